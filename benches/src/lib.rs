@@ -1,0 +1,1 @@
+//! Benchmarks of linkwork and its comparison with other engines.

@@ -1,0 +1,1 @@
+//! Constrained-dynamics problems: rows, laws, islands and sparse matrices.

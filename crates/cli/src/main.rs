@@ -1,0 +1,3 @@
+//! The linkwork command: run, check, solve, compare and track.
+
+fn main() {}

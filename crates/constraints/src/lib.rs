@@ -1,0 +1,1 @@
+//! Joints, limits, drives and contacts as rows of a Jacobian.

@@ -1,0 +1,1 @@
+//! Controllers and motion tracking for simulated robots and characters.

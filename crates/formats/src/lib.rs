@@ -1,0 +1,1 @@
+//! Readers for MJCF, URDF, meshes, BVH and FCLIB.

@@ -1,0 +1,1 @@
+//! Models, states, integrators and the simulation that steps them.

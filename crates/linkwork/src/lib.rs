@@ -1,0 +1,1 @@
+//! Exact, fast rigid multibody dynamics in maximal coordinates.

@@ -1,0 +1,1 @@
+//! Rotations, poses, twists, wrenches and inertia for rigid bodies.

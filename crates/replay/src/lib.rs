@@ -1,0 +1,1 @@
+//! Recorded runs as CSV, HTML and glTF, and SVG plots.

@@ -1,0 +1,1 @@
+//! Direct and iterative solvers for joints and frictional contact.
