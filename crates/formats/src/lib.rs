@@ -6,7 +6,7 @@
 mod error;
 mod number;
 mod text;
-#[cfg(any(feature = "mjcf", feature = "urdf"))]
+#[cfg(feature = "mesh")]
 mod xml;
 
 pub use error::{Error, ErrorKind, Result, Warning};

@@ -1,7 +1,7 @@
 //! A read-only XML tree with line numbers.
 //!
 //! Elements lie in one flat list in document order, so building, walking and dropping a document
-//! use no recursion however deeply it nests. Text between elements is not kept.
+//! use no recursion however deeply it nests.
 
 mod parse;
 
@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result, Warning, number};
 /// A parsed file, which has exactly one root element.
 pub(crate) struct Document {
     file: PathBuf,
-    /// Every tag, attribute name and attribute value, end to end.
+    /// Every tag, attribute and text, end to end.
     strings: String,
     nodes: Vec<Node>,
     attributes: Vec<(Range<u32>, Range<u32>)>,
@@ -24,6 +24,7 @@ pub(crate) struct Document {
 struct Node {
     tag: Range<u32>,
     attributes: Range<u32>,
+    text: Range<u32>,
     /// The first node after this one's descendants.
     end: u32,
     line: u32,
@@ -62,6 +63,11 @@ impl<'a> Element<'a> {
 
     pub(crate) fn tag(self) -> &'a str {
         self.document.string(&self.node().tag)
+    }
+
+    /// The text before the first child element, trimmed.
+    pub(crate) fn text(self) -> &'a str {
+        self.document.string(&self.node().text).trim()
     }
 
     pub(crate) fn file(self) -> &'a Path {
@@ -163,6 +169,12 @@ mod tests {
         let children = document.root().children().map(|e| (e.tag(), e.line(), e.attribute("n")));
         assert_eq!(children.collect::<Vec<_>>(), [("b", 3, Some("x & y")), ("d", 5, Some("&"))]);
         assert_eq!(document.root().descendants().count(), 3);
+    }
+
+    #[test]
+    fn text_runs_across_comments_and_entities() {
+        let document = parse("<a> 1 <!-- -->2&lt;&#51;<![CDATA[&]]> <b>4</b>5</a>").unwrap();
+        assert_eq!(document.root().text(), "1 2<3&");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
@@ -27,6 +28,12 @@ pub(super) fn document(text: &str, file: &Path) -> Result<Document> {
         match reader.read_event() {
             Ok(Event::Start(start)) => builder.open(&start, line).map_err(|e| e.at_line(line))?,
             Ok(Event::End(_)) => builder.close(),
+            Ok(Event::Text(text)) => builder.append_text(&text),
+            Ok(Event::CData(text)) => builder.append_text(&text),
+            Ok(Event::GeneralRef(name)) => {
+                let entity = format!("&{};", &*name);
+                builder.append_text(unescape(&entity).as_deref().unwrap_or(&entity));
+            }
             Ok(Event::Eof) => return builder.finish(),
             Ok(_) => {}
             Err(error) => {
@@ -100,10 +107,20 @@ impl Builder {
             self.document.attributes.push(pair);
         }
         let attributes = first..self.document.attributes.len() as u32;
-        let node = Node { tag: self.store(tag), attributes, end: 0, line: line as u32 };
+        let (tag, text) = (self.store(tag), self.store(""));
+        let node = Node { tag, attributes, text, end: 0, line: line as u32 };
         self.open.push(self.document.nodes.len());
         self.document.nodes.push(node);
         Ok(())
+    }
+
+    /// Only the newest element takes text, which keeps its text in one piece.
+    fn append_text(&mut self, text: &str) {
+        if let Some(&index) = self.open.last()
+            && index + 1 == self.document.nodes.len()
+        {
+            self.document.nodes[index].text.end = self.store(text).end;
+        }
     }
 
     fn close(&mut self) {
