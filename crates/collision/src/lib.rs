@@ -1,1 +1,15 @@
 //! Shapes and poses in, contact points with stable ids out.
+
+mod contact;
+#[cfg(feature = "detection")]
+mod detection;
+mod error;
+mod mesh;
+mod shape;
+
+pub use contact::{Contact, ContactId, Filter, Sweep};
+#[cfg(feature = "detection")]
+pub use detection::{Detector, Scene, SceneBuilder, SceneError, convex_hull};
+pub use error::ShapeError;
+pub use mesh::{HeightField, Mesh};
+pub use shape::Shape;

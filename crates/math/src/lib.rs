@@ -1,9 +1,23 @@
 //! Rotations, poses, twists, wrenches and inertia for rigid bodies.
 
+mod euler;
+mod mass;
+mod principal;
+mod rotation;
+mod solids;
 mod spatial;
+mod vector;
 
+pub use euler::{EulerOrder, EulerOrderError};
+pub use mass::{MassError, MassProperties};
 pub use nalgebra;
+pub use principal::principal_axes;
+pub use rotation::{
+    axis_angle_matrix, cayley, quat_from_rotation_vector, rotate_about, rotation_vector, slerp,
+    swing_twist,
+};
 pub use spatial::{Twist, Wrench};
+pub use vector::{cross_matrix, perpendiculars};
 
 /// A point, direction or rotation vector.
 pub type Vec3 = nalgebra::Vector3<f64>;

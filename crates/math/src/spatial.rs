@@ -43,6 +43,13 @@ impl Wrench {
         Self::new(self.force, self.torque - offset.cross(&self.force))
     }
 
+    /// The torque about the line along the unit `axis` through the point `offset` from the
+    /// reference point. A motor there supplies this part, and its bearing takes the rest.
+    #[inline]
+    pub fn torque_about_axis(&self, offset: &Vec3, axis: &Vec3) -> f64 {
+        self.shifted(offset).torque.dot(axis)
+    }
+
     /// The power f · v + τ · ω on a twist with the same reference point.
     #[inline]
     pub fn power(&self, twist: &Twist) -> f64 {
