@@ -1,1 +1,10 @@
 //! Direct and iterative solvers for joints and frictional contact.
+
+mod error;
+mod report;
+mod solver;
+
+pub use error::SolveError;
+pub use linkwork_assembly as assembly;
+pub use report::{Report, Status};
+pub use solver::{Settings, Solver, Workspace};

@@ -1,0 +1,137 @@
+//! The form that a simulation produces: block-diagonal M, and J as one block a group and body.
+
+use linkwork_math::{Mat3, Vec3};
+
+use crate::{Group, ProblemError};
+
+/// One 6 × 6 block of M, diag(m E, I), with its inverse. World axes, about the centre of mass.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BodyMass {
+    /// m, kg.
+    pub mass: f64,
+    /// 1 / m.
+    pub inverse_mass: f64,
+    /// I, kg m².
+    pub inertia: Mat3,
+    /// I⁻¹.
+    pub inverse_inertia: Mat3,
+}
+
+impl BodyMass {
+    /// From a positive mass and a symmetric positive definite inertia, whose lower triangle is read.
+    #[inline]
+    pub fn new(mass: f64, inertia: &Mat3) -> Result<Self, ProblemError> {
+        let i = inertia;
+        let (xx, yy, zz, xy, xz, yz) = (i.m11, i.m22, i.m33, i.m21, i.m31, i.m32);
+        // I = L D Lᵀ. Cofactors would lose the small moment of a thin rod to cancellation.
+        let d0 = 1.0 / xx;
+        let (l10, l20) = (xy * d0, xz * d0);
+        let d1 = 1.0 / (yy - l10 * xy);
+        let yz_reduced = yz - l20 * xy;
+        let l21 = yz_reduced * d1;
+        let d2 = 1.0 / (zz - l20 * xz - l21 * yz_reduced);
+        let inverse_mass = 1.0 / mass;
+        if ![inverse_mass, d0, d1, d2].iter().all(|&x| x > 0.0 && x < f64::INFINITY) {
+            return Err(not_positive(mass));
+        }
+        let k = l10 * l21 - l20;
+        let (ixz, iyz) = (k * d2, -l21 * d2);
+        let ixy = -l10 * d1 - l21 * ixz;
+        let (ixx, iyy) = (d0 + l10 * l10 * d1 + k * ixz, d1 - l21 * iyz);
+        Ok(Self {
+            mass,
+            inverse_mass,
+            inertia: Mat3::new(xx, xy, xz, xy, yy, yz, xz, yz, zz),
+            inverse_inertia: Mat3::new(ixx, ixy, ixz, ixy, iyy, iyz, ixz, iyz, d2),
+        })
+    }
+
+    /// M⁻¹ x: the change of (v, ω) under an impulse and angular impulse.
+    #[inline]
+    pub fn response(&self, x: &[f64; 6]) -> [f64; 6] {
+        let w = self.inverse_inertia * Vec3::new(x[3], x[4], x[5]);
+        let m = self.inverse_mass;
+        [m * x[0], m * x[1], m * x[2], w.x, w.y, w.z]
+    }
+}
+
+#[cold]
+fn not_positive(mass: f64) -> ProblemError {
+    let cause = format!("the mass ({mass}) and the inertia must be finite and positive definite");
+    ProblemError::invalid("body", cause)
+}
+
+/// M and J of rigid bodies. Body i owns velocities 6i..6i + 6, ordered (v, ω).
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BodySystem {
+    pub(crate) masses: Vec<BodyMass>,
+    /// The bodies of every group, one group after another.
+    pub(crate) touched: Vec<u32>,
+    /// For each group and each of its bodies, that body's six columns of the group's rows.
+    pub(crate) entries: Vec<[f64; 6]>,
+}
+
+impl BodySystem {
+    /// The blocks of M, one a body.
+    #[inline]
+    pub fn masses(&self) -> &[BodyMass] {
+        &self.masses
+    }
+
+    /// The blocks of J in one of this problem's groups: each body that the group touches, with
+    /// that body's six columns of each row.
+    #[inline]
+    pub fn blocks(
+        &self,
+        group: &Group,
+    ) -> impl ExactSizeIterator<Item = (usize, &[[f64; 6]])> + Clone + use<'_> {
+        let (rows, count) = (group.len as usize, group.body_count as usize);
+        let bodies = &self.touched[group.first_body as usize..][..count];
+        let entries = &self.entries[group.first_entry as usize..][..count * rows];
+        let block = move |slot: usize| &entries[slot * rows..][..rows];
+        bodies.iter().enumerate().map(move |(slot, &body)| (body as usize, block(slot)))
+    }
+
+    /// out += J v over a group's rows.
+    #[inline]
+    pub(crate) fn add_row_velocities(&self, group: &Group, velocities: &[f64], out: &mut [f64]) {
+        let velocities = velocities.as_chunks::<6>().0;
+        for (body, block) in self.blocks(group) {
+            let velocity = &velocities[body];
+            for (u, row) in out.iter_mut().zip(block) {
+                *u += dot(row, velocity);
+            }
+        }
+    }
+
+    /// v += M⁻¹ Jᵀ p over a group's rows.
+    #[inline]
+    pub(crate) fn apply(&self, group: &Group, impulses: &[f64], velocities: &mut [f64]) {
+        let velocities = velocities.as_chunks_mut::<6>().0;
+        for (body, block) in self.blocks(group) {
+            let mut total = [0.0; 6];
+            for (p, row) in impulses.iter().zip(block) {
+                (0..6).for_each(|k| total[k] += row[k] * p);
+            }
+            let change = self.masses[body].response(&total);
+            (0..6).for_each(|k| velocities[body][k] += change[k]);
+        }
+    }
+
+    /// out += the diagonal of J M⁻¹ Jᵀ over a group's rows.
+    #[inline]
+    pub(crate) fn add_diagonal(&self, group: &Group, out: &mut [f64]) {
+        for (body, block) in self.blocks(group) {
+            let mass = &self.masses[body];
+            for (w, row) in out.iter_mut().zip(block) {
+                *w += dot(row, &mass.response(row));
+            }
+        }
+    }
+}
+
+#[inline]
+fn dot(a: &[f64; 6], b: &[f64; 6]) -> f64 {
+    (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
+}

@@ -1,0 +1,344 @@
+//! The problem that a solver sees.
+
+use std::ops::Range;
+
+use linkwork_math::Twist;
+use nalgebra_sparse::{CscMatrix, CsrMatrix};
+
+use crate::sparse::add_column;
+use crate::{BodyMass, BodySystem, Law, ProblemError, SparseSystem};
+
+/// The most rows that one group can have.
+pub const MAX_GROUP_ROWS: usize = 6;
+
+/// Consecutive rows that share a law.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Group {
+    law: Law,
+    first_row: u32,
+    pub(crate) len: u32,
+    pub(crate) first_body: u32,
+    pub(crate) body_count: u32,
+    pub(crate) first_entry: u32,
+}
+
+impl Group {
+    /// The law of these rows.
+    #[inline]
+    pub fn law(&self) -> &Law {
+        &self.law
+    }
+
+    /// The group's place among the problem's rows.
+    #[inline]
+    pub fn rows(&self) -> Range<usize> {
+        self.first_row as usize..(self.first_row + self.len) as usize
+    }
+}
+
+/// How a problem gives its matrices.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Form {
+    /// Block-diagonal M with J: rigid bodies.
+    Bodies(BodySystem),
+    /// Any sparse positive definite M with J.
+    Sparse(Box<SparseSystem>),
+    /// W alone, which may be asymmetric. It stands for M⁻¹ Jᵀ with J = E and v* = 0, so v = W p.
+    Explicit(Box<CscMatrix<f64>>),
+}
+
+/// Find impulses p and velocities v = v* + M⁻¹ Jᵀ p such that the row velocities
+/// u = J v − b + C p obey each group's [`Law`]. b is the bias and C the diagonal compliance.
+///
+/// The methods that take a [`Group`] or a [`Solution`] expect this problem's own.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    form: Form,
+    groups: Vec<Group>,
+    free_velocities: Vec<f64>,
+    bias: Vec<f64>,
+    compliance: Vec<f64>,
+    /// diag(J M⁻¹ Jᵀ) + C on inequality rows, which turns their impulses into velocities.
+    pub(crate) scale: Vec<f64>,
+    inequality_groups: usize,
+}
+
+/// Impulses, and the velocities v = v* + M⁻¹ Jᵀ p that go with them.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Solution {
+    /// p, one a row.
+    pub impulses: Vec<f64>,
+    /// v: six a body, or as the problem's [`Form`] says.
+    pub velocities: Vec<f64>,
+}
+
+impl Default for Problem {
+    fn default() -> Self {
+        Self::with_form(Form::Bodies(BodySystem::default()), Vec::new())
+    }
+}
+
+impl Problem {
+    /// An empty problem of rigid bodies.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A problem with any sparse M. `groups` gives each group's law and number of rows.
+    pub fn sparse(
+        mass: CscMatrix<f64>,
+        jacobian: CsrMatrix<f64>,
+        free_velocities: Vec<f64>,
+        bias: Vec<f64>,
+        groups: &[(Law, usize)],
+    ) -> Result<Self, ProblemError> {
+        expect_len("free velocities", free_velocities.len(), jacobian.ncols())?;
+        expect_len("bias", bias.len(), jacobian.nrows())?;
+        let form = Form::Sparse(Box::new(SparseSystem::new(mass, jacobian)?));
+        Self::with_form(form, free_velocities).with_groups(&bias, groups)
+    }
+
+    /// The problem u = W p + q. `groups` gives each group's law and number of rows.
+    pub fn explicit(
+        w: CscMatrix<f64>,
+        q: &[f64],
+        groups: &[(Law, usize)],
+    ) -> Result<Self, ProblemError> {
+        expect_len("rows of W", w.nrows(), q.len())?;
+        expect_len("columns of W", w.ncols(), q.len())?;
+        let bias: Vec<f64> = q.iter().map(|q| -q).collect();
+        Self::with_form(Form::Explicit(Box::new(w)), vec![0.0; q.len()]).with_groups(&bias, groups)
+    }
+
+    fn with_form(form: Form, free_velocities: Vec<f64>) -> Self {
+        let (groups, bias, compliance, scale) = Default::default();
+        Self { form, groups, free_velocities, bias, compliance, scale, inequality_groups: 0 }
+    }
+
+    fn with_groups(mut self, bias: &[f64], groups: &[(Law, usize)]) -> Result<Self, ProblemError> {
+        groups.iter().try_for_each(|(law, rows)| law.check(*rows))?;
+        expect_len("rows of all groups", groups.iter().map(|group| group.1).sum(), bias.len())?;
+        for &(law, rows) in groups {
+            let bias = &bias[self.bias.len()..][..rows];
+            self.push_rows(law, bias, &[0.0; MAX_GROUP_ROWS][..rows], [0; 3]);
+        }
+        Ok(self)
+    }
+
+    /// Makes this an empty problem of rigid bodies, keeping its memory.
+    pub fn clear(&mut self) {
+        let Form::Bodies(system) = &mut self.form else {
+            *self = Self::default();
+            return;
+        };
+        system.masses.clear();
+        system.touched.clear();
+        system.entries.clear();
+        self.groups.clear();
+        self.free_velocities.clear();
+        self.bias.clear();
+        self.compliance.clear();
+        self.scale.clear();
+        self.inequality_groups = 0;
+    }
+
+    /// Adds a body with the velocity v* that it would have if no row acted. Returns its index.
+    #[inline]
+    pub fn add_body(&mut self, mass: BodyMass, free_velocity: Twist) -> Result<usize, ProblemError> {
+        let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
+        system.masses.push(mass);
+        self.free_velocities.extend_from_slice(&<[f64; 6]>::from(free_velocity));
+        Ok(system.masses.len() - 1)
+    }
+
+    /// Adds a group with one row for each entry of `bias`, and returns its index. `blocks` lists
+    /// each body that the group touches once, with its six columns of every row. Bodies that cannot
+    /// move are left out.
+    #[inline]
+    pub fn add_group<'a>(
+        &mut self,
+        law: Law,
+        bias: &[f64],
+        compliance: &[f64],
+        blocks: impl IntoIterator<Item = (usize, &'a [[f64; 6]])>,
+    ) -> Result<usize, ProblemError> {
+        let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
+        law.check(bias.len())?;
+        expect_len("compliance", compliance.len(), bias.len())?;
+        let (first_body, first_entry) = (system.touched.len(), system.entries.len());
+        for (body, block) in blocks {
+            let repeated = system.touched[first_body..].contains(&(body as u32));
+            if body >= system.masses.len() || repeated || block.len() != bias.len() {
+                system.touched.truncate(first_body);
+                system.entries.truncate(first_entry);
+                return Err(bad_block(body, bias.len()));
+            }
+            system.touched.push(body as u32);
+            system.entries.extend_from_slice(block);
+        }
+        let place = [first_body, system.touched.len() - first_body, first_entry];
+        self.push_rows(law, bias, compliance, place);
+        Ok(self.groups.len() - 1)
+    }
+
+    #[inline]
+    fn push_rows(&mut self, law: Law, bias: &[f64], compliance: &[f64], place: [usize; 3]) {
+        let [first_body, body_count, first_entry] = place.map(|x| x as u32);
+        let (first_row, len) = (self.bias.len() as u32, bias.len() as u32);
+        let group = Group { law, first_row, len, first_body, body_count, first_entry };
+        self.groups.push(group);
+        self.bias.extend(bias.iter().copied());
+        self.compliance.extend(compliance.iter().copied());
+        let mut scale = [0.0; MAX_GROUP_ROWS];
+        if !matches!(law, Law::Equality) {
+            self.inequality_groups += 1;
+            scale = self.diagonal(&group);
+        }
+        self.scale.extend(scale[..bias.len()].iter().copied());
+    }
+
+    /// The matrices.
+    #[inline]
+    pub fn form(&self) -> &Form {
+        &self.form
+    }
+
+    /// The groups, in row order.
+    #[inline]
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The number of rows of J.
+    #[inline]
+    pub fn row_count(&self) -> usize {
+        self.bias.len()
+    }
+
+    /// Whether any group has a law other than [`Law::Equality`].
+    #[inline]
+    pub fn has_inequalities(&self) -> bool {
+        self.inequality_groups > 0
+    }
+
+    /// v*: the velocities if no row acted.
+    #[inline]
+    pub fn free_velocities(&self) -> &[f64] {
+        &self.free_velocities
+    }
+
+    /// v*, to pose another right-hand side.
+    #[inline]
+    pub fn free_velocities_mut(&mut self) -> &mut [f64] {
+        &mut self.free_velocities
+    }
+
+    /// b: the velocity that each row asks for.
+    #[inline]
+    pub fn bias(&self) -> &[f64] {
+        &self.bias
+    }
+
+    /// b, to pose another right-hand side.
+    #[inline]
+    pub fn bias_mut(&mut self) -> &mut [f64] {
+        &mut self.bias
+    }
+
+    /// The diagonal of C: the velocity that each row gives way by for a unit impulse.
+    #[inline]
+    pub fn compliance(&self) -> &[f64] {
+        &self.compliance
+    }
+
+    /// The solution with no impulses, from which a cold solve starts.
+    pub fn cold_start(&self) -> Solution {
+        let impulses = vec![0.0; self.row_count()];
+        Solution { impulses, velocities: self.free_velocities.clone() }
+    }
+
+    /// Sets a solution's velocities to those that its impulses give. Missing impulses become zero.
+    pub fn update_velocities(&self, solution: &mut Solution) {
+        solution.impulses.resize(self.row_count(), 0.0);
+        solution.velocities.clone_from(&self.free_velocities);
+        for group in &self.groups {
+            let impulses = &solution.impulses[group.rows()];
+            if impulses.iter().any(|&p| p != 0.0) {
+                self.add_response(group, impulses, &mut solution.velocities);
+            }
+        }
+    }
+
+    /// Adds `change` to a group's impulses, and its effect to the velocities.
+    #[inline]
+    pub fn apply(&self, group: &Group, change: &[f64], solution: &mut Solution) {
+        solution.impulses[group.rows()].iter_mut().zip(change).for_each(|(p, dp)| *p += dp);
+        self.add_response(group, change, &mut solution.velocities);
+    }
+
+    #[inline]
+    fn add_response(&self, group: &Group, impulses: &[f64], velocities: &mut [f64]) {
+        let response = match &self.form {
+            Form::Bodies(system) => return system.apply(group, impulses, velocities),
+            Form::Sparse(system) => &system.response,
+            Form::Explicit(w) => w,
+        };
+        group.rows().zip(impulses).for_each(|(row, &p)| add_column(response, row, p, velocities));
+    }
+
+    /// u = J v − b + C p over a group's rows, padded with zeros.
+    #[inline]
+    pub fn row_velocities(&self, group: &Group, solution: &Solution) -> [f64; MAX_GROUP_ROWS] {
+        let mut u = [0.0; MAX_GROUP_ROWS];
+        let v = &solution.velocities;
+        match &self.form {
+            Form::Bodies(system) => system.add_row_velocities(group, v, &mut u),
+            Form::Sparse(system) => {
+                u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = system.row_times(row, v));
+            }
+            Form::Explicit(_) => u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = v[row]),
+        }
+        for (u, row) in u.iter_mut().zip(group.rows()) {
+            *u += self.compliance[row] * solution.impulses[row] - self.bias[row];
+        }
+        u
+    }
+
+    /// The diagonal of J M⁻¹ Jᵀ + C over a group's rows, padded with zeros.
+    #[inline]
+    pub fn diagonal(&self, group: &Group) -> [f64; MAX_GROUP_ROWS] {
+        let mut w = [0.0; MAX_GROUP_ROWS];
+        w.iter_mut().zip(&self.compliance[group.rows()]).for_each(|(w, c)| *w = *c);
+        match &self.form {
+            Form::Bodies(system) => system.add_diagonal(group, &mut w),
+            Form::Sparse(system) => {
+                w.iter_mut().zip(group.rows()).for_each(|(w, row)| *w += system.diagonal(row));
+            }
+            Form::Explicit(matrix) => w.iter_mut().zip(group.rows()).for_each(|(w, row)| {
+                *w += matrix.get_entry(row, row).map_or(0.0, |x| x.into_value());
+            }),
+        }
+        w
+    }
+}
+
+#[inline]
+fn expect_len(field: &str, found: usize, expected: usize) -> Result<(), ProblemError> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(ProblemError::invalid(field, format!("there are {found}, where {expected} are needed")))
+}
+
+#[cold]
+fn has_no_bodies() -> ProblemError {
+    ProblemError::invalid("form", "only a problem of rigid bodies takes bodies and blocks")
+}
+
+#[cold]
+fn bad_block(body: usize, rows: usize) -> ProblemError {
+    let cause = format!("body {body} must exist, appear once in its group and have {rows} rows");
+    ProblemError::invalid("blocks", cause)
+}

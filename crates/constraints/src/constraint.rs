@@ -1,0 +1,118 @@
+//! The extension point for joints.
+
+use std::fmt::Debug;
+
+use linkwork_math::Pose;
+
+use crate::{Context, Jacobian, Stiffness};
+
+/// What a row or a coordinate measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Metres.
+    Length,
+    /// Radians.
+    Angle,
+    /// A row that constrains only velocities, as J v + error = 0. It has no gap to close.
+    Velocity,
+}
+
+/// A constraint as plain data, from which it can be rebuilt.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Saved {
+    /// Names the type.
+    pub kind: String,
+    /// Everything that tells two values of that type apart.
+    pub parameters: Vec<f64>,
+}
+
+impl Saved {
+    /// From a type's name and a value's parameters.
+    pub fn new(kind: impl Into<String>, parameters: Vec<f64>) -> Self {
+        Self { kind: kind.into(), parameters }
+    }
+}
+
+/// A relation φ(poses, t) = 0 among bodies, with its Jacobian.
+///
+/// A joint needs three methods: [`rows`](Self::rows), [`error`](Self::error) and
+/// [`jacobian`](Self::jacobian). If it also exposes [`coordinates`](Self::coordinates), then limits,
+/// springs, armature, friction, drives and actuators work on it. It holds geometry only, in its
+/// bodies' frames; which bodies those are is decided when it is added to a model.
+pub trait Constraint: Debug + Send + Sync + 'static {
+    /// The unit of each row of φ. There may be none, if the constraint only has coordinates.
+    fn rows(&self) -> &[Unit];
+
+    /// Writes φ, one entry a row.
+    fn error(&self, context: &Context, error: &mut [f64]);
+
+    /// Writes ∂φ/∂x, the exact derivative of [`error`](Self::error), so that φ̇ = J v. The rows
+    /// start as zeros.
+    fn jacobian(&self, context: &Context, jacobian: &mut Jacobian);
+
+    /// The number of bodies that it connects. The world counts as a body.
+    fn body_count(&self) -> usize {
+        2
+    }
+
+    /// Checks the parameters. The message names the cause.
+    fn validate(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The unit of each coordinate: the motions that the constraint leaves free and measures.
+    fn coordinates(&self) -> &[Unit] {
+        &[]
+    }
+
+    /// Writes each coordinate. An angle counts turns by staying within half a turn of its entry in
+    /// [`Context::last_coordinates`].
+    fn coordinate_values(&self, context: &Context, values: &mut [f64]) {
+        let _ = (context, values);
+    }
+
+    /// Writes one row a coordinate, so that q̇ = J v. The rows start as zeros.
+    fn coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        let _ = (context, jacobian);
+    }
+
+    /// Whether the coordinates depend on their last values, which must then be kept up to date at
+    /// every step even if nothing reads them.
+    fn counts_turns(&self) -> bool {
+        true
+    }
+
+    /// Writes the motion that leads from the coordinates `from` to `to`, measured as the rows of
+    /// [`coordinate_jacobian`](Self::coordinate_jacobian) are. It is `to − from` except for a
+    /// rotation vector.
+    fn displacement(&self, from: &[f64], to: &[f64], displacement: &mut [f64]) {
+        for ((displacement, from), to) in displacement.iter_mut().zip(from).zip(to) {
+            *displacement = to - from;
+        }
+    }
+
+    /// The pose of the second body in the first one's frame at these coordinates, if they fix it.
+    fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
+        let _ = coordinates;
+        None
+    }
+
+    /// The frame in which the constraint's load on a body is reported, in that body's frame.
+    fn frame(&self, body: usize) -> Pose {
+        let _ = body;
+        Pose::identity()
+    }
+
+    /// Adds the rotational stiffness that the row forces `forces` give each body. Without it a
+    /// heavily loaded constraint still holds, but takes more passes or shorter steps.
+    fn stiffness(&self, context: &Context, forces: &[f64], stiffness: &mut Stiffness) {
+        let _ = (context, forces, stiffness);
+    }
+
+    /// The constraint as plain data, if it can be saved.
+    fn save(&self) -> Option<Saved> {
+        None
+    }
+}
