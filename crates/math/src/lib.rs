@@ -1,5 +1,6 @@
 //! Rotations, poses, twists, wrenches and inertia for rigid bodies.
 
+mod clip;
 mod euler;
 mod mass;
 mod principal;
@@ -8,6 +9,7 @@ mod solids;
 mod spatial;
 mod vector;
 
+pub use clip::{Clip, ClipJoint, InvalidClip};
 pub use euler::{EulerOrder, EulerOrderError};
 pub use mass::{MassError, MassProperties};
 pub use nalgebra;

@@ -1,0 +1,69 @@
+//! A BVH file states neither its unit nor its up axis, so both are inferred from the body.
+
+use linkwork_math::{Clip, Vec3};
+
+use super::Up;
+use crate::Warning;
+
+/// An adult's longest path along bones, from toe to fingertip, in metres.
+const ADULT_SPAN: f64 = 2.1;
+
+/// The longest path along the skeleton's bones.
+fn span(clip: &Clip) -> f64 {
+    let mut reach = vec![0.0; clip.joints().len()];
+    let mut longest = 0.0_f64;
+    let mut extend = |reach: &mut f64, branch: f64| {
+        longest = longest.max(*reach + branch);
+        *reach = reach.max(branch);
+    };
+    for (index, joint) in clip.joints().iter().enumerate().rev() {
+        joint.tips.iter().for_each(|tip| extend(&mut reach[index], tip.norm()));
+        if let Some(parent) = joint.parent {
+            let branch = reach[index] + joint.offset.norm();
+            extend(&mut reach[parent], branch);
+        }
+    }
+    longest
+}
+
+/// Metres in a unit: the usual unit that makes the skeleton a plausible size.
+pub(super) fn unit(clip: &Clip, warnings: &mut Vec<Warning>) -> f64 {
+    let span = span(clip);
+    let (metres, name) = match span {
+        ..5.0 => return 1.0,
+        100.0..500.0 => return 0.01,
+        65.0..100.0 => (0.0254, "inches"),
+        1000.0..5000.0 => (0.001, "millimetres"),
+        _ => (ADULT_SPAN / span, "whatever gives it an adult's size"),
+    };
+    warnings.push(Warning::new(format!(
+        "the skeleton spans {span:.1} units, so lengths are read as {name} ({metres:.4} m a \
+         unit); give the unit if that is wrong"
+    )));
+    metres
+}
+
+/// A body is tallest along the up axis, and its lowest point there stays near zero.
+pub(super) fn up_axis(clip: &Clip) -> Up {
+    const SAMPLES: usize = 50;
+    let (mut extent, mut off_floor, mut poses) = (Vec3::zeros(), Vec3::zeros(), Vec::new());
+    for sample in 0..SAMPLES {
+        clip.world_poses(clip.duration() * sample as f64 / (SAMPLES - 1) as f64, &mut poses);
+        let (mut low, mut high) = (poses[0].translation.vector, poses[0].translation.vector);
+        for (joint, pose) in clip.joints().iter().zip(&poses) {
+            for tip in joint.tips.iter().chain([&Vec3::zeros()]) {
+                let point = pose.translation.vector + pose.rotation * tip;
+                (low, high) = (low.inf(&point), high.sup(&point));
+            }
+        }
+        extent += (high - low) / SAMPLES as f64;
+        off_floor += low.abs() / SAMPLES as f64;
+    }
+    let on_floor = |distance: f64| distance < 0.05 * span(clip);
+    let z_is_up = match (on_floor(off_floor.y), on_floor(off_floor.z)) {
+        (true, false) => false,
+        (false, true) => 2.0 * extent.z > extent.y,
+        _ => extent.z > extent.y,
+    };
+    if z_is_up { Up::Z } else { Up::Y }
+}
