@@ -1,1 +1,16 @@
 //! Models, states, integrators and the simulation that steps them.
+
+mod error;
+mod model;
+
+pub use error::Error;
+pub use linkwork_assembly as assembly;
+pub use linkwork_collision as collision;
+pub use linkwork_constraints as constraints;
+pub use linkwork_math as math;
+pub use linkwork_solvers as solvers;
+pub use model::{
+    Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
+    CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
+    Load, LoadId, Material, Model, ModelBuilder, Motion, Relation,
+};

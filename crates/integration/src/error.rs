@@ -1,0 +1,129 @@
+//! What can go wrong in building a model or stepping it.
+
+use linkwork_assembly::ProblemError;
+use linkwork_solvers::SolveError;
+
+/// An error of this crate. A call that returns one has changed nothing.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value that its field cannot take.
+    #[error("{item}: {cause}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What was being built or set, with its name.
+        item: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A handle to something that was removed, or that belongs to another model.
+    #[error("stale {kind} handle: that {kind} was removed or belongs to another model")]
+    #[non_exhaustive]
+    StaleHandle {
+        /// The kind of thing that the handle named.
+        kind: &'static str,
+    },
+    /// Nothing of that kind has that name.
+    #[error("the model has no {kind} named {name:?}")]
+    #[non_exhaustive]
+    UnknownName {
+        /// The kind of thing looked for.
+        kind: &'static str,
+        /// The name looked for.
+        name: String,
+    },
+    /// The step would have made a body's state infinite or NaN.
+    #[error("the state of body {body:?} is no longer finite in the step from t = {time} s")]
+    #[non_exhaustive]
+    NonFinite {
+        /// The body's name.
+        body: String,
+        /// When the step began.
+        time: f64,
+    },
+    /// No pose near the given one satisfies every joint.
+    #[error("joint {joint:?} cannot be closed: a gap of {gap:.3e} {unit} remains")]
+    #[non_exhaustive]
+    CannotClose {
+        /// The name of the joint with the largest gap.
+        joint: String,
+        /// That gap.
+        gap: f64,
+        /// The gap's unit: `m` or `rad`.
+        unit: &'static str,
+    },
+    /// A snapshot or state that this simulation cannot take.
+    #[error("cannot restore the snapshot: {0}")]
+    Snapshot(String),
+    /// A file could not be read or written.
+    #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: std::path::PathBuf,
+        /// The operating system's reason.
+        source: std::io::Error,
+    },
+    /// The solver refused the step's problem.
+    #[error(transparent)]
+    Solve(#[from] SolveError),
+    /// The step's problem could not be built.
+    #[error(transparent)]
+    Problem(#[from] ProblemError),
+}
+
+impl Error {
+    /// `item` has a value that it cannot take, for the reason `cause`.
+    #[cold]
+    pub fn invalid(item: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self::Invalid { item: item.into(), cause: cause.into() }
+    }
+}
+
+/// The outcome of checking a value: the cause, if it is bad.
+pub(crate) type Check = Result<(), String>;
+
+/// Names the item that a check was about.
+pub(crate) fn about(kind: &str, name: &str, check: Check) -> Result<(), Error> {
+    check.map_err(|cause| Error::invalid(format!("{kind} {name:?}"), cause))
+}
+
+pub(crate) fn require(holds: bool, cause: &str) -> Check {
+    if holds { Ok(()) } else { Err(cause.to_owned()) }
+}
+
+pub(crate) fn finite<'a>(field: &str, values: impl IntoIterator<Item = &'a f64>) -> Check {
+    match values.into_iter().find(|x| !x.is_finite()) {
+        Some(value) => Err(format!("{field} must be finite, not {value}")),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn not_negative(field: &str, value: f64) -> Check {
+    if (0.0..f64::INFINITY).contains(&value) {
+        return Ok(());
+    }
+    Err(format!("{field} must be finite and not negative, not {value}"))
+}
+
+pub(crate) fn positive(field: &str, value: f64) -> Check {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(format!("{field} must be finite and above zero, not {value}"))
+}
+
+/// A range may be open at either end, but must hold a finite value.
+pub(crate) fn ordered(field: &str, [lower, upper]: [f64; 2]) -> Check {
+    if lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY {
+        return Ok(());
+    }
+    Err(format!("{field} must run from a lower to a higher value, not from {lower} to {upper}"))
+}
+
+pub(crate) fn valid_pose(pose: &linkwork_math::Pose) -> Check {
+    finite("the position", &pose.translation.vector)?;
+    finite("the orientation", &pose.rotation.coords)?;
+    let is_unit = (pose.rotation.coords.norm_squared() - 1.0).abs() < 1e-6;
+    require(is_unit, "the orientation must be a unit quaternion")
+}

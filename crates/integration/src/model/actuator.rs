@@ -1,0 +1,93 @@
+//! Motors and servos: from a control value to a force on a coordinate.
+
+use crate::CoordinateId;
+use crate::error::{Check, finite, ordered, positive};
+
+/// How an actuator's activation a follows its control u.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Dynamics {
+    /// a = u.
+    Instant,
+    /// ȧ = u.
+    Integrator,
+    /// ȧ = (u − a) / τ with this τ in seconds, integrated exactly.
+    Filter(f64),
+}
+
+/// An actuator of length l = gear · q. Its force is
+/// f = (gain₀ + gain₁ l + gain₂ l̇) a + bias₀ + bias₁ l + bias₂ l̇, and it puts gear · f on q.
+/// Negative bias₁ and bias₂ are integrated implicitly, so a servo is stable at any gain.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Actuator {
+    /// For look-up and messages.
+    pub name: String,
+    /// The coordinate q that it drives.
+    pub coordinate: CoordinateId,
+    /// dl/dq.
+    pub gear: f64,
+    /// The gain's constant, length and speed terms.
+    pub gain: [f64; 3],
+    /// The bias's constant, length and speed terms.
+    pub bias: [f64; 3],
+    /// How the activation follows the control.
+    pub dynamics: Dynamics,
+    /// Controls are clamped to this range.
+    pub control_range: [f64; 2],
+    /// The activation is clamped to this range.
+    pub activation_range: [f64; 2],
+    /// The force f is clamped to this range.
+    pub force_range: [f64; 2],
+}
+
+impl Actuator {
+    /// A motor: it puts gear · u on the coordinate.
+    pub fn motor(name: impl Into<String>, coordinate: impl Into<CoordinateId>, gear: f64) -> Self {
+        const UNLIMITED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+        Self {
+            name: name.into(),
+            coordinate: coordinate.into(),
+            gear,
+            gain: [1.0, 0.0, 0.0],
+            bias: [0.0; 3],
+            dynamics: Dynamics::Instant,
+            control_range: UNLIMITED,
+            activation_range: UNLIMITED,
+            force_range: UNLIMITED,
+        }
+    }
+
+    /// A position servo: f = kp (u − q) − kd q̇.
+    pub fn servo(
+        name: impl Into<String>,
+        coordinate: impl Into<CoordinateId>,
+        kp: f64,
+        kd: f64,
+    ) -> Self {
+        Self { gain: [kp, 0.0, 0.0], bias: [0.0, -kp, -kd], ..Self::motor(name, coordinate, 1.0) }
+    }
+
+    /// The activation that acts during a step of length `h`, and the one that the step ends with.
+    pub(crate) fn activate(&self, control: f64, activation: f64, h: f64) -> (f64, f64) {
+        let control = control.clamp(self.control_range[0], self.control_range[1]);
+        let next = match self.dynamics {
+            Dynamics::Instant => return (control, control),
+            Dynamics::Integrator => activation + h * control,
+            Dynamics::Filter(tau) => activation - (control - activation) * (-h / tau).exp_m1(),
+        };
+        (activation, next.clamp(self.activation_range[0], self.activation_range[1]))
+    }
+
+    pub(crate) fn check(&self) -> Check {
+        finite("the gear", [&self.gear])?;
+        finite("the gain", &self.gain)?;
+        finite("the bias", &self.bias)?;
+        if let Dynamics::Filter(tau) = self.dynamics {
+            positive("the time constant", tau)?;
+        }
+        ordered("the control range", self.control_range)?;
+        ordered("the activation range", self.activation_range)?;
+        ordered("the force range", self.force_range)
+    }
+}

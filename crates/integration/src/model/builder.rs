@@ -1,0 +1,283 @@
+//! Building and editing a model.
+
+use linkwork_math::{Pose, Vec3};
+
+use super::handles::Table;
+use crate::error::{about, finite, positive, require};
+use crate::{
+    Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
+    CoordinateId, Error, Frame, FrameId, Joint, JointId, Keyframe, Load, LoadId, Material, Model,
+    Motion,
+};
+
+/// A model in the making. Each item is checked as it is added.
+#[derive(Clone, Debug)]
+pub struct ModelBuilder {
+    pub(crate) name: String,
+    pub(crate) gravity: Vec3,
+    pub(crate) timestep: f64,
+    pub(crate) bodies: Table<BodyId, Body>,
+    pub(crate) frames: Table<FrameId, Frame>,
+    pub(crate) colliders: Table<ColliderId, Collider>,
+    pub(crate) joints: Table<JointId, Joint>,
+    pub(crate) actuators: Table<ActuatorId, Actuator>,
+    pub(crate) loads: Table<LoadId, Load>,
+    pub(crate) exclusions: Vec<[BodyId; 2]>,
+    pub(crate) pairs: Vec<ContactPair>,
+    pub(crate) keyframes: Vec<Keyframe>,
+}
+
+impl ModelBuilder {
+    /// A model of the world body alone, with 9.81 m/s² of gravity along −z and a step of 1/240 s.
+    pub fn new(name: impl Into<String>) -> Self {
+        let mut bodies = Table::default();
+        bodies.add(Body::fixed("world"));
+        Self {
+            name: name.into(),
+            gravity: Vec3::new(0.0, 0.0, -9.81),
+            timestep: 1.0 / 240.0,
+            bodies,
+            frames: Table::default(),
+            colliders: Table::default(),
+            joints: Table::default(),
+            actuators: Table::default(),
+            loads: Table::default(),
+            exclusions: Vec::new(),
+            pairs: Vec::new(),
+            keyframes: Vec::new(),
+        }
+    }
+
+    /// Sets the acceleration of gravity, m/s².
+    pub fn set_gravity(&mut self, gravity: Vec3) -> Result<(), Error> {
+        about("model", &self.name, finite("gravity", &gravity))?;
+        self.gravity = gravity;
+        Ok(())
+    }
+
+    /// Sets the step that simulations of this model start with, s.
+    pub fn set_timestep(&mut self, timestep: f64) -> Result<(), Error> {
+        about("model", &self.name, positive("the time step", timestep))?;
+        self.timestep = timestep;
+        Ok(())
+    }
+
+    /// Adds a body.
+    pub fn add_body(&mut self, body: Body) -> Result<BodyId, Error> {
+        about("body", &body.name, body.check())?;
+        Ok(self.bodies.add(body))
+    }
+
+    /// Adds a named frame.
+    pub fn add_frame(&mut self, frame: Frame) -> Result<FrameId, Error> {
+        self.check_frame(&frame)?;
+        Ok(self.frames.add(frame))
+    }
+
+    /// Adds a shape to a body.
+    pub fn add_collider(&mut self, collider: Collider) -> Result<ColliderId, Error> {
+        self.check_collider(&collider)?;
+        Ok(self.colliders.add(collider))
+    }
+
+    /// Adds a joint, which must act on at least one moving body.
+    pub fn add_joint(&mut self, mut joint: Joint) -> Result<JointId, Error> {
+        self.check_joint(&joint, self.joints.items.len())?;
+        joint.name_coordinates();
+        Ok(self.joints.add(joint))
+    }
+
+    /// Adds an actuator. Controls are given in the order in which actuators were added.
+    pub fn add_actuator(&mut self, actuator: Actuator) -> Result<ActuatorId, Error> {
+        self.check_actuator(&actuator)?;
+        Ok(self.actuators.add(actuator))
+    }
+
+    /// Adds a force on bodies.
+    pub fn add_load(&mut self, load: Load) -> Result<LoadId, Error> {
+        about("load", &load.name, require(self.moves(&load.bodies)?, NOTHING_MOVES))?;
+        Ok(self.loads.add(load))
+    }
+
+    /// Adds a named starting state.
+    pub fn add_keyframe(&mut self, keyframe: Keyframe) -> Result<(), Error> {
+        about("keyframe", &keyframe.name, keyframe.check())?;
+        keyframe.bodies.iter().try_for_each(|entry| self.bodies.index(entry.0).map(drop))?;
+        keyframe.coordinates.iter().try_for_each(|entry| self.coordinate(entry.0).map(drop))?;
+        keyframe.actuators.iter().try_for_each(|entry| self.actuators.index(entry.0).map(drop))?;
+        self.keyframes.push(keyframe);
+        Ok(())
+    }
+
+    /// Keeps two bodies from touching.
+    pub fn exclude_contact(&mut self, bodies: [BodyId; 2]) -> Result<(), Error> {
+        self.moves(&bodies)?;
+        self.exclusions.push(bodies);
+        Ok(())
+    }
+
+    /// Makes two colliders touch with `material`, whatever their filters and exclusions say.
+    pub fn add_contact_pair(
+        &mut self,
+        colliders: [ColliderId; 2],
+        material: Material,
+    ) -> Result<(), Error> {
+        let (a, b) = (self.colliders.get(colliders[0])?, self.colliders.get(colliders[1])?);
+        let check = require(a.body != b.body, "both colliders are on one body").and(material.check());
+        about("contact pair of", &a.name, check)?;
+        self.pairs.push(ContactPair { colliders, material });
+        Ok(())
+    }
+
+    /// A body added before.
+    pub fn body(&self, body: BodyId) -> Result<&Body, Error> {
+        self.bodies.get(body)
+    }
+
+    /// A body, to change. [`build`](Self::build) checks it again.
+    pub fn body_mut(&mut self, body: BodyId) -> Result<&mut Body, Error> {
+        about("body", "world", require(body != BodyId::WORLD, "cannot be changed"))?;
+        self.bodies.get_mut(body)
+    }
+
+    /// A collider, to change. [`build`](Self::build) checks it again.
+    pub fn collider_mut(&mut self, collider: ColliderId) -> Result<&mut Collider, Error> {
+        self.colliders.get_mut(collider)
+    }
+
+    /// A joint, to change. [`build`](Self::build) checks it again.
+    pub fn joint_mut(&mut self, joint: JointId) -> Result<&mut Joint, Error> {
+        self.joints.get_mut(joint)
+    }
+
+    /// An actuator, to change. [`build`](Self::build) checks it again.
+    pub fn actuator_mut(&mut self, actuator: ActuatorId) -> Result<&mut Actuator, Error> {
+        self.actuators.get_mut(actuator)
+    }
+
+    /// The frame that is at `world` when the model starts, as each of two bodies sees it. A joint
+    /// built from these starts closed, with its coordinates at zero.
+    pub fn joint_frames(&self, bodies: [BodyId; 2], world: &Pose) -> Result<[Pose; 2], Error> {
+        let local = |body| self.bodies.get(body).map(|body| body.pose.inv_mul(world));
+        Ok([local(bodies[0])?, local(bodies[1])?])
+    }
+
+    /// Removes a body, with everything that refers to it.
+    pub fn remove_body(&mut self, body: BodyId) -> Result<(), Error> {
+        self.body_mut(body)?;
+        self.bodies.remove(body).map(|()| self.remove_orphans())
+    }
+
+    /// Removes a joint, with the couplings and actuators on its coordinates.
+    pub fn remove_joint(&mut self, joint: JointId) -> Result<(), Error> {
+        self.joints.remove(joint).map(|()| self.remove_orphans())
+    }
+
+    /// Removes a collider.
+    pub fn remove_collider(&mut self, collider: ColliderId) -> Result<(), Error> {
+        self.colliders.remove(collider).map(|()| self.remove_orphans())
+    }
+
+    /// Removes an actuator.
+    pub fn remove_actuator(&mut self, actuator: ActuatorId) -> Result<(), Error> {
+        self.actuators.remove(actuator).map(|()| self.remove_orphans())
+    }
+
+    /// Removes a load.
+    pub fn remove_load(&mut self, load: LoadId) -> Result<(), Error> {
+        self.loads.remove(load)
+    }
+
+    /// Finishes the model.
+    pub fn build(mut self) -> Result<Model, Error> {
+        self.bodies.items.iter().try_for_each(|body| about("body", &body.name, body.check()))?;
+        self.colliders.items.iter().try_for_each(|collider| self.check_collider(collider))?;
+        self.joints.items.iter().enumerate().try_for_each(|(k, joint)| self.check_joint(joint, k))?;
+        self.actuators.items.iter().try_for_each(|actuator| self.check_actuator(actuator))?;
+        self.frames.items.iter().try_for_each(|frame| self.check_frame(frame))?;
+        self.joints.items.iter_mut().for_each(Joint::name_coordinates);
+        self.add_missing_links()?;
+        Model::compile(self)
+    }
+
+    pub(crate) fn coordinate(&self, id: CoordinateId) -> Result<&Coordinate, Error> {
+        let joint = self.joints.get(id.joint())?;
+        joint.coordinates.get(id.index()).ok_or_else(|| {
+            let cause = format!("has {} coordinates, so none at {}", joint.coordinates.len(), id.index());
+            Error::invalid(format!("joint {:?}", joint.name), cause)
+        })
+    }
+
+    /// Whether any of these bodies is a moving one.
+    fn moves(&self, bodies: &[BodyId]) -> Result<bool, Error> {
+        bodies.iter().try_fold(false, |any, &body| Ok(any | (self.body(body)?.motion == Motion::Moving)))
+    }
+
+    fn check_frame(&self, frame: &Frame) -> Result<(), Error> {
+        self.bodies.index(frame.body)?;
+        frame.path.iter().try_for_each(|axis| self.coordinate(axis.coordinate).map(drop))?;
+        about("frame", &frame.name, frame.check())
+    }
+
+    fn check_collider(&self, collider: &Collider) -> Result<(), Error> {
+        let body = self.body(collider.body)?;
+        match collider.name.as_str() {
+            "" => about("a collider of body", &body.name, collider.check()),
+            name => about("collider", name, collider.check()),
+        }
+    }
+
+    /// Checks a joint that is, or will be, at `place` among the joints.
+    fn check_joint(&self, joint: &Joint, place: usize) -> Result<(), Error> {
+        let moves = self.moves(joint.bodies())? || !joint.terms().is_empty();
+        about("joint", &joint.name, joint.check().and(require(moves, NOTHING_MOVES)))?;
+        for (term, _) in joint.terms() {
+            self.coordinate(*term)?;
+            let is_earlier = self.joints.index(term.joint())? < place;
+            about("joint", &joint.name, require(is_earlier, "couples a joint added after it"))?;
+        }
+        Ok(())
+    }
+
+    fn check_actuator(&self, actuator: &Actuator) -> Result<(), Error> {
+        self.coordinate(actuator.coordinate)?;
+        about("actuator", &actuator.name, actuator.check())
+    }
+
+    fn add_missing_links(&mut self) -> Result<(), Error> {
+        let mut has_link = vec![false; self.bodies.items.len()];
+        for frame in self.frames.items.iter().filter(|frame| frame.link_mass.is_some()) {
+            has_link[self.bodies.index(frame.body)?] |= frame.path.is_empty();
+        }
+        for ((id, body), _) in self.bodies.iter().zip(has_link).skip(1).filter(|(_, has)| !has) {
+            self.frames.add(Frame::link(&body.name, id, Pose::identity(), body.mass.mass));
+        }
+        Ok(())
+    }
+
+    /// Removes whatever refers to something that is gone.
+    fn remove_orphans(&mut self) {
+        let all_exist = |bodies: &[BodyId]| bodies.iter().all(|&body| self.bodies.contains(body));
+        self.joints.retain(|joint| all_exist(joint.bodies()));
+        // Couplings may rest on couplings, so removing one can orphan the next.
+        loop {
+            let is_orphan = |joint: &Joint| joint.terms().iter().any(|t| !self.joints.contains(t.0.joint()));
+            let Some((orphan, _)) = self.joints.iter().find(|(_, joint)| is_orphan(joint)) else { break };
+            self.joints.remove(orphan).ok();
+        }
+        let exists = |coordinate: CoordinateId| self.joints.contains(coordinate.joint());
+        self.frames.retain(|f| all_exist(&[f.body]) && f.path.iter().all(|a| exists(a.coordinate)));
+        self.colliders.retain(|collider| all_exist(&[collider.body]));
+        self.actuators.retain(|actuator| exists(actuator.coordinate));
+        self.loads.retain(|load| all_exist(&load.bodies));
+        self.exclusions.retain(|bodies| all_exist(bodies));
+        self.pairs.retain(|pair| pair.colliders.iter().all(|&id| self.colliders.contains(id)));
+        for keyframe in &mut self.keyframes {
+            keyframe.bodies.retain(|entry| all_exist(&[entry.0]));
+            keyframe.coordinates.retain(|entry| exists(entry.0));
+            keyframe.actuators.retain(|entry| self.actuators.contains(entry.0));
+        }
+    }
+}
+
+const NOTHING_MOVES: &str = "none of its bodies can move";
