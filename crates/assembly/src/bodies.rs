@@ -132,6 +132,6 @@ impl BodySystem {
 }
 
 #[inline]
-fn dot(a: &[f64; 6], b: &[f64; 6]) -> f64 {
+pub(crate) fn dot(a: &[f64; 6], b: &[f64; 6]) -> f64 {
     (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
 }

@@ -20,4 +20,12 @@ impl ProblemError {
     pub(crate) fn invalid(field: impl Into<String>, cause: impl Into<String>) -> Self {
         Self::Invalid { field: field.into(), cause: cause.into() }
     }
+
+    /// The same cause, under the name that the caller knows the field by.
+    #[cold]
+    pub(crate) fn within(self, field: impl Into<String>) -> Self {
+        match self {
+            Self::Invalid { cause, .. } => Self::invalid(field, cause),
+        }
+    }
 }

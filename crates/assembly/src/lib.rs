@@ -2,11 +2,13 @@
 
 mod bodies;
 mod error;
+mod export;
 mod islands;
 mod law;
 mod problem;
 mod residual;
 mod sparse;
+mod validate;
 
 pub use bodies::{BodyMass, BodySystem};
 pub use error::ProblemError;

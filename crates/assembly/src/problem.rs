@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use linkwork_math::Twist;
+use nalgebra::DMatrix;
 use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
-use crate::sparse::add_column;
+use crate::sparse::{add_column, entry};
+use crate::validate::{expect_finite, expect_len};
 use crate::{BodyMass, BodySystem, Law, ProblemError, SparseSystem};
 
 /// The most rows that one group can have.
@@ -110,6 +112,27 @@ impl Problem {
         expect_len("columns of W", w.ncols(), q.len())?;
         let bias: Vec<f64> = q.iter().map(|q| -q).collect();
         Self::with_form(Form::Explicit(Box::new(w)), vec![0.0; q.len()]).with_groups(&bias, groups)
+    }
+
+    /// The linear complementarity problem y = A x + b, x ≥ 0, y ≥ 0, xᵀy = 0. A solution's
+    /// impulses are x, and its velocities are A x.
+    pub fn lcp(a: &DMatrix<f64>, b: &[f64]) -> Result<Self, ProblemError> {
+        expect_len("rows of A", a.nrows(), b.len())?;
+        expect_len("columns of A", a.ncols(), b.len())?;
+        expect_finite("A", a.as_slice())?;
+        expect_finite("b", b)?;
+        Self::explicit(CscMatrix::from(a), b, &vec![(Law::UNILATERAL, 1); b.len()])
+    }
+
+    /// The same problem with `compliance`, one value a row, as the diagonal of C.
+    pub fn with_compliance(mut self, compliance: &[f64]) -> Result<Self, ProblemError> {
+        expect_len("compliance", compliance.len(), self.row_count())?;
+        self.compliance.copy_from_slice(compliance);
+        for group in self.groups.iter().filter(|group| group.law != Law::Equality) {
+            let diagonal = self.diagonal(group);
+            self.scale[group.rows()].copy_from_slice(&diagonal[..group.rows().len()]);
+        }
+        Ok(self)
     }
 
     fn with_form(form: Form, free_velocities: Vec<f64>) -> Self {
@@ -259,6 +282,15 @@ impl Problem {
         Solution { impulses, velocities: self.free_velocities.clone() }
     }
 
+    /// The solution with these impulses, one a row.
+    pub fn warm_start(&self, impulses: &[f64]) -> Result<Solution, ProblemError> {
+        expect_len("impulses", impulses.len(), self.row_count())?;
+        expect_finite("impulses", impulses)?;
+        let mut solution = Solution { impulses: impulses.to_vec(), velocities: Vec::new() };
+        self.update_velocities(&mut solution);
+        Ok(solution)
+    }
+
     /// Sets a solution's velocities to those that its impulses give. Missing impulses become zero.
     pub fn update_velocities(&self, solution: &mut Solution) {
         solution.impulses.resize(self.row_count(), 0.0);
@@ -314,22 +346,14 @@ impl Problem {
         match &self.form {
             Form::Bodies(system) => system.add_diagonal(group, &mut w),
             Form::Sparse(system) => {
-                w.iter_mut().zip(group.rows()).for_each(|(w, row)| *w += system.diagonal(row));
+                w.iter_mut().zip(group.rows()).for_each(|(w, row)| *w += system.coupling(row, row));
             }
             Form::Explicit(matrix) => w.iter_mut().zip(group.rows()).for_each(|(w, row)| {
-                *w += matrix.get_entry(row, row).map_or(0.0, |x| x.into_value());
+                *w += entry(matrix, row, row);
             }),
         }
         w
     }
-}
-
-#[inline]
-fn expect_len(field: &str, found: usize, expected: usize) -> Result<(), ProblemError> {
-    if found == expected {
-        return Ok(());
-    }
-    Err(ProblemError::invalid(field, format!("there are {found}, where {expected} are needed")))
 }
 
 #[cold]

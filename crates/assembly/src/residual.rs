@@ -17,6 +17,17 @@ impl Problem {
     /// The largest of |w (p − project(p − u / w))| over all rows, with w the row's
     /// [diagonal](Self::diagonal) (the mean over a friction disc). That is |u| on a row that holds.
     pub fn residual(&self, solution: &Solution) -> Residual {
+        self.measure(solution, |_| ())
+    }
+
+    /// The [residual](Self::residual), leaving u = J v − b + C p of every row in `row_velocities`.
+    pub fn evaluate(&self, solution: &Solution, row_velocities: &mut Vec<f64>) -> Residual {
+        row_velocities.clear();
+        self.measure(solution, |u| row_velocities.extend(u.iter().copied()))
+    }
+
+    #[inline]
+    fn measure(&self, solution: &Solution, mut visit: impl FnMut(&[f64])) -> Residual {
         let mut worst = Residual::default();
         if solution.impulses.len() != self.row_count()
             || solution.velocities.len() != self.free_velocities().len()
@@ -25,7 +36,9 @@ impl Problem {
             return worst;
         }
         for (index, group) in self.groups().iter().enumerate() {
-            let value = self.group_residual(group, solution);
+            let u = self.row_velocities(group, solution);
+            visit(&u[..group.rows().len()]);
+            let value = self.group_residual(group, solution, u);
             if value > worst.value {
                 worst = Residual { value, worst_group: Some(index) };
             }
@@ -34,8 +47,7 @@ impl Problem {
     }
 
     #[inline]
-    fn group_residual(&self, group: &Group, solution: &Solution) -> f64 {
-        let mut errors = self.row_velocities(group, solution);
+    fn group_residual(&self, group: &Group, solution: &Solution, mut errors: [f64; 6]) -> f64 {
         if !matches!(group.law(), Law::Equality) {
             let (rows, impulses) = (group.rows(), &solution.impulses[group.rows()]);
             discount_slack_rows(group.law(), impulses, &self.scale[rows], &mut errors);

@@ -5,6 +5,7 @@ use nalgebra_sparse::factorization::CscCholesky;
 use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
 use crate::ProblemError;
+use crate::validate::expect_finite;
 
 /// A sparse positive definite M, and a sparse J.
 #[derive(Clone, Debug)]
@@ -22,6 +23,9 @@ impl SparseSystem {
             let cause = format!("is {} × {}, but J has {size} columns", mass.nrows(), mass.ncols());
             return Err(ProblemError::invalid("M", cause));
         }
+        expect_finite("M", mass.values())?;
+        expect_finite("J", jacobian.values())?;
+        expect_symmetric(&mass)?;
         let factor = CscCholesky::factor(&mass)
             .map_err(|_| ProblemError::invalid("M", "is not positive definite"))?;
         let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
@@ -57,12 +61,29 @@ impl SparseSystem {
         row.col_indices().iter().zip(row.values()).map(|(&k, j)| j * x[k]).sum()
     }
 
-    /// One diagonal entry of J M⁻¹ Jᵀ.
-    pub(crate) fn diagonal(&self, row: usize) -> f64 {
-        let (entries, response) = (self.jacobian.row(row), self.response.col(row));
+    /// One entry of J M⁻¹ Jᵀ.
+    pub(crate) fn coupling(&self, row: usize, column: usize) -> f64 {
+        let (entries, response) = (self.jacobian.row(row), self.response.col(column));
         let response_at = |k| response.get_entry(k).map_or(0.0, |x| x.into_value());
         entries.col_indices().iter().zip(entries.values()).map(|(&k, j)| j * response_at(k)).sum()
     }
+}
+
+/// M must hold both triangles, equal but for the rounding of a file written as text.
+fn expect_symmetric(mass: &CscMatrix<f64>) -> Result<(), ProblemError> {
+    for (i, j, &x) in mass.triplet_iter().filter(|(i, j, _)| i != j) {
+        let mirror = entry(mass, j, i);
+        if (x - mirror).abs() > 1e-6 * (entry(mass, i, i) * entry(mass, j, j)).abs().sqrt() {
+            let cause = format!("is not symmetric: ({i}, {j}) is {x} but ({j}, {i}) is {mirror}");
+            return Err(ProblemError::invalid("M", cause));
+        }
+    }
+    Ok(())
+}
+
+/// One entry of a matrix, zero if it is not stored.
+pub(crate) fn entry(matrix: &CscMatrix<f64>, row: usize, column: usize) -> f64 {
+    matrix.get_entry(row, column).map_or(0.0, |x| x.into_value())
 }
 
 /// out += scale · (one column of a matrix).

@@ -30,6 +30,17 @@ impl Settings {
     pub const fn with_tolerance(tolerance: f64) -> Self {
         Self { tolerance, target: tolerance, iterations: None, history: false }
     }
+
+    /// Checks that the tolerance and the target are finite and not negative.
+    pub fn validate(&self) -> Result<(), SolveError> {
+        for (name, value) in [("tolerance", self.tolerance), ("target", self.target)] {
+            if !(0.0..f64::INFINITY).contains(&value) {
+                let cause = format!("the {name} must be finite and not negative, not {value}");
+                return Err(SolveError::Usage(cause));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A method of solving [`Problem`]s. It holds only settings, so threads can share it; the memory
@@ -52,14 +63,35 @@ pub trait Solver: Send + Sync {
         false
     }
 
-    /// Solves one problem from a cold start.
+    /// Checks a problem and the settings, then solves from a cold start.
     fn solve(
         &self,
         problem: &Problem,
         settings: &Settings,
     ) -> Result<(Solution, Report), SolveError> {
+        self.solve_from(problem, settings, &problem.cold_start().impulses)
+    }
+
+    /// Checks a problem and the settings, then solves from a guess at the impulses.
+    fn solve_from(
+        &self,
+        problem: &Problem,
+        settings: &Settings,
+        impulses: &[f64],
+    ) -> Result<(Solution, Report), SolveError> {
+        problem.validate()?;
+        settings.validate()?;
+        if let Some(group) = problem.groups().iter().find(|group| !self.supports(group.law())) {
+            let what = match group.law() {
+                Law::Equality => "equalities",
+                Law::Bounded { .. } => "inequalities (limits, contacts or bounded drives)",
+                Law::Cone { .. } => "inequalities with friction cones",
+                _ => "this law",
+            };
+            return Err(SolveError::unsupported(self.name(), what));
+        }
+        let mut solution = problem.warm_start(impulses)?;
         let mut workspace = self.workspace();
-        let mut solution = problem.cold_start();
         workspace.prepare(problem)?;
         let report = workspace.solve(problem, settings, &mut solution)?;
         Ok((solution, report))
