@@ -67,7 +67,9 @@ impl Problem {
                 block[i][j] = match self.form() {
                     Form::Bodies(system) => system
                         .blocks(group)
-                        .map(|(body, rows)| dot(&rows[i], &system.masses()[body].response(&rows[j])))
+                        .map(|(body, rows)| {
+                            dot(&rows[i], &system.masses()[body].response(&rows[j]))
+                        })
                         .sum(),
                     Form::Sparse(system) => system.coupling(row, column),
                     Form::Explicit(w) => entry(w, row, column),

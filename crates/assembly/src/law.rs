@@ -92,7 +92,8 @@ impl Law {
             }
             Self::Cone { .. } if ![3, 4, 6].contains(&rows) => "a cone has 3, 4 or 6 rows",
             Self::Cone { sliding, torsional, rolling } => {
-                if [sliding, torsional, rolling].iter().all(|mu| (0.0..f64::INFINITY).contains(mu)) {
+                if [sliding, torsional, rolling].iter().all(|mu| (0.0..f64::INFINITY).contains(mu))
+                {
                     return Ok(());
                 }
                 "friction coefficients must be finite and not negative"

@@ -169,7 +169,11 @@ impl Problem {
 
     /// Adds a body with the velocity v* that it would have if no row acted. Returns its index.
     #[inline]
-    pub fn add_body(&mut self, mass: BodyMass, free_velocity: Twist) -> Result<usize, ProblemError> {
+    pub fn add_body(
+        &mut self,
+        mass: BodyMass,
+        free_velocity: Twist,
+    ) -> Result<usize, ProblemError> {
         let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
         system.masses.push(mass);
         self.free_velocities.extend_from_slice(&<[f64; 6]>::from(free_velocity));

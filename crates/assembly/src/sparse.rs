@@ -17,7 +17,10 @@ pub struct SparseSystem {
 }
 
 impl SparseSystem {
-    pub(crate) fn new(mass: CscMatrix<f64>, jacobian: CsrMatrix<f64>) -> Result<Self, ProblemError> {
+    pub(crate) fn new(
+        mass: CscMatrix<f64>,
+        jacobian: CsrMatrix<f64>,
+    ) -> Result<Self, ProblemError> {
         let size = jacobian.ncols();
         if (mass.nrows(), mass.ncols()) != (size, size) {
             let cause = format!("is {} × {}, but J has {size} columns", mass.nrows(), mass.ncols());
@@ -40,8 +43,9 @@ impl SparseSystem {
             }
             offsets.push(indices.len());
         }
-        let response = CscMatrix::try_from_csc_data(size, jacobian.nrows(), offsets, indices, values)
-            .map_err(|error| ProblemError::invalid("J", error.to_string()))?;
+        let response =
+            CscMatrix::try_from_csc_data(size, jacobian.nrows(), offsets, indices, values)
+                .map_err(|error| ProblemError::invalid("J", error.to_string()))?;
         Ok(Self { mass, jacobian, response })
     }
 

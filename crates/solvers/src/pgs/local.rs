@@ -49,7 +49,8 @@ impl<'a, const N: usize> Local<'a, N> {
                 for i in [1, 4].into_iter().filter(|i| i + 1 < N) {
                     let j = i + 1;
                     let (a, b, c, d) = (matrix[i][i], matrix[i][j], matrix[j][i], matrix[j][j]);
-                    let largest = positive(0.5 * (a + d + ((a - d).powi(2) + (b + c).powi(2)).sqrt()));
+                    let largest =
+                        positive(0.5 * (a + d + ((a - d).powi(2) + (b + c).powi(2)).sqrt()));
                     (weights[i], weights[j]) = (largest, largest);
                     let determinant = a * d - b * c;
                     let inverse = if determinant > REDUNDANT * largest * largest {

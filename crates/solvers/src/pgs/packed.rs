@@ -122,7 +122,8 @@ impl Packed {
 
     /// Checks that `problem` has the shape that was laid out.
     pub(super) fn expect_fit(&self, problem: &Problem) -> Result<(), SolveError> {
-        let bodies = if let Form::Bodies(system) = problem.form() { system.masses().len() } else { 0 };
+        let bodies =
+            if let Form::Bodies(system) = problem.form() { system.masses().len() } else { 0 };
         let rows = problem.groups().iter().map(|group| group.rows().len() as u32);
         let fits = bodies == self.roots.len() && rows.eq(self.shapes.iter().map(|shape| shape[0]));
         if fits { Ok(()) } else { Err(not_prepared()) }
@@ -161,7 +162,8 @@ impl Packed {
     /// v += S y.
     pub(super) fn add_changes(&self, velocities: &mut [f64]) {
         let velocities = velocities.as_chunks_mut::<6>().0;
-        for ((velocity, root), change) in velocities.iter_mut().zip(&self.roots).zip(&self.changes) {
+        for ((velocity, root), change) in velocities.iter_mut().zip(&self.roots).zip(&self.changes)
+        {
             let change = root.velocity(change);
             (0..6).for_each(|k| velocity[k] += change[k]);
         }
@@ -195,7 +197,9 @@ impl Cursor<'_> {
         for (&body, block) in blocks() {
             let y = &changes[body as usize];
             for (sum, g) in sums.iter_mut().zip(block) {
-                (0..2).for_each(|k| sum[k] += g[k] * y[k] + g[k + 2] * y[k + 2] + g[k + 4] * y[k + 4]);
+                (0..2).for_each(|k| {
+                    sum[k] += g[k] * y[k] + g[k + 2] * y[k + 2] + g[k + 4] * y[k + 4]
+                });
             }
         }
         (0..N).for_each(|k| u[k] += sums[k][0] + sums[k][1]);
