@@ -36,4 +36,15 @@ impl<'a> Jacobian<'a> {
     pub fn set_point(&mut self, row: usize, body: usize, direction: &Vec3, arm: &Vec3) {
         self.set(row, body, direction, &arm.cross(direction));
     }
+
+    /// As [`set_point`](Self::set_point), but adds to what the row already has for that body.
+    #[inline]
+    pub fn add_point(&mut self, row: usize, body: usize, direction: &Vec3, arm: &Vec3) {
+        let moment = arm.cross(direction);
+        let entries = &mut self.block_mut(body)[row];
+        for i in 0..3 {
+            entries[i] += direction[i];
+            entries[3 + i] += moment[i];
+        }
+    }
 }

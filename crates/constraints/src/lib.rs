@@ -1,12 +1,21 @@
 //! Joints, limits, drives and contacts as rows of a Jacobian.
 
+mod check;
 mod constraint;
 mod context;
 mod jacobian;
+mod joints;
+mod measures;
+mod parts;
+mod restore;
 mod stiffness;
 
+pub use check::{JacobianMismatch, check_jacobian};
 pub use constraint::{Constraint, Saved, Unit};
 pub use context::{BodyPose, Context};
 pub use jacobian::Jacobian;
+pub use joints::{Axis, Ball, Compound, Distance, Fixed, Hinge, Slider, Universal};
 pub use linkwork_math as math;
+pub use measures::{Cable, RotationAngle, SwingTwist};
+pub use restore::{RestoreError, restore};
 pub use stiffness::Stiffness;

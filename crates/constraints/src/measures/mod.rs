@@ -1,0 +1,9 @@
+//! Constraints with no rows. They only measure coordinates, for limits, springs and actuators.
+
+mod cable;
+mod rotation_angle;
+mod swing_twist;
+
+pub use cable::Cable;
+pub use rotation_angle::RotationAngle;
+pub use swing_twist::SwingTwist;
