@@ -6,13 +6,21 @@
 #[cfg(feature = "bvh")]
 pub mod bvh;
 mod error;
+#[cfg(any(feature = "mjcf", feature = "urdf"))]
+mod loaded;
 #[cfg(feature = "mesh")]
 pub mod mesh;
 #[cfg(test)]
 mod mutate;
 mod number;
 mod text;
+#[cfg(any(feature = "mjcf", feature = "urdf"))]
+mod tree;
+#[cfg(feature = "urdf")]
+pub mod urdf;
 #[cfg(feature = "mesh")]
 mod xml;
 
 pub use error::{Error, ErrorKind, Result, Warning};
+#[cfg(any(feature = "mjcf", feature = "urdf"))]
+pub use loaded::Loaded;

@@ -88,6 +88,24 @@ impl Clip {
         self.frame_time * (self.frame_count() - 1) as f64
     }
 
+    /// The longest path along the skeleton's bones: toe to fingertip on a person.
+    pub fn span(&self) -> f64 {
+        let mut reach = vec![0.0; self.joints.len()];
+        let mut longest = 0.0_f64;
+        let mut extend = |reach: &mut f64, branch: f64| {
+            longest = longest.max(*reach + branch);
+            *reach = reach.max(branch);
+        };
+        for (index, joint) in self.joints.iter().enumerate().rev() {
+            joint.tips.iter().for_each(|tip| extend(&mut reach[index], tip.norm()));
+            if let Some(parent) = joint.parent {
+                let branch = reach[index] + joint.offset.norm();
+                extend(&mut reach[parent], branch);
+            }
+        }
+        longest
+    }
+
     /// Writes each joint's pose in its parent's frame at `time`, and the root's in the world.
     /// Frames are interpolated, and the first and last are held outside the clip.
     pub fn local_poses(&self, time: f64, poses: &mut Vec<Pose>) {

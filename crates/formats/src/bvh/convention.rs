@@ -8,27 +8,9 @@ use crate::Warning;
 /// An adult's longest path along bones, from toe to fingertip, in metres.
 const ADULT_SPAN: f64 = 2.1;
 
-/// The longest path along the skeleton's bones.
-fn span(clip: &Clip) -> f64 {
-    let mut reach = vec![0.0; clip.joints().len()];
-    let mut longest = 0.0_f64;
-    let mut extend = |reach: &mut f64, branch: f64| {
-        longest = longest.max(*reach + branch);
-        *reach = reach.max(branch);
-    };
-    for (index, joint) in clip.joints().iter().enumerate().rev() {
-        joint.tips.iter().for_each(|tip| extend(&mut reach[index], tip.norm()));
-        if let Some(parent) = joint.parent {
-            let branch = reach[index] + joint.offset.norm();
-            extend(&mut reach[parent], branch);
-        }
-    }
-    longest
-}
-
 /// Metres in a unit: the usual unit that makes the skeleton a plausible size.
 pub(super) fn unit(clip: &Clip, warnings: &mut Vec<Warning>) -> f64 {
-    let span = span(clip);
+    let span = clip.span();
     let (metres, name) = match span {
         ..5.0 => return 1.0,
         100.0..500.0 => return 0.01,
@@ -59,7 +41,7 @@ pub(super) fn up_axis(clip: &Clip) -> Up {
         extent += (high - low) / SAMPLES as f64;
         off_floor += low.abs() / SAMPLES as f64;
     }
-    let on_floor = |distance: f64| distance < 0.05 * span(clip);
+    let on_floor = |distance: f64| distance < 0.05 * clip.span();
     let z_is_up = match (on_floor(off_floor.y), on_floor(off_floor.z)) {
         (true, false) => false,
         (false, true) => 2.0 * extent.z > extent.y,
