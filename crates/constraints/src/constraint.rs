@@ -111,6 +111,21 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         let _ = (context, forces, stiffness);
     }
 
+    /// Writes the Jacobian between two poses, for which φ(poses) − φ(start poses) = J δ exactly, with
+    /// δ each body's [`Context::motion`]. Forces along such rows do no work on a closed constraint,
+    /// and keep momentum if it depends on relative poses only. The rows start as zeros.
+    ///
+    /// The default derives it from [`error`](Self::error) and [`jacobian`](Self::jacobian). A closed
+    /// form is only faster.
+    fn secant_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        crate::secant::of_error(self, context, jacobian);
+    }
+
+    /// The same for the coordinates: their [`displacement`](Self::displacement) is exactly J δ.
+    fn secant_coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        crate::secant::of_coordinates(self, context, jacobian);
+    }
+
     /// The constraint as plain data, if it can be saved.
     fn save(&self) -> Option<Saved> {
         None

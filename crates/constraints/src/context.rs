@@ -1,6 +1,6 @@
 //! What a constraint knows when it is evaluated.
 
-use linkwork_math::{Mat3, Pose, Quat, Vec3};
+use linkwork_math::{Mat3, Pose, Quat, Twist, Vec3};
 
 /// Where a body is. Its own frame holds joints and shapes; its velocity is its centre of mass's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,6 +123,28 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn start_body(&self, k: usize) -> &'a BodyPose {
         &self.start_poses[self.bodies[k] as usize]
+    }
+
+    /// How body `k` has moved since the step began: its centre's displacement, and the w for which
+    /// R = [`cayley`](linkwork_math::cayley)(w) R_start. A point at arm r has then moved by exactly
+    /// w × (r + r_start) / 2 more than the centre.
+    #[inline]
+    pub fn motion(&self, k: usize) -> Twist {
+        let (start, end) = (self.start_body(k), self.body(k));
+        let turn = end.orientation * start.orientation.inverse();
+        Twist::new(end.center - start.center, turn.imag() * (2.0 / turn.w))
+    }
+
+    /// The mean of [`BodyPose::arm`] over body `k`'s pose and its start pose.
+    #[inline]
+    pub fn mean_arm(&self, k: usize, local: &Vec3) -> Vec3 {
+        (self.start_body(k).arm(local) + self.body(k).arm(local)) * 0.5
+    }
+
+    /// The same context with every body where the step began.
+    #[inline]
+    pub fn at_start_poses(self) -> Self {
+        Self { poses: self.start_poses, ..self }
     }
 
     /// The constraint's coordinates when the step began. Empty stands for all zeros.

@@ -1,4 +1,4 @@
-//! Joints, limits, drives and contacts as rows of a Jacobian.
+#![doc = include_str!("../README.md")]
 
 mod check;
 mod constraint;
@@ -8,6 +8,7 @@ mod joints;
 mod measures;
 mod parts;
 mod restore;
+mod secant;
 mod stiffness;
 
 pub use check::{JacobianMismatch, check_jacobian};

@@ -77,6 +77,10 @@ impl Constraint for Ball {
         self.point.stiffness(context, &forces[..3], stiffness);
     }
 
+    fn secant_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        self.point.secant_jacobian(context, jacobian);
+    }
+
     fn save(&self) -> Option<Saved> {
         self.frames.save("ball", [])
     }

@@ -105,6 +105,17 @@ impl Constraint for Cable {
         false
     }
 
+    // |d⁺| − |d| = (d⁺ + d) · (d⁺ − d) / (|d⁺| + |d|) for each chord d.
+    fn secant_coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        for (ends, divisor) in self.segments() {
+            let (old, new) = (chord(&context.at_start_poses(), ends), chord(context, ends));
+            let pull = (old + new) / ((old.norm() + new.norm()).max(1e-14) * divisor);
+            for ((body, point), pull) in ends.iter().zip([-pull, pull]) {
+                jacobian.add_point(0, *body, &pull, &context.mean_arm(*body, point));
+            }
+        }
+    }
+
     fn save(&self) -> Option<Saved> {
         let mut parameters = Vec::new();
         for Branch { divisor, points } in &self.branches {

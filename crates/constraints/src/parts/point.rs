@@ -38,9 +38,15 @@ impl Point {
         Self::rows_at(&self.arms(context), jacobian);
     }
 
+    /// With mean arms, the same rows give the change of φ between two poses exactly.
+    #[inline]
+    pub fn secant_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        Self::rows_at(&[0, 1].map(|body| context.mean_arm(body, &self.0[body])), jacobian);
+    }
+
     /// J for the given arms.
     #[inline]
-    pub fn rows_at([r0, r1]: &[Vec3; 2], jacobian: &mut Jacobian) {
+    fn rows_at([r0, r1]: &[Vec3; 2], jacobian: &mut Jacobian) {
         jacobian.block_mut(0)[..3].copy_from_slice(&[
             [1.0, 0.0, 0.0, 0.0, r0.z, -r0.y],
             [0.0, 1.0, 0.0, -r0.z, 0.0, r0.x],
