@@ -1,0 +1,188 @@
+//! Left-looking L D U (or L D Lᵀ) of a sparse matrix of 3 × 3 tiles, in a fixed order.
+
+use super::pivot::Pivot;
+use super::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
+use super::{Pattern, refill, span};
+
+/// A structurally symmetric matrix, which its factors overwrite.
+#[derive(Default)]
+pub(crate) struct TileMatrix {
+    pub pattern: Pattern,
+    /// Tile (i, j) for each slot.
+    pub lower: Vec<Tile>,
+    /// The transpose of tile (j, i) for each slot off the diagonal. Empty if symmetric.
+    pub upper: Vec<Tile>,
+    /// The size of each row's diagonal: negative for a constraint, which may be redundant, and
+    /// positive for a body. A row of padding is all zero.
+    pub scales: Vec<Lanes>,
+    pivots: Vec<Pivot>,
+    /// L⁻¹ times a random vector, whose entries estimate how far round-off has been amplified.
+    probes: Vec<Lanes>,
+    /// For each row, its position in the column being factored.
+    positions: Vec<u32>,
+}
+
+impl TileMatrix {
+    /// Zeroes the matrix, ready for assembly.
+    pub fn clear(&mut self, symmetric: bool) {
+        let (slots, size) = (self.pattern.rows.len(), self.pattern.size());
+        refill(&mut self.lower, slots, ZERO_TILE);
+        refill(&mut self.upper, if symmetric { 0 } else { slots }, ZERO_TILE);
+        self.scales.resize(size, ZERO);
+    }
+
+    /// Adds to one entry of a matrix that was cleared as unsymmetric.
+    pub fn add_entry(&mut self, (i, row): (u32, usize), (j, column): (u32, usize), value: f64) {
+        if i >= j {
+            self.lower[self.pattern.slot(i, j)][column][row] += value;
+        } else {
+            self.upper[self.pattern.slot(j, i)][row][column] += value;
+        }
+    }
+
+    pub fn factor(&mut self) {
+        let size = self.pattern.size();
+        self.pivots.resize(size, Pivot::default());
+        self.probes.resize(size, ZERO);
+        self.positions.resize(size, 0);
+        if self.upper.is_empty() {
+            vectorized!(|s| self.factor_with::<true>(s));
+        } else {
+            vectorized!(|s| self.factor_with::<false>(s));
+        }
+    }
+
+    #[inline(always)]
+    fn factor_with<const SYMMETRIC: bool>(&mut self, s: impl Simd) {
+        for column in 0..self.pattern.size() {
+            let mut probe = self.update_column::<SYMMETRIC>(s, column);
+            let slots = span(&self.pattern.column_start, column);
+            let below = slots.start + 1..slots.end;
+            let (diagonal, scale) = (&self.lower[slots.start], &self.scales[column]);
+            let holds_bodies = |z, noise| self.body_coupling(column, z) > noise;
+            let pivot = Pivot::new(diagonal, SYMMETRIC, scale, &mut probe, holds_bodies);
+            for tile in &mut self.lower[below.clone()] {
+                *tile = pivot.reduce_lower(s, tile);
+            }
+            if !SYMMETRIC {
+                for tile in &mut self.upper[below] {
+                    *tile = pivot.reduce_upper(s, tile);
+                }
+            }
+            (self.pivots[column], self.probes[column]) = (pivot, probe);
+        }
+    }
+
+    /// Subtracts L D U of the earlier columns from a column and its row. Returns its probe.
+    #[inline(always)]
+    fn update_column<const SYMMETRIC: bool>(&mut self, s: impl Simd, column: usize) -> Lanes {
+        let Pattern { column_start, rows, left, left_start, .. } = &self.pattern;
+        let (slots, positions) = (span(column_start, column), &mut self.positions[..]);
+        for (position, &row) in rows[slots.clone()].iter().enumerate() {
+            positions[row as usize] = position as u32;
+        }
+        let (lower, lower_target) = self.lower.split_at_mut(slots.start);
+        let (upper, upper_target) =
+            self.upper.split_at_mut(if SYMMETRIC { 0 } else { slots.start });
+        let mut probe = random_probe(s, column, &self.scales[column]);
+        for &(earlier, slot) in &left[span(left_start, column)] {
+            let (earlier, slot) = (earlier as usize, slot as usize);
+            let (end, d) = (column_start[earlier + 1] as usize, &self.pivots[earlier].d);
+            let known = &self.probes[earlier];
+            probe = s.sub(probe, s.times(&lower[slot], [known[0], known[1], known[2]]));
+            let factor = s.scale_columns(if SYMMETRIC { &lower[slot] } else { &upper[slot] }, d);
+            for (tile, &row) in lower[slot..end].iter().zip(&rows[slot..end]) {
+                let target = &mut lower_target[positions[row as usize] as usize];
+                s.sub_tile(target, &s.outer(tile, &factor));
+            }
+            if !SYMMETRIC {
+                let factor = s.scale_columns(&lower[slot], d);
+                for (tile, &row) in upper[slot + 1..end].iter().zip(&rows[slot + 1..end]) {
+                    let target = &mut upper_target[positions[row as usize] as usize];
+                    s.sub_tile(target, &s.outer(tile, &factor));
+                }
+            }
+        }
+        probe
+    }
+
+    /// What the bodies below a column would add to the pivot of a combination of its rows.
+    #[cold]
+    fn body_coupling(&self, column: usize, z: [f64; 3]) -> f64 {
+        let mut total = 0.0;
+        for slot in span(&self.pattern.column_start, column).skip(1) {
+            let (tile, scale) = (&self.lower[slot], &self.scales[self.pattern.rows[slot] as usize]);
+            for row in (0..3).filter(|&row| scale[row] > 0.0) {
+                let entry = tile[0][row] * z[0] + tile[1][row] * z[1] + tile[2][row] * z[2];
+                total += entry * entry / scale[row];
+            }
+        }
+        total
+    }
+
+    /// Overwrites a right-hand side with the solution.
+    #[inline(always)]
+    pub fn solve(&self, s: impl Simd, x: &mut [Lanes]) {
+        self.forward::<false>(s, x);
+        self.backward(s, x);
+    }
+
+    /// x ← L⁻¹ x. `SPARSE` skips zeros.
+    #[inline(always)]
+    pub fn forward<const SPARSE: bool>(&self, s: impl Simd, x: &mut [Lanes]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        for (column, (pivot, ends)) in self.pivots.iter().zip(column_start.windows(2)).enumerate() {
+            let b = x[column];
+            if SPARSE && b.is_zero() {
+                continue;
+            }
+            let y = s.add_scaled(s.add_scaled(b, pivot.lower[0], b[0]), pivot.lower[1], b[1]);
+            x[column] = y;
+            let below = ends[0] as usize + 1..ends[1] as usize;
+            for (tile, &row) in self.lower[below.clone()].iter().zip(&rows[below]) {
+                let target = &mut x[row as usize];
+                *target = s.sub(*target, s.times(tile, [y[0], y[1], y[2]]));
+            }
+        }
+    }
+
+    /// The diagonal of D⁻¹ in one tile.
+    #[inline(always)]
+    pub fn inverse_pivots(&self, tile: usize) -> Lanes {
+        self.pivots[tile].inverse
+    }
+
+    /// x ← U⁻¹ D⁻¹ x.
+    #[inline(always)]
+    fn backward(&self, s: impl Simd, x: &mut [Lanes]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        let upper = if self.upper.is_empty() { &self.lower[..] } else { &self.upper[..] };
+        let columns = self.pivots.iter().zip(column_start.windows(2)).enumerate();
+        for (column, (pivot, ends)) in columns.rev() {
+            let below = ends[0] as usize + 1..ends[1] as usize;
+            let mut sums = ZERO_TILE;
+            for (tile, &row) in upper[below.clone()].iter().zip(&rows[below]) {
+                let known = x[row as usize];
+                let terms = [s.mul(tile[0], known), s.mul(tile[1], known), s.mul(tile[2], known)];
+                s.add_tile(&mut sums, &terms);
+            }
+            let y = s.sub(s.mul(x[column], pivot.inverse), s.column_sums(&sums));
+            x[column] = s.add_scaled(s.add_scaled(y, pivot.upper[0], y[1]), pivot.upper[1], y[2]);
+        }
+    }
+}
+
+/// Fixed irregular numbers of the size of the square root of each constraint's diagonal.
+#[inline(always)]
+fn random_probe(s: impl Simd, column: usize, scale: &Lanes) -> Lanes {
+    const SIGNS: [[f64; 4]; 5] = [
+        [0.83, -1.21, 0.57, 0.0],
+        [-1.37, -0.64, 1.09, 0.0],
+        [0.71, 0.97, -1.43, 0.0],
+        [-0.52, 1.31, 0.89, 0.0],
+        [1.17, -0.77, -1.03, 0.0],
+    ];
+    let root = |x: f64| if x < 0.0 { (-x).sqrt() } else { 0.0 };
+    let choice = (u64::from((column as u32).wrapping_mul(0x9e37_79b9)) * SIGNS.len() as u64) >> 32;
+    s.mul(Lanes::new(root(scale[0]), root(scale[1]), root(scale[2])), Lanes(SIGNS[choice as usize]))
+}

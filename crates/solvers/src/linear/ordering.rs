@@ -1,0 +1,210 @@
+//! Minimum-degree elimination, which finds the order and the fill together.
+
+use super::{bucket, refill, span};
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// How many tiles the node stands for.
+    tiles: u32,
+    /// The tiles of its remaining neighbours.
+    degree: u32,
+    /// Its neighbours in the arena, eliminated ones among them.
+    start: usize,
+    len: usize,
+    capacity: usize,
+    waiting: bool,
+    eliminated: bool,
+}
+
+/// The graph of a structurally symmetric matrix, whose nodes are runs of tiles.
+#[derive(Default)]
+pub(crate) struct Graph {
+    nodes: Vec<Node>,
+    edges: Vec<(u32, u32)>,
+    arena: Vec<u32>,
+    marks: Vec<usize>,
+    stamp: usize,
+    queue: Queue,
+    /// The nodes in elimination order.
+    pub(super) order: Vec<u32>,
+    /// The neighbours that each had when it was eliminated.
+    pub(super) fill: Vec<u32>,
+    pub(super) fill_start: Vec<u32>,
+}
+
+impl Graph {
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.edges.clear();
+    }
+
+    /// Adds a node. One that is `waiting` has a zero diagonal until a neighbour is eliminated.
+    pub fn add_node(&mut self, tiles: u32, waiting: bool) -> u32 {
+        self.nodes.push(Node { tiles, waiting, ..Node::default() });
+        self.nodes.len() as u32 - 1
+    }
+
+    /// Joins two nodes. Repeats and loops are ignored.
+    pub fn connect(&mut self, a: u32, b: u32) {
+        if a != b && self.edges.last() != Some(&(a, b)) {
+            self.edges.push((a, b));
+        }
+    }
+
+    pub(super) fn tiles(&self, node: u32) -> u32 {
+        self.nodes[node as usize].tiles
+    }
+
+    /// Eliminates every node, least degree first. Ties go to the node that has waited longest, so
+    /// the branches of a tree alternate and the processor can overlap their pivots.
+    pub(super) fn eliminate(&mut self) {
+        self.list_neighbours();
+        self.order.clear();
+        self.fill.clear();
+        refill(&mut self.fill_start, 1, 0);
+        self.queue.reset(self.nodes.len());
+        (0..self.nodes.len()).for_each(|node| self.enqueue(node as u32));
+        while let Some(node) = self.queue.pop() {
+            self.eliminate_node(node);
+        }
+    }
+
+    fn list_neighbours(&mut self) {
+        let both_ways = self.edges.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+        bucket(self.nodes.len(), both_ways, &mut self.fill_start, &mut self.arena);
+        refill(&mut self.marks, self.nodes.len(), 0);
+        for index in 0..self.nodes.len() {
+            let listed = span(&self.fill_start, index);
+            let (start, capacity, mut len, mut degree) = (listed.start, listed.len(), 0, 0);
+            for at in listed {
+                let other = self.arena[at];
+                if std::mem::replace(&mut self.marks[other as usize], index + 1) != index + 1 {
+                    self.arena[start + len] = other;
+                    len += 1;
+                    degree += self.tiles(other);
+                }
+            }
+            self.nodes[index] = Node { start, len, capacity, degree, ..self.nodes[index] };
+        }
+        self.stamp = self.nodes.len();
+    }
+
+    fn enqueue(&mut self, index: u32) {
+        let node = &self.nodes[index as usize];
+        let priority = if node.waiting && node.degree > 0 { NONE } else { node.degree };
+        self.queue.place(index, priority);
+    }
+
+    /// Removes a node and makes a clique of its neighbours.
+    fn eliminate_node(&mut self, index: u32) {
+        self.nodes[index as usize].eliminated = true;
+        self.mark_neighbours(index);
+        let Node { start, len, tiles, .. } = self.nodes[index as usize];
+        let clique = self.fill.len()..self.fill.len() + len;
+        self.fill.extend_from_slice(&self.arena[start..start + len]);
+        self.fill_start.push(self.fill.len() as u32);
+        self.order.push(index);
+        // The longest list is never searched, which keeps a hub linear. Its new edges are found
+        // from their other ends.
+        let members = self.fill[clique.clone()].iter().copied();
+        let Some(longest) = members.max_by_key(|&a| self.nodes[a as usize].len) else { return };
+        for a in clique.clone() {
+            let a = self.fill[a];
+            if a == longest {
+                continue;
+            }
+            self.mark_neighbours(a);
+            for b in clique.clone() {
+                let b = self.fill[b];
+                if self.marks[b as usize] != self.stamp {
+                    self.add_neighbour(a, b);
+                    if b == longest {
+                        self.add_neighbour(b, a);
+                    }
+                }
+            }
+        }
+        for a in clique {
+            let a = self.fill[a];
+            self.nodes[a as usize].degree -= tiles;
+            self.nodes[a as usize].waiting = false;
+            self.enqueue(a);
+        }
+    }
+
+    /// Stamps a node and its neighbours, and forgets those that are eliminated.
+    fn mark_neighbours(&mut self, index: u32) {
+        self.stamp += 1;
+        self.marks[index as usize] = self.stamp;
+        let Node { start, len, .. } = self.nodes[index as usize];
+        let (list, mut kept) = (&mut self.arena[start..start + len], 0);
+        for at in 0..len {
+            let other = list[at];
+            list[kept] = other;
+            self.marks[other as usize] = self.stamp;
+            kept += usize::from(!self.nodes[other as usize].eliminated);
+        }
+        self.nodes[index as usize].len = kept;
+    }
+
+    fn add_neighbour(&mut self, index: u32, other: u32) {
+        let tiles = self.tiles(other);
+        let node = &mut self.nodes[index as usize];
+        if node.len == node.capacity {
+            let start = self.arena.len();
+            self.arena.extend_from_within(node.start..node.start + node.len);
+            (node.start, node.capacity) = (start, 2 * node.len + 4);
+            self.arena.resize(start + node.capacity, 0);
+        }
+        self.arena[node.start + node.len] = other;
+        node.len += 1;
+        node.degree += tiles;
+    }
+}
+
+/// A first-in, first-out ring for each priority. The rings' heads follow the nodes in `links`.
+#[derive(Default)]
+struct Queue {
+    /// The previous and next entry.
+    links: Vec<[u32; 2]>,
+    nodes: u32,
+    lowest: u32,
+}
+
+impl Queue {
+    fn reset(&mut self, nodes: usize) {
+        self.links.clear();
+        self.links.extend((0..2 * nodes as u32 + 1).map(|entry| [entry; 2]));
+        (self.nodes, self.lowest) = (nodes as u32, 0);
+    }
+
+    fn unlink(&mut self, node: u32) {
+        let [previous, next] = self.links[node as usize];
+        self.links[previous as usize][1] = next;
+        self.links[next as usize][0] = previous;
+    }
+
+    fn place(&mut self, node: u32, priority: u32) {
+        self.unlink(node);
+        let priority = if priority == NONE { self.nodes } else { priority.min(self.nodes - 1) };
+        let head = self.nodes + priority;
+        let last = std::mem::replace(&mut self.links[head as usize][0], node);
+        self.links[last as usize][1] = node;
+        self.links[node as usize] = [last, head];
+        self.lowest = self.lowest.min(priority);
+    }
+
+    fn pop(&mut self) -> Option<u32> {
+        while self.lowest <= self.nodes {
+            let first = self.links[(self.nodes + self.lowest) as usize][1];
+            if first < self.nodes {
+                self.unlink(first);
+                return Some(first);
+            }
+            self.lowest += 1;
+        }
+        None
+    }
+}

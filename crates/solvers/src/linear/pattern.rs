@@ -1,0 +1,78 @@
+//! Where the tiles of a factor are.
+
+use super::{Graph, bucket, refill, span};
+
+/// The lower triangle of a factor, by columns of tiles in elimination order. A *slot* is a
+/// position in that storage. Each column starts with its diagonal tile.
+#[derive(Default)]
+pub(crate) struct Pattern {
+    /// The first tile of each node of the graph.
+    first_tile: Vec<u32>,
+    pub(super) column_start: Vec<u32>,
+    /// The row of each slot.
+    pub(super) rows: Vec<u32>,
+    /// For each row, the column and slot of its tiles left of the diagonal.
+    pub(super) left: Vec<(u32, u32)>,
+    pub(super) left_start: Vec<u32>,
+}
+
+impl Pattern {
+    /// Orders a graph and lays out its factor.
+    pub fn analyse(&mut self, graph: &mut Graph) {
+        graph.eliminate();
+        refill(&mut self.first_tile, graph.order.len(), 0);
+        let mut size = 0;
+        for &node in &graph.order {
+            self.first_tile[node as usize] = size;
+            size += graph.tiles(node);
+        }
+        self.rows.clear();
+        refill(&mut self.column_start, 1, 0);
+        for step in 0..graph.order.len() {
+            let (node, below) = (graph.order[step], span(&graph.fill_start, step));
+            graph.fill[below.clone()].sort_unstable_by_key(|&n| self.first_tile[n as usize]);
+            let start = self.rows.len();
+            for &other in std::iter::once(&node).chain(&graph.fill[below]) {
+                let first = self.first_tile[other as usize];
+                self.rows.extend(first..first + graph.tiles(other));
+            }
+            let end = self.rows.len();
+            self.column_start.push(end as u32);
+            for skipped in 1..graph.tiles(node) as usize {
+                self.rows.extend_from_within(start + skipped..end);
+                self.column_start.push(self.rows.len() as u32);
+            }
+        }
+        let (rows, start) = (&self.rows, &self.column_start);
+        let tiles = (0..size).flat_map(|column| {
+            let below = start[column as usize] + 1..start[column as usize + 1];
+            below.map(move |slot| (rows[slot as usize], (column, slot)))
+        });
+        bucket(size as usize, tiles, &mut self.left_start, &mut self.left);
+    }
+
+    /// The number of tiles along the diagonal.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.column_start.len().saturating_sub(1)
+    }
+
+    /// The first tile of a node.
+    #[inline]
+    pub fn tile(&self, node: u32) -> u32 {
+        self.first_tile[node as usize]
+    }
+
+    /// The slot of a tile that the graph has, with `row` ≥ `column`.
+    #[inline]
+    pub fn slot(&self, row: u32, column: u32) -> usize {
+        let slots = span(&self.column_start, column as usize);
+        slots.start + self.rows[slots].partition_point(|&other| other < row)
+    }
+
+    /// The slot of a diagonal tile.
+    #[inline]
+    pub fn diagonal(&self, tile: u32) -> usize {
+        self.column_start[tile as usize] as usize
+    }
+}

@@ -1,0 +1,188 @@
+//! Three-vectors and 3 × 3 tiles padded to four lanes, on the widest instructions at hand.
+//!
+//! Nothing here fuses a multiplication with an addition, so every processor gives the same bits.
+
+use std::ops::{Index, IndexMut};
+
+/// Three numbers and a zero, or any four numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(32))]
+pub(crate) struct Lanes(pub [f64; 4]);
+
+/// A 3 × 3 matrix, by columns.
+pub(crate) type Tile = [Lanes; 3];
+
+pub(crate) const ZERO: Lanes = Lanes([0.0; 4]);
+pub(crate) const ZERO_TILE: Tile = [ZERO; 3];
+
+impl Lanes {
+    #[inline(always)]
+    pub fn new(x: f64, y: f64, z: f64) -> Self {
+        Self([x, y, z, 0.0])
+    }
+
+    /// Up to three numbers, padded with zeros.
+    #[inline(always)]
+    pub fn load(values: &[f64]) -> Self {
+        match *values {
+            [x, y, z, ..] => Self::new(x, y, z),
+            [x, y] => Self::new(x, y, 0.0),
+            [x] => Self::new(x, 0.0, 0.0),
+            [] => ZERO,
+        }
+    }
+
+    /// The inverse of [`load`](Self::load).
+    #[inline(always)]
+    pub fn store(self, values: &mut [f64]) {
+        match values {
+            [x, y, z, ..] => (*x, *y, *z) = (self[0], self[1], self[2]),
+            [x, y] => (*x, *y) = (self[0], self[1]),
+            [x] => *x = self[0],
+            [] => {}
+        }
+    }
+
+    /// Whether the first three lanes are zero.
+    #[inline(always)]
+    pub fn is_zero(&self) -> bool {
+        (self[0].to_bits() | self[1].to_bits() | self[2].to_bits()) << 1 == 0
+    }
+
+    /// The sum of the first three lanes.
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        self[0] + self[1] + self[2]
+    }
+}
+
+impl Index<usize> for Lanes {
+    type Output = f64;
+
+    #[inline(always)]
+    fn index(&self, lane: usize) -> &f64 {
+        &self.0[lane]
+    }
+}
+
+impl IndexMut<usize> for Lanes {
+    #[inline(always)]
+    fn index_mut(&mut self, lane: usize) -> &mut f64 {
+        &mut self.0[lane]
+    }
+}
+
+/// An instruction set. Code that is generic over it must be inlined into [`vectorized`], so it is
+/// marked `#[inline(always)]` and keeps these calls out of closures.
+pub(crate) trait Simd: Copy {
+    fn add(self, a: Lanes, b: Lanes) -> Lanes;
+    fn sub(self, a: Lanes, b: Lanes) -> Lanes;
+    fn mul(self, a: Lanes, b: Lanes) -> Lanes;
+
+    /// The sum of each column.
+    fn column_sums(self, a: &Tile) -> Lanes;
+
+    /// a x.
+    #[inline(always)]
+    fn scale(self, a: Lanes, x: f64) -> Lanes {
+        self.mul(a, Lanes([x; 4]))
+    }
+
+    /// sum + a x.
+    #[inline(always)]
+    fn add_scaled(self, sum: Lanes, a: Lanes, x: f64) -> Lanes {
+        self.add(sum, self.scale(a, x))
+    }
+
+    /// A x.
+    #[inline(always)]
+    fn times(self, a: &Tile, x: [f64; 3]) -> Lanes {
+        self.add_scaled(self.add_scaled(self.scale(a[0], x[0]), a[1], x[1]), a[2], x[2])
+    }
+
+    /// A Bᵀ.
+    #[inline(always)]
+    fn outer(self, a: &Tile, b: &Tile) -> Tile {
+        [
+            self.times(a, [b[0][0], b[1][0], b[2][0]]),
+            self.times(a, [b[0][1], b[1][1], b[2][1]]),
+            self.times(a, [b[0][2], b[1][2], b[2][2]]),
+        ]
+    }
+
+    /// sum += A.
+    #[inline(always)]
+    fn add_tile(self, sum: &mut Tile, a: &Tile) {
+        *sum = [self.add(sum[0], a[0]), self.add(sum[1], a[1]), self.add(sum[2], a[2])];
+    }
+
+    /// sum −= A.
+    #[inline(always)]
+    fn sub_tile(self, sum: &mut Tile, a: &Tile) {
+        *sum = [self.sub(sum[0], a[0]), self.sub(sum[1], a[1]), self.sub(sum[2], a[2])];
+    }
+
+    /// A diag(d).
+    #[inline(always)]
+    fn scale_columns(self, a: &Tile, d: &Lanes) -> Tile {
+        [self.scale(a[0], d[0]), self.scale(a[1], d[1]), self.scale(a[2], d[2])]
+    }
+}
+
+/// Plain arithmetic, for any processor.
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+macro_rules! lanewise {
+    ($($name:ident $op:tt $intrinsic:ident),*) => {
+        impl Simd for Portable {
+            $(#[inline(always)]
+            fn $name(self, a: Lanes, b: Lanes) -> Lanes {
+                Lanes([a[0] $op b[0], a[1] $op b[1], a[2] $op b[2], a[3] $op b[3]])
+            })*
+
+            #[inline(always)]
+            fn column_sums(self, a: &Tile) -> Lanes {
+                let sum = |a: &Lanes| (a[0] + a[1]) + (a[2] + a[3]);
+                Lanes::new(sum(&a[0]), sum(&a[1]), sum(&a[2]))
+            }
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        impl Simd for pulp::x86::V3 {
+            $(#[inline(always)]
+            fn $name(self, a: Lanes, b: Lanes) -> Lanes {
+                Lanes(pulp::cast(self.avx.$intrinsic(pulp::cast(a.0), pulp::cast(b.0))))
+            })*
+
+            #[inline(always)]
+            fn column_sums(self, a: &Tile) -> Lanes {
+                let avx = self.avx;
+                let first = avx._mm256_hadd_pd(pulp::cast(a[0].0), pulp::cast(a[1].0));
+                let last = avx._mm256_hadd_pd(pulp::cast(a[2].0), avx._mm256_setzero_pd());
+                let crossed = avx._mm256_permute2f128_pd::<0x21>(first, last);
+                let straight = avx._mm256_blend_pd::<0b1100>(first, last);
+                Lanes(pulp::cast(avx._mm256_add_pd(crossed, straight)))
+            }
+        }
+    };
+}
+lanewise!(add + _mm256_add_pd, sub - _mm256_sub_pd, mul * _mm256_mul_pd);
+
+/// Evaluates an expression with the best [`Simd`] that this processor has.
+macro_rules! vectorized {
+    (|$simd:ident| $body:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($simd) = pulp::x86::V3::try_new() {
+                break 'chosen $simd.vectorize(
+                    #[inline(always)]
+                    || $body,
+                );
+            }
+            let $simd = $crate::linear::simd::Portable;
+            $body
+        }
+    };
+}
+pub(crate) use vectorized;
