@@ -1,4 +1,4 @@
-//! Shapes and poses in, contact points with stable ids out.
+#![doc = include_str!("../README.md")]
 
 mod contact;
 #[cfg(feature = "detection")]

@@ -1,4 +1,4 @@
-//! Rotations, poses, twists, wrenches and inertia for rigid bodies.
+#![doc = include_str!("../README.md")]
 
 mod clip;
 mod euler;

@@ -1,61 +1,48 @@
-//! Finding contacts.
-#![allow(missing_docs, unused_variables)]
+//! Finding contacts: place the pieces, pair those whose bounds overlap, and build each manifold.
 
-use linkwork_math::{Pose, Vec3};
+mod bounds;
+mod boxes;
+mod broad;
+mod clip;
+mod convex;
+mod general;
+mod hull;
+mod manifold;
+mod narrow;
+mod patch;
+mod rounds;
+mod scene;
+mod surface;
+mod triangles;
 
-use crate::{Contact, Filter, Mesh, Shape, ShapeError, Sweep};
+use linkwork_math::Pose;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SceneError {
-    #[error("collider {collider}: {source}")]
-    Shape { collider: usize, source: ShapeError },
+use crate::{Contact, ContactId, Sweep};
+use bounds::Bounds;
+use broad::BroadPhase;
+use convex::Frame;
+pub use hull::convex_hull;
+use manifold::{Margin, mix};
+use narrow::NarrowPhase;
+pub use scene::{Scene, SceneBuilder, SceneError};
+
+/// Scratch memory for finding contacts. What it remembers saves time and never changes a result.
+#[derive(Default)]
+pub struct Detector {
+    frames: Vec<Frame>,
+    bounds: Vec<Bounds>,
+    broad: BroadPhase,
+    narrow: NarrowPhase,
 }
-
-#[derive(Clone, Debug, Default)]
-pub struct Scene {}
-
-impl Scene {
-    pub fn is_inert(&self) -> bool {
-        true
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct SceneBuilder {}
-
-impl SceneBuilder {
-    pub fn new() -> Self {
-        Self::default()
-    }
-    pub fn body(&mut self, index: usize, is_static: bool) -> &mut Self {
-        self
-    }
-    pub fn collider(
-        &mut self,
-        index: usize,
-        body: usize,
-        shape: &Shape,
-        pose_in_body: &Pose,
-        filter: Filter,
-    ) -> &mut Self {
-        self
-    }
-    pub fn exclude(&mut self, body_a: usize, body_b: usize) -> &mut Self {
-        self
-    }
-    pub fn pair(&mut self, collider_a: usize, collider_b: usize) -> &mut Self {
-        self
-    }
-    pub fn build(&self) -> Result<Scene, SceneError> {
-        Ok(Scene {})
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Detector {}
 
 impl Detector {
+    /// Replaces `out` with the contacts of `scene`, sorted by id. Both slices are indexed by body.
+    ///
+    /// A point is reported if the sweeps could close its gap, that is if
+    /// gap ≤ max(0, −normal · (translation₁ − translation₀)) + slack₀ + slack₁, unless the two shapes
+    /// pass each other by more than the slack.
+    ///
+    /// A body with no sweep stands still. One whose pose is missing or not finite touches nothing.
     pub fn detect(
         &mut self,
         scene: &Scene,
@@ -64,14 +51,71 @@ impl Detector {
         out: &mut Vec<Contact>,
     ) {
         out.clear();
+        self.place(scene, poses, sweeps);
+        let sweep = |body: usize| sweeps.get(body).copied().unwrap_or_default();
+        for &pair in self.broad.candidates(scene, &self.bounds, sweeps) {
+            let [i, j] = pair.map(|index| index as usize);
+            if !self.bounds[i].overlaps(&self.bounds[j]) {
+                continue;
+            }
+            let (a, b) = (&scene.pieces[i], &scene.pieces[j]);
+            let margin = Margin::between(&sweep(a.body), &sweep(b.body));
+            let points = self.narrow.collide(
+                [&a.geometry, &b.geometry],
+                [&self.frames[i], &self.frames[j]],
+                &margin,
+            );
+            let parts = mix(a.part, b.part);
+            out.extend(points.iter().map(|point| Contact {
+                id: ContactId {
+                    colliders: [a.collider, b.collider],
+                    feature: point.feature ^ parts,
+                },
+                bodies: [a.body, b.body],
+                point: point.position,
+                normal: point.normal,
+                gap: point.gap,
+            }));
+        }
+        sort_by_id(out);
+    }
+
+    fn place(&mut self, scene: &Scene, poses: &[Pose], sweeps: &[Sweep]) {
+        self.frames.clear();
+        self.bounds.clear();
+        for piece in &scene.pieces {
+            let frame = poses.get(piece.body).map_or(Frame::NOWHERE, |pose| match &piece.pose {
+                Some(local) => Frame::from(&(pose * local)),
+                None => Frame::from(pose),
+            });
+            let sweep = sweeps.get(piece.body).copied().unwrap_or_default();
+            self.bounds.push(piece.geometry.bounds(&frame, &sweep));
+            self.frames.push(frame);
+        }
     }
 }
 
-pub fn convex_hull(points: &[Vec3]) -> Result<Mesh, ShapeError> {
-    crate::shape::check_volume(points)?;
-    let points: Vec<_> =
-        points.iter().map(|p| parry3d_f64::math::Vector::new(p.x, p.y, p.z)).collect();
-    let (vertices, triangles) =
-        parry3d_f64::transformation::try_convex_hull(&points).map_err(|_| ShapeError::FlatHull)?;
-    Mesh::new(vertices.iter().map(|p| Vec3::new(p.x, p.y, p.z)).collect(), triangles)
+impl Clone for Detector {
+    /// An empty detector, which gives the same results.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl std::fmt::Debug for Detector {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Detector").finish_non_exhaustive()
+    }
+}
+
+/// Pairs arrive in order, except for the parts of compounds, whose hashed features may also clash.
+fn sort_by_id(contacts: &mut [Contact]) {
+    while !contacts.is_sorted_by(|a, b| a.id < b.id) {
+        contacts.sort_unstable_by_key(|contact| contact.id);
+        for i in 1..contacts.len() {
+            if contacts[i].id == contacts[i - 1].id {
+                contacts[i].id.feature = contacts[i].id.feature.wrapping_add(1);
+            }
+        }
+    }
 }

@@ -1,0 +1,172 @@
+//! The nearest or deepest point of any two convex shapes, by parry's GJK and EPA.
+//!
+//! Both lose the normal when the distance is near zero, which is just where an exact solver keeps
+//! its contacts. So the first normal comes from slightly shrunken shapes. It is then refined on the
+//! true shapes, held a little apart along it: the true normal is the fixed point of that step.
+
+use linkwork_math::Vec3;
+use parry3d_f64::math::{Pose, Vector};
+use parry3d_f64::query::epa::EPA;
+use parry3d_f64::query::gjk::{self, CsoPoint, GJKResult, VoronoiSimplex};
+use parry3d_f64::shape::SupportMap;
+
+use super::bounds::{from_parry, to_parry};
+use super::convex::Placed;
+use super::manifold::{Margin, Point};
+
+/// How far the shapes shrink, and how far apart they are held, as shares of their thickness.
+const INSET: f64 = 1e-2;
+const CLEARANCE: f64 = 1e-5;
+const MAX_REFINEMENTS: usize = 6;
+
+/// A core as GJK sees it: shrunken, stretched along a sweep, and measured from a nearby origin in
+/// units of the pair's thickness, because parry's tolerances are absolute.
+#[derive(Clone, Copy)]
+struct Core<'a> {
+    placed: &'a Placed<'a>,
+    inset: f64,
+    stretch: Vec3,
+    origin: Vec3,
+    scale: f64,
+}
+
+impl SupportMap for Core<'_> {
+    #[inline]
+    fn local_support_point(&self, direction: Vector) -> Vector {
+        let direction = from_parry(direction);
+        let stretch = if direction.dot(&self.stretch) > 0.0 { self.stretch } else { Vec3::zeros() };
+        to_parry(
+            &((self.placed.core_support(&direction, self.inset) - self.origin + stretch)
+                * self.scale),
+        )
+    }
+
+    /// The pose is always the identity.
+    #[inline]
+    fn support_point(&self, _: &Pose, direction: Vector) -> Vector {
+        self.local_support_point(direction)
+    }
+}
+
+impl<'a> Core<'a> {
+    fn pair(a: &'a Placed, b: &'a Placed) -> [Self; 2] {
+        let (origin, scale) = (b.center(), 1.0 / a.shape.thickness().min(b.shape.thickness()));
+        [a, b].map(|placed| Self { placed, inset: 0.0, stretch: Vec3::zeros(), origin, scale })
+    }
+
+    /// The contact of the true shapes, from a point on each core.
+    fn contact([a, b]: &[Self; 2], on_a: Vector, on_b: Vector, normal: Vector) -> Point {
+        let normal = from_parry(normal);
+        let on_a = from_parry(on_a) / a.scale + normal * a.placed.shape.rounding();
+        let on_b = from_parry(on_b) / b.scale - normal * b.placed.shape.rounding();
+        let gap = normal.dot(&(on_b - on_a + (b.origin - a.origin)));
+        Point::on_second(on_b + b.origin, normal, gap, Point::NEAREST)
+    }
+}
+
+#[derive(Default)]
+pub struct General {
+    simplex: VoronoiSimplex,
+    epa: EPA,
+}
+
+impl General {
+    /// The nearest or deepest point, unless the shapes are more than `reach` apart.
+    pub fn nearest(&mut self, a: &Placed, b: &Placed, reach: f64) -> Option<Point> {
+        let cores = Core::pair(a, b);
+        let (thickness, rounding) = (1.0 / cores[0].scale, a.shape.rounding() + b.shape.rounding());
+        let inset = if rounding > 0.0 { 0.0 } else { INSET * thickness };
+        let shrunken = cores.map(|core| Core { inset, ..core });
+        let between =
+            (b.center() - a.center()).try_normalize(1e-9 * thickness).unwrap_or_else(Vec3::z);
+        let mut point = match self.gjk(&shrunken, &between, reach + rounding + 4.0 * inset) {
+            GJKResult::ClosestPoints(on_a, on_b, normal) => {
+                Core::contact(&shrunken, on_a, on_b, normal)
+            }
+            GJKResult::Intersection => self.deepest(&shrunken, &between),
+            _ => return None,
+        };
+        if inset == 0.0 && point.gap + rounding > CLEARANCE * thickness {
+            return Some(on_face(a, b, &point, thickness).unwrap_or(point));
+        }
+        point.gap = a.separation(b, &point.normal);
+        for _ in 0..MAX_REFINEMENTS {
+            if point.gap > reach {
+                return None;
+            }
+            if let Some(point) = on_face(a, b, &point, thickness) {
+                return Some(point);
+            }
+            let shift =
+                (CLEARANCE * thickness - a.separation(b, &point.normal) - rounding).max(0.0);
+            let apart =
+                [cores[0], Core { origin: cores[1].origin - point.normal * shift, ..cores[1] }];
+            let GJKResult::ClosestPoints(on_a, on_b, normal) =
+                self.gjk(&apart, &point.normal, f64::MAX)
+            else {
+                break;
+            };
+            let previous = std::mem::replace(&mut point, Core::contact(&apart, on_a, on_b, normal));
+            // The shift was off by this much sideways, and that is all that the next pass would mend.
+            if (point.normal - previous.normal).norm() * shift < 1e-6 * thickness {
+                break;
+            }
+        }
+        Some(on_face(a, b, &point, thickness).unwrap_or(point))
+    }
+
+    /// Whether the shapes come within the slack of each other at any time during the sweep.
+    pub fn meet(&mut self, a: &Placed, b: &Placed, margin: &Margin) -> bool {
+        let mut cores = Core::pair(a, b);
+        cores[1].stretch = margin.translation;
+        let within = margin.slack + a.shape.rounding() + b.shape.rounding();
+        let between = (b.center() - a.center()).try_normalize(0.0).unwrap_or_else(Vec3::z);
+        !matches!(self.gjk(&cores, &between, within), GJKResult::NoIntersection(_))
+    }
+
+    fn gjk(&mut self, [a, b]: &[Core; 2], guess: &Vec3, reach: f64) -> GJKResult {
+        self.simplex = VoronoiSimplex::new();
+        self.simplex.reset(CsoPoint::from_shapes(&Pose::IDENTITY, a, b, to_parry(guess)));
+        gjk::closest_points(&Pose::IDENTITY, a, b, reach * a.scale, true, &mut self.simplex)
+    }
+
+    /// The shortest way out of an overlap. EPA can fail on symmetric shapes, so it has rivals.
+    fn deepest(&mut self, cores: &[Core; 2], between: &Vec3) -> Point {
+        let (a, b) = (cores[0].placed, cores[1].placed);
+        let expanded =
+            self.epa.closest_points(&Pose::IDENTITY, &cores[0], &cores[1], &self.simplex);
+        let expanded =
+            expanded.map(|(on_a, on_b, normal)| Core::contact(cores, on_a, on_b, normal));
+        let expanded = expanded
+            .filter(|point| (point.normal.norm() - 1.0).abs() < 1e-9 && point.gap.is_finite());
+        let position = expanded.map_or_else(|| b.support(&-between), |point| point.position);
+        let axes = [a, b].into_iter().flat_map(|placed| [0, 1, 2].map(|i| placed.frame.axis(i)));
+        let faces = [a.face_normal(between), b.face_normal(&-between).map(|normal| -normal)];
+        let rivals = faces.into_iter().flatten().chain(axes.flat_map(|axis| [axis, -axis]));
+        let along = |normal: Vec3| Point {
+            position,
+            normal,
+            gap: a.separation(b, &normal),
+            feature: Point::NEAREST,
+        };
+        let first = along(expanded.map_or(*between, |point| point.normal));
+        rivals.map(along).fold(first, |best, next| if next.gap > best.gap { next } else { best })
+    }
+}
+
+/// The same point with the exact normal of a flat face, if its normal is that face's.
+fn on_face(a: &Placed, b: &Placed, point: &Point, thickness: f64) -> Option<Point> {
+    let faces = [a.face_normal(&point.normal), b.face_normal(&-point.normal).map(|normal| -normal)];
+    let aligned =
+        faces.into_iter().flatten().filter(|normal| normal.dot(&point.normal) > 1.0 - 1e-9);
+    let (normal, gap) =
+        aligned.map(|normal| (normal, a.separation(b, &normal))).reduce(|first, second| {
+            if second.1 > first.1 + 1e-10 * thickness { second } else { first }
+        })?;
+    let position = match (a.shape.is_strictly_convex(), b.shape.is_strictly_convex()) {
+        (true, _) => a.support(&normal) + normal * (0.5 * gap),
+        (_, true) => b.support(&-normal) - normal * (0.5 * gap),
+        _ => point.position,
+    };
+    (gap >= point.gap - 1e-9 * thickness).then_some(Point { position, normal, gap, ..*point })
+}

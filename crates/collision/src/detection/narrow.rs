@@ -1,0 +1,201 @@
+//! Chooses the method for each kind of pair.
+
+use std::sync::Arc;
+
+use linkwork_math::Vec3;
+
+use super::bounds::Bounds;
+use super::boxes::{self, FaceTest};
+use super::clip::{Clipper, reaches, thin_out, tolerance};
+use super::convex::{Convex, Frame, Placed, frame_bounds};
+use super::general::General;
+use super::manifold::{Margin, Point, TOUCHING, least_gap};
+use super::rounds::{self, Rod};
+use super::surface::Surface;
+use crate::Sweep;
+
+/// Beyond this distance, squares and cubes of lengths could overflow.
+const FARTHEST: f64 = 1e30;
+
+#[derive(Clone, Debug)]
+pub enum Geometry {
+    Plane,
+    Surface(Arc<Surface>),
+    Convex(Convex),
+}
+
+impl Geometry {
+    pub fn collides_with(&self, other: &Self) -> bool {
+        !matches!((self, other), (Self::Plane, Self::Plane) | (Self::Surface(_), Self::Surface(_)))
+    }
+
+    /// Holds the shape throughout the sweep. It is nowhere if a number is out of range.
+    #[inline]
+    pub fn bounds(&self, frame: &Frame, sweep: &Sweep) -> Bounds {
+        let still = match self {
+            Self::Plane => Bounds::around(&frame.position, &frame.axis(2)),
+            Self::Surface(surface) => frame_bounds(frame, &surface.bounds),
+            Self::Convex(shape) => Placed { shape, frame }.bounds(),
+        };
+        let bounds = still.swept(&sweep.translation, sweep.slack.max(0.0) + TOUCHING);
+        let is_in_range =
+            (bounds.min.abs() + bounds.max.abs() + sweep.translation.abs()).sum() < FARTHEST;
+        match self {
+            _ if !is_in_range => Bounds::NOWHERE,
+            Self::Plane => Bounds::EVERYWHERE,
+            _ => bounds,
+        }
+    }
+
+    /// The shape of lower rank comes first in every method.
+    #[inline]
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Plane => 0,
+            Self::Surface(_) => 1,
+            Self::Convex(Convex::Box(_)) => 2,
+            Self::Convex(Convex::Round { .. }) => 4,
+            Self::Convex(_) => 3,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct NarrowPhase {
+    pub points: Vec<Point>,
+    pub clipper: Clipper,
+    pub general: General,
+    pub triangles: Vec<u32>,
+}
+
+impl NarrowPhase {
+    /// The manifold of two pieces, sorted by feature.
+    #[inline]
+    pub fn collide(
+        &mut self,
+        [a, b]: [&Geometry; 2],
+        frames: [&Frame; 2],
+        margin: &Margin,
+    ) -> &[Point] {
+        self.points.clear();
+        if a.rank() <= b.rank() {
+            self.collide_in_order([a, b], frames, margin);
+        } else {
+            self.collide_in_order([b, a], [frames[1], frames[0]], &margin.reversed());
+            self.points.iter_mut().for_each(|point| point.normal = -point.normal);
+        }
+        self.points.sort_unstable_by_key(|point| point.feature);
+        &self.points
+    }
+
+    fn collide_in_order(
+        &mut self,
+        geometries: [&Geometry; 2],
+        [first, frame]: [&Frame; 2],
+        margin: &Margin,
+    ) {
+        match geometries {
+            [Geometry::Convex(a), Geometry::Convex(shape)] => {
+                let (a, b) = (Placed { shape: a, frame: first }, Placed { shape, frame });
+                self.collide_convex(&a, &b, margin);
+                let is_only_expected =
+                    !self.points.is_empty() && least_gap(&self.points) > margin.slack;
+                if is_only_expected && !self.general.meet(&a, &b, margin) {
+                    self.points.clear();
+                }
+            }
+            [Geometry::Plane, Geometry::Convex(shape)] => {
+                let solid = Placed { shape, frame };
+                self.clipper.on_plane(
+                    &first.axis(2),
+                    &first.position,
+                    &solid,
+                    margin,
+                    &mut self.points,
+                );
+            }
+            [Geometry::Surface(surface), Geometry::Convex(shape)] => {
+                self.collide_surface(surface, first, &Placed { shape, frame }, margin);
+            }
+            [Geometry::Plane, Geometry::Surface(surface)] => {
+                self.rest_surface(first, surface, frame, margin)
+            }
+            _ => {}
+        }
+    }
+
+    fn collide_convex(&mut self, a: &Placed, b: &Placed, margin: &Margin) {
+        let known = match (a.shape, b.shape) {
+            (
+                &Convex::Round { radius, half_length },
+                &Convex::Round { radius: r, half_length: h },
+            ) => {
+                let (a, b) = (Rod::new(a.frame, radius, half_length), Rod::new(b.frame, r, h));
+                return rounds::collide(&a, &b, margin, &mut self.points);
+            }
+            (_, &Convex::Round { radius, half_length }) => {
+                rounds::nearest_to_solid(a, &Rod::new(b.frame, radius, half_length))
+            }
+            (Convex::Box(first), Convex::Box(second)) => {
+                if self.collide_boxes(a, b, [first, second], margin) {
+                    return;
+                }
+                None
+            }
+            (Convex::Box(half), _) => match boxes::test_faces(a.frame, half, b, margin) {
+                FaceTest::Apart => return,
+                FaceTest::Over(point) => Some(point),
+                FaceTest::Unknown => None,
+            },
+            (
+                &Convex::Cylinder { radius, half_length },
+                &Convex::Cylinder { radius: r, half_length: h },
+            ) => {
+                let rods = [Rod::new(a.frame, radius, half_length), Rod::new(b.frame, r, h)];
+                let (point, is_exact) = rounds::enclosing_contact(&rods[0], &rods[1]);
+                if point.gap > margin.along(&point.normal) {
+                    return;
+                }
+                is_exact.then_some(point)
+            }
+            _ => None,
+        };
+        if let Some(nearest) = known.or_else(|| self.general.nearest(a, b, margin.reach())) {
+            self.clipper.around(a, b, &nearest, margin, &mut self.points);
+        }
+    }
+
+    /// Says whether that settled it. Apart, two boxes may be nearest at a corner, off every axis.
+    fn collide_boxes(
+        &mut self,
+        a: &Placed,
+        b: &Placed,
+        halves: [&Vec3; 2],
+        margin: &Margin,
+    ) -> bool {
+        let tolerance = tolerance(a.shape, b.shape);
+        let Some((normal, gap)) = boxes::best_axis([a.frame, b.frame], halves, margin, tolerance)
+        else {
+            return true;
+        };
+        self.clipper.along(a, b, &normal, gap, margin, &mut self.points);
+        let is_settled = reaches(&self.points, gap.max(0.0) + tolerance, tolerance);
+        if !is_settled {
+            self.points.clear();
+        }
+        is_settled
+    }
+
+    /// A mesh rests on a plane with its vertices.
+    fn rest_surface(&mut self, plane: &Frame, surface: &Surface, frame: &Frame, margin: &Margin) {
+        let normal = plane.axis(2);
+        for (id, vertex) in (0..).zip(surface.vertices.iter().map(|vertex| frame.point_out(vertex)))
+        {
+            let gap = normal.dot(&(vertex - plane.position));
+            if gap <= margin.along(&normal) {
+                self.points.push(Point::on_second(vertex, normal, gap, id));
+            }
+        }
+        thin_out(&mut self.points, 0, 1e-6 * surface.bounds.half_extents().max());
+    }
+}

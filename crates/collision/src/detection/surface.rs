@@ -1,0 +1,139 @@
+//! Triangle meshes with their adjacency, which tells true edges and corners from inner ones.
+
+use std::collections::HashMap;
+
+use linkwork_math::Vec3;
+use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
+
+use super::bounds::Bounds;
+use super::hull::sides;
+use crate::{Mesh, ShapeError};
+
+/// A neighbour hides a normal if it rises along it by more than this slope.
+const RISE: f64 = 1e-7;
+/// An edge is level across a normal if it falls by less than this slope.
+const LEVEL: f64 = 1e-5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Triangle {
+    /// Anticlockwise about the normal.
+    pub corners: [Vec3; 3],
+    pub normal: Vec3,
+    pub ids: [u32; 3],
+}
+
+impl Triangle {
+    /// The corners, from the farthest along `direction` to the nearest.
+    #[inline]
+    pub fn ranked(&self, direction: &Vec3) -> [usize; 3] {
+        let heights = self.corners.map(|corner| corner.dot(direction));
+        let mut order = [0, 1, 2];
+        for (i, j) in [(0, 1), (1, 2), (0, 1)] {
+            if heights[order[j]] > heights[order[i]] {
+                order.swap(i, j);
+            }
+        }
+        order
+    }
+
+    /// Whether a line through `point` along `up`, on the normal's side, meets the triangle.
+    pub fn is_in_line(&self, point: &Vec3, up: &Vec3) -> bool {
+        let [a, b, c] = self.corners;
+        [(a, b), (b, c), (c, a)]
+            .iter()
+            .all(|(from, to)| (to - from).cross(&(point - from)).dot(up) >= 0.0)
+    }
+}
+
+#[derive(Debug)]
+pub struct Surface {
+    pub vertices: Vec<Vec3>,
+    triangles: Vec<[u32; 3]>,
+    /// The triangles at vertex v are `fans[fan_starts[v]..fan_starts[v + 1]]`.
+    fans: Vec<u32>,
+    fan_starts: Vec<usize>,
+    pub tree: Bvh,
+    pub bounds: Bounds,
+    /// Whether it is a height field, which is solid below.
+    pub is_terrain: bool,
+}
+
+impl Surface {
+    pub fn new(mesh: &Mesh, is_terrain: bool) -> Result<Self, ShapeError> {
+        let (vertices, triangles) = weld(mesh);
+        if triangles.is_empty() {
+            return Err(ShapeError::Empty("triangles with an area"));
+        }
+        let mut incidences: Vec<(u32, u32)> = (0..)
+            .zip(&triangles)
+            .flat_map(|(index, corners)| corners.map(|vertex| (vertex, index)))
+            .collect();
+        incidences.sort_unstable();
+        let start = |vertex: usize| incidences.partition_point(|&(v, _)| (v as usize) < vertex);
+        let leaf = |corners: &[u32; 3]| {
+            Bounds::of_points(&corners.map(|i| vertices[i as usize])).to_parry()
+        };
+        let mut bounds = Bounds::of_points(&vertices);
+        if is_terrain {
+            bounds.min.z -= 2.0 * bounds.half_extents().max();
+        }
+        Ok(Self {
+            fans: incidences.iter().map(|&(_, triangle)| triangle).collect(),
+            fan_starts: (0..=vertices.len()).map(start).collect(),
+            tree: Bvh::from_iter(BvhBuildStrategy::Binned, triangles.iter().map(leaf).enumerate()),
+            bounds,
+            vertices,
+            triangles,
+            is_terrain,
+        })
+    }
+
+    pub fn triangle(&self, index: u32) -> Triangle {
+        let ids = self.triangles[index as usize];
+        let corners @ [a, b, c] = ids.map(|i| self.vertices[i as usize]);
+        Triangle { corners, normal: (b - a).cross(&(c - a)).normalize(), ids }
+    }
+
+    /// Whether `normal` is one of the whole surface, at the edge or corner of `triangle` that leads
+    /// along it. It is not if a neighbouring triangle rises higher there.
+    pub fn exposes(&self, triangle: &Triangle, normal: &Vec3) -> bool {
+        let [top, second, _] = triangle.ranked(normal);
+        let (peak, other) = (triangle.ids[top], triangle.ids[second]);
+        let from_peak = |vertex: u32| self.vertices[vertex as usize] - triangle.corners[top];
+        let edge = from_peak(other).normalize();
+        let is_edge = edge.dot(normal) > -LEVEL;
+        let fan = &self.fans[self.fan_starts[peak as usize]..self.fan_starts[peak as usize + 1]];
+        let neighbours = fan.iter().map(|&index| self.triangles[index as usize]);
+        !neighbours.filter(|corners| !is_edge || corners.contains(&other)).flatten().any(|vertex| {
+            let offset = from_peak(vertex);
+            let across = if is_edge { offset - edge * edge.dot(&offset) } else { offset };
+            across.dot(normal) > RISE * offset.norm()
+        })
+    }
+}
+
+/// Joins vertices at the same position, as files of loose triangles need, and drops slivers.
+fn weld(mesh: &Mesh) -> (Vec<Vec3>, Vec<[u32; 3]>) {
+    let (mut vertices, mut indices) = (Vec::new(), HashMap::new());
+    let cell = 1e-10 * Bounds::of_points(mesh.vertices()).half_extents().max();
+    let origin = mesh.vertices()[0];
+    let mut index_of = |vertex: Vec3| {
+        *indices
+            .entry(<[i64; 3]>::from((vertex - origin).map(|x| (x / cell).round() as i64)))
+            .or_insert_with(|| {
+                vertices.push(vertex);
+                vertices.len() as u32 - 1
+            })
+    };
+    let mut triangles: Vec<[u32; 3]> = mesh
+        .triangles()
+        .iter()
+        .map(|corners| corners.map(|i| index_of(mesh.vertices()[i as usize])))
+        .collect();
+    triangles.retain(|corners| {
+        let [a, b, c] =
+            sides(corners).map(|[from, to]| vertices[to as usize] - vertices[from as usize]);
+        a.cross(&b).norm() > 1e-12 * (a.norm_squared() + b.norm_squared() + c.norm_squared())
+    });
+    (vertices, triangles)
+}
