@@ -22,7 +22,9 @@ pub(super) fn nearest_turn(angle: f64, last: f64) -> f64 {
 /// The angle about the unit `axis` from the shadow of `from` to that of `to`.
 #[inline]
 pub(super) fn angle_about(axis: &Vec3, from: &Vec3, to: &Vec3) -> f64 {
-    axis.dot(&from.cross(to)).atan2(from.dot(to) - from.dot(axis) * to.dot(axis))
+    let (sin, cos) = (axis.dot(&from.cross(to)), from.dot(to) - from.dot(axis) * to.dot(axis));
+    // atan takes half the time of atan2.
+    if cos > 0.0 { (sin / cos).atan() } else { sin.atan2(cos) }
 }
 
 /// Makes the rate of `row` n · (ω₁ − ω₀).

@@ -61,13 +61,13 @@ impl Guide {
     }
 
     /// From each centre of mass to p₁, where the force acts.
-    #[inline]
+    #[inline(always)]
     fn arms(&self, context: &Context) -> [Vec3; 2] {
         let r1 = context.body(1).arm(&self.anchors.0[1]);
         [context.body(1).center() - context.body(0).center() + r1, r1]
     }
 
-    #[inline]
+    #[inline(always)]
     fn measure(&self, measures: &[Vec3], context: &Context, values: &mut [f64]) {
         let offset = context.body(0).rotation().tr_mul(&-self.anchors.separation(context));
         for (value, n) in values.iter_mut().zip(measures) {
@@ -75,7 +75,7 @@ impl Guide {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn rates(&self, measures: &[Vec3], context: &Context, jacobian: &mut Jacobian) {
         let [r, r1] = self.arms(context);
         for (row, n) in measures.iter().enumerate() {

@@ -23,7 +23,7 @@ impl Lock {
         Self { relative: q0 * q1.inverse() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn misalignment(&self, context: &Context) -> Vec3 {
         let (q0, q1) = (context.body(0).orientation(), context.body(1).orientation());
         rotation_vector(&(q0 * self.relative * q1.inverse()))

@@ -35,7 +35,7 @@ impl OneAxis {
     }
 
     /// a and b in the world.
-    #[inline]
+    #[inline(always)]
     pub fn axes(&self, context: &Context) -> [Vec3; 2] {
         let a = context.body(0).direction(&self.triad.column(2).into());
         [a, context.body(1).direction(&self.axis)]

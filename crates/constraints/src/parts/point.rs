@@ -16,13 +16,13 @@ use crate::{Context, Jacobian, Stiffness};
 pub(crate) struct Point(pub [Vec3; 2]);
 
 impl Point {
-    #[inline]
+    #[inline(always)]
     pub fn arms(&self, context: &Context) -> [Vec3; 2] {
         [context.body(0).arm(&self.0[0]), context.body(1).arm(&self.0[1])]
     }
 
     /// p₀ − p₁. The centres are subtracted first, which loses less far from the origin.
-    #[inline]
+    #[inline(always)]
     pub fn separation(&self, context: &Context) -> Vec3 {
         let [r0, r1] = self.arms(context);
         (context.body(0).center() - context.body(1).center()) + (r0 - r1)
@@ -45,7 +45,7 @@ impl Point {
     }
 
     /// J for the given arms.
-    #[inline]
+    #[inline(always)]
     fn rows_at([r0, r1]: &[Vec3; 2], jacobian: &mut Jacobian) {
         jacobian.block_mut(0)[..3].copy_from_slice(&[
             [1.0, 0.0, 0.0, 0.0, r0.z, -r0.y],

@@ -16,12 +16,12 @@ pub(crate) struct Spherical(pub [Quat; 2]);
 
 impl Spherical {
     /// Qₖ.
-    #[inline]
+    #[inline(always)]
     pub fn orientation(&self, context: &Context, body: usize) -> Quat {
         context.body(body).orientation() * self.0[body]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rotation_vector(&self, context: &Context) -> Vec3 {
         rotation_vector(&(self.orientation(context, 0).inverse() * self.orientation(context, 1)))
     }

@@ -92,7 +92,7 @@ impl ThreeAxes {
         if distance(&one) <= distance(&other) { one } else { other }
     }
 
-    #[inline]
+    #[inline(always)]
     fn angles_of(&self, context: &Context, [a, b, c]: &[Vec3; 3], last: &[f64; 3]) -> [f64; 3] {
         [
             nearest_turn(angle_about(a, &context.body(0).direction(&self.b[0]), b), last[0]),

@@ -31,7 +31,7 @@ impl TwoAxes {
     }
 
     /// a and b in the world.
-    #[inline]
+    #[inline(always)]
     pub fn axes(&self, context: &Context) -> [Vec3; 2] {
         [context.body(0).direction(&self.a[0]), context.body(1).direction(&self.b[1])]
     }

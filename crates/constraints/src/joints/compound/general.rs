@@ -207,10 +207,11 @@ impl Span {
 
     /// Adds `vector`, and says whether it was new.
     fn extend(&mut self, vector: Vec6) -> bool {
-        let rest = self.outside(vector.normalize());
-        let is_new = self.len < 6 && rest.norm() > DEPENDENT;
+        let rest = self.outside(vector);
+        let is_new =
+            self.len < 6 && rest.norm_squared() > DEPENDENT.powi(2) * vector.norm_squared();
         if is_new {
-            self.basis[self.len] = rest.normalize();
+            self.basis[self.len] = rest * (1.0 / rest.norm());
             self.len += 1;
         }
         is_new
@@ -219,10 +220,10 @@ impl Span {
     /// Adds and returns the new direction that one of the coordinate axes `among` gives. Earlier
     /// axes are favoured, so that round-off does not reorder the rows from step to step.
     fn complete(&mut self, among: std::ops::Range<usize>) -> Vec6 {
-        let rests = among.map(|i| self.outside(Vec6::ith(i, 1.0)));
-        let better =
-            |best: Vec6, rest: Vec6| if rest.norm() > 2.0 * best.norm() { rest } else { best };
-        let unit = rests.fold(Vec6::zeros(), better).try_normalize(0.0).unwrap_or_default();
+        let room = |i: usize| 1.0 - self.basis.iter().map(|unit| unit[i] * unit[i]).sum::<f64>();
+        let best = among.reduce(|best, i| if room(i) > 4.0 * room(best) { i } else { best });
+        let rest = self.outside(Vec6::ith(best.unwrap_or(0), 1.0));
+        let unit = rest.try_normalize(0.0).unwrap_or_default();
         self.extend(unit);
         unit
     }
@@ -230,11 +231,34 @@ impl Span {
 
 /// The inverse, or at a singular pose a least-squares inverse that stays finite.
 fn damped_inverse(matrix: &Mat6) -> Mat6 {
-    let exact = matrix.try_inverse().filter(|inverse| inverse.norm() < 1e6);
+    let exact = Some(inverse(matrix)).filter(|inverse| inverse.norm() < 1e6);
     exact.unwrap_or_else(|| {
         let normal = matrix.tr_mul(matrix) + Mat6::from_diagonal_element(1e-10);
-        normal.try_inverse().unwrap_or_default() * matrix.transpose()
+        inverse(&normal) * matrix.transpose()
     })
+}
+
+/// Gauss-Jordan elimination by columns, several times faster at this size than nalgebra's LU.
+/// A singular matrix gives entries that are not finite.
+fn inverse(matrix: &Mat6) -> Mat6 {
+    let (mut left, mut right) = (matrix.data.0, Mat6::identity().data.0);
+    for k in 0..6 {
+        let larger = |a: usize, b: usize| if left[b][k].abs() > left[a][k].abs() { b } else { a };
+        let pivot = (k + 1..6).fold(k, larger);
+        left.swap(k, pivot);
+        right.swap(k, pivot);
+        let scale = 1.0 / left[k][k];
+        let (unit, image) = (left[k].map(|x| x * scale), right[k].map(|x| x * scale));
+        for j in 0..6 {
+            let share = left[j][k];
+            for i in 0..6 {
+                left[j][i] -= share * unit[i];
+                right[j][i] -= share * image[i];
+            }
+        }
+        (left[k], right[k]) = (unit, image);
+    }
+    right.into()
 }
 
 fn join(linear: &Vec3, angular: &Vec3) -> Vec6 {
