@@ -1,6 +1,8 @@
-//! Why a problem could not be built.
+//! Why a problem could not be built, read or written.
 
-/// A problem whose parts do not fit together.
+use std::path::{Path, PathBuf};
+
+/// A problem whose parts do not fit together, or whose file cannot be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProblemError {
@@ -13,6 +15,33 @@ pub enum ProblemError {
         /// What is wrong with it.
         cause: String,
     },
+    /// An error at one line of a problem's text.
+    #[error("line {line}: {error}")]
+    #[non_exhaustive]
+    AtLine {
+        /// The line, counted from 1.
+        line: usize,
+        /// What is wrong there.
+        error: Box<ProblemError>,
+    },
+    /// An error in a file's contents.
+    #[error("{}, {error}", path.display())]
+    #[non_exhaustive]
+    InFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong in it.
+        error: Box<ProblemError>,
+    },
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        cause: String,
+    },
 }
 
 impl ProblemError {
@@ -21,11 +50,16 @@ impl ProblemError {
         Self::Invalid { field: field.into(), cause: cause.into() }
     }
 
+    pub(crate) fn io(path: &Path, cause: impl Into<String>) -> Self {
+        Self::Io { path: path.into(), cause: cause.into() }
+    }
+
     /// The same cause, under the name that the caller knows the field by.
     #[cold]
     pub(crate) fn within(self, field: impl Into<String>) -> Self {
         match self {
             Self::Invalid { cause, .. } => Self::invalid(field, cause),
+            other => other,
         }
     }
 }

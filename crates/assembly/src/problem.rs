@@ -98,8 +98,22 @@ impl Problem {
     ) -> Result<Self, ProblemError> {
         expect_len("free velocities", free_velocities.len(), jacobian.ncols())?;
         expect_len("bias", bias.len(), jacobian.nrows())?;
-        let form = Form::Sparse(Box::new(SparseSystem::new(mass, jacobian)?));
+        let form = Form::Sparse(Box::new(SparseSystem::new(mass, jacobian, None)?));
         Self::with_form(form, free_velocities).with_groups(&bias, groups)
+    }
+
+    /// As [`sparse`](Self::sparse), but given the free momentum M v* in place of v*.
+    pub fn from_momentum(
+        mass: CscMatrix<f64>,
+        jacobian: CsrMatrix<f64>,
+        mut momentum: Vec<f64>,
+        bias: Vec<f64>,
+        groups: &[(Law, usize)],
+    ) -> Result<Self, ProblemError> {
+        expect_len("momentum", momentum.len(), jacobian.ncols())?;
+        expect_len("bias", bias.len(), jacobian.nrows())?;
+        let system = SparseSystem::new(mass, jacobian, Some(&mut momentum))?;
+        Self::with_form(Form::Sparse(Box::new(system)), momentum).with_groups(&bias, groups)
     }
 
     /// The problem u = W p + q. `groups` gives each group's law and number of rows.

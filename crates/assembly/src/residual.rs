@@ -48,12 +48,13 @@ impl Problem {
 
     #[inline]
     fn group_residual(&self, group: &Group, solution: &Solution, mut errors: [f64; 6]) -> f64 {
+        // Checked first, because a slack row would hide an infinite velocity.
+        if !errors.iter().sum::<f64>().is_finite() {
+            return f64::INFINITY;
+        }
         if !matches!(group.law(), Law::Equality) {
             let (rows, impulses) = (group.rows(), &solution.impulses[group.rows()]);
             discount_slack_rows(group.law(), impulses, &self.scale[rows], &mut errors);
-        }
-        if errors.iter().sum::<f64>().is_nan() {
-            return f64::INFINITY;
         }
         errors.iter().fold(0.0, |worst, e| if e.abs() > worst { e.abs() } else { worst })
     }

@@ -1,11 +1,12 @@
 //! The form with any sparse positive definite M.
 
-use nalgebra::DMatrixViewMut;
+use std::collections::BTreeSet;
+
 use nalgebra_sparse::factorization::CscCholesky;
 use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
-use crate::ProblemError;
 use crate::validate::expect_finite;
+use crate::{Islands, ProblemError};
 
 /// A sparse positive definite M, and a sparse J.
 #[derive(Clone, Debug)]
@@ -17,9 +18,11 @@ pub struct SparseSystem {
 }
 
 impl SparseSystem {
+    /// The system, and M⁻¹ `momentum` in its place if one is given.
     pub(crate) fn new(
         mass: CscMatrix<f64>,
         jacobian: CsrMatrix<f64>,
+        momentum: Option<&mut [f64]>,
     ) -> Result<Self, ProblemError> {
         let size = jacobian.ncols();
         if (mass.nrows(), mass.ncols()) != (size, size) {
@@ -29,23 +32,14 @@ impl SparseSystem {
         expect_finite("M", mass.values())?;
         expect_finite("J", jacobian.values())?;
         expect_symmetric(&mass)?;
-        let factor = CscCholesky::factor(&mass)
+        // The factorisation needs a symmetric pattern with a full diagonal.
+        let symmetric = (&mass + mass.transpose()) * 0.5 + CscMatrix::identity(size) * 0.0;
+        let factor = CscCholesky::factor(&symmetric)
             .map_err(|_| ProblemError::invalid("M", "is not positive definite"))?;
-        let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-        let mut column = vec![0.0; size];
-        for row in jacobian.row_iter() {
-            column.fill(0.0);
-            row.col_indices().iter().zip(row.values()).for_each(|(&k, &x)| column[k] = x);
-            factor.solve_mut(DMatrixViewMut::from_slice(&mut column, size, 1));
-            for (k, &x) in column.iter().enumerate().filter(|(_, x)| **x != 0.0) {
-                indices.push(k);
-                values.push(x);
-            }
-            offsets.push(indices.len());
+        if let Some(momentum) = momentum {
+            substitute(factor.l(), &Vec::from_iter(0..size), momentum);
         }
-        let response =
-            CscMatrix::try_from_csc_data(size, jacobian.nrows(), offsets, indices, values)
-                .map_err(|error| ProblemError::invalid("J", error.to_string()))?;
+        let response = response(factor.l(), &jacobian)?;
         Ok(Self { mass, jacobian, response })
     }
 
@@ -70,6 +64,49 @@ impl SparseSystem {
         let (entries, response) = (self.jacobian.row(row), self.response.col(column));
         let response_at = |k| response.get_entry(k).map_or(0.0, |x| x.into_value());
         entries.col_indices().iter().zip(entries.values()).map(|(&k, j)| j * response_at(k)).sum()
+    }
+}
+
+/// M⁻¹ Jᵀ from M = L Lᵀ. Each row of J visits only the diagonal blocks of M that it touches.
+fn response(l: &CscMatrix<f64>, jacobian: &CsrMatrix<f64>) -> Result<CscMatrix<f64>, ProblemError> {
+    let size = l.ncols();
+    let mut islands = Islands::new(size);
+    l.triplet_iter().for_each(|(i, j, _)| islands.connect(i, j));
+    let block_of: Vec<_> = (0..size).filter_map(|k| islands.island_of(k)).collect();
+    let mut blocks = vec![Vec::new(); size];
+    (0..size).for_each(|k| blocks[block_of[k]].push(k));
+
+    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    let mut x = vec![0.0; size];
+    for row in jacobian.row_iter() {
+        let touched: BTreeSet<_> = row.col_indices().iter().map(|&k| block_of[k]).collect();
+        let mut reach: Vec<usize> = touched.into_iter().flat_map(|b| &blocks[b]).copied().collect();
+        reach.sort_unstable();
+        row.col_indices().iter().zip(row.values()).for_each(|(&k, &value)| x[k] = value);
+        substitute(l, &reach, &mut x);
+        for k in reach {
+            if x[k] != 0.0 {
+                indices.push(k);
+                values.push(std::mem::take(&mut x[k]));
+            }
+        }
+        offsets.push(indices.len());
+    }
+    CscMatrix::try_from_csc_data(size, jacobian.nrows(), offsets, indices, values)
+        .map_err(|error| ProblemError::invalid("J", error.to_string()))
+}
+
+/// x ← (L Lᵀ)⁻¹ x over the columns in `reach`. Each column of L starts at its diagonal.
+fn substitute(l: &CscMatrix<f64>, reach: &[usize], x: &mut [f64]) {
+    let (offsets, rows, values) = l.csc_data();
+    let below = |k: usize| (offsets[k] + 1..offsets[k + 1]).map(|at| (rows[at], values[at]));
+    for &k in reach {
+        x[k] /= values[offsets[k]];
+        below(k).for_each(|(row, value)| x[row] -= value * x[k]);
+    }
+    for &k in reach.iter().rev() {
+        let known: f64 = below(k).map(|(row, value)| value * x[row]).sum();
+        x[k] = (x[k] - known) / values[offsets[k]];
     }
 }
 

@@ -6,6 +6,8 @@
 #[cfg(feature = "bvh")]
 pub mod bvh;
 mod error;
+#[cfg(feature = "fclib")]
+pub mod fclib;
 #[cfg(any(feature = "mjcf", feature = "urdf"))]
 mod loaded;
 #[cfg(feature = "mesh")]
