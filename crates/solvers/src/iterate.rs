@@ -50,7 +50,7 @@ impl Best {
 }
 
 /// A derived `clone_from` would allocate.
-fn copy(from: &Solution, to: &mut Solution) {
+pub(crate) fn copy(from: &Solution, to: &mut Solution) {
     to.impulses.clone_from(&from.impulses);
     to.velocities.clone_from(&from.velocities);
 }

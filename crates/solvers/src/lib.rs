@@ -1,10 +1,12 @@
-//! Direct and iterative solvers for joints and frictional contact.
+#![doc = include_str!("../README.md")]
 
+mod admm;
 mod auto;
 mod cholesky;
 mod conformance;
 mod error;
 mod iterate;
+mod lemke;
 mod linear;
 mod newton;
 mod pgs;
@@ -12,10 +14,12 @@ mod report;
 mod solver;
 mod space;
 
+pub use admm::Admm;
 pub use auto::Auto;
 pub use cholesky::Cholesky;
 pub use conformance::{Conformance, check_conformance};
 pub use error::SolveError;
+pub use lemke::Lemke;
 pub use linkwork_assembly as assembly;
 pub use newton::Newton;
 pub use pgs::Pgs;

@@ -1,8 +1,10 @@
 //! Every solver against closed forms and dense solves.
 
+mod admm;
 mod cholesky;
 mod conformance;
 mod heap;
+mod lemke;
 mod mechanisms;
 mod newton;
 mod pgs;
