@@ -2,7 +2,13 @@
 
 use super::pivot::Pivot;
 use super::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
-use super::{Pattern, refill, span};
+#[cfg(feature = "faer")]
+use super::supernodal::Supernodal;
+use super::{Graph, Pattern, refill, span};
+
+/// The [density](Pattern::density) above which faer is faster.
+#[cfg(feature = "faer")]
+const DENSE: usize = 300;
 
 /// A structurally symmetric matrix, which its factors overwrite.
 #[derive(Default)]
@@ -20,9 +26,31 @@ pub(crate) struct TileMatrix {
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
     positions: Vec<u32>,
+    #[cfg(feature = "faer")]
+    supernodal: Option<Box<Supernodal>>,
 }
 
 impl TileMatrix {
+    /// Orders a graph and lays out its factor.
+    pub fn analyse(&mut self, graph: &mut Graph) {
+        self.pattern.analyse(graph);
+        #[cfg(feature = "faer")]
+        self.supernodal.take();
+    }
+
+    /// Factors with faer, unless the matrix may be singular.
+    #[cfg(feature = "faer")]
+    fn factor_supernodal(&mut self) -> Option<()> {
+        if self.supernodal.is_none() {
+            self.supernodal = Supernodal::new(&self.pattern).map(Box::new);
+        }
+        self.supernodal.as_mut()?.factor(
+            &self.pattern,
+            &self.scales,
+            &mut self.lower,
+            &mut self.pivots,
+        )
+    }
     /// Zeroes the matrix, ready for assembly.
     pub fn clear(&mut self, symmetric: bool) {
         let (slots, size) = (self.pattern.rows.len(), self.pattern.size());
@@ -40,11 +68,22 @@ impl TileMatrix {
         }
     }
 
-    pub fn factor(&mut self) {
+    fn reserve(&mut self) {
         let size = self.pattern.size();
         self.pivots.resize(size, Pivot::default());
         self.probes.resize(size, ZERO);
         self.positions.resize(size, 0);
+    }
+
+    pub fn factor(&mut self) {
+        self.reserve();
+        #[cfg(feature = "faer")]
+        if self.upper.is_empty()
+            && self.pattern.density() > DENSE
+            && self.factor_supernodal().is_some()
+        {
+            return;
+        }
         if self.upper.is_empty() {
             vectorized!(|s| self.factor_with::<true>(s));
         } else {
@@ -185,4 +224,55 @@ fn random_probe(s: impl Simd, column: usize, scale: &Lanes) -> Lanes {
     let root = |x: f64| if x < 0.0 { (-x).sqrt() } else { 0.0 };
     let choice = (u64::from((column as u32).wrapping_mul(0x9e37_79b9)) * SIGNS.len() as u64) >> 32;
     s.mul(Lanes::new(root(scale[0]), root(scale[1]), root(scale[2])), Lanes(SIGNS[choice as usize]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linear::simd::Portable;
+
+    /// A random diagonally dominant matrix, and a right-hand side.
+    fn random_system(symmetric: bool) -> (TileMatrix, Vec<Lanes>) {
+        let (mut rng, mut graph) = (fastrand::Rng::with_seed(1), Graph::default());
+        (0..60).for_each(|node| _ = graph.add_node(1 + node % 2, false));
+        (0..150).for_each(|_| graph.connect(rng.u32(..60), rng.u32(..60)));
+        let mut matrix = TileMatrix::default();
+        matrix.analyse(&mut graph);
+        matrix.clear(symmetric);
+        let mut lanes = || Lanes::new(rng.f64() - 0.5, rng.f64() - 0.5, rng.f64() - 0.5);
+        for tile in matrix.lower.iter_mut().chain(&mut matrix.upper) {
+            *tile = [lanes(), lanes(), lanes()];
+        }
+        let size = matrix.pattern.size();
+        for tile in 0..size as u32 {
+            (0..3).for_each(|k| matrix.lower[matrix.pattern.diagonal(tile)][k][k] = 100.0);
+        }
+        matrix.scales.fill(Lanes::new(100.0, 100.0, 100.0));
+        matrix.reserve();
+        (matrix, (0..size).map(|_| lanes()).collect())
+    }
+
+    fn solved(symmetric: bool, factor: impl Fn(&mut TileMatrix)) -> Vec<Lanes> {
+        let (mut matrix, mut x) = random_system(symmetric);
+        factor(&mut matrix);
+        vectorized!(|s| matrix.solve(s, &mut x));
+        x
+    }
+
+    #[test]
+    fn every_instruction_set_gives_the_same_bits() {
+        let (mut matrix, mut x) = random_system(false);
+        matrix.factor_with::<false>(Portable);
+        matrix.solve(Portable, &mut x);
+        assert_eq!(x, solved(false, TileMatrix::factor));
+    }
+
+    #[cfg(feature = "faer")]
+    #[test]
+    fn faer_and_the_tile_kernels_agree() {
+        let theirs = solved(true, |matrix| matrix.factor_supernodal().unwrap());
+        for (a, b) in theirs.iter().zip(solved(true, TileMatrix::factor)) {
+            assert!((0..3).all(|k| (a[k] - b[k]).abs() < 1e-15 && a[k] != 0.0));
+        }
+    }
 }

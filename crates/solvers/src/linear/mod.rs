@@ -6,6 +6,8 @@ mod ordering;
 mod pattern;
 mod pivot;
 pub(crate) mod simd;
+#[cfg(feature = "faer")]
+mod supernodal;
 
 pub(crate) use dense::DenseLu;
 pub(crate) use factor::TileMatrix;

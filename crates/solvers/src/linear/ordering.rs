@@ -1,5 +1,7 @@
 //! Minimum-degree elimination, which finds the order and the fill together.
 
+use std::ops::Range;
+
 use super::{bucket, refill, span};
 
 const NONE: u32 = u32::MAX;
@@ -14,6 +16,8 @@ struct Node {
     start: usize,
     len: usize,
     capacity: usize,
+    /// How many nodes had been eliminated when it last lost a neighbour.
+    clique: usize,
     waiting: bool,
     eliminated: bool,
 }
@@ -32,6 +36,8 @@ pub(crate) struct Graph {
     /// The neighbours that each had when it was eliminated.
     pub(super) fill: Vec<u32>,
     pub(super) fill_start: Vec<u32>,
+    /// The indices of `order`, rearranged in a way that changes no fill.
+    pub(super) steps: Vec<u32>,
 }
 
 impl Graph {
@@ -69,6 +75,35 @@ impl Graph {
         while let Some(node) = self.queue.pop() {
             self.eliminate_node(node);
         }
+        self.steps.clear();
+        self.steps.extend(0..self.nodes.len() as u32);
+        // Where columns are long, finding them in the cache matters more than overlapping pivots.
+        if self.fill.len() > 4 * self.nodes.len() {
+            self.gather_subtrees();
+        }
+    }
+
+    /// Puts the steps in a postorder of the elimination tree.
+    fn gather_subtrees(&mut self) {
+        let count = self.nodes.len();
+        (0..count).for_each(|step| self.marks[self.order[step] as usize] = step);
+        // The arena is free by now. It holds each step's parent, then the size of its subtree.
+        refill(&mut self.arena, 2 * count + 2, 1);
+        let (parents, sizes) = self.arena.split_at_mut(count + 1);
+        for step in 0..count {
+            let later = self.fill[span(&self.fill_start, step)].iter();
+            let parent = later.map(|&node| self.marks[node as usize]).min().unwrap_or(count);
+            parents[step] = parent as u32;
+            sizes[parent] += sizes[step];
+        }
+        // Once a step is placed, its size gives way to the end of the room left for its children.
+        sizes[count] = count as u32;
+        for step in (0..count).rev() {
+            let parent = parents[step] as usize;
+            let place = sizes[parent] - 1;
+            sizes[parent] -= std::mem::replace(&mut sizes[step], place);
+            self.steps[place as usize] = step as u32;
+        }
     }
 
     fn list_neighbours(&mut self) {
@@ -101,11 +136,28 @@ impl Graph {
     fn eliminate_node(&mut self, index: u32) {
         self.nodes[index as usize].eliminated = true;
         self.mark_neighbours(index);
-        let Node { start, len, tiles, .. } = self.nodes[index as usize];
+        let Node { start, len, tiles, clique, .. } = self.nodes[index as usize];
+        let in_last_clique = clique > 0 && clique == self.order.len();
+        let last_len = if in_last_clique { span(&self.fill_start, clique - 1).len() } else { 0 };
         let clique = self.fill.len()..self.fill.len() + len;
         self.fill.extend_from_slice(&self.arena[start..start + len]);
         self.fill_start.push(self.fill.len() as u32);
         self.order.push(index);
+        // A node whose only neighbours are the rest of the last clique adds no edge.
+        if !(in_last_clique && len + 1 == last_len) {
+            self.join(clique.clone());
+        }
+        for a in clique {
+            let a = self.fill[a];
+            let node = &mut self.nodes[a as usize];
+            (node.degree, node.waiting, node.clique) =
+                (node.degree - tiles, false, self.order.len());
+            self.enqueue(a);
+        }
+    }
+
+    /// Adds the edges that a range of `fill` lacks among itself.
+    fn join(&mut self, clique: Range<usize>) {
         // The longest list is never searched, which keeps a hub linear. Its new edges are found
         // from their other ends.
         let members = self.fill[clique.clone()].iter().copied();
@@ -125,12 +177,6 @@ impl Graph {
                     }
                 }
             }
-        }
-        for a in clique {
-            let a = self.fill[a];
-            self.nodes[a as usize].degree -= tiles;
-            self.nodes[a as usize].waiting = false;
-            self.enqueue(a);
         }
     }
 

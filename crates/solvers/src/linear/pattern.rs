@@ -14,21 +14,24 @@ pub(crate) struct Pattern {
     /// For each row, the column and slot of its tiles left of the diagonal.
     pub(super) left: Vec<(u32, u32)>,
     pub(super) left_start: Vec<u32>,
+    /// The sum of the squares of the columns' lengths.
+    work: usize,
 }
 
 impl Pattern {
     /// Orders a graph and lays out its factor.
-    pub fn analyse(&mut self, graph: &mut Graph) {
+    pub(super) fn analyse(&mut self, graph: &mut Graph) {
         graph.eliminate();
         refill(&mut self.first_tile, graph.order.len(), 0);
         let mut size = 0;
-        for &node in &graph.order {
+        for node in graph.steps.iter().map(|&step| graph.order[step as usize]) {
             self.first_tile[node as usize] = size;
             size += graph.tiles(node);
         }
         self.rows.clear();
         refill(&mut self.column_start, 1, 0);
-        for step in 0..graph.order.len() {
+        for index in 0..graph.steps.len() {
+            let step = graph.steps[index] as usize;
             let (node, below) = (graph.order[step], span(&graph.fill_start, step));
             graph.fill[below.clone()].sort_unstable_by_key(|&n| self.first_tile[n as usize]);
             let start = self.rows.len();
@@ -43,12 +46,20 @@ impl Pattern {
                 self.column_start.push(self.rows.len() as u32);
             }
         }
+        self.work =
+            self.column_start.windows(2).map(|ends| ((ends[1] - ends[0]) as usize).pow(2)).sum();
         let (rows, start) = (&self.rows, &self.column_start);
         let tiles = (0..size).flat_map(|column| {
             let below = start[column as usize] + 1..start[column as usize + 1];
             below.map(move |slot| (rows[slot as usize], (column, slot)))
         });
         bucket(size as usize, tiles, &mut self.left_start, &mut self.left);
+    }
+
+    /// The length in tiles of the column that a typical tile is in.
+    #[cfg(feature = "faer")]
+    pub(super) fn density(&self) -> usize {
+        self.work / self.rows.len().max(1)
     }
 
     /// The number of tiles along the diagonal.

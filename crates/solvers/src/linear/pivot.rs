@@ -57,6 +57,18 @@ impl Pivot {
         }
     }
 
+    /// From a tile that holds d on its diagonal and a symmetric matrix's l below it.
+    #[cfg(feature = "faer")]
+    pub fn from_factors(a: &Tile) -> Self {
+        let (l10, l21, corner) = (a[0][1], a[1][2], a[1][2] * a[0][1] - a[0][2]);
+        Self {
+            lower: [Lanes::new(0.0, -l10, corner), Lanes::new(0.0, 0.0, -l21)],
+            upper: [Lanes::new(-l10, 0.0, 0.0), Lanes::new(corner, -l21, 0.0)],
+            d: Lanes::new(a[0][0], a[1][1], a[2][2]),
+            inverse: Lanes::new(1.0 / a[0][0], 1.0 / a[1][1], 1.0 / a[2][2]),
+        }
+    }
+
     /// A u⁻¹ d⁻¹: a tile of L.
     #[inline(always)]
     pub fn reduce_lower(&self, s: impl Simd, a: &Tile) -> Tile {
@@ -74,6 +86,12 @@ impl Pivot {
         let last = s.add_scaled(s.add_scaled(a[2], a[0], t02), a[1], t12);
         s.scale_columns(&[a[0], s.add_scaled(a[1], a[0], t01), last], &self.inverse)
     }
+}
+
+/// Whether a pivot is clear of round-off, by a margin that stands in for the probe.
+#[cfg(feature = "faer")]
+pub(super) fn is_sound(d: f64, scale: f64) -> bool {
+    d / scale > 100.0 * PENALTY
 }
 
 /// The pivot to use in place of `d`, and its inverse.

@@ -55,7 +55,7 @@ impl ImpulseSpace {
                 }
             }
         }
-        self.matrix.pattern.analyse(&mut self.graph);
+        self.matrix.analyse(&mut self.graph);
         self.rows.iter_mut().for_each(|row| row.tile = self.matrix.pattern.tile(row.tile));
     }
 

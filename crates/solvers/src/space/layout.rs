@@ -47,7 +47,7 @@ impl Layout {
         for &(a, b) in pairs {
             self.graph.connect(self.body_tiles[a as usize], self.body_tiles[b as usize]);
         }
-        self.matrix.pattern.analyse(&mut self.graph);
+        self.matrix.analyse(&mut self.graph);
         for tile in self.strip_tiles.iter_mut().chain(&mut self.body_tiles) {
             if *tile != NO_TILE {
                 *tile = self.matrix.pattern.tile(*tile);
