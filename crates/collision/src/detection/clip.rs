@@ -74,8 +74,10 @@ impl Overlap {
         if covered == patch.corners.len() {
             return;
         }
-        for corner in &face.corners {
-            self.add_corner(1 - owner, corner, patch);
+        let is_covered = |corner: &&Corner| self.add_corner(1 - owner, corner, patch);
+        if face.corners.iter().filter(is_covered).count() == face.corners.len() && face.is_polygon()
+        {
+            return;
         }
         for edge in (0..patch.edge_count()).map(|i| patch.edge(i)) {
             let [from, to] = edge.map(|corner| corner.at);
@@ -104,12 +106,22 @@ impl Overlap {
                 let (ahead, aside) = (offset.dot(&along) / length, offset.perp(&along) / length);
                 let is_within = (-self.tolerance..=length + self.tolerance).contains(&ahead);
                 if is_within && aside.abs() <= ALONGSIDE * radii + self.tolerance {
-                    // Round sides curve away from each other.
-                    let sag = if radii > 0.0 { aside * aside / (2.0 * radii) } else { 0.0 };
-                    let height = from.z
-                        + (to.z - from.z) * ahead / length
-                        + if owner == 0 { sag } else { -sag };
-                    self.add(owner, &corner.at, height, corner_feature(owner, corner.id));
+                    // Round sides curve away from each other, and are nearest between their crests.
+                    let (sag, share) = if radii > 0.0 {
+                        (aside * aside / (2.0 * radii), radius(&patches[owner]) / radii)
+                    } else {
+                        (0.0, 0.0)
+                    };
+                    let sag = if owner == 0 { sag } else { -sag };
+                    let crest = from + (to - from) * (ahead / length);
+                    let place = corner.at.xy().lerp(&crest.xy(), share);
+                    let at = Vec3::new(place.x, place.y, corner.at.z - sag * share);
+                    self.add(
+                        owner,
+                        &at,
+                        crest.z + sag * (1.0 - share),
+                        corner_feature(owner, corner.id),
+                    );
                 }
             }
         }

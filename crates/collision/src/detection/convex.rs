@@ -54,8 +54,10 @@ impl Frame {
     /// `other`, seen from this frame.
     #[inline]
     pub fn frame_in(&self, other: &Self) -> Self {
-        let axes = [0, 1, 2].map(|i| self.vector_in(&other.axis(i)).into());
-        Self { rotation: axes.into(), position: self.point_in(&other.position) }
+        Self {
+            rotation: self.rotation.transpose() * other.rotation,
+            position: self.point_in(&other.position),
+        }
     }
 
     /// The half extents of the bounds of a box in this frame.

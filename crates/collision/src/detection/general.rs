@@ -1,8 +1,9 @@
 //! The nearest or deepest point of any two convex shapes, by parry's GJK and EPA.
 //!
 //! Both lose the normal when the distance is near zero, which is just where an exact solver keeps
-//! its contacts. So the first normal comes from slightly shrunken shapes. It is then refined on the
-//! true shapes, held a little apart along it: the true normal is the fixed point of that step.
+//! its contacts. So the first normal comes from slightly shrunken shapes, and is then polished. If
+//! that fails it is refined on the true shapes, held a little apart along it: the true normal is the
+//! fixed point of that step.
 
 use linkwork_math::Vec3;
 use parry3d_f64::math::{Pose, Vector};
@@ -13,10 +14,13 @@ use parry3d_f64::shape::SupportMap;
 use super::bounds::{from_parry, to_parry};
 use super::convex::Placed;
 use super::manifold::{Margin, Point};
+use super::polish::polish;
 
 /// How far the shapes shrink, and how far apart they are held, as shares of their thickness.
 const INSET: f64 = 1e-2;
 const CLEARANCE: f64 = 1e-5;
+/// The error in the distance, in thicknesses, at which a normal is good enough to polish.
+const ROUGH: f64 = 1e-3;
 const MAX_REFINEMENTS: usize = 6;
 
 /// A core as GJK sees it: shrunken, stretched along a sweep, and measured from a nearby origin in
@@ -64,6 +68,12 @@ impl<'a> Core<'a> {
     }
 }
 
+enum Glance {
+    Apart,
+    Along(Vec3),
+    Unclear,
+}
+
 #[derive(Default)]
 pub struct General {
     simplex: VoronoiSimplex,
@@ -79,6 +89,17 @@ impl General {
         let shrunken = cores.map(|core| Core { inset, ..core });
         let between =
             (b.center() - a.center()).try_normalize(1e-9 * thickness).unwrap_or_else(Vec3::z);
+        if rounding == 0.0 {
+            match self.glance(&shrunken, &between, reach + 4.0 * inset) {
+                Glance::Apart => return None,
+                Glance::Along(rough) => {
+                    if let Some(point) = polish(a, b, &rough, thickness) {
+                        return Some(point);
+                    }
+                }
+                Glance::Unclear => {}
+            }
+        }
         let mut point = match self.gjk(&shrunken, &between, reach + rounding + 4.0 * inset) {
             GJKResult::ClosestPoints(on_a, on_b, normal) => {
                 Core::contact(&shrunken, on_a, on_b, normal)
@@ -90,11 +111,18 @@ impl General {
             return Some(on_face(a, b, &point, thickness).unwrap_or(point));
         }
         point.gap = a.separation(b, &point.normal);
+        self.refine(&cores, point, reach)
+    }
+
+    /// Improves a normal on the true shapes, held a little apart along it, until it can be polished.
+    fn refine(&mut self, cores: &[Core; 2], mut point: Point, reach: f64) -> Option<Point> {
+        let (a, b) = (cores[0].placed, cores[1].placed);
+        let (thickness, rounding) = (1.0 / cores[0].scale, a.shape.rounding() + b.shape.rounding());
         for _ in 0..MAX_REFINEMENTS {
             if point.gap > reach {
                 return None;
             }
-            if let Some(point) = on_face(a, b, &point, thickness) {
+            if let Some(point) = polish(a, b, &point.normal, thickness) {
                 return Some(point);
             }
             let shift =
@@ -112,7 +140,31 @@ impl General {
                 break;
             }
         }
-        Some(on_face(a, b, &point, thickness).unwrap_or(point))
+        let exact =
+            on_face(a, b, &point, thickness).or_else(|| polish(a, b, &point.normal, thickness));
+        Some(exact.unwrap_or(point))
+    }
+
+    /// GJK that stops as soon as the normal is roughly known. Curved shapes would keep it going.
+    fn glance(&mut self, [a, b]: &[Core; 2], guess: &Vec3, reach: f64) -> Glance {
+        self.simplex = VoronoiSimplex::new();
+        self.simplex.reset(CsoPoint::from_shapes(&Pose::IDENTITY, a, b, to_parry(guess)));
+        for _ in 0..32 {
+            let (direction, at_most) =
+                (-self.simplex.project_origin_and_reduce()).normalize_and_length();
+            if at_most < CLEARANCE || self.simplex.dimension() == 3 {
+                break;
+            }
+            let next = CsoPoint::from_shapes(&Pose::IDENTITY, a, b, direction);
+            let at_least = -direction.dot(next.point);
+            if at_least > reach * a.scale {
+                return Glance::Apart;
+            }
+            if at_most - at_least < ROUGH || !self.simplex.add_point(next) {
+                return Glance::Along(from_parry(direction));
+            }
+        }
+        Glance::Unclear
     }
 
     /// Whether the shapes come within the slack of each other at any time during the sweep.

@@ -1,5 +1,6 @@
 //! Convex hulls, and their polygonal faces.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use linkwork_math::{Vec3, perpendiculars};
@@ -107,15 +108,26 @@ impl Polyhedron {
         }
     }
 
+    /// The directions of the three most level edges at the top along `direction`.
+    pub fn level_edges(&self, direction: &Vec3) -> [Option<Vec3>; 3] {
+        let edges = &self.edges[self.support(direction)];
+        let mut ceiling = f64::INFINITY;
+        [(); 3].map(|()| {
+            let slopes = edges.iter().map(|edge| (edge.direction, edge.direction.dot(direction)));
+            let (edge, slope) =
+                slopes.filter(|next| next.1 < ceiling).max_by(|a, b| a.1.total_cmp(&b.1))?;
+            ceiling = slope;
+            Some(edge)
+        })
+    }
+
     /// The most level edge at the top along `direction`, with the more level of its two faces.
     pub fn leading_edge(&self, direction: &Vec3) -> Edge {
         let score = |edge: &&Edge| {
             (edge.direction.dot(direction), self.faces[edge.face].normal.dot(direction))
         };
-        let by_score = |a: &&Edge, b: &&Edge| {
-            let (a, b) = (score(a), score(b));
-            a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
-        };
+        let by_score =
+            |a: &&Edge, b: &&Edge| score(a).partial_cmp(&score(b)).unwrap_or(Ordering::Equal);
         // A vertex in the middle of a merged face has no edges, and then that face is on top.
         let top = self.edges[self.support(direction)].iter().max_by(by_score);
         let by_face = |a: &&Edge, b: &&Edge| score(a).1.total_cmp(&score(b).1);

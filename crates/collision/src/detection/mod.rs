@@ -10,6 +10,7 @@ mod hull;
 mod manifold;
 mod narrow;
 mod patch;
+mod polish;
 mod rounds;
 mod scene;
 mod surface;

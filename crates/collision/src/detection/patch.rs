@@ -144,7 +144,18 @@ impl Patch {
             Corner { at: center + u + v, id: id | 1 << i | 1 << j },
             Corner { at: center - u + v, id: id | 1 << j },
         ]);
-        self.close_polygon(&frame.axis(k));
+        self.outline = Outline::Polygon;
+        self.set_plane(&frame.axis(k));
+        let (front, right) = (outward(&u, frame.axis(k).z), outward(&v, frame.axis(k).z));
+        let (low, high) = ((center - u - v).xy(), (center + u + v).xy());
+        let border = |outward: Vec2, corner: &Vec2| (outward, outward.dot(corner));
+        self.borders.clear();
+        self.borders.extend([
+            border(front, &low),
+            border(right, &high),
+            border(-front, &high),
+            border(-right, &low),
+        ]);
     }
 
     /// The corners run anticlockwise about `normal`.
@@ -154,12 +165,12 @@ impl Patch {
         self.borders.clear();
         for i in 0..self.corners.len() {
             let [from, to] = self.edge(i);
-            let along = (to.at - from.at).xy();
-            let outward = Vec2::new(along.y, -along.x) * (1.0 / along.norm()).copysign(normal.z);
+            let outward = outward(&(to.at - from.at), normal.z);
             self.borders.push((outward, outward.dot(&from.at.xy())));
         }
     }
 
+    #[inline]
     fn set_plane(&mut self, normal: &Vec3) {
         let anchor = self.corners[0].at;
         self.slope = normal.xy() * (-1.0 / normal.z);
@@ -169,6 +180,11 @@ impl Patch {
     #[inline]
     pub fn is_face(&self) -> bool {
         matches!(self.outline, Outline::Polygon | Outline::Disc { .. })
+    }
+
+    #[inline]
+    pub fn is_polygon(&self) -> bool {
+        matches!(self.outline, Outline::Polygon)
     }
 
     #[inline]
@@ -201,6 +217,12 @@ impl Patch {
             Outline::Edge | Outline::Side { .. } => false,
         }
     }
+}
+
+/// The unit normal of a polygon's edge. Seen from above, its corners turn with the sign of `turn`.
+#[inline]
+fn outward(edge: &Vec3, turn: f64) -> Vec2 {
+    Vec2::new(edge.y, -edge.x) * (1.0 / edge.xy().norm()).copysign(turn)
 }
 
 #[inline]
