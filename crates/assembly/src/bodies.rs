@@ -105,6 +105,19 @@ impl BodySystem {
         }
     }
 
+    /// J v over a group of N rows, with the bits of [`add_row_velocities`](Self::add_row_velocities).
+    #[inline(always)]
+    pub(crate) fn row_speeds<const N: usize>(&self, group: &Group, velocities: &[f64]) -> [f64; N] {
+        let (velocities, mut speeds) = (velocities.as_chunks::<6>().0, [0.0; N]);
+        let bodies = &self.touched[group.first_body as usize..][..group.body_count as usize];
+        let blocks = self.entries[group.first_entry as usize..].as_chunks::<N>().0;
+        for (&body, block) in bodies.iter().zip(blocks) {
+            let velocity = &velocities[body as usize];
+            (0..N).for_each(|k| speeds[k] += dot(&block[k], velocity));
+        }
+        speeds
+    }
+
     /// v += M⁻¹ Jᵀ p over a group's rows.
     #[inline]
     pub(crate) fn apply(&self, group: &Group, impulses: &[f64], velocities: &mut [f64]) {

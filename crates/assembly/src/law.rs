@@ -54,27 +54,20 @@ impl Law {
 
     /// Moves a group's impulses into the admissible set. A cone clamps its normal part at zero,
     /// then each friction part to its disc, so the law holds exactly where p = project(p − ρ u).
-    #[inline]
+    #[inline(always)]
     pub fn project(&self, impulses: &mut [f64]) {
         match *self {
             Self::Equality => {}
             Self::Bounded { lower, upper } => {
                 impulses.iter_mut().for_each(|p| *p = clamp(*p, lower, upper));
             }
-            Self::Cone { .. } => {
-                let rows = impulses.len();
+            Self::Cone { sliding, torsional, rolling } => {
                 let Some(normal) = impulses.first_mut() else { return };
                 *normal = clamp(*normal, 0.0, f64::INFINITY);
                 let normal = *normal;
-                for (disc, coefficient) in self.discs(rows) {
-                    let Some(part) = impulses.get_mut(disc) else { continue };
-                    let radius = coefficient * normal;
-                    let squared: f64 = part.iter().map(|p| p * p).sum();
-                    if squared > radius * radius {
-                        let shrink = radius / squared.sqrt();
-                        part.iter_mut().for_each(|p| *p *= shrink);
-                    }
-                }
+                shrink_to_disc(impulses.get_mut(1..3), sliding * normal);
+                shrink_to_disc(impulses.get_mut(3..4), torsional * normal);
+                shrink_to_disc(impulses.get_mut(4..6), rolling * normal);
             }
         }
     }
@@ -100,6 +93,16 @@ impl Law {
             }
         };
         Err(ProblemError::invalid("law", format!("{cause}, not {self:?} on {rows} rows")))
+    }
+}
+
+#[inline(always)]
+fn shrink_to_disc(part: Option<&mut [f64]>, radius: f64) {
+    let Some(part) = part else { return };
+    let squared: f64 = part.iter().map(|p| p * p).sum();
+    if squared > radius * radius {
+        let shrink = radius / squared.sqrt();
+        part.iter_mut().for_each(|p| *p *= shrink);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one measure of error that every solver reports.
 
-use crate::{Group, Law, MAX_GROUP_ROWS, Problem, Solution};
+use crate::{Form, Group, Law, Problem, Solution};
 
 /// How far a solution is from obeying its problem's laws.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ impl Problem {
     /// The [residual](Self::residual), leaving u = J v − b + C p of every row in `row_velocities`.
     pub fn evaluate(&self, solution: &Solution, row_velocities: &mut Vec<f64>) -> Residual {
         row_velocities.clear();
-        self.measure(solution, |u| row_velocities.extend(u.iter().copied()))
+        self.measure(solution, |u| row_velocities.extend_from_slice(u))
     }
 
     #[inline]
@@ -36,9 +36,15 @@ impl Problem {
             return worst;
         }
         for (index, group) in self.groups().iter().enumerate() {
-            let u = self.row_velocities(group, solution);
-            visit(&u[..group.rows().len()]);
-            let value = self.group_residual(group, solution, u);
+            // A constant number of rows unrolls every loop below.
+            let value = match group.rows().len() {
+                1 => self.group_residual::<1>(group, solution, &mut visit),
+                2 => self.group_residual::<2>(group, solution, &mut visit),
+                3 => self.group_residual::<3>(group, solution, &mut visit),
+                4 => self.group_residual::<4>(group, solution, &mut visit),
+                5 => self.group_residual::<5>(group, solution, &mut visit),
+                _ => self.group_residual::<6>(group, solution, &mut visit),
+            };
             if value > worst.value {
                 worst = Residual { value, worst_group: Some(index) };
             }
@@ -46,40 +52,52 @@ impl Problem {
         worst
     }
 
-    #[inline]
-    fn group_residual(&self, group: &Group, solution: &Solution, mut errors: [f64; 6]) -> f64 {
+    #[inline(always)]
+    fn group_residual<const N: usize>(
+        &self,
+        group: &Group,
+        solution: &Solution,
+        visit: &mut impl FnMut(&[f64]),
+    ) -> f64 {
+        let own = |values: &[f64]| values[group.rows().start..].as_chunks::<N>().0[0];
+        let impulses = own(&solution.impulses);
+        let mut u: [f64; N] = if let Form::Bodies(system) = self.form() {
+            let speeds = system.row_speeds::<N>(group, &solution.velocities);
+            let (compliance, bias) = (own(self.compliance()), own(self.bias()));
+            std::array::from_fn(|k| speeds[k] + (compliance[k] * impulses[k] - bias[k]))
+        } else {
+            let u = self.row_velocities(group, solution);
+            std::array::from_fn(|k| u[k])
+        };
+        visit(&u);
         // Checked first, because a slack row would hide an infinite velocity.
-        if !errors.iter().sum::<f64>().is_finite() {
+        if !u.iter().sum::<f64>().is_finite() {
             return f64::INFINITY;
         }
         if !matches!(group.law(), Law::Equality) {
-            let (rows, impulses) = (group.rows(), &solution.impulses[group.rows()]);
-            discount_slack_rows(group.law(), impulses, &self.scale[rows], &mut errors);
+            discount_slack_rows(group.law(), impulses, own(&self.scale), &mut u);
         }
-        errors.iter().fold(0.0, |worst, e| if e.abs() > worst { e.abs() } else { worst })
+        u.iter().fold(0.0, |worst, e| if e.abs() > worst { e.abs() } else { worst })
     }
 }
 
 /// Turns row velocities into errors: a row that the projection moves has w (p − projected).
-#[inline]
-fn discount_slack_rows(law: &Law, impulses: &[f64], diagonal: &[f64], u: &mut [f64; 6]) {
-    let rows = impulses.len();
-    let mut w = [1.0; MAX_GROUP_ROWS];
-    w.iter_mut().zip(diagonal).for_each(|(w, d)| *w = *d);
-    for (disc, _) in law.discs(rows) {
-        let (first, last) = (disc.start, disc.end - 1);
-        w[first] = 0.5 * (w[first] + w[last]);
-        w[last] = w[first];
+#[inline(always)]
+fn discount_slack_rows<const N: usize>(law: &Law, p: [f64; N], mut w: [f64; N], u: &mut [f64; N]) {
+    if matches!(law, Law::Cone { .. }) {
+        for first in [1, 4] {
+            if first + 1 < N {
+                w[first] = 0.5 * (w[first] + w[first + 1]);
+                w[first + 1] = w[first];
+            }
+        }
     }
-    let mut trial = [0.0; MAX_GROUP_ROWS];
-    for k in 0..rows {
-        // A row that moves nothing has no scale of its own.
-        w[k] = if w[k] > 0.0 { w[k] } else { 1.0 };
-        trial[k] = impulses[k] - u[k] / w[k];
-    }
+    // A row that moves nothing has no scale of its own.
+    let w = w.map(|w| if w > 0.0 { w } else { 1.0 });
+    let trial: [f64; N] = std::array::from_fn(|k| p[k] - u[k] / w[k]);
     let mut projected = trial;
-    law.project(&mut projected[..rows]);
-    for k in (0..rows).filter(|&k| projected[k] != trial[k]) {
-        u[k] = w[k] * (impulses[k] - projected[k]);
+    law.project(&mut projected);
+    for k in 0..N {
+        u[k] = if projected[k] == trial[k] { u[k] } else { w[k] * (p[k] - projected[k]) };
     }
 }

@@ -14,7 +14,7 @@ const PENALTY: [f64; 3] = [0.1, 1e-8, 1e3];
 /// η as a share of R.
 const PROXIMAL: f64 = 1e-6;
 /// The penalty changes when the primal and dual residuals differ by more than this factor.
-const IMBALANCE: f64 = 10.0;
+const IMBALANCE: f64 = 3.0;
 
 #[derive(Default)]
 pub(super) struct AdmmWorkspace {
@@ -188,7 +188,8 @@ impl Splitting {
         add(&mut self.row_velocities, &self.step.u);
     }
 
-    /// Updates y and z, and sets `solution` to y. Returns the primal residual over the dual one.
+    /// Updates y and z, and sets `solution` to y. Returns the primal residual, in the norm of R,
+    /// over the dual one, in that of W⁻¹.
     fn obey_laws(&mut self, problem: &Problem, solution: &mut Solution) -> f64 {
         copy(&self.free, solution);
         let (mut primal, mut dual) = (0.0, 0.0);
@@ -208,7 +209,7 @@ impl Splitting {
             problem.apply(group, &change[..f.len()], solution);
             solution.impulses[group.rows()].copy_from_slice(y);
         }
-        (primal / dual).sqrt()
+        (self.penalty * primal / dual).sqrt()
     }
 
     /// Moves the penalty towards balancing the two residuals. Returns whether it changed.
