@@ -2,7 +2,9 @@
 
 mod check;
 mod constraint;
+mod contact;
 mod context;
+mod coordinate;
 mod jacobian;
 mod joints;
 mod measures;
@@ -13,7 +15,9 @@ mod stiffness;
 
 pub use check::{JacobianMismatch, check_jacobian};
 pub use constraint::{Constraint, Saved, Unit};
+pub use contact::ContactRows;
 pub use context::{BodyPose, Context};
+pub use coordinate::{Drive, SoftRow, Stop};
 pub use jacobian::Jacobian;
 pub use joints::{Axis, Ball, Compound, Distance, Fixed, Hinge, Slider, Universal};
 pub use linkwork_math as math;

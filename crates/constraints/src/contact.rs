@@ -1,0 +1,80 @@
+//! The rows of one contact point.
+//!
+//! Constraint: the next gap φ + h nᵀ(u₁ − u₀) ≥ 0, with uᵢ = vᵢ + ωᵢ × rᵢ at the point.
+//! Rows: u₁ − u₀ along n, t₁ and t₂, then ω₁ − ω₀ along the same three directions.
+
+use linkwork_assembly::Law;
+use linkwork_math::{Vec3, Wrench, perpendiculars};
+
+/// The directions and the law of a contact's rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContactRows {
+    /// n, t₁, t₂.
+    axes: [Vec3; 3],
+    law: Law,
+    count: usize,
+}
+
+impl ContactRows {
+    /// A contact whose unit `normal` points from body 0 to body 1, with its sliding, torsional and
+    /// rolling coefficients. It has as few rows as those allow: 1, 3, 4 or 6.
+    #[inline]
+    pub fn new(normal: &Vec3, coefficients: [f64; 3]) -> Self {
+        let [sliding, torsional, rolling] = coefficients;
+        let count = match coefficients.map(|coefficient| coefficient > 0.0) {
+            [_, _, true] => 6,
+            [_, true, _] => 4,
+            [true, _, _] => 3,
+            _ => 1,
+        };
+        let law =
+            if count == 1 { Law::UNILATERAL } else { Law::Cone { sliding, torsional, rolling } };
+        let [t1, t2] = perpendiculars(normal);
+        Self { axes: [*normal, t1, t2], law, count }
+    }
+
+    /// The unit normal.
+    #[inline]
+    pub fn normal(&self) -> &Vec3 {
+        &self.axes[0]
+    }
+
+    /// The law of the rows.
+    #[inline]
+    pub fn law(&self) -> Law {
+        self.law
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Writes the columns of `body` (0 or 1), whose centre of mass is `arm` short of the point, for
+    /// as many rows as `block` has.
+    #[inline]
+    pub fn jacobian(&self, body: usize, arm: &Vec3, block: &mut [[f64; 6]]) {
+        let sign = if body == 0 { -1.0 } else { 1.0 };
+        for (k, row) in block.iter_mut().enumerate() {
+            let n = self.axes[k % 3] * sign;
+            *row =
+                if k < 3 { Wrench::from_force_at(n, arm) } else { Wrench::new(Vec3::zeros(), n) }
+                    .into();
+        }
+    }
+
+    /// The six components of a linear and an angular vector along the rows.
+    #[inline]
+    pub fn components(&self, linear: &Vec3, angular: &Vec3) -> [f64; 6] {
+        std::array::from_fn(|k| self.axes[k % 3].dot(if k < 3 { linear } else { angular }))
+    }
+
+    /// The load on body 1, about the point, that these row forces make.
+    #[inline]
+    pub fn wrench(&self, forces: &[f64]) -> Wrench {
+        let mut parts = [Vec3::zeros(); 2];
+        forces.iter().take(6).enumerate().for_each(|(k, f)| parts[k / 3] += self.axes[k % 3] * *f);
+        Wrench::new(parts[0], parts[1])
+    }
+}
