@@ -1,9 +1,18 @@
 //! Models, states, integrators and the simulation that steps them.
 
 mod error;
+mod integrators;
+mod island;
 mod model;
+mod options;
+mod report;
+mod simulation;
+mod snapshot;
+mod state;
 
 pub use error::Error;
+pub use integrators::{Integrator, Stable, Textbook};
+pub use island::{Bias, Inertia, Island};
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
@@ -14,3 +23,9 @@ pub use model::{
     CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
     Load, LoadId, Material, Model, ModelBuilder, Motion, Relation,
 };
+pub use options::Options;
+pub use report::{Gap, Role, StepReport};
+pub use simulation::{
+    CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation, Totals,
+};
+pub use state::{Contact, State};

@@ -25,6 +25,8 @@ pub struct ModelBuilder {
     pub(crate) exclusions: Vec<[BodyId; 2]>,
     pub(crate) pairs: Vec<ContactPair>,
     pub(crate) keyframes: Vec<Keyframe>,
+    /// While a running simulation is edited, where its bodies are. Ascending.
+    pub(crate) current_poses: Vec<(BodyId, Pose)>,
 }
 
 impl ModelBuilder {
@@ -45,6 +47,7 @@ impl ModelBuilder {
             exclusions: Vec::new(),
             pairs: Vec::new(),
             keyframes: Vec::new(),
+            current_poses: Vec::new(),
         }
     }
 
@@ -123,7 +126,8 @@ impl ModelBuilder {
         material: Material,
     ) -> Result<(), Error> {
         let (a, b) = (self.colliders.get(colliders[0])?, self.colliders.get(colliders[1])?);
-        let check = require(a.body != b.body, "both colliders are on one body").and(material.check());
+        let check =
+            require(a.body != b.body, "both colliders are on one body").and(material.check());
         about("contact pair of", &a.name, check)?;
         self.pairs.push(ContactPair { colliders, material });
         Ok(())
@@ -155,10 +159,15 @@ impl ModelBuilder {
         self.actuators.get_mut(actuator)
     }
 
-    /// The frame that is at `world` when the model starts, as each of two bodies sees it. A joint
-    /// built from these starts closed, with its coordinates at zero.
+    /// The frame that is at `world` when the model starts (or now, inside
+    /// [`Simulation::edit`](crate::Simulation::edit)), as each of two bodies sees it. A joint built
+    /// from these starts closed, with its coordinates at zero.
     pub fn joint_frames(&self, bodies: [BodyId; 2], world: &Pose) -> Result<[Pose; 2], Error> {
-        let local = |body| self.bodies.get(body).map(|body| body.pose.inv_mul(world));
+        let local = |body: BodyId| {
+            let start = &self.bodies.get(body)?.pose;
+            let current = self.current_poses.binary_search_by_key(&body, |entry| entry.0);
+            Ok::<_, Error>(current.map_or(start, |k| &self.current_poses[k].1).inv_mul(world))
+        };
         Ok([local(bodies[0])?, local(bodies[1])?])
     }
 
@@ -192,25 +201,33 @@ impl ModelBuilder {
     pub fn build(mut self) -> Result<Model, Error> {
         self.bodies.items.iter().try_for_each(|body| about("body", &body.name, body.check()))?;
         self.colliders.items.iter().try_for_each(|collider| self.check_collider(collider))?;
-        self.joints.items.iter().enumerate().try_for_each(|(k, joint)| self.check_joint(joint, k))?;
+        self.joints
+            .items
+            .iter()
+            .enumerate()
+            .try_for_each(|(k, joint)| self.check_joint(joint, k))?;
         self.actuators.items.iter().try_for_each(|actuator| self.check_actuator(actuator))?;
         self.frames.items.iter().try_for_each(|frame| self.check_frame(frame))?;
         self.joints.items.iter_mut().for_each(Joint::name_coordinates);
         self.add_missing_links()?;
+        self.current_poses = Vec::new();
         Model::compile(self)
     }
 
     pub(crate) fn coordinate(&self, id: CoordinateId) -> Result<&Coordinate, Error> {
         let joint = self.joints.get(id.joint())?;
         joint.coordinates.get(id.index()).ok_or_else(|| {
-            let cause = format!("has {} coordinates, so none at {}", joint.coordinates.len(), id.index());
+            let cause =
+                format!("has {} coordinates, so none at {}", joint.coordinates.len(), id.index());
             Error::invalid(format!("joint {:?}", joint.name), cause)
         })
     }
 
     /// Whether any of these bodies is a moving one.
     fn moves(&self, bodies: &[BodyId]) -> Result<bool, Error> {
-        bodies.iter().try_fold(false, |any, &body| Ok(any | (self.body(body)?.motion == Motion::Moving)))
+        bodies
+            .iter()
+            .try_fold(false, |any, &body| Ok(any | (self.body(body)?.motion == Motion::Moving)))
     }
 
     fn check_frame(&self, frame: &Frame) -> Result<(), Error> {
@@ -261,8 +278,11 @@ impl ModelBuilder {
         self.joints.retain(|joint| all_exist(joint.bodies()));
         // Couplings may rest on couplings, so removing one can orphan the next.
         loop {
-            let is_orphan = |joint: &Joint| joint.terms().iter().any(|t| !self.joints.contains(t.0.joint()));
-            let Some((orphan, _)) = self.joints.iter().find(|(_, joint)| is_orphan(joint)) else { break };
+            let is_orphan =
+                |joint: &Joint| joint.terms().iter().any(|t| !self.joints.contains(t.0.joint()));
+            let Some((orphan, _)) = self.joints.iter().find(|(_, joint)| is_orphan(joint)) else {
+                break;
+            };
             self.joints.remove(orphan).ok();
         }
         let exists = |coordinate: CoordinateId| self.joints.contains(coordinate.joint());

@@ -138,7 +138,8 @@ impl Joint {
 
     fn of(name: String, relation: Relation) -> Self {
         let coordinates = Vec::new();
-        let mut joint = Self { name, relation, coordinates, bodies_collide: true, closes_loop: false };
+        let mut joint =
+            Self { name, relation, coordinates, bodies_collide: true, closes_loop: false };
         joint.coordinates = vec![Coordinate::default(); joint.coordinate_units().len()];
         joint.bodies_collide = joint.rows().is_empty();
         joint
@@ -165,7 +166,9 @@ impl Joint {
     /// The same joint with a spring that pulls every coordinate to `rest`.
     #[must_use]
     pub fn with_spring(self, stiffness: f64, rest: f64) -> Self {
-        self.with_each(|coordinate| (coordinate.stiffness, coordinate.rest) = (stiffness, [rest; 2]))
+        self.with_each(|coordinate| {
+            (coordinate.stiffness, coordinate.rest) = (stiffness, [rest; 2])
+        })
     }
 
     /// The same joint with this dry friction on every coordinate.
@@ -232,7 +235,11 @@ impl Joint {
         if let Relation::Bodies { bodies, constraint } = &self.relation {
             constraint.validate()?;
             if bodies.len() != constraint.body_count() {
-                return Err(format!("needs {} bodies, not {}", constraint.body_count(), bodies.len()));
+                return Err(format!(
+                    "needs {} bodies, not {}",
+                    constraint.body_count(),
+                    bodies.len()
+                ));
             }
             let is_repeated = |k: usize| bodies[..k].contains(&bodies[k]);
             require(!(0..bodies.len()).any(is_repeated), "joins a body to itself")?;

@@ -4,12 +4,18 @@ mod actuator;
 mod body;
 mod builder;
 mod collider;
+mod fingerprint;
+#[cfg(feature = "collision")]
+mod geometry;
 mod handles;
 mod joint;
 mod keyframe;
+mod layout;
 mod load;
+mod tree;
 
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use linkwork_math::Vec3;
 
@@ -17,22 +23,36 @@ pub use actuator::{Actuator, Dynamics};
 pub use body::{Body, Frame, FrameAxis, Motion};
 pub use builder::ModelBuilder;
 pub use collider::{Collider, ContactPair, Material};
+pub(crate) use fingerprint::{FNV_START, Fingerprint, fnv};
 pub use handles::{ActuatorId, BodyId, ColliderId, CoordinateId, FrameId, JointId, LoadId};
 pub(crate) use joint::polynomial;
 pub use joint::{Coordinate, Coupling, Joint, Relation};
 pub use keyframe::Keyframe;
+pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
+pub(crate) use tree::Branch;
 
 use crate::Error;
 
 /// Bodies, joints, shapes and actuators: everything that stays the same during a run. Clones share
 /// one copy, so any number of simulations on any threads can use a model.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Model(Arc<Compiled>);
 
-#[derive(Debug)]
 struct Compiled {
     parts: ModelBuilder,
+    layout: Layout,
+    #[cfg(feature = "collision")]
+    geometry: geometry::Geometry,
+    branches: OnceLock<Vec<Branch>>,
+    fingerprint: OnceLock<Fingerprint>,
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bodies, joints) = (self.bodies().len(), self.joints().len());
+        write!(f, "Model({:?}, {bodies} bodies, {joints} joints)", self.name())
+    }
 }
 
 macro_rules! accessors {
@@ -56,7 +76,65 @@ macro_rules! accessors {
 
 impl Model {
     pub(crate) fn compile(parts: ModelBuilder) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Compiled { parts })))
+        Ok(Self(Arc::new(Compiled {
+            layout: Layout::new(&parts)?,
+            #[cfg(feature = "collision")]
+            geometry: geometry::Geometry::new(&parts)?,
+            parts,
+            branches: OnceLock::new(),
+            fingerprint: OnceLock::new(),
+        })))
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    #[cfg(feature = "collision")]
+    #[inline]
+    pub(crate) fn geometry(&self) -> &geometry::Geometry {
+        &self.0.geometry
+    }
+
+    /// Whether both are clones of one model.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn branches(&self) -> &[Branch] {
+        self.0.branches.get_or_init(|| tree::branches(self.parts(), self.layout()))
+    }
+
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        *self.0.fingerprint.get_or_init(|| Fingerprint::new(self.parts(), self.layout()))
+    }
+
+    /// The index of a coordinate's joint, and the coordinate's place among all coordinates.
+    #[inline]
+    pub(crate) fn locate(&self, id: CoordinateId) -> Result<(usize, usize), Error> {
+        self.parts().coordinate(id)?;
+        let joint = self.parts().joints.index(id.joint())?;
+        Ok((joint, self.layout().joints[joint].coordinates.start + id.index()))
+    }
+
+    /// The coordinates that place bodies, in the order added: the q of joint space. The others
+    /// belong to loop closures, tendons and couplings, and follow from these.
+    pub fn tree_coordinates(&self) -> Vec<CoordinateId> {
+        let mut is_branch = vec![false; self.joints().len()];
+        self.branches().iter().for_each(|branch| is_branch[branch.joint] = true);
+        let in_tree = |id: &CoordinateId| self.locate(*id).is_ok_and(|(joint, _)| is_branch[joint]);
+        self.coordinates().map(|(id, _)| id).filter(in_tree).collect()
+    }
+
+    /// The moving bodies that no joint of the tree places: free bodies and floating bases.
+    pub fn roots(&self) -> Vec<BodyId> {
+        let mut is_root: Vec<bool> =
+            self.layout().mechanism_of.iter().map(Option::is_some).collect();
+        for branch in self.branches() {
+            is_root[self.layout().bodies_of(branch.joint)[branch.slot] as usize] = false;
+        }
+        self.bodies().zip(is_root).filter(|(_, is_root)| *is_root).map(|((id, _), _)| id).collect()
     }
 
     #[inline]

@@ -1,0 +1,25 @@
+//! The extension point for time stepping, and the built-in schemes.
+
+mod stable;
+mod textbook;
+
+pub use stable::Stable;
+pub use textbook::Textbook;
+
+use crate::{Error, Island};
+
+/// A time-stepping scheme, written as a sequence of an [`Island`]'s stages. It holds only settings,
+/// so threads can share it.
+pub trait Integrator: Send + Sync {
+    /// A short name for tables and messages.
+    fn name(&self) -> &str;
+
+    /// Advances one island by `h` seconds, with one or more commits that add up to that.
+    fn step(&self, island: &mut Island, h: f64) -> Result<(), Error>;
+
+    /// Whether its steps end with the joints closed. If so, a simulation closes them after poses are
+    /// set, and reports velocities that obey them.
+    fn closes_joints(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,387 @@
+//! Stacking the rows of joints, coordinates and actuators into the step's problem.
+
+use linkwork_assembly::{Form, Law, MAX_GROUP_ROWS};
+use linkwork_constraints::{SoftRow, Stop, Unit};
+
+use super::system::{Rows, Source};
+use super::{Island, Stage};
+use crate::Error;
+use crate::model::Tracking;
+use crate::state::Part;
+
+/// A stop gets a row if its coordinate could reach it within the step at twice its present rate
+/// plus this one, in rad/s or m/s. [`Island::overran_stop`] catches the rest.
+const SURPRISE_RATE: f64 = 10.0;
+
+pub(super) const STOPS: [(Stop, Part); 2] =
+    [(Stop::Lower, Part::LowerStop), (Stop::Upper, Part::UpperStop)];
+
+/// What the rows of joints ask for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Bias {
+    /// To close the joints at the end of the step: b = J v − φ / h, with v and φ those of the
+    /// step taken at the present velocities.
+    Closed,
+    /// b = −α φ / h with φ at the start of the step, and a compliance β on every joint row.
+    Baumgarte {
+        /// α.
+        alpha: f64,
+        /// β.
+        beta: f64,
+    },
+}
+
+/// What a set of joint rows is assembled for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// A step, with the trial in place.
+    Step(Bias),
+    /// A displacement that closes the joints.
+    Positions,
+    /// Velocities that obey the joints, with armature as inertia.
+    Velocities,
+}
+
+impl Island {
+    /// Adds the rows of every joint, limit, drive and contact, and starts the solution from the last
+    /// step's forces. It follows [`predict`](Self::predict) and [`linearize`](Self::linearize).
+    pub fn assemble(&mut self, h: f64, bias: Bias) -> Result<(), Error> {
+        if self.stage != Stage::Predicted {
+            return Err(Error::invalid("integrator", "must call predict before each assemble"));
+        }
+        self.find_near_stops(h);
+        if bias == Bias::Closed && !self.plan.joints.is_empty() {
+            self.trial.velocities.clone_from(&self.now.velocities);
+            self.move_trial(h);
+        } else {
+            self.reset_trial();
+        }
+        self.measure_coordinates(|in_every_pass| in_every_pass);
+        self.measure_joints();
+        self.add_step_rows(h, bias)?;
+        self.warm_start(h);
+        self.stage = Stage::Assembled;
+        Ok(())
+    }
+
+    pub(super) fn add_step_rows(&mut self, h: f64, bias: Bias) -> Result<(), Error> {
+        for joint in 0..self.plan.joints.len() {
+            self.add_joint_rows(joint, h, Purpose::Step(bias))?;
+            if self.plan.joints[joint].tracking >= Tracking::Rows {
+                self.add_coordinate_rows(joint, h, bias)?;
+            }
+        }
+        self.add_actuator_rows(h)?;
+        self.add_contact_rows(h)?;
+        self.system.prepare()
+    }
+
+    /// The rate that kinematic bodies give each row.
+    #[inline]
+    fn known_rates(&self, rows: &Rows) -> [f64; 6] {
+        if !self.plan.has_kinematic {
+            return [0.0; 6];
+        }
+        rows.rates(&self.now.velocities, self.plan.moving()..usize::MAX)
+    }
+
+    /// The passive row of a coordinate: p = a q̇ − h k x − (a + h d + h² k) q̇⁺, with x the stretch.
+    #[inline]
+    fn passive_row(&self, coordinate: usize, h: f64, purpose: Purpose) -> Option<SoftRow> {
+        let q = &self.plan.coordinates[coordinate].properties;
+        let momentum = q.armature * self.now.coordinates[coordinate].rate;
+        let mut row = match purpose {
+            Purpose::Positions => return None,
+            Purpose::Velocities => SoftRow::new(momentum, q.armature)?,
+            Purpose::Step(_) => {
+                let stretch = q.stretch(self.now.values[coordinate]);
+                let is_slack = stretch == 0.0 && q.rest[0] < q.rest[1];
+                let stiffness = if is_slack { 0.0 } else { q.stiffness };
+                let resistance = q.armature + h * (q.damping + h * stiffness);
+                SoftRow::new(momentum - h * stiffness * stretch, resistance)?
+            }
+        };
+        row.bias -=
+            self.known_rates(&self.plan.coordinate_row(&self.coordinate_jacobians, coordinate))[0];
+        Some(row)
+    }
+
+    /// Adds a joint's locked rows and the passive rows of its coordinates.
+    #[inline]
+    pub(super) fn add_joint_rows(
+        &mut self,
+        index: usize,
+        h: f64,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
+        let joint = &self.plan.joints[index];
+        let (slots, stride) = (&self.plan.slots[joint.slots.clone()], joint.rows.len());
+        let coordinates =
+            if joint.tracking >= Tracking::Rows { joint.coordinates.clone() } else { 0..0 };
+        for first in (0..stride).step_by(MAX_GROUP_ROWS) {
+            let locked = MAX_GROUP_ROWS.min(stride - first);
+            let rows = Rows {
+                slots,
+                entries: &self.jacobians[joint.entries()],
+                stride,
+                rows: first..first + locked,
+            };
+            let first_row = joint.rows.start + first;
+            let source = Source::Joint {
+                joint: index as u32,
+                first_row: first_row as u32,
+                locked: locked as u32,
+            };
+            let mut bias = self.joint_bias(&rows, first_row, h, purpose);
+            let mut compliance = match purpose {
+                Purpose::Step(Bias::Baumgarte { beta, .. }) => [beta; MAX_GROUP_ROWS],
+                _ => [0.0; MAX_GROUP_ROWS],
+            };
+
+            let count = stride + coordinates.len();
+            let mut pack = |(row, coordinate): (usize, usize)| {
+                let passive = self.passive_row(coordinate, h, purpose);
+                passive
+                    .inspect(|passive| {
+                        (bias[row], compliance[row]) = (passive.bias, passive.compliance)
+                    })
+                    .is_some()
+            };
+            if count > stride
+                && count <= MAX_GROUP_ROWS
+                && (stride..).zip(coordinates.clone()).all(&mut pack)
+            {
+                let (packed, soft) = (
+                    &mut self.scratch.entries,
+                    &self.coordinate_jacobians[joint.coordinate_entries()],
+                );
+                packed.clear();
+                for ((_, locked), soft) in rows.blocks().zip(soft.chunks_exact(coordinates.len())) {
+                    packed.extend(locked.iter().chain(soft));
+                }
+                let rows = Rows { slots, entries: packed, stride: count, rows: 0..count };
+                return self.system.push(
+                    source,
+                    Law::Equality,
+                    &bias[..count],
+                    &compliance[..count],
+                    &rows,
+                );
+            }
+            self.system.push(
+                source,
+                Law::Equality,
+                &bias[..locked],
+                &compliance[..locked],
+                &rows,
+            )?;
+        }
+        for coordinate in coordinates {
+            if let Some(row) = self.passive_row(coordinate, h, purpose) {
+                let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
+                let source = Source::Coordinate(coordinate as u32, Part::Passive);
+                self.system.push(source, Law::Equality, &[row.bias], &[row.compliance], &rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn joint_bias(&self, rows: &Rows, first_row: usize, h: f64, purpose: Purpose) -> [f64; 6] {
+        let known = self.known_rates(rows);
+        let (mut bias, gain) = match purpose {
+            Purpose::Step(Bias::Closed) => {
+                (rows.rates(&self.trial.velocities, 0..self.plan.moving()), 1.0 / h)
+            }
+            Purpose::Step(Bias::Baumgarte { alpha, .. }) => (known.map(|rate| -rate), alpha / h),
+            Purpose::Positions => ([0.0; 6], 1.0 / h),
+            Purpose::Velocities => (known.map(|rate| -rate), 0.0),
+        };
+        let is_closing = purpose == Purpose::Step(Bias::Closed);
+        for (k, row) in (first_row..first_row + rows.rows.len()).enumerate() {
+            let error = self.trial.errors[row];
+            match self.plan.units[row] {
+                Unit::Velocity if purpose == Purpose::Positions => bias[k] = 0.0,
+                Unit::Velocity => bias[k] = -error - known[k],
+                _ => bias[k] -= gain * if is_closing { self.open_error(row) } else { error },
+            }
+        }
+        bias
+    }
+
+    /// The part of a locked row's error at the trial that the step has yet to close.
+    #[inline]
+    pub(super) fn open_error(&self, row: usize) -> f64 {
+        self.trial.errors[row] - self.held.get(row).unwrap_or(&0.0)
+    }
+
+    /// Whether a stop gets a row in this step.
+    #[inline]
+    pub(super) fn is_in_reach(&self, coordinate: usize, stop: Stop, h: f64) -> bool {
+        let Some(limits) = &self.plan.coordinates[coordinate].properties.limits else {
+            return false;
+        };
+        let clearance = stop.clearance(self.now.values[coordinate], limits);
+        let approach = (-stop.inward() * self.now.coordinates[coordinate].rate).max(0.0);
+        clearance <= h * (2.0 * approach + SURPRISE_RATE)
+            || (self.guarded[coordinate] && clearance.is_finite())
+    }
+
+    fn find_near_stops(&mut self, h: f64) {
+        for &joint in &self.plan.tracked {
+            let is_near = |q: usize| STOPS.iter().any(|(stop, _)| self.is_in_reach(q, *stop, h));
+            self.is_near_stop[joint] = self.plan.joints[joint].coordinates.clone().any(is_near);
+        }
+    }
+
+    /// How far inside a stop the trial is. A coordinate that starts beyond it may stay there, since
+    /// pushing it back within the step would throw the bodies.
+    #[inline]
+    pub(super) fn trial_clearance(&self, coordinate: usize, stop: Stop) -> f64 {
+        let Some(limits) = &self.plan.coordinates[coordinate].properties.limits else {
+            return f64::INFINITY;
+        };
+        let overrun = stop.clearance(self.now.values[coordinate], limits).min(0.0);
+        stop.clearance(self.trial.values[coordinate], limits) - overrun
+    }
+
+    fn add_coordinate_rows(&mut self, index: usize, h: f64, bias: Bias) -> Result<(), Error> {
+        let coordinates = self.plan.joints[index].coordinates.clone();
+        self.measure_drive_errors(index);
+        for (k, coordinate) in coordinates.enumerate() {
+            let state = self.now.coordinates[coordinate];
+            self.add_explicit_force(coordinate, h * state.effort);
+            if let Some(drive) = state.drive {
+                let force = drive.force_at_rest(self.scratch.numbers[k]);
+                let (source, limit) =
+                    (Source::Coordinate(coordinate as u32, Part::Drive), drive.max_force);
+                let slope = drive.damping + h * drive.stiffness;
+                let explicit =
+                    self.add_force(source, coordinate, force, slope, [-limit, limit], h)?;
+                let last = &mut self.now.coordinates[coordinate].forces[Part::Drive as usize];
+                *last = explicit.unwrap_or(*last);
+            }
+
+            let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
+            let (known, source) =
+                (self.known_rates(&rows)[0], |part| Source::Coordinate(coordinate as u32, part));
+            let grip = h * self.plan.coordinates[coordinate].properties.friction;
+            if grip > 0.0 {
+                let law = Law::Bounded { lower: -grip, upper: grip };
+                self.system.push(source(Part::Friction), law, &[-known], &[0.0], &rows)?;
+            }
+            for (stop, part) in STOPS {
+                if self.is_near_stop[index] && self.is_in_reach(coordinate, stop, h) {
+                    let rate = match bias {
+                        Bias::Closed => {
+                            rows.rates(&self.trial.velocities, 0..self.plan.moving())[0]
+                        }
+                        Bias::Baumgarte { .. } => -known,
+                    };
+                    let bias = rate - stop.inward() * self.trial_clearance(coordinate, stop) / h;
+                    self.system.push(source(part), stop.law(), &[bias], &[0.0], &rows)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves in the scratch numbers how far each coordinate of a joint is from its drive's target.
+    fn measure_drive_errors(&mut self, index: usize) {
+        let joint = &self.plan.joints[index];
+        let (states, values) = (
+            &self.now.coordinates[joint.coordinates.clone()],
+            &self.now.values[joint.coordinates.clone()],
+        );
+        if states.iter().all(|state| state.drive.is_none()) {
+            return;
+        }
+        self.scratch.numbers.resize(2 * states.len(), 0.0);
+        let (errors, targets) = self.scratch.numbers.split_at_mut(states.len());
+        for (k, coordinate) in self.plan.coordinates[joint.coordinates.clone()].iter().enumerate() {
+            targets[k] = states[k]
+                .drive
+                .map_or(values[k], |drive| drive.target - coordinate.properties.offset);
+            errors[k] = targets[k] - values[k];
+        }
+        if let Some(constraint) = &joint.constraint {
+            constraint.displacement(values, targets, errors);
+        }
+    }
+
+    fn add_actuator_rows(&mut self, h: f64) -> Result<(), Error> {
+        for local in 0..self.plan.actuators.len() {
+            let (planned, state) = (&self.plan.actuators[local], &self.now.actuators[local]);
+            let (actuator, coordinate) =
+                (&self.model.parts().actuators.items[planned.index], planned.coordinate);
+            let q =
+                self.now.values[coordinate] + self.plan.coordinates[coordinate].properties.offset;
+            let (gear, rate) = (actuator.gear, self.now.coordinates[coordinate].rate);
+            let (activation, _) = actuator.activate(state.control, state.activation, h);
+            // f = constant + by_length · l + by_speed · l̇, where the terms that resist are implicit.
+            let [constant, by_length, by_speed] =
+                [0, 1, 2].map(|k| actuator.gain[k] * activation + actuator.bias[k]);
+            let force = gear * (constant + gear * (by_length * q + by_speed.max(0.0) * rate));
+            let slope = -gear * gear * (by_speed.min(0.0) + h * by_length.min(0.0));
+            let [a, b] =
+                actuator.force_range.map(|bound| if gear == 0.0 { 0.0 } else { gear * bound });
+            let explicit = self.add_force(
+                Source::Actuator(local as u32),
+                coordinate,
+                force,
+                slope,
+                [a.min(b), a.max(b)],
+                h,
+            )?;
+            let last = &mut self.now.actuators[local].force;
+            *last = explicit.unwrap_or(*last);
+        }
+        Ok(())
+    }
+
+    /// Puts clamp(force − slope · q̇⁺, range) on a coordinate: as a row, or, with no slope, directly.
+    /// In that case it returns the force.
+    fn add_force(
+        &mut self,
+        source: Source,
+        coordinate: usize,
+        force: f64,
+        slope: f64,
+        range: [f64; 2],
+        h: f64,
+    ) -> Result<Option<f64>, Error> {
+        let Some(row) = SoftRow::new(h * force, h * slope) else {
+            let force = force.clamp(range[0], range[1]);
+            self.add_explicit_force(coordinate, h * force);
+            return Ok(Some(force));
+        };
+        let is_unlimited = range == [f64::NEG_INFINITY, f64::INFINITY];
+        let law = if is_unlimited {
+            Law::Equality
+        } else {
+            Law::Bounded { lower: h * range[0], upper: h * range[1] }
+        };
+        let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
+        let bias = row.bias - self.known_rates(&rows)[0];
+        self.system.push(source, law, &[bias], &[row.compliance], &rows).map(|()| None)
+    }
+
+    /// v* += M⁻¹ Jᵀ p for an impulse on a coordinate.
+    #[inline]
+    fn add_explicit_force(&mut self, coordinate: usize, impulse: f64) {
+        if impulse == 0.0 {
+            return;
+        }
+        let problem = &mut self.system.problem;
+        for (body, block) in
+            self.plan.coordinate_row(&self.coordinate_jacobians, coordinate).blocks()
+        {
+            let Form::Bodies(bodies) = problem.form() else { return };
+            let Some(mass) = bodies.masses().get(body) else { continue };
+            let response = mass.response(&block[0]);
+            let velocity = &mut problem.free_velocities_mut()[6 * body..][..6];
+            velocity.iter_mut().zip(response).for_each(|(v, dv)| *v += impulse * dv);
+        }
+    }
+}

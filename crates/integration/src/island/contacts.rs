@@ -1,0 +1,169 @@
+//! An island's contacts: their rows, and bouncing.
+
+use linkwork_constraints::ContactRows;
+use linkwork_math::{Twist, Vec3, Wrench};
+
+use super::system::{Rows, Source};
+use super::{Island, Stage};
+use crate::{ColliderId, Contact, Error, State};
+
+/// What the collision stage knows of a contact beyond its public record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Touch {
+    /// The bodies' indices in the model.
+    pub bodies: [usize; 2],
+    /// Sliding, torsional and rolling friction.
+    pub coefficients: [f64; 3],
+    pub restitution: f64,
+}
+
+pub(super) struct LocalContact {
+    /// Its index among the step's contacts.
+    pub index: usize,
+    pub colliders: [ColliderId; 2],
+    /// The bodies in the island; `u32::MAX` for one that cannot be moved.
+    pub bodies: [u32; 2],
+    /// From each centre of mass to the point.
+    pub arms: [Vec3; 2],
+    pub rows: ContactRows,
+    /// The relative velocity at the point that a kinematic body accounts for.
+    pub known: Twist,
+    /// The gap at the start of the step's current part, to first order.
+    pub gap: f64,
+    pub restitution: f64,
+    pub wrench: Wrench,
+}
+
+impl LocalContact {
+    /// The rate at which the gap opens.
+    #[inline]
+    pub fn separation(&self, velocities: &[Twist]) -> f64 {
+        let at_point = |k: usize| {
+            velocities
+                .get(self.bodies[k] as usize)
+                .map_or(Vec3::zeros(), |v| v.shifted(&self.arms[k]).linear)
+        };
+        self.rows.normal().dot(&(at_point(1) - at_point(0) + self.known.linear))
+    }
+
+    /// The first `count` rows, written to `entries`.
+    #[inline]
+    pub fn jacobian<'a>(&'a self, count: usize, entries: &'a mut [[f64; 6]; 12]) -> Rows<'a> {
+        for k in (0..2).filter(|&k| self.bodies[k] != u32::MAX) {
+            self.rows.jacobian(k, &self.arms[k], &mut entries[6 * k..][..count]);
+        }
+        Rows { slots: &self.bodies, entries, stride: 6, rows: 0..count }
+    }
+}
+
+impl Island {
+    #[inline]
+    pub(crate) fn add_contact(
+        &mut self,
+        state: &State,
+        index: usize,
+        contact: &Contact,
+        touch: &Touch,
+    ) {
+        let all = &state.variables;
+        let arms = touch.bodies.map(|body| contact.point - all.poses[body].center());
+        let bodies = touch
+            .bodies
+            .map(|body| self.plan.local(&self.model, body).map_or(u32::MAX, |local| local as u32));
+        let known = |k: usize| match bodies[k] {
+            u32::MAX => all.velocities[touch.bodies[k]].shifted(&arms[k]),
+            _ => Twist::ZERO,
+        };
+        self.contacts.push(LocalContact {
+            index,
+            colliders: contact.colliders,
+            bodies,
+            arms,
+            rows: ContactRows::new(&contact.normal, touch.coefficients),
+            known: known(1) - known(0),
+            gap: contact.gap,
+            restitution: touch.restitution,
+            wrench: contact.wrench,
+        });
+    }
+
+    /// Whether a kinematic body in motion touches or holds the island.
+    pub(crate) fn is_disturbed(&self) -> bool {
+        let held = &self.now.velocities[self.plan.moving()..];
+        held.iter()
+            .chain(self.contacts.iter().map(|contact| &contact.known))
+            .any(|v| *v != Twist::ZERO)
+    }
+
+    /// A contact may close its gap within the step. One that overlaps may stay so, since pushing it
+    /// apart within the step would throw the bodies.
+    pub(super) fn add_contact_rows(&mut self, h: f64) -> Result<(), Error> {
+        let mut entries = [[0.0; 6]; 12];
+        for (local, contact) in self.contacts.iter().enumerate() {
+            let count = contact.rows.count();
+            let mut bias = [0.0; 6];
+            if contact.known != Twist::ZERO {
+                bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
+            }
+            bias[0] -= contact.gap.max(0.0) / h;
+            let (source, rows) =
+                (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
+            self.system.push(
+                source,
+                contact.rows.law(),
+                &bias[..count],
+                &[0.0; 6][..count],
+                &rows,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Solves again for the velocities that the step ends with, so that each contact that was struck
+    /// gives back its restitution times the speed of impact. The trial poses stay.
+    pub fn bounce(&mut self, h: f64) -> Result<(), Error> {
+        self.require(Stage::Advanced, "bounce")?;
+        let first_group = self.system.sources.len() - self.contacts.len();
+        let normal_row =
+            |island: &Self, k: usize| island.system.problem.groups()[first_group + k].rows().start;
+        let rebound = |island: &Self, k: usize| {
+            let contact = &island.contacts[k];
+            let is_struck = contact.restitution > 0.0
+                && island.system.solution.impulses[normal_row(island, k)] > 0.0;
+            if is_struck { island.rebound_speed(contact, h) } else { None }
+        };
+        if (0..self.contacts.len()).all(|k| rebound(self, k).is_none()) {
+            return Ok(());
+        }
+        for k in 0..self.contacts.len() {
+            let contact = &self.contacts[k];
+            let remaining = contact.gap + h * contact.separation(&self.trial.velocities);
+            let speed = rebound(self, k).unwrap_or(-remaining.max(0.0) / h);
+            let (row, known) =
+                (normal_row(self, k), contact.rows.normal().dot(&contact.known.linear));
+            self.system.problem.bias_mut()[row] = speed - known;
+        }
+        self.solve(h).map(drop)
+    }
+
+    /// The speed at which a struck contact separates, unless it arrived too slowly to tell from rest.
+    ///
+    /// Velocities lag poses by half a step. With u the speed of approach and g the part of gravity
+    /// that closes the gap φ, the speed at the surface is s = √(u (u + g h) + 2 g φ), and leaving at
+    /// e s + g h / 2 reaches exactly e² of the height.
+    fn rebound_speed(&self, contact: &LocalContact, h: f64) -> Option<f64> {
+        const SLOWEST_IMPACT: f64 = 1e-3;
+        let gravity = |k: usize| {
+            self.plan
+                .inertials
+                .get(contact.bodies[k] as usize)
+                .map_or(Vec3::zeros(), |body| body.gravity)
+        };
+        let closing = contact.rows.normal().dot(&(gravity(0) - gravity(1)));
+        let approach = -contact.separation(&self.now.velocities);
+        let squared = approach * (approach + closing * h) + 2.0 * closing * contact.gap.max(0.0);
+        let is_impact =
+            approach > SLOWEST_IMPACT + 2.0 * h * self.model.gravity().norm() && squared > 0.0;
+        is_impact.then(|| (contact.restitution * squared.sqrt() + 0.5 * closing * h).max(0.0))
+    }
+}

@@ -1,0 +1,123 @@
+//! Copying an island's variables out of the state, and back.
+
+use linkwork_constraints::BodyPose;
+use linkwork_math::Twist;
+
+use super::{Island, Stage};
+use crate::model::Tracking;
+use crate::{Contact, Error, State, StepReport};
+
+/// A joint more open than this is closed over several steps, since closing it at once would throw
+/// its bodies. Only a step that did not converge leaves one.
+const LOOSE_GAP: f64 = 1e-6;
+/// The share of a loose gap that a step leaves in place.
+const LOOSE_SHARE: f64 = 0.8;
+
+fn pick<T: Copy>(into: &mut Vec<T>, from: &[T], indices: impl Iterator<Item = usize>) {
+    into.clear();
+    into.extend(indices.map(|index| from[index]));
+}
+
+impl Island {
+    /// Makes these mechanisms the island's members.
+    pub(crate) fn set_members(&mut self, mechanisms: &[u32], state: &State) -> Result<(), Error> {
+        if self.plan.mechanisms != mechanisms {
+            self.plan.rebuild(&self.model, mechanisms, &state.driven)?;
+            self.jacobians.resize(self.plan.entry_count, [0.0; 6]);
+            self.coordinate_jacobians.resize(self.plan.coordinate_entry_count, [0.0; 6]);
+            self.trial.errors.resize(self.plan.units.len(), 0.0);
+            self.is_near_stop.resize(self.plan.joints.len(), false);
+        }
+        Ok(())
+    }
+
+    /// The model's indices of the moving bodies.
+    pub(crate) fn moving_bodies(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.plan.bodies[..self.plan.moving()].iter().map(|&body| body as usize)
+    }
+
+    /// The poses and velocities of the moving bodies.
+    pub(crate) fn motion(&self) -> (&[BodyPose], &[Twist]) {
+        (&self.now.poses[..self.plan.moving()], &self.now.velocities[..self.plan.moving()])
+    }
+
+    /// Starts a step from `state`, with no contacts yet.
+    pub(crate) fn gather(&mut self, state: &State) {
+        let (plan, now, all) = (&self.plan, &mut self.now, &state.variables);
+        let bodies = || plan.bodies.iter().map(|&body| body as usize);
+        let coordinates = || plan.coordinates.iter().map(|coordinate| coordinate.index);
+        now.time = all.time;
+        pick(&mut now.poses, &all.poses, bodies());
+        pick(&mut now.velocities, &all.velocities, bodies());
+        pick(&mut now.torques, &all.torques, bodies().take(plan.moving()));
+        pick(&mut now.applied, &all.applied, bodies().take(plan.moving().min(all.applied.len())));
+        pick(&mut now.values, &all.values, coordinates());
+        pick(&mut now.coordinates, &all.coordinates, coordinates());
+        pick(
+            &mut now.actuators,
+            &all.actuators,
+            plan.actuators.iter().map(|actuator| actuator.index),
+        );
+        now.row_forces.clear();
+        for joint in &plan.joints {
+            let rows = self.model.layout().joints[joint.index].rows.clone();
+            now.row_forces.extend(all.row_forces[rows].iter().copied());
+        }
+
+        self.contacts.clear();
+        self.held.clear();
+        self.guarded.clear();
+        self.guarded.resize(plan.coordinates.len(), false);
+        (self.stage, self.report) = (Stage::Start, StepReport::default());
+        self.reset_trial();
+        if !state.flags.rates_known && self.plan.coordinate_entry_count > 0 {
+            self.linearize();
+            self.record_rates();
+        }
+        if state.flags.loose && self.measure_joints().largest() > LOOSE_GAP {
+            self.held.extend(self.trial.errors.iter().map(|error| LOOSE_SHARE * error));
+        }
+    }
+
+    pub(crate) fn is_loose(gap: &crate::Gap) -> bool {
+        gap.largest() > LOOSE_GAP
+    }
+
+    /// Writes the poses of the moving bodies, and the coordinates.
+    pub(crate) fn scatter_positions(&self, state: &mut State) {
+        let all = &mut state.variables;
+        self.moving_bodies().zip(&self.now.poses).for_each(|(body, pose)| all.poses[body] = *pose);
+        for (coordinate, value) in self.plan.coordinates.iter().zip(&self.now.values) {
+            all.values[coordinate.index] = *value;
+        }
+    }
+
+    /// Writes the rates of the coordinates that have rows.
+    pub(crate) fn scatter_coordinates(&self, state: &mut State) {
+        for (coordinate, local) in self.plan.coordinates.iter().zip(&self.now.coordinates) {
+            if self.plan.joints[coordinate.joint].tracking >= Tracking::Rows {
+                state.variables.coordinates[coordinate.index] = *local;
+            }
+        }
+    }
+
+    /// Writes everything that a step changed.
+    pub(crate) fn scatter(&self, state: &mut State, contacts: &mut [Contact]) {
+        self.scatter_positions(state);
+        self.scatter_coordinates(state);
+        let (now, all) = (&self.now, &mut state.variables);
+        for (local, body) in self.moving_bodies().enumerate() {
+            all.velocities[body] = now.velocities[local];
+            all.torques[body] = now.torques[local];
+        }
+        for joint in &self.plan.joints {
+            let rows = self.model.layout().joints[joint.index].rows.clone();
+            let forces = &now.row_forces[joint.rows.clone()];
+            all.row_forces[rows].iter_mut().zip(forces).for_each(|(to, from)| *to = *from);
+        }
+        for (actuator, local) in self.plan.actuators.iter().zip(&now.actuators) {
+            all.actuators[actuator.index] = *local;
+        }
+        self.contacts.iter().for_each(|contact| contacts[contact.index].wrench = contact.wrench);
+    }
+}

@@ -1,0 +1,199 @@
+//! Solving, advancing to a trial pose, and correcting the problem by what is measured there.
+
+use linkwork_assembly::Form;
+use linkwork_constraints::Unit;
+use linkwork_math::{Twist, quat_from_rotation_vector};
+use linkwork_solvers::{Report, Settings, Status};
+
+use super::assemble::{Bias, STOPS};
+use super::system::Source;
+use super::{Island, Stage};
+use crate::Error;
+use crate::state::Part;
+
+/// The residual at which a step has converged, unless the options name one.
+pub(super) const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// The residual to aim for by default, so that a resting contact creeps by nanometres a second.
+const DEFAULT_TARGET: f64 = 1e-9;
+/// An overrun stop counts as this share of an equally open joint, since it cannot tear anything.
+const STOP_WEIGHT: f64 = 0.01;
+
+impl Island {
+    /// Solves the problem, starting from the present solution.
+    pub fn solve(&mut self, h: f64) -> Result<Status, Error> {
+        self.require(Stage::Assembled, "solve")?;
+        let mut settings =
+            Settings::with_tolerance(self.options.tolerance.unwrap_or(DEFAULT_TOLERANCE));
+        if self.options.tolerance.is_none() {
+            if !self.plan.units.is_empty() {
+                // A residual r opens a joint by h r.
+                settings.tolerance = settings.tolerance.min(0.2 * self.options.gap_tolerance / h);
+            }
+            if self.system.problem.has_inequalities() {
+                settings.target = DEFAULT_TARGET;
+            }
+            settings.target = settings.target.min(settings.tolerance);
+        }
+        settings.iterations = self.options.iterations;
+        self.last_solve = self.solve_with(&settings)?;
+        Ok(self.solve_status())
+    }
+
+    /// The last solve's status, judged by the step's tolerance and not the tighter one asked for.
+    pub(super) fn solve_status(&self) -> Status {
+        let is_enough =
+            self.last_solve.residual.value <= self.options.tolerance.unwrap_or(DEFAULT_TOLERANCE);
+        if is_enough {
+            Status::Converged
+        } else {
+            self.last_solve.status.max(Status::IterationLimit)
+        }
+    }
+
+    pub(super) fn solve_with(&mut self, settings: &Settings) -> Result<Report, Error> {
+        let system = &mut self.system;
+        if system.sources.is_empty() {
+            return Ok(Report::default());
+        }
+        let report = system.workspace.solve(&system.problem, settings, &mut system.solution)?;
+        let sizes = (system.solution.impulses.len(), system.solution.velocities.len());
+        if sizes != (system.problem.row_count(), system.problem.free_velocities().len()) {
+            return Err(Error::invalid(
+                format!("solver {:?}", self.solver.name()),
+                "changed the size of the solution",
+            ));
+        }
+        self.report.solves += 1;
+        self.report.iterations += report.iterations;
+        self.report.factorizations += report.factorizations;
+        Ok(report)
+    }
+
+    /// Moves the trial poses by the solution's velocities: x⁺ = x + h v, R⁺ = exp(h ω) R. Returns how
+    /// far they are from closing the joints and respecting the stops, in metres or radians.
+    pub fn advance(&mut self, h: f64) -> Result<f64, Error> {
+        self.require(Stage::Assembled, "advance")?;
+        self.take_velocities();
+        self.move_trial(h);
+        self.measure_coordinates(|in_every_pass| in_every_pass);
+        let mut gap = self.measure_joints().largest();
+        if !self.held.is_empty() {
+            gap = self.gap_of(|row| self.open_error(row)).largest();
+        }
+        if self.system.problem.has_inequalities() {
+            for &joint in self.plan.tracked.iter().filter(|&&joint| self.is_near_stop[joint]) {
+                for coordinate in self.plan.joints[joint].coordinates.clone() {
+                    for (stop, _) in
+                        STOPS.into_iter().filter(|(stop, _)| self.is_in_reach(coordinate, *stop, h))
+                    {
+                        gap = gap.max(-STOP_WEIGHT * self.trial_clearance(coordinate, stop));
+                    }
+                }
+            }
+        }
+        self.stage = Stage::Advanced;
+        Ok(gap)
+    }
+
+    pub(super) fn take_velocities(&mut self) {
+        let solved = self.system.solution.velocities.as_chunks::<6>().0;
+        self.trial
+            .velocities
+            .iter_mut()
+            .zip(solved)
+            .for_each(|(to, from)| *to = Twist::from(*from));
+    }
+
+    pub(super) fn move_trial(&mut self, h: f64) {
+        (self.trial.time, self.trial.has_all_values) = (self.now.time + h, false);
+        let count =
+            if self.plan.has_kinematic { self.plan.bodies.len() } else { self.plan.moving() };
+        let motions = self.now.poses[..count].iter().zip(&self.trial.velocities);
+        for (trial, (pose, velocity)) in self.trial.poses.iter_mut().zip(motions) {
+            *trial = pose
+                .moved(&(velocity.linear * h), &quat_from_rotation_vector(&(velocity.angular * h)));
+        }
+    }
+
+    /// Changes the bias of joints and stops so that the next solve, with the same matrix, removes the
+    /// errors at the trial: b ← J v − φ / h.
+    pub fn correct(&mut self, h: f64) -> Result<(), Error> {
+        self.require(Stage::Advanced, "correct")?;
+        let (gain, is_solved) = (1.0 / h, self.last_solve.converged());
+        for index in 0..self.system.sources.len() {
+            let group = self.system.problem.groups()[index];
+            let (first, system) = (group.rows().start, &self.system);
+            let slack = || system.problem.row_velocities(&group, &system.solution);
+            match system.sources[index] {
+                Source::Joint { first_row, locked, .. } => {
+                    // J v = b on the rows of a solved equality.
+                    let slack = if is_solved { [0.0; 6] } else { slack() };
+                    for (k, row) in (first_row as usize..(first_row + locked) as usize).enumerate()
+                    {
+                        if self.plan.units[row] != Unit::Velocity {
+                            let change = slack[k] - gain * self.open_error(row);
+                            self.system.problem.bias_mut()[first + k] += change;
+                        }
+                    }
+                }
+                Source::Coordinate(coordinate, part @ (Part::LowerStop | Part::UpperStop)) => {
+                    let (stop, _) = STOPS[usize::from(part == Part::UpperStop)];
+                    let change = slack()[0]
+                        - gain * stop.inward() * self.trial_clearance(coordinate as usize, stop);
+                    self.system.problem.bias_mut()[first] += change;
+                }
+                Source::Contact(_) => break,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`correct`](Self::correct), but with the Jacobians of the trial poses, for when those of
+    /// the start are too far off. The solution stays, so later changes act along the new rows.
+    pub fn relinearize(&mut self, h: f64) -> Result<(), Error> {
+        self.require(Stage::Advanced, "relinearize")?;
+        self.measure_coordinates(|in_every_pass| !in_every_pass);
+        self.linearize_at(true);
+        let Form::Bodies(bodies) = self.system.problem.form() else { return Ok(()) };
+        self.scratch.masses.clear();
+        self.scratch.masses.extend(bodies.masses());
+        self.system.clear();
+        for mass in &self.scratch.masses {
+            self.system.problem.add_body(*mass, Twist::ZERO)?;
+        }
+        self.add_step_rows(h, Bias::Closed)?;
+
+        // v* = v − M⁻¹ Jᵀ p keeps the velocities in agreement with the impulses.
+        let (system, response) = (&mut self.system, &mut self.scratch.solution);
+        system.problem.free_velocities_mut().fill(0.0);
+        response.impulses.clone_from(&system.solution.impulses);
+        system.problem.update_velocities(response);
+        let solved = system.solution.velocities.iter().zip(&response.velocities);
+        system
+            .problem
+            .free_velocities_mut()
+            .iter_mut()
+            .zip(solved)
+            .for_each(|(free, (v, dv))| *free = v - dv);
+        Ok(())
+    }
+
+    /// Whether the trial is beyond a stop that seemed too far away to need a row. If so, that stop
+    /// gets one when the step is tried again.
+    pub fn overran_stop(&mut self, h: f64) -> bool {
+        self.measure_coordinates(|in_every_pass| !in_every_pass);
+        self.trial.has_all_values = true;
+        let mut has_overrun = false;
+        for coordinate in 0..self.plan.coordinates.len() {
+            let is_overrun = |stop| {
+                self.trial_clearance(coordinate, stop) < 0.0
+                    && !self.is_in_reach(coordinate, stop, h)
+            };
+            if STOPS.iter().any(|(stop, _)| is_overrun(*stop)) {
+                (self.guarded[coordinate], has_overrun) = (true, true);
+            }
+        }
+        has_overrun
+    }
+}

@@ -1,0 +1,215 @@
+//! An island's structure, in its own indices. It is rebuilt only when its members change.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use linkwork_constraints::{Constraint, Unit};
+
+use crate::model::{Inertial, Tracking};
+use crate::{Coordinate, Error, Model, Motion};
+
+pub(crate) struct PlannedJoint {
+    /// `None` for a coupling.
+    pub constraint: Option<Arc<dyn Constraint>>,
+    /// Its index in the model.
+    pub index: usize,
+    /// Its part of [`Plan::slots`].
+    pub slots: Range<usize>,
+    /// Its place among the island's locked rows.
+    pub rows: Range<usize>,
+    /// Where its rows' Jacobian starts.
+    pub first_entry: usize,
+    /// Its place among the island's coordinates; empty if they are tracked on demand.
+    pub coordinates: Range<usize>,
+    /// Where its coordinates' Jacobian starts.
+    pub first_coordinate_entry: usize,
+    pub tracking: Tracking,
+}
+
+impl PlannedJoint {
+    #[inline]
+    pub fn entries(&self) -> Range<usize> {
+        self.first_entry..self.first_entry + self.rows.len() * self.slots.len()
+    }
+
+    #[inline]
+    pub fn coordinate_entries(&self) -> Range<usize> {
+        let first = self.first_coordinate_entry;
+        first..first + self.coordinates.len() * self.slots.len()
+    }
+}
+
+pub(crate) struct PlannedCoordinate {
+    /// Its index in the model.
+    pub index: usize,
+    /// Its joint in the island.
+    pub joint: usize,
+    /// With the limits and the rest range moved by −offset, as the stored values are.
+    pub properties: Coordinate,
+}
+
+/// An actuator's index in the model, and its coordinate in the island.
+pub(crate) struct PlannedActuator {
+    pub index: usize,
+    pub coordinate: usize,
+}
+
+/// A load's index in the model, and its part of [`Plan::slots`].
+pub(crate) struct PlannedLoad {
+    pub index: usize,
+    pub slots: Range<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// The mechanisms that make up the island, ascending, and each one's first body.
+    pub mechanisms: Vec<u32>,
+    first_bodies: Vec<u32>,
+    /// Each body's index in the model: the moving ones, then those that joints and loads hold on to.
+    pub bodies: Vec<u32>,
+    /// One for each moving body.
+    pub inertials: Vec<Inertial>,
+    pub has_kinematic: bool,
+    pub joints: Vec<PlannedJoint>,
+    /// The joints with coordinates in the island.
+    pub tracked: Vec<usize>,
+    /// The bodies of every joint and load, one after another.
+    pub slots: Vec<u32>,
+    /// One for each locked row.
+    pub units: Vec<Unit>,
+    pub coordinates: Vec<PlannedCoordinate>,
+    pub actuators: Vec<PlannedActuator>,
+    pub loads: Vec<PlannedLoad>,
+    pub entry_count: usize,
+    pub coordinate_entry_count: usize,
+}
+
+impl Plan {
+    /// The number of moving bodies, which come first.
+    #[inline]
+    pub fn moving(&self) -> usize {
+        self.inertials.len()
+    }
+
+    /// A moving body's index in the island.
+    #[inline]
+    pub fn local(&self, model: &Model, body: usize) -> Option<usize> {
+        let layout = model.layout();
+        let member = self.mechanisms.binary_search(&layout.mechanism_of[body]?).ok()?;
+        Some((self.first_bodies[member] + layout.place_in_mechanism[body]) as usize)
+    }
+
+    /// The island's joint and coordinate for a tracked coordinate of the model.
+    pub fn locate(&self, model: &Model, id: crate::CoordinateId) -> (usize, usize) {
+        let index = model.parts().joints.index(id.joint()).unwrap_or(0);
+        let joint = self.joints.partition_point(|joint| joint.index < index);
+        (joint, self.joints[joint].coordinates.start + id.index())
+    }
+
+    pub fn rebuild(
+        &mut self,
+        model: &Model,
+        mechanisms: &[u32],
+        driven: &[bool],
+    ) -> Result<(), Error> {
+        let (parts, layout) = (model.parts(), model.layout());
+        let members = || mechanisms.iter().map(|&index| &layout.mechanisms[index as usize]);
+        self.clear();
+        self.mechanisms.extend(mechanisms);
+        for mechanism in members() {
+            self.first_bodies.push(self.bodies.len() as u32);
+            self.bodies.extend(&mechanism.bodies);
+        }
+        self.inertials.extend(self.bodies.iter().map(|&body| layout.inertials[body as usize]));
+
+        // In the model's order, so that a coupling comes after its terms.
+        let mut joints: Vec<u32> = members().flat_map(|m| &m.joints).copied().collect();
+        joints.sort_unstable();
+        self.joints.reserve_exact(joints.len());
+        joints
+            .into_iter()
+            .for_each(|index| self.add_joint(model, index as usize, driven[index as usize]));
+
+        for index in members().flat_map(|m| &m.actuators).map(|&index| index as usize) {
+            let (_, coordinate) = self.locate(model, parts.actuators.items[index].coordinate);
+            self.actuators.push(PlannedActuator { index, coordinate });
+        }
+        for index in members().flat_map(|m| &m.loads).map(|&index| index as usize) {
+            let first = self.slots.len();
+            for &body in &parts.loads.items[index].bodies {
+                self.add_slot(model, parts.bodies.index(body)?);
+            }
+            self.loads.push(PlannedLoad { index, slots: first..self.slots.len() });
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self) {
+        self.mechanisms.clear();
+        self.first_bodies.clear();
+        self.bodies.clear();
+        self.inertials.clear();
+        self.joints.clear();
+        self.tracked.clear();
+        self.slots.clear();
+        self.units.clear();
+        self.coordinates.clear();
+        self.actuators.clear();
+        self.loads.clear();
+        (self.has_kinematic, self.entry_count, self.coordinate_entry_count) = (false, 0, 0);
+    }
+
+    fn add_slot(&mut self, model: &Model, body: usize) {
+        let moving = self.moving();
+        let held = || self.bodies[moving..].iter().position(|&other| other as usize == body);
+        let local =
+            self.local(model, body).or_else(|| Some(moving + held()?)).unwrap_or_else(|| {
+                self.has_kinematic |= model.parts().bodies.items[body].motion == Motion::Kinematic;
+                self.bodies.push(body as u32);
+                self.bodies.len() - 1
+            });
+        self.slots.push(local as u32);
+    }
+
+    fn add_joint(&mut self, model: &Model, index: usize, is_driven: bool) {
+        let (joint, layout) = (&model.parts().joints.items[index], &model.layout().joints[index]);
+        let tracking =
+            if is_driven { layout.tracking.max(Tracking::Rows) } else { layout.tracking };
+        let (first_slot, first_row) = (self.slots.len(), self.units.len());
+        let first_coordinate = self.coordinates.len();
+        model
+            .layout()
+            .bodies_of(index)
+            .iter()
+            .for_each(|&body| self.add_slot(model, body as usize));
+        self.units.extend(joint.rows());
+        if tracking > Tracking::OnDemand {
+            self.tracked.push(self.joints.len());
+            for (index, q) in layout.coordinates.clone().zip(&joint.coordinates) {
+                let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
+                let (limits, rest) = (q.limits.map(shift), shift(q.rest));
+                let properties = Coordinate { name: String::new(), limits, rest, ..*q };
+                self.coordinates.push(PlannedCoordinate {
+                    index,
+                    joint: self.joints.len(),
+                    properties,
+                });
+            }
+        }
+        let planned = PlannedJoint {
+            constraint: joint.constraint().cloned(),
+            index,
+            slots: first_slot..self.slots.len(),
+            rows: first_row..self.units.len(),
+            first_entry: self.entry_count,
+            coordinates: first_coordinate..self.coordinates.len(),
+            first_coordinate_entry: self.coordinate_entry_count,
+            tracking,
+        };
+        self.entry_count = planned.entries().end;
+        if tracking >= Tracking::Rows {
+            self.coordinate_entry_count = planned.coordinate_entries().end;
+        }
+        self.joints.push(planned);
+    }
+}

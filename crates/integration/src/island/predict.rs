@@ -1,0 +1,140 @@
+//! The velocities that the bodies would have if no row acted.
+
+use linkwork_assembly::BodyMass;
+use linkwork_constraints::{Context, Stiffness};
+use linkwork_math::{Mat3, Twist, Vec3, Wrench};
+
+use super::evaluate::Moment;
+use super::{Island, Stage};
+use crate::Error;
+
+/// The rotational inertia that a step solves with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Inertia {
+    /// The bodies' own, I.
+    Physical,
+    /// Ĩ = I + w h² K, with K the geometric stiffness under the last step's joint forces. The weight
+    /// w = max(0, 1 − I_max / (h² k)) takes only the part that the step is too long to resolve.
+    Stiffened,
+}
+
+impl Island {
+    /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
+    pub fn predict(&mut self, h: f64, inertia: Inertia) -> Result<(), Error> {
+        let has_loads = self.sum_loads();
+        let is_stiffened = inertia == Inertia::Stiffened && !self.plan.units.is_empty();
+        if is_stiffened {
+            self.sum_stiffness();
+        }
+        self.system.clear();
+        self.momenta.clear();
+        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+            let axes = self.now.poses[body].rotation() * inertial.axes;
+            let (velocity, moments) = (&self.now.velocities[body], &inertial.moments);
+            let expected = self.now.torques[body] * h;
+            let momentum = gyroscopic_step(moments, &axes.tr_mul(&velocity.angular), &expected, h);
+            self.momenta.push(momentum);
+
+            let mut tensor = world_inertia(&axes, moments);
+            if is_stiffened {
+                let stiffness = &self.scratch.stiffness[body];
+                let size = 0.5 * stiffness.trace();
+                if h * h * size > moments.max() {
+                    tensor += stiffness * (h * h - moments.max() / size);
+                }
+            }
+            let mass = BodyMass::new(inertial.mass, &tensor).map_err(|_| self.non_finite(body))?;
+            let load = if has_loads { self.scratch.wrenches[body] } else { Wrench::ZERO };
+            let linear = velocity.linear + (inertial.gravity + load.force * mass.inverse_mass) * h;
+            let angular = mass.inverse_inertia * (axes * momentum + load.torque * h);
+            if !(linear.sum() + angular.sum()).is_finite() {
+                return Err(self.non_finite(body));
+            }
+            self.system.problem.add_body(mass, Twist::new(linear, angular))?;
+        }
+        self.stage = Stage::Predicted;
+        Ok(())
+    }
+
+    /// Starts a problem with the bodies' own masses at the start of the step, and with v* zero or
+    /// their present velocity.
+    pub(super) fn add_bodies(&mut self, at_rest: bool) -> Result<(), Error> {
+        self.system.clear();
+        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+            let axes = self.now.poses[body].rotation() * inertial.axes;
+            let mass = BodyMass::new(inertial.mass, &world_inertia(&axes, &inertial.moments));
+            let velocity = if at_rest { Twist::ZERO } else { self.now.velocities[body] };
+            self.system.problem.add_body(mass.map_err(|_| self.non_finite(body))?, velocity)?;
+        }
+        Ok(())
+    }
+
+    /// Sums applied wrenches and loads on each body, and says whether there are any.
+    fn sum_loads(&mut self) -> bool {
+        let (plan, now, scratch) = (&self.plan, &self.now, &mut self.scratch);
+        if plan.loads.is_empty() && now.applied.is_empty() {
+            return false;
+        }
+        scratch.wrenches.clone_from(&now.applied);
+        scratch.wrenches.resize(plan.bodies.len(), Wrench::ZERO);
+        for load in &plan.loads {
+            let slots = &plan.slots[load.slots.clone()];
+            scratch.load_velocities.clear();
+            scratch.load_velocities.extend(slots.iter().map(|&body| now.velocities[body as usize]));
+            scratch.load_wrenches.clear();
+            scratch.load_wrenches.resize(slots.len(), Wrench::ZERO);
+            let context =
+                Context::new(&now.poses, slots).with_time(now.time, self.options.timestep);
+            let force = &self.model.parts().loads.items[load.index].force;
+            force.wrenches(&context, &scratch.load_velocities, &mut scratch.load_wrenches);
+            for (&body, wrench) in slots.iter().zip(&scratch.load_wrenches) {
+                scratch.wrenches[body as usize] += *wrench;
+            }
+        }
+        true
+    }
+
+    fn sum_stiffness(&mut self) {
+        let (plan, now, totals) = (&self.plan, &self.now, &mut self.scratch.stiffness);
+        totals.clear();
+        totals.resize(plan.bodies.len(), Mat3::zeros());
+        let moment = Moment { now, poses: &now.poses, time: now.time, step: self.options.timestep };
+        for joint in &plan.joints {
+            if let Some(constraint) = &joint.constraint {
+                let mut stiffness = Stiffness::new(totals, &plan.slots[joint.slots.clone()]);
+                let forces = &now.row_forces[joint.rows.clone()];
+                constraint.stiffness(&moment.context(plan, joint), forces, &mut stiffness);
+            }
+        }
+    }
+}
+
+/// I = R diag(λ) Rᵀ.
+#[inline]
+pub(super) fn world_inertia(axes: &Mat3, moments: &Vec3) -> Mat3 {
+    let entry = |i: usize, j: usize| (0..3).map(|k| axes[(i, k)] * moments[k] * axes[(j, k)]).sum();
+    let (xy, xz, yz): (f64, f64, f64) = (entry(0, 1), entry(0, 2), entry(1, 2));
+    Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
+}
+
+/// The angular momentum D Ω + h A × Ω_mid after the gyroscopic term, in principal axes.
+///
+/// Euler's equation is D Ω̇ = A × Ω + τ, where A = (D − c E) Ω for any c. Holding A fixed and taking
+/// the midpoint rule makes the term do no work, and c = the middle moment makes that exact for an
+/// axisymmetric body. `expected` is a guess at h τ: without it, Ω_mid would leave a hinge's axis
+/// and the hinge would take energy in bringing it back.
+#[inline]
+fn gyroscopic_step(moments: &Vec3, spin: &Vec3, expected: &Vec3, h: f64) -> Vec3 {
+    let (d0, d1, d2) = (moments.x, moments.y, moments.z);
+    let middle = d0.max(d1).min(d0.min(d1).max(d2));
+    let unevenness = moments.add_scalar(-middle) * (0.5 * h);
+    let momentum = moments.component_mul(spin);
+    let half_impulse = unevenness.component_mul(spin).cross(spin) + expected * 0.5;
+    let a = unevenness.component_mul(&(spin + half_impulse.component_div(moments)));
+    // (D − [a]) Ω_mid = D Ω + h τ / 2, solved by its adjugate.
+    let (right, scaled) = (momentum + expected * 0.5, moments.component_mul(&a));
+    let minors = Vec3::new(d1 * d2, d0 * d2, d0 * d1);
+    let adjugate = minors.component_mul(&right) + a * a.dot(&right) + scaled.cross(&right);
+    momentum + a.cross(&adjugate) * (2.0 / (d0 * minors.x + scaled.dot(&a)))
+}

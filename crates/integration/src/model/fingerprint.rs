@@ -1,0 +1,104 @@
+//! Telling one model from another, so that a snapshot is restored only where it belongs.
+
+use linkwork_constraints::Saved;
+use linkwork_math::Pose;
+
+use super::layout::Layout;
+use crate::ModelBuilder;
+
+/// The 64-bit FNV-1a hash of `bytes`, continued from `hash`.
+pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+}
+
+pub(crate) const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// The structure is hashed exactly. The numbers are summed with scattered weights and compared to
+/// within round-off, so a model keeps its fingerprint on a platform whose sines differ in the last
+/// digit. Snapshots store it: what goes into it belongs to their format.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fingerprint {
+    pub structure: u64,
+    pub numbers: f64,
+}
+
+impl Fingerprint {
+    pub fn new(parts: &ModelBuilder, layout: &Layout) -> Self {
+        let mut print = Digest { structure: FNV_START, sum: 0.0, count: 0 };
+        print.numbers(&parts.gravity);
+        for body in &parts.bodies.items {
+            print.item(&body.name, &[body.motion as usize]);
+            print.numbers([&body.mass.mass, &body.gravity_scale]);
+            print.numbers(body.mass.center.iter().chain(&body.mass.inertia));
+            print.pose(&body.pose);
+        }
+        for (index, joint) in parts.joints.items.iter().enumerate() {
+            print.item(&joint.name, &[joint.rows().len(), joint.coordinates.len()]);
+            layout.bodies_of(index).iter().for_each(|&body| print.item("", &[body as usize]));
+            print.saved(joint.constraint().and_then(|constraint| constraint.save()));
+            joint.terms().iter().for_each(|(_, coefficients)| print.numbers(coefficients));
+            for q in &joint.coordinates {
+                print.numbers([&q.offset, &q.armature, &q.damping, &q.stiffness, &q.friction]);
+                print.numbers(q.rest.iter().chain(q.limits.iter().flatten()));
+            }
+        }
+        for collider in parts.colliders.items.iter().filter(|collider| collider.filter.is_some()) {
+            print.item(&collider.name, &[parts.bodies.index(collider.body).unwrap_or(0)]);
+            print.numbers([&collider.shape.bounding_radius(), &collider.material.restitution]);
+            print.numbers(&collider.material.coefficients());
+            print.pose(&collider.pose);
+        }
+        for actuator in &parts.actuators.items {
+            print.item(&actuator.name, &[]);
+            print.numbers(actuator.gain.iter().chain(&actuator.bias).chain([&actuator.gear]));
+        }
+        for load in &parts.loads.items {
+            print.item(&load.name, &[load.bodies.len()]);
+            print.saved(load.force.save());
+        }
+        Self { structure: print.structure, numbers: print.sum }
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.structure == other.structure && (self.numbers - other.numbers).abs() <= 1e-8
+    }
+}
+
+struct Digest {
+    structure: u64,
+    sum: f64,
+    count: u64,
+}
+
+impl Digest {
+    fn item(&mut self, name: &str, sizes: &[usize]) {
+        self.structure = fnv(self.structure, name.as_bytes());
+        for &size in sizes.iter().chain([&name.len()]) {
+            self.structure = fnv(self.structure, &(size as u64).to_le_bytes());
+        }
+    }
+
+    fn numbers<'a>(&mut self, numbers: impl IntoIterator<Item = &'a f64>) {
+        for number in numbers {
+            self.count += 1;
+            let scatter = self.count.wrapping_mul(self.count).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let weight = (scatter >> 40) as f64 / f64::from(1 << 24) + 0.5;
+            // asinh keeps small values as they are and makes large ones count by their ratio.
+            self.sum += weight
+                * if self.count.is_multiple_of(2) { 1.0 } else { -1.0 }
+                * number.clamp(-1e30, 1e30).asinh();
+        }
+    }
+
+    fn pose(&mut self, pose: &Pose) {
+        self.numbers(&pose.translation.vector);
+        self.numbers(pose.rotation.to_rotation_matrix().matrix());
+    }
+
+    fn saved(&mut self, saved: Option<Saved>) {
+        if let Some(saved) = saved {
+            self.item(&saved.kind, &[]);
+            self.numbers(&saved.parameters);
+        }
+    }
+}

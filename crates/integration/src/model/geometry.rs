@@ -1,0 +1,77 @@
+//! A model's colliders, as the collision stage sees them.
+
+use std::collections::BTreeMap;
+
+use linkwork_collision::{Filter, Scene, SceneBuilder, Shape};
+use linkwork_math::Vec3;
+
+use crate::{BodyId, Collider, Error, Material, ModelBuilder, Motion};
+
+pub(crate) struct Geometry {
+    pub scene: Scene,
+    /// For each body, how far its surface can move towards another when it turns by one radian.
+    pub turning_radii: Vec<f64>,
+    /// The materials of explicit pairs, by their colliders in ascending order.
+    pair_materials: BTreeMap<[u32; 2], Material>,
+}
+
+impl Geometry {
+    pub fn new(parts: &ModelBuilder) -> Result<Self, Error> {
+        let mut scene = SceneBuilder::new();
+        for (index, body) in parts.bodies.items.iter().enumerate() {
+            scene.body(index, body.motion != Motion::Moving);
+        }
+
+        let mut pair_materials = BTreeMap::new();
+        let mut is_paired = vec![false; parts.colliders.items.len()];
+        for pair in &parts.pairs {
+            let [a, b] = pair.colliders.map(|collider| parts.colliders.index(collider));
+            let (a, b) = (a?, b?);
+            (is_paired[a], is_paired[b]) = (true, true);
+            pair_materials.insert([a.min(b) as u32, a.max(b) as u32], pair.material);
+        }
+
+        let mut turning_radii = vec![0.0_f64; parts.bodies.items.len()];
+        for (index, collider) in parts.colliders.items.iter().enumerate() {
+            let Some(filter) = collider.filter.or(is_paired[index].then_some(Filter::new(0, 0)))
+            else {
+                continue;
+            };
+            let body = parts.bodies.index(collider.body)?;
+            scene.collider(index, body, &collider.shape, &collider.pose, filter);
+            let radius = turning_radius(collider, &parts.bodies.items[body].mass.center);
+            turning_radii[body] = turning_radii[body].max(radius);
+        }
+        for [a, b] in pair_materials.keys() {
+            scene.pair(*a as usize, *b as usize);
+        }
+
+        let jointed = parts.joints.items.iter().filter(|joint| !joint.bodies_collide);
+        let jointed = jointed.filter_map(|joint| <[BodyId; 2]>::try_from(joint.bodies()).ok());
+        let jointed = jointed.filter(|bodies| !bodies.contains(&BodyId::WORLD));
+        for [a, b] in jointed.chain(parts.exclusions.iter().copied()) {
+            scene.exclude(parts.bodies.index(a)?, parts.bodies.index(b)?);
+        }
+        let scene =
+            scene.build().map_err(|error| Error::invalid("colliders", error.to_string()))?;
+        Ok(Self { scene, turning_radii, pair_materials })
+    }
+
+    #[inline]
+    pub fn material(&self, parts: &ModelBuilder, colliders: [u32; 2]) -> Material {
+        let [a, b] = colliders.map(|collider| &parts.colliders.items[collider as usize].material);
+        self.pair_materials.get(&colliders).copied().unwrap_or_else(|| a.combined(b))
+    }
+}
+
+fn turning_radius(collider: &Collider, center: &Vec3) -> f64 {
+    /// Stands in for the unbounded radius of a plane that tilts.
+    const FAR: f64 = 10.0;
+    // Turning leaves the round part of a sphere or a capsule where it was.
+    let core = match &collider.shape {
+        Shape::Sphere { .. } => 0.0,
+        Shape::Capsule { half_length, .. } => *half_length,
+        shape => Some(shape.bounding_radius()).filter(|radius| radius.is_finite()).unwrap_or(FAR),
+    };
+    core + (collider.pose.translation.vector - center).norm()
+}

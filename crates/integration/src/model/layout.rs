@@ -1,0 +1,198 @@
+//! What is worked out once from a model: indices, offsets and the sets of connected bodies.
+
+use std::ops::Range;
+
+use linkwork_assembly::Islands;
+use linkwork_math::{Mat3, Vec3, principal_axes};
+
+use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion, Relation};
+
+/// A moving body's constants, in the form that a step uses.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inertial {
+    pub mass: f64,
+    /// The principal moments, and the axes as columns in the body's frame.
+    pub moments: Vec3,
+    pub axes: Mat3,
+    /// The acceleration that gravity gives it.
+    pub gravity: Vec3,
+}
+
+impl Inertial {
+    fn new(body: &Body, gravity: &Vec3) -> Self {
+        let (moments, axes) = principal_axes(&body.mass.inertia);
+        let is_moving = body.motion == Motion::Moving;
+        let gravity = if is_moving { gravity * body.gravity_scale } else { Vec3::zeros() };
+        Self {
+            mass: body.mass.mass,
+            moments,
+            axes: axes.to_rotation_matrix().into_inner(),
+            gravity,
+        }
+    }
+}
+
+/// How much a step computes of a joint's coordinates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tracking {
+    /// Nothing: they are computed when read.
+    OnDemand,
+    /// Their values at its end, to count turns.
+    Values,
+    /// Their Jacobian rows too, since something acts on them.
+    Rows,
+    /// Their values in every pass too, since a locked or limited coupling needs them.
+    EveryPass,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct JointLayout {
+    /// Its part of [`Layout::joint_bodies`]. A coupling has those of all its terms.
+    pub bodies: Range<usize>,
+    /// Its place among all locked rows.
+    pub rows: Range<usize>,
+    /// Its place among all coordinates.
+    pub coordinates: Range<usize>,
+    pub tracking: Tracking,
+}
+
+/// Moving bodies that joints and loads connect, with all that acts on them. Indices ascend.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mechanism {
+    pub bodies: Vec<u32>,
+    pub joints: Vec<u32>,
+    pub actuators: Vec<u32>,
+    pub loads: Vec<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    pub inertials: Vec<Inertial>,
+    pub joints: Vec<JointLayout>,
+    pub joint_bodies: Vec<u32>,
+    pub row_count: usize,
+    pub coordinate_count: usize,
+    pub mechanisms: Vec<Mechanism>,
+    /// For each body, its mechanism if it is a moving one.
+    pub mechanism_of: Vec<Option<u32>>,
+    /// For each moving body, its place in its mechanism.
+    pub place_in_mechanism: Vec<u32>,
+    pub kinematic_bodies: Vec<u32>,
+}
+
+impl Layout {
+    pub fn new(parts: &ModelBuilder) -> Result<Self, Error> {
+        let inertials = parts.bodies.items.iter().map(|body| Inertial::new(body, &parts.gravity));
+        let mut layout = Self { inertials: inertials.collect(), ..Self::default() };
+        layout.place_joints(parts)?;
+        layout.raise_tracking(parts)?;
+        layout.find_mechanisms(parts)?;
+        Ok(layout)
+    }
+
+    pub fn bodies_of(&self, joint: usize) -> &[u32] {
+        &self.joint_bodies[self.joints[joint].bodies.clone()]
+    }
+
+    fn place_joints(&mut self, parts: &ModelBuilder) -> Result<(), Error> {
+        for joint in &parts.joints.items {
+            let first_body = self.joint_bodies.len();
+            for &body in joint.bodies() {
+                self.joint_bodies.push(parts.bodies.index(body)? as u32);
+            }
+            for (term, _) in joint.terms() {
+                for slot in self.joints[parts.joints.index(term.joint())?].bodies.clone() {
+                    if !self.joint_bodies[first_body..].contains(&self.joint_bodies[slot]) {
+                        self.joint_bodies.push(self.joint_bodies[slot]);
+                    }
+                }
+            }
+            let is_limited = joint.coordinates.iter().any(|coordinate| coordinate.limits.is_some());
+            let tracking = match &joint.relation {
+                Relation::Coupling(coupling) if coupling.locked || is_limited => {
+                    Tracking::EveryPass
+                }
+                _ if joint.coordinates.iter().any(Coordinate::takes_rows) => Tracking::Rows,
+                Relation::Bodies { constraint, .. }
+                    if constraint.counts_turns() && !joint.coordinates.is_empty() =>
+                {
+                    Tracking::Values
+                }
+                _ => Tracking::OnDemand,
+            };
+            let rows = self.row_count..self.row_count + joint.rows().len();
+            let coordinates =
+                self.coordinate_count..self.coordinate_count + joint.coordinates.len();
+            (self.row_count, self.coordinate_count) = (rows.end, coordinates.end);
+            let bodies = first_body..self.joint_bodies.len();
+            self.joints.push(JointLayout { bodies, rows, coordinates, tracking });
+        }
+        Ok(())
+    }
+
+    /// An actuator needs its coordinate's row, and a coupling needs of its terms what is needed of it.
+    fn raise_tracking(&mut self, parts: &ModelBuilder) -> Result<(), Error> {
+        let raise = |joints: &mut [JointLayout], coordinate: CoordinateId, tracking: Tracking| {
+            let joint = &mut joints[parts.joints.index(coordinate.joint())?];
+            joint.tracking = joint.tracking.max(tracking);
+            Ok::<(), Error>(())
+        };
+        for actuator in &parts.actuators.items {
+            raise(&mut self.joints, actuator.coordinate, Tracking::Rows)?;
+        }
+        for (index, joint) in parts.joints.items.iter().enumerate().rev() {
+            let tracking = self.joints[index].tracking;
+            joint.terms().iter().try_for_each(|term| raise(&mut self.joints, term.0, tracking))?;
+        }
+        Ok(())
+    }
+
+    fn find_mechanisms(&mut self, parts: &ModelBuilder) -> Result<(), Error> {
+        let motion = |body: usize| parts.bodies.items[body].motion;
+        let mut islands = Islands::new(parts.bodies.items.len());
+        // Connects the moving ones among some bodies, and returns the first of them.
+        let mut connect = |bodies: &mut dyn Iterator<Item = usize>| {
+            let mut moving = bodies.filter(|&body| motion(body) == Motion::Moving);
+            let first = moving.next().unwrap_or(0);
+            moving.for_each(|body| islands.connect(first, body));
+            first
+        };
+        let joint_anchors: Vec<usize> = (0..self.joints.len())
+            .map(|joint| connect(&mut self.bodies_of(joint).iter().map(|&body| body as usize)))
+            .collect();
+        let load_anchors: Vec<usize> = (parts.loads.items.iter())
+            .map(|load| connect(&mut load.bodies.iter().flat_map(|&body| parts.bodies.index(body))))
+            .collect();
+
+        for body in 0..parts.bodies.items.len() {
+            let (mut mechanism, mut place) = (None, 0);
+            if motion(body) == Motion::Kinematic {
+                self.kinematic_bodies.push(body as u32);
+            } else if motion(body) == Motion::Moving {
+                let lowest = islands.island_of(body).unwrap_or(body);
+                let index = self.mechanism_of.get(lowest).copied().flatten().unwrap_or_else(|| {
+                    self.mechanisms.push(Mechanism::default());
+                    self.mechanisms.len() as u32 - 1
+                });
+                let bodies = &mut self.mechanisms[index as usize].bodies;
+                (mechanism, place) = (Some(index), bodies.len() as u32);
+                bodies.push(body as u32);
+            }
+            self.mechanism_of.push(mechanism);
+            self.place_in_mechanism.push(place);
+        }
+
+        let mut file = |anchor: usize, item: usize, list: fn(&mut Mechanism) -> &mut Vec<u32>| {
+            if let Some(mechanism) = self.mechanism_of[anchor] {
+                list(&mut self.mechanisms[mechanism as usize]).push(item as u32);
+            }
+        };
+        joint_anchors.iter().enumerate().for_each(|(k, &body)| file(body, k, |m| &mut m.joints));
+        load_anchors.iter().enumerate().for_each(|(k, &body)| file(body, k, |m| &mut m.loads));
+        for (k, actuator) in parts.actuators.items.iter().enumerate() {
+            let joint = parts.joints.index(actuator.coordinate.joint())?;
+            file(joint_anchors[joint], k, |m| &mut m.actuators);
+        }
+        Ok(())
+    }
+}

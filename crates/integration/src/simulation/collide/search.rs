@@ -1,0 +1,146 @@
+//! Finding the contacts within reach of each body's motion.
+
+use linkwork_collision::{Contact as Found, Detector, Sweep};
+use linkwork_math::{Pose, Twist, Wrench};
+
+use super::Collisions;
+use crate::island::Touch;
+use crate::simulation::partition::Partition;
+use crate::{Contact, Options, State};
+
+/// Surfaces this close always have a contact, m.
+const TOUCHING: f64 = 1e-5;
+/// The share of a body's expected travel by which it may stray before the step is checked.
+const STRAYING: f64 = 0.25;
+/// A contact that was out of reach must end deeper than this for the step to be taken again, m.
+const MISSED_DEPTH: f64 = 5e-4;
+
+#[derive(Default)]
+pub(super) struct Search {
+    detector: Detector,
+    poses: Vec<Pose>,
+    sweeps: Vec<Sweep>,
+    /// Each body's displacement in the step just tried.
+    motions: Vec<Twist>,
+    found: Vec<Found>,
+    found_again: Vec<Found>,
+}
+
+impl Collisions {
+    /// Finds every contact that could close if each body went on much as it does now.
+    pub fn collide(&mut self, state: &State, options: &Options) {
+        let (model, all, search) = (&state.model, &state.variables, &mut self.search);
+        search.found.clear();
+        search.sweeps.clear();
+        if options.contacts && !model.geometry().scene.is_inert() {
+            let (h, gravity) = (options.timestep, model.gravity().norm());
+            search.poses.clear();
+            search.poses.extend(all.poses.iter().map(|pose| pose.pose()));
+            let bodies = all
+                .velocities
+                .iter()
+                .zip(&model.geometry().turning_radii)
+                .zip(&model.layout().mechanism_of);
+            search.sweeps.extend(bodies.map(|((velocity, radius), mechanism)| {
+                let pushed = mechanism
+                    .map_or(0.0, |_| STRAYING * velocity.linear.norm() + 1.5 * gravity * h);
+                Sweep {
+                    translation: velocity.linear * h,
+                    slack: TOUCHING + h * (radius * velocity.angular.norm() + pushed),
+                }
+            }));
+            search.detector.detect(
+                &model.geometry().scene,
+                &search.poses,
+                &search.sweeps,
+                &mut search.found,
+            );
+        }
+        self.describe_found(state, options);
+    }
+
+    /// Whether a body that was struck or pushed further than expected ran into something. If so, the
+    /// contacts now include it.
+    pub fn missed_any(&mut self, state: &State, options: &Options, partition: &Partition) -> bool {
+        let (geometry, all, search) = (state.model.geometry(), &state.variables, &mut self.search);
+        if search.sweeps.is_empty() {
+            return false;
+        }
+        search.motions.clear();
+        search.motions.extend(all.velocities.iter().map(|velocity| *velocity * options.timestep));
+        let mut has_strayed = false;
+        for island in partition.slots.iter().map(|slot| &slot.island) {
+            for (body, end) in island.moving_bodies().zip(island.motion().0) {
+                let (start, sweep) = (&all.poses[body], &mut search.sweeps[body]);
+                let turn = end.orientation() * start.orientation().inverse();
+                let motion =
+                    Twist::new(end.center() - start.center(), turn.imag() * 2f64.copysign(turn.w));
+                let reach = (motion.linear - sweep.translation).norm()
+                    + geometry.turning_radii[body] * motion.angular.norm();
+                has_strayed |= reach > sweep.slack + MISSED_DEPTH;
+                sweep.slack = sweep.slack.max(1.5 * reach);
+                search.motions[body] = motion;
+            }
+        }
+        if !has_strayed {
+            return false;
+        }
+
+        search.detector.detect(
+            &geometry.scene,
+            &search.poses,
+            &search.sweeps,
+            &mut search.found_again,
+        );
+        let is_missed = |contact: &Found| {
+            let [a, b] = contact.bodies.map(|body| {
+                search.motions[body].shifted(&(contact.point - all.poses[body].center())).linear
+            });
+            let end_gap = contact.gap.max(0.0) + contact.normal.dot(&(b - a));
+            end_gap < -MISSED_DEPTH
+                && search.found.binary_search_by_key(&contact.id, |known| known.id).is_err()
+        };
+        if !search.found_again.iter().any(is_missed) {
+            return false;
+        }
+        std::mem::swap(&mut search.found, &mut search.found_again);
+        self.describe_found(state, options);
+        true
+    }
+
+    /// Gives each contact found its material, and the force that it had in the last step.
+    fn describe_found(&mut self, state: &State, options: &Options) {
+        let parts = state.model.parts();
+        self.contacts.clear();
+        self.touches.clear();
+        let mut last = state.contacts.iter().peekable();
+        for found in &self.search.found {
+            let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
+            let (bodies, key) = (
+                found.bodies.map(|index| parts.bodies.handle(index)),
+                (colliders, found.id.feature),
+            );
+            while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
+            let same = last.next_if(|last| (last.colliders, last.feature) == key);
+            let Found { point, normal, gap, .. } = *found;
+            let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
+            self.contacts.push(Contact {
+                colliders,
+                bodies,
+                feature: key.1,
+                point,
+                normal,
+                gap,
+                wrench,
+            });
+
+            let material = state.model.geometry().material(parts, found.id.colliders);
+            let restitution = options.restitution.unwrap_or(material.restitution);
+            self.touches.push(Touch {
+                bodies: found.bodies,
+                coefficients: material.coefficients(),
+                restitution,
+            });
+        }
+    }
+}

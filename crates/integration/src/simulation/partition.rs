@@ -1,0 +1,111 @@
+//! Splitting the mechanisms into islands by their contacts, and keeping each island's memory.
+
+use linkwork_assembly::Islands;
+
+use super::collide::Collisions;
+use crate::{Error, Island, State};
+
+/// An island, with this step's members.
+pub(super) struct Slot {
+    pub island: Island,
+    mechanisms: Vec<u32>,
+    /// Indices among the step's contacts.
+    pub contacts: Vec<u32>,
+    pub is_asleep: bool,
+    pub error: Option<Error>,
+}
+
+#[derive(Default)]
+pub(super) struct Partition {
+    /// This step's islands, by their lowest mechanism.
+    #[allow(clippy::vec_box, reason = "slots move between here and `idle` at every step")]
+    pub slots: Vec<Box<Slot>>,
+    /// Whether the slots hold the step that led to the present state.
+    pub has_step: bool,
+    /// For each mechanism, the memory of the last island in which it was the lowest.
+    idle: Vec<Option<Box<Slot>>>,
+    separate: Islands,
+    joined: Islands,
+    /// For each mechanism, its place in `slots`.
+    slot_of: Vec<u32>,
+    had_contacts: bool,
+}
+
+impl Partition {
+    pub fn forget_step(&mut self) {
+        self.has_step = false;
+    }
+
+    pub fn split(
+        &mut self,
+        state: &State,
+        collisions: &Collisions,
+        new_island: impl Fn() -> Island,
+    ) -> Result<(), Error> {
+        self.has_step = false;
+        let layout = state.model.layout();
+        let (count, has_contacts) = (layout.mechanisms.len(), !collisions.touches.is_empty());
+        if self.idle.len() != count {
+            self.idle.resize_with(count, || None);
+            self.separate = Islands::new(count);
+        } else if !has_contacts && !self.had_contacts {
+            return Ok(());
+        }
+        self.had_contacts = has_contacts;
+
+        let mechanisms_of =
+            |bodies: [usize; 2]| bodies.map(|body| layout.mechanism_of[body].map(|m| m as usize));
+        self.joined.reset_to(&self.separate);
+        for touch in &collisions.touches {
+            if let [Some(a), Some(b)] = mechanisms_of(touch.bodies) {
+                self.joined.connect(a, b);
+            }
+        }
+
+        for slot in self.slots.drain(..) {
+            let lowest = slot.mechanisms[0] as usize;
+            self.idle[lowest] = Some(slot);
+        }
+        self.slot_of.clear();
+        for mechanism in 0..count {
+            let lowest = self.joined.island_of(mechanism).unwrap_or(mechanism);
+            if lowest == mechanism {
+                let new_slot = || {
+                    Box::new(Slot {
+                        island: new_island(),
+                        mechanisms: Vec::new(),
+                        contacts: Vec::new(),
+                        is_asleep: false,
+                        error: None,
+                    })
+                };
+                let mut slot = self.idle[mechanism].take().unwrap_or_else(new_slot);
+                slot.mechanisms.clear();
+                slot.contacts.clear();
+                self.slot_of.push(self.slots.len() as u32);
+                self.slots.push(slot);
+            } else {
+                // Only small islands wait to be used again, or memory could grow as bodies².
+                self.idle[mechanism].take_if(|slot| slot.mechanisms.len() > 1);
+                self.slot_of.push(self.slot_of[lowest]);
+            }
+            self.slots[self.slot_of[mechanism] as usize].mechanisms.push(mechanism as u32);
+        }
+        for (index, touch) in collisions.touches.iter().enumerate() {
+            let [a, b] = mechanisms_of(touch.bodies);
+            if let Some(mechanism) = a.or(b) {
+                self.slots[self.slot_of[mechanism] as usize].contacts.push(index as u32);
+            }
+        }
+        self.slots.iter_mut().try_for_each(|slot| slot.island.set_members(&slot.mechanisms, state))
+    }
+
+    /// The bodies and contacts that could be handled beside the largest island.
+    pub fn shared_work(&self) -> usize {
+        let sizes =
+            self.slots.iter().map(|slot| slot.island.moving_bodies().len() + slot.contacts.len());
+        let (total, largest) =
+            sizes.fold((0, 0), |(total, largest), size| (total + size, size.max(largest)));
+        total - largest
+    }
+}

@@ -1,0 +1,123 @@
+//! One step, stage by stage.
+
+use linkwork_math::quat_from_rotation_vector;
+use rayon::prelude::*;
+
+use super::Simulation;
+use super::partition::Slot;
+use crate::state::Flags;
+use crate::{Error, Island, StepReport};
+
+/// How often a step is taken again with contacts that its own motion brought into reach.
+const MOST_RETRIES: usize = 2;
+/// The bodies and contacts outside the largest island below which threads cost more than they save.
+const LEAST_SHARED_WORK: usize = 200;
+
+impl Simulation {
+    /// Advances by one time step. After an error the state is as it was.
+    pub fn step(&mut self) -> Result<StepReport, Error> {
+        if !self.state.flags.poses_edited {
+            return self.step_from_closed_joints();
+        }
+        let before = self.state.clone();
+        let closed = self.settle(self.integrator.closes_joints());
+        closed
+            .and_then(|()| self.step_from_closed_joints())
+            .inspect_err(|_| self.replace_state(before))
+    }
+
+    fn step_from_closed_joints(&mut self) -> Result<StepReport, Error> {
+        self.collisions.collide(&self.state, &self.options);
+        self.integrate()?;
+        for _ in 0..MOST_RETRIES {
+            if !self.collisions.missed_any(&self.state, &self.options, &self.partition) {
+                break;
+            }
+            self.integrate()?;
+        }
+        self.commit()
+    }
+
+    /// Runs the integrator on every island. It predicts v*, linearises the constraints, assembles,
+    /// solves and advances, all in the island's own memory.
+    fn integrate(&mut self) -> Result<(), Error> {
+        let Self { state, options, solver, integrator, collisions, partition, .. } = self;
+        let (state, collisions) = (&*state, &*collisions);
+        partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
+        let run = |slot: &mut Slot| {
+            slot.island.gather(state);
+            for &index in &slot.contacts {
+                let index = index as usize;
+                slot.island.add_contact(
+                    state,
+                    index,
+                    &collisions.contacts[index],
+                    &collisions.touches[index],
+                );
+            }
+            slot.is_asleep = options.sleeping && state.is_asleep(&slot.island);
+            let step = || integrator.step(&mut slot.island, options.timestep).err();
+            slot.error = (!slot.is_asleep).then(step).flatten();
+        };
+        if options.threads == Some(1) || partition.shared_work() < LEAST_SHARED_WORK {
+            partition.slots.iter_mut().for_each(|slot| run(slot));
+        } else {
+            let mut run_all = || partition.slots.par_iter_mut().for_each(|slot| run(slot));
+            match &self.pool {
+                Some(pool) => pool.install(run_all),
+                None => run_all(),
+            }
+        }
+        partition.slots.iter_mut().find_map(|slot| slot.error.take()).map_or(Ok(()), Err)
+    }
+
+    /// Writes every island's results to the state, and reports on them.
+    fn commit(&mut self) -> Result<StepReport, Error> {
+        let h = self.options.timestep;
+        self.move_kinematic_bodies(h)?;
+        let mut report =
+            StepReport { penetration: self.collisions.penetration(), ..StepReport::default() };
+        for slot in self.partition.slots.iter().filter(|slot| !slot.is_asleep) {
+            slot.island.scatter(&mut self.state, &mut self.collisions.contacts);
+            report.include(slot.island.report());
+        }
+        self.update_rest_times(h);
+
+        let state = &mut self.state;
+        state.contacts.clone_from(&self.collisions.contacts);
+        state.variables.applied.clear();
+        state.variables.time += h;
+        state.steps += 1;
+        let (closes_joints, loose) =
+            (self.integrator.closes_joints(), Island::is_loose(&report.gap));
+        state.flags = Flags {
+            poses_edited: false,
+            rates_known: true,
+            unprojected: closes_joints,
+            loose: closes_joints && loose,
+        };
+        self.partition.has_step = true;
+        self.survey.forget_velocities();
+        Ok(report)
+    }
+
+    fn move_kinematic_bodies(&mut self, h: f64) -> Result<(), Error> {
+        let (model, all) = (&self.state.model, &mut self.state.variables);
+        let bodies = || model.layout().kinematic_bodies.iter().map(|&body| body as usize);
+        let moved = |all: &crate::state::Variables, body: usize| {
+            let motion = all.velocities[body] * h;
+            all.poses[body].moved(&motion.linear, &quat_from_rotation_vector(&motion.angular))
+        };
+        let is_lost = |pose: linkwork_constraints::BodyPose| {
+            !(pose.center().sum() + pose.orientation().w).is_finite()
+        };
+        if let Some(body) = bodies().find(|&body| is_lost(moved(all, body))) {
+            return Err(Error::NonFinite {
+                body: model.parts().bodies.items[body].name.clone(),
+                time: all.time,
+            });
+        }
+        bodies().for_each(|body| all.poses[body] = moved(all, body));
+        Ok(())
+    }
+}

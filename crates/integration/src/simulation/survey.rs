@@ -1,0 +1,140 @@
+//! Questions about the whole mechanism at rest in time: closing its joints, and the velocities that
+//! obey them. They use one island of every body, and the direct solver.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use linkwork_math::Twist;
+use linkwork_solvers::{Cholesky, Solver};
+
+use super::Simulation;
+use crate::{Error, Island, Options};
+
+/// Joints are closed this far, since a step turns a gap g into a velocity g / h.
+const CLOSED: f64 = 1e-13;
+const MOST_CLOSING_STEPS: usize = 60;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    island: Mutex<Option<Box<Island>>>,
+    /// The projected velocities of the present state, once they have been asked for.
+    velocities: OnceLock<Vec<Twist>>,
+}
+
+impl Survey {
+    pub fn forget_velocities(&mut self) {
+        self.velocities.take();
+    }
+}
+
+impl Simulation {
+    /// Runs `work` on an island of every moving body, at the present state.
+    pub(super) fn survey<T>(
+        &self,
+        work: impl FnOnce(&mut Island) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut kept = self.survey.island.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut island = kept.take().map_or_else(|| self.whole_island(), Ok)?;
+        island.gather(&self.state);
+        let outcome = work(&mut island);
+        *kept = Some(island);
+        outcome
+    }
+
+    fn whole_island(&self) -> Result<Box<Island>, Error> {
+        let solver: Arc<dyn Solver> = Arc::new(Cholesky::new());
+        let mut island = Island::new(self.model(), &solver, &Options::new(self.options.timestep));
+        let mechanisms: Vec<u32> = (0..self.model().layout().mechanisms.len() as u32).collect();
+        island.set_members(&mechanisms, &self.state)?;
+        Ok(Box::new(island))
+    }
+
+    /// Moves the bodies to the nearest poses that close every joint, and to the nearest velocities
+    /// that keep them closed, both weighted by mass. A step does the first part by itself after
+    /// poses were set.
+    pub fn assemble(&mut self) -> Result<(), Error> {
+        self.settle(true)?;
+        self.state.flags.unprojected = true;
+        self.survey.forget_velocities();
+        self.adopt_projected_velocities();
+        Ok(())
+    }
+
+    /// Brings the coordinates up to date with the poses, after closing the joints if asked to.
+    pub(super) fn settle(&mut self, close: bool) -> Result<(), Error> {
+        if !self.model().parts().joints.items.is_empty() {
+            let extent = self
+                .state
+                .variables
+                .poses
+                .iter()
+                .fold(1.0, |most, pose| pose.center().amax().max(most));
+            let gap = self.survey(|island| {
+                island.close(CLOSED * extent, if close { MOST_CLOSING_STEPS } else { 0 })
+            })?;
+            if close && gap.largest() > self.options.gap_tolerance.max(CLOSED * extent) {
+                let joint = gap
+                    .joint
+                    .and_then(|id| self.model().joint(id).ok())
+                    .map(|joint| joint.name.clone());
+                let unit = if gap.linear >= gap.angular { "m" } else { "rad" };
+                return Err(Error::CannotClose {
+                    joint: joint.unwrap_or_default(),
+                    gap: gap.largest(),
+                    unit,
+                });
+            }
+            let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
+            kept.iter().for_each(|island| island.scatter_positions(&mut self.state));
+            // Most runs never survey again, and this island is as large as all the others together.
+            kept.take_if(|_| self.state.steps == 0);
+            self.state.flags.loose &= !close;
+        }
+        self.state.flags.poses_edited = false;
+        Ok(())
+    }
+
+    /// The velocity of every centre of mass, as it is reported. A step's own velocities carry the
+    /// bodies from one closed pose to the next, so they lag the final pose; these obey its joints.
+    pub(super) fn reported_velocities(&self) -> &[Twist] {
+        let all = &self.state.variables;
+        if !self.state.flags.unprojected || self.model().parts().joints.items.is_empty() {
+            return &all.velocities;
+        }
+        self.survey.velocities.get_or_init(|| {
+            let mut velocities = all.velocities.clone();
+            // If the projection fails, the step's own velocities are the best that is known.
+            let _ = self.survey(|island| {
+                island.velocity_problem()?;
+                let solved: Vec<Twist> = island.solve_for_velocities()?.collect();
+                if solved.iter().all(Twist::is_finite) {
+                    island
+                        .moving_bodies()
+                        .zip(solved)
+                        .for_each(|(body, velocity)| velocities[body] = velocity);
+                }
+                Ok(())
+            });
+            velocities
+        })
+    }
+
+    /// Makes the reported velocities the state's own, before the user changes poses or velocities.
+    pub(super) fn adopt_projected_velocities(&mut self) {
+        self.reported_velocities();
+        if let Some(velocities) = self.survey.velocities.take() {
+            self.state.variables.velocities = velocities;
+        }
+        (self.state.flags.unprojected, self.state.flags.rates_known) = (false, false);
+    }
+
+    /// Stores the coordinates' rates, before the velocities get a change that armature must resist.
+    pub(super) fn pin_rates(&mut self) -> Result<(), Error> {
+        if !self.state.flags.rates_known && !self.model().parts().joints.items.is_empty() {
+            self.survey(|_| Ok(()))?;
+            let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
+            kept.iter().for_each(|island| island.scatter_coordinates(&mut self.state));
+        }
+        self.state.flags.rates_known = true;
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! States as bytes.
+//!
+//! All numbers are little-endian and eight bytes long. After the magic and the version come the
+//! model's fingerprint, the state field by field as [`walk`] lists them, and an FNV-1a checksum of
+//! everything before it. Sizes come from the model, except where a count is written.
+
+use std::path::Path;
+
+use linkwork_constraints::{BodyPose, Drive};
+use linkwork_math::{Quat, Vec3, Wrench};
+
+use crate::model::{FNV_START, Fingerprint, fnv};
+use crate::{Contact, Error, Model, Simulation, State};
+
+const MAGIC: &[u8; 16] = b"linkwork state\0\0";
+const VERSION: u64 = 1;
+
+impl State {
+    /// The state in the versioned snapshot format.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let print = self.model.fingerprint();
+        let mut bytes = MAGIC.to_vec();
+        [VERSION, print.structure, print.numbers.to_bits()]
+            .iter()
+            .for_each(|word| bytes.extend(word.to_le_bytes()));
+        // Writing checks nothing that a state in memory could fail.
+        let _ = walk(&mut self.clone(), &mut Codec::Write(&mut bytes));
+        bytes.extend(fnv(FNV_START, &bytes).to_le_bytes());
+        bytes
+    }
+
+    /// Reads a snapshot that was taken of `model`.
+    pub fn from_bytes(model: &Model, bytes: &[u8]) -> Result<Self, Error> {
+        let refuse = |cause: &str| Err(Error::Snapshot(cause.to_owned()));
+        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+            return refuse(if MAGIC.starts_with(bytes) {
+                CUT_SHORT
+            } else {
+                "it is not a linkwork snapshot"
+            });
+        };
+        let mut codec = Codec::Read(rest);
+        let version = codec.word(0)?;
+        if version != VERSION {
+            return refuse(&format!(
+                "it has format version {version}, and this linkwork reads up to {VERSION}; use a newer linkwork"
+            ));
+        }
+        let print =
+            Fingerprint { structure: codec.word(0)?, numbers: f64::from_bits(codec.word(0)?) };
+        let (content, checksum) = bytes.split_at(bytes.len() - 8);
+        if fnv(FNV_START, content).to_le_bytes() != checksum {
+            return refuse("it is cut short or damaged: the checksum does not match");
+        }
+        if !print.matches(&model.fingerprint()) {
+            return refuse(&format!("it was taken of another model than this {:?}", model.name()));
+        }
+        let mut state = Self::new(model);
+        walk(&mut state, &mut codec)?;
+        if !matches!(codec, Codec::Read(rest) if rest.len() == 8) {
+            return refuse("its length does not fit the model");
+        }
+        Ok(state)
+    }
+
+    /// This state for a model with the same fingerprint, whose handles may differ.
+    pub(crate) fn carried_to(&self, model: &Model) -> Result<Self, Error> {
+        if self.model.is_same(model) {
+            return Ok(self.clone());
+        }
+        Self::from_bytes(model, &self.to_bytes())
+    }
+}
+
+impl Simulation {
+    /// Writes a snapshot. The file is replaced in one move, so it is never seen half written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        linkwork_assembly::replace_file(path, &self.state().to_bytes())
+            .map_err(|source| Error::Io { path: path.to_owned(), source })
+    }
+
+    /// Continues from a snapshot of the same model. If it is refused, nothing changes.
+    pub fn restore(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        let bytes =
+            std::fs::read(path).map_err(|source| Error::Io { path: path.to_owned(), source })?;
+        self.replace_state(State::from_bytes(self.model(), &bytes)?);
+        Ok(())
+    }
+}
+
+const CUT_SHORT: &str = "it is cut short";
+
+/// Reading and writing share one list of fields, so they cannot drift apart.
+enum Codec<'a> {
+    Write(&'a mut Vec<u8>),
+    Read(&'a [u8]),
+}
+
+impl Codec<'_> {
+    /// Writes `word`, or reads one in its place.
+    fn word(&mut self, word: u64) -> Result<u64, Error> {
+        match self {
+            Self::Write(bytes) => {
+                bytes.extend(word.to_le_bytes());
+                Ok(word)
+            }
+            Self::Read(bytes) => {
+                let (first, rest) = bytes
+                    .split_first_chunk()
+                    .ok_or_else(|| Error::Snapshot(CUT_SHORT.to_owned()))?;
+                *bytes = rest;
+                Ok(u64::from_le_bytes(*first))
+            }
+        }
+    }
+
+    fn numbers<'n>(&mut self, numbers: impl IntoIterator<Item = &'n mut f64>) -> Result<(), Error> {
+        for number in numbers {
+            *number = f64::from_bits(self.word(number.to_bits())?);
+            if number.is_nan() && matches!(self, Self::Read(_)) {
+                return Err(Error::Snapshot("it holds a NaN".to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    fn flag(&mut self, flag: &mut bool) -> Result<(), Error> {
+        self.word(u64::from(*flag)).map(|word| *flag = word != 0)
+    }
+
+    fn index(&mut self, index: usize, count: usize) -> Result<usize, Error> {
+        let index = usize::try_from(self.word(index as u64)?).ok().filter(|&index| index < count);
+        index.ok_or_else(|| {
+            Error::Snapshot("it holds a count or an index that does not fit the model".to_owned())
+        })
+    }
+
+    /// A list that is either empty or has one entry a body.
+    fn optional<T: Clone + Default>(
+        &mut self,
+        list: &mut Vec<T>,
+        bodies: usize,
+    ) -> Result<(), Error> {
+        let mut is_present = !list.is_empty();
+        self.flag(&mut is_present)?;
+        list.resize(if is_present { bodies } else { 0 }, T::default());
+        Ok(())
+    }
+
+    fn wrench(&mut self, wrench: &mut Wrench) -> Result<(), Error> {
+        self.numbers(wrench.force.iter_mut().chain(&mut wrench.torque))
+    }
+}
+
+fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
+    let State { model, steps, variables: all, flags, driven, rest_times, contacts } = state;
+    let bodies = &model.parts().bodies.items;
+    *steps = codec.word(*steps)?;
+    codec.numbers([&mut all.time])?;
+    let flags =
+        [&mut flags.poses_edited, &mut flags.rates_known, &mut flags.unprojected, &mut flags.loose];
+    flags.into_iter().chain(driven).try_for_each(|flag| codec.flag(flag))?;
+
+    for (index, body) in bodies.iter().enumerate() {
+        let (mut center, mut orientation) =
+            (*all.poses[index].center(), all.poses[index].orientation().into_inner());
+        codec.numbers(center.iter_mut().chain(&mut orientation.coords))?;
+        all.poses[index] =
+            BodyPose::from_center(center, Quat::new_unchecked(orientation), body.mass.center);
+        let velocity = &mut all.velocities[index];
+        codec.numbers(
+            velocity.linear.iter_mut().chain(&mut velocity.angular).chain(&mut all.torques[index]),
+        )?;
+    }
+    codec.optional(&mut all.applied, bodies.len())?;
+    all.applied.iter_mut().try_for_each(|wrench| codec.wrench(wrench))?;
+    codec.optional(rest_times, bodies.len())?;
+    codec.numbers(rest_times.iter_mut().chain(&mut all.row_forces).chain(&mut all.values))?;
+
+    for coordinate in &mut all.coordinates {
+        codec.numbers(
+            [&mut coordinate.rate, &mut coordinate.effort]
+                .into_iter()
+                .chain(&mut coordinate.forces),
+        )?;
+        let mut has_drive = coordinate.drive.is_some();
+        codec.flag(&mut has_drive)?;
+        if has_drive {
+            let d = coordinate.drive.get_or_insert(Drive::position(0.0, 0.0, 0.0));
+            codec.numbers([
+                &mut d.stiffness,
+                &mut d.damping,
+                &mut d.target,
+                &mut d.target_rate,
+                &mut d.feedforward,
+                &mut d.max_force,
+            ])?;
+            d.validate().map_err(Error::Snapshot)?;
+        }
+    }
+    for actuator in &mut all.actuators {
+        codec.numbers([&mut actuator.control, &mut actuator.activation, &mut actuator.force])?;
+    }
+    walk_contacts(model, contacts, codec)
+}
+
+fn walk_contacts(
+    model: &Model,
+    contacts: &mut Vec<Contact>,
+    codec: &mut Codec,
+) -> Result<(), Error> {
+    let colliders = &model.parts().colliders;
+    // The list grows only as entries are read, so a false count cannot ask for memory.
+    for k in 0..codec.index(contacts.len(), usize::MAX)? {
+        let known = contacts.get(k).copied();
+        let mut pair = [0; 2];
+        for (side, index) in pair.iter_mut().enumerate() {
+            *index = codec.index(
+                known.map_or(Ok(0), |c| colliders.index(c.colliders[side]))?,
+                colliders.items.len(),
+            )?;
+        }
+        let feature = codec.word(known.map_or(0, |contact| contact.feature.into()))? as u32;
+        let mut contact = known.unwrap_or(Contact {
+            colliders: pair.map(|index| colliders.handle(index)),
+            bodies: pair.map(|index| colliders.items[index].body),
+            feature,
+            point: Vec3::zeros(),
+            normal: Vec3::zeros(),
+            gap: 0.0,
+            wrench: Wrench::ZERO,
+        });
+        codec.numbers(
+            contact.point.iter_mut().chain(&mut contact.normal).chain([&mut contact.gap]),
+        )?;
+        codec.wrench(&mut contact.wrench)?;
+        contacts.extend(known.is_none().then_some(contact));
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Everything that changes during a run.
+
+use linkwork_constraints::{BodyPose, Drive};
+use linkwork_math::{Twist, Vec3, Wrench};
+
+use crate::{BodyId, ColliderId, Model};
+
+/// A point at which two colliders touch, or may touch within the step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The two colliders.
+    pub colliders: [ColliderId; 2],
+    /// Their bodies.
+    pub bodies: [BodyId; 2],
+    /// Tells apart the points of one pair, from one step to the next.
+    pub feature: u32,
+    /// Where it was when the step began, in the world.
+    pub point: Vec3,
+    /// The unit normal, from the first body to the second.
+    pub normal: Vec3,
+    /// The distance between the surfaces when the step began; negative where they overlap.
+    pub gap: f64,
+    /// The load on the second body about the point, in world axes. The first bears the opposite.
+    pub wrench: Wrench,
+}
+
+/// The rows that can act on a coordinate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Passive,
+    Drive,
+    Friction,
+    LowerStop,
+    UpperStop,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct CoordinateState {
+    /// q̇ as the last step's row measured it, which is the momentum of the armature.
+    pub rate: f64,
+    /// The force that the user set.
+    pub effort: f64,
+    pub drive: Option<Drive>,
+    /// The last step's force of each [`Part`].
+    pub forces: [f64; 5],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ActuatorState {
+    pub control: f64,
+    pub activation: f64,
+    /// The last step's force on the coordinate: gear · f.
+    pub force: f64,
+}
+
+/// The variables of a whole model, or of one island.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Variables {
+    pub time: f64,
+    pub poses: Vec<BodyPose>,
+    /// Of the centres of mass.
+    pub velocities: Vec<Twist>,
+    /// The last step's net torque on each body in its principal axes, which predicts the next.
+    pub torques: Vec<Vec3>,
+    /// Loads that the user applied for the next step, about the centres of mass. May be empty.
+    pub applied: Vec<Wrench>,
+    /// The last step's force of each locked row.
+    pub row_forces: Vec<f64>,
+    /// Each coordinate without its offset. Those tracked only on demand are out of date.
+    pub values: Vec<f64>,
+    pub coordinates: Vec<CoordinateState>,
+    pub actuators: Vec<ActuatorState>,
+}
+
+/// What is known about the variables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flags {
+    /// Poses were set since the last step, so joints may be open and coordinates out of date.
+    pub poses_edited: bool,
+    /// The coordinates' rates are a step's own. Otherwise they are J v.
+    pub rates_known: bool,
+    /// The velocities belong to the middle of a step, or miss the joints' answer to an impulse, so
+    /// they are projected onto the joints when read.
+    pub unprojected: bool,
+    /// The last step left a joint visibly open.
+    pub loose: bool,
+}
+
+/// A complete snapshot of a simulation, warm starts included. With the same model, options, solver
+/// and integrator, it continues to the same bits.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(crate) model: Model,
+    pub(crate) steps: u64,
+    pub(crate) variables: Variables,
+    pub(crate) flags: Flags,
+    /// The joints on which the user has ever set an effort or a drive, with their terms.
+    pub(crate) driven: Vec<bool>,
+    /// For how long each body has been still, if sleeping is on. May be empty.
+    pub(crate) rest_times: Vec<f64>,
+    /// Ordered by colliders and feature.
+    pub(crate) contacts: Vec<Contact>,
+}
+
+impl State {
+    /// The state in which a model starts.
+    pub(crate) fn new(model: &Model) -> Self {
+        let (bodies, layout) = (&model.parts().bodies.items, model.layout());
+        let poses: Vec<_> = bodies.iter().map(|b| BodyPose::new(&b.pose, b.mass.center)).collect();
+        let at_center =
+            |body: &crate::Body| body.velocity.shifted(&(body.pose.rotation * body.mass.center));
+        let variables = Variables {
+            time: 0.0,
+            poses,
+            velocities: bodies.iter().map(at_center).collect(),
+            torques: vec![Vec3::zeros(); bodies.len()],
+            applied: Vec::new(),
+            row_forces: vec![0.0; layout.row_count],
+            values: vec![0.0; layout.coordinate_count],
+            coordinates: vec![CoordinateState::default(); layout.coordinate_count],
+            actuators: vec![ActuatorState::default(); model.actuators().len()],
+        };
+        Self {
+            model: model.clone(),
+            steps: 0,
+            variables,
+            flags: Flags { poses_edited: true, ..Flags::default() },
+            driven: vec![false; layout.joints.len()],
+            rest_times: Vec::new(),
+            contacts: Vec::new(),
+        }
+    }
+
+    /// The model that this is a state of.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+}
