@@ -1,6 +1,7 @@
 //! Exact, fast rigid multibody dynamics in maximal coordinates.
 
 mod problem_file;
+pub mod scenes;
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;

@@ -48,6 +48,7 @@ pub struct SceneBuilder {
     is_static: BTreeMap<usize, bool>,
     colliders: Vec<Collider>,
     exclusions: Vec<[usize; 2]>,
+    collider_exclusions: Vec<[usize; 2]>,
     pairs: Vec<[usize; 2]>,
 }
 
@@ -71,8 +72,9 @@ pub struct Scene {
     pub(super) listed_pairs: Vec<[u32; 2]>,
     /// The pieces whose pairs the broad phase has to find.
     pub(super) leaves: Vec<u32>,
-    /// Sorted pairs of bodies.
+    /// Sorted pairs of bodies, and of colliders.
     exclusions: Vec<[usize; 2]>,
+    collider_exclusions: Vec<[usize; 2]>,
 }
 
 /// A collider, or one part of a compound.
@@ -125,6 +127,12 @@ impl SceneBuilder {
         self
     }
 
+    /// Keeps two colliders from touching.
+    pub fn exclude_colliders(&mut self, collider_a: usize, collider_b: usize) -> &mut Self {
+        self.collider_exclusions.push([collider_a.min(collider_b), collider_a.max(collider_b)]);
+        self
+    }
+
     /// Lets two colliders touch whatever filters and exclusions say, if they can move apart at all.
     pub fn pair(&mut self, collider_a: usize, collider_b: usize) -> &mut Self {
         self.pairs.push([collider_a.min(collider_b), collider_a.max(collider_b)]);
@@ -139,9 +147,11 @@ impl SceneBuilder {
             identity: SCENES.fetch_add(1, Ordering::Relaxed),
             pieces: self.pieces()?,
             exclusions: self.exclusions.clone(),
+            collider_exclusions: self.collider_exclusions.clone(),
             ..Scene::default()
         };
         scene.exclusions.sort_unstable();
+        scene.collider_exclusions.sort_unstable();
         scene.plan_pairs(&self.pairs);
         Ok(scene)
     }
@@ -253,6 +263,13 @@ impl Scene {
         a.filter.allows(b.filter)
             && self.can_meet(i, j)
             && self.exclusions.binary_search(&[a.body.min(b.body), a.body.max(b.body)]).is_err()
+            && self
+                .collider_exclusions
+                .binary_search(&[
+                    a.collider.min(b.collider) as usize,
+                    a.collider.max(b.collider) as usize,
+                ])
+                .is_err()
     }
 
     fn can_meet(&self, i: u32, j: u32) -> bool {
@@ -302,7 +319,9 @@ impl Scene {
         let key = |i: &u32| (class(i), self.pieces[*i as usize].body);
         let mut pieces = pieces.to_vec();
         pieces.sort_unstable_by_key(key);
-        pieces.dedup_by_key(|i| key(i));
+        if self.collider_exclusions.is_empty() {
+            pieces.dedup_by_key(|i| key(i));
+        }
         let classes: Vec<&[u32]> = pieces.chunk_by(|i, j| class(i) == class(j)).collect();
         classes.iter().enumerate().any(|(k, first)| {
             classes[k..].iter().any(|second| {

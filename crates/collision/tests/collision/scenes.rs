@@ -83,16 +83,15 @@ fn filters_exclusions_and_pairs_decide_who_touches() {
             .exclude(4, 0)
             .exclude(2, 4)
             .exclude(12, 0)
+            .exclude_colliders(18, 3)
+            .exclude_colliders(0, 15)
             .pair(12, 9)
             .pair(3, 6)
             .pair(0, 15)
             .build()
             .unwrap();
         let contacts = detect(&scene, &[Pose::identity(); 120], &[]);
-        assert_eq!(
-            pairs(&contacts),
-            [[0, 15], [3, 6], [3, 15], [3, 18], [6, 15], [6, 18], [9, 12]]
-        );
+        assert_eq!(pairs(&contacts), [[0, 15], [3, 6], [3, 15], [6, 15], [6, 18], [9, 12]]);
         assert_eq!(contacts[1].bodies, [2, 4]);
     }
 }
