@@ -11,7 +11,7 @@ mod snapshot;
 mod state;
 
 pub use error::Error;
-pub use integrators::{Integrator, Stable, Textbook};
+pub use integrators::{Conserving, Integrator, Stable, Textbook};
 pub use island::{Bias, Inertia, Island};
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;

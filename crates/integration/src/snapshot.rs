@@ -159,8 +159,13 @@ fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
     let bodies = &model.parts().bodies.items;
     *steps = codec.word(*steps)?;
     codec.numbers([&mut all.time])?;
-    let flags =
-        [&mut flags.poses_edited, &mut flags.rates_known, &mut flags.unprojected, &mut flags.loose];
+    let flags = [
+        &mut flags.poses_edited,
+        &mut flags.rates_known,
+        &mut flags.unprojected,
+        &mut flags.loose,
+        &mut flags.consistent,
+    ];
     flags.into_iter().chain(driven).try_for_each(|flag| codec.flag(flag))?;
 
     for (index, body) in bodies.iter().enumerate() {

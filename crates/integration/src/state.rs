@@ -85,6 +85,8 @@ pub(crate) struct Flags {
     pub unprojected: bool,
     /// The last step left a joint visibly open.
     pub loose: bool,
+    /// The velocities are untouched since a step of an integrator that needs a consistent start.
+    pub consistent: bool,
 }
 
 /// A complete snapshot of a simulation, warm starts included. With the same model, options, solver

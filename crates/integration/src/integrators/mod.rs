@@ -1,8 +1,10 @@
 //! The extension point for time stepping, and the built-in schemes.
 
+mod conserving;
 mod stable;
 mod textbook;
 
+pub use conserving::Conserving;
 pub use stable::Stable;
 pub use textbook::Textbook;
 
@@ -21,5 +23,11 @@ pub trait Integrator: Send + Sync {
     /// set, and reports velocities that obey them.
     fn closes_joints(&self) -> bool {
         true
+    }
+
+    /// Whether it would carry along for ever any velocity that violates the joints. If so, a
+    /// simulation removes that part from velocities that did not come from its own last step.
+    fn needs_consistent_start(&self) -> bool {
+        false
     }
 }

@@ -79,7 +79,7 @@ impl Island {
 
     /// The rate that kinematic bodies give each row.
     #[inline]
-    fn known_rates(&self, rows: &Rows) -> [f64; 6] {
+    pub(super) fn known_rates(&self, rows: &Rows) -> [f64; 6] {
         if !self.plan.has_kinematic {
             return [0.0; 6];
         }
@@ -342,7 +342,7 @@ impl Island {
 
     /// Puts clamp(force − slope · q̇⁺, range) on a coordinate: as a row, or, with no slope, directly.
     /// In that case it returns the force.
-    fn add_force(
+    pub(super) fn add_force(
         &mut self,
         source: Source,
         coordinate: usize,
@@ -369,7 +369,7 @@ impl Island {
 
     /// v* += M⁻¹ Jᵀ p for an impulse on a coordinate.
     #[inline]
-    fn add_explicit_force(&mut self, coordinate: usize, impulse: f64) {
+    pub(super) fn add_explicit_force(&mut self, coordinate: usize, impulse: f64) {
         if impulse == 0.0 {
             return;
         }

@@ -50,7 +50,7 @@ impl Island {
     }
 
     /// Runs `work` with another problem and workspace, so that the step's own keep their analysis.
-    fn with_system<T>(
+    pub(super) fn with_system<T>(
         &mut self,
         slot: fn(&mut Self) -> &mut Option<Box<System>>,
         work: impl FnOnce(&mut Self) -> T,

@@ -57,32 +57,67 @@ impl Plan {
             (coordinate, value, slope)
         })
     }
+
+    /// Each term of a coupling: its coordinate in the island, and the slope of its chord between two
+    /// sets of values, which is its tangent if they are equal.
+    fn slopes<'a>(
+        &'a self,
+        model: &'a Model,
+        joint: &PlannedJoint,
+        ends: [&'a [f64]; 2],
+    ) -> impl Iterator<Item = (usize, f64)> + 'a {
+        model.parts().joints.items[joint.index].terms().iter().map(move |(id, coefficients)| {
+            let (_, coordinate) = self.locate(model, *id);
+            let offset = self.coordinates[coordinate].properties.offset;
+            let [a, b] = ends.map(|values| values[coordinate] + offset);
+            let horner = |(value, slope): (f64, f64), c: &f64| (value * a + c, slope * b + value);
+            (coordinate, coefficients.iter().rfold((0.0, 0.0), horner).1)
+        })
+    }
+}
+
+/// Where Jacobians are taken.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum At {
+    Start,
+    Trial,
+    /// The two-pose Jacobians from the start to the trial, which is this much later.
+    Between(f64),
 }
 
 impl Island {
     /// Evaluates every Jacobian at the start of the step.
     pub fn linearize(&mut self) {
-        self.linearize_at(false);
+        self.linearize_at(At::Start);
     }
 
-    pub(super) fn linearize_at(&mut self, at_trial: bool) {
+    pub(super) fn linearize_at(&mut self, at: At) {
         let (plan, now, trial) = (&self.plan, &self.now, &self.trial);
-        let (poses, values, time) = if at_trial {
+        let (poses, values, time) = if at != At::Start {
             (&trial.poses, &trial.values, trial.time)
         } else {
             (&now.poses, &now.values, now.time)
         };
-        let moment = Moment { now, poses, time, step: self.options.timestep };
+        let (is_secant, step) =
+            if let At::Between(h) = at { (true, h) } else { (false, self.options.timestep) };
+        let moment = Moment { now, poses, time, step };
         for joint in &plan.joints {
             let has_rows = joint.tracking >= Tracking::Rows;
             if let Some(constraint) = &joint.constraint {
                 let context = moment.context(plan, joint);
                 let entries = &mut self.jacobians[joint.entries()];
-                constraint.jacobian(&context, &mut Jacobian::new(entries, joint.rows.len()));
+                let mut jacobian = Jacobian::new(entries, joint.rows.len());
+                match is_secant {
+                    true => constraint.secant_jacobian(&context, &mut jacobian),
+                    false => constraint.jacobian(&context, &mut jacobian),
+                }
                 if has_rows {
                     let entries = &mut self.coordinate_jacobians[joint.coordinate_entries()];
                     let mut jacobian = Jacobian::new(entries, joint.coordinates.len());
-                    constraint.coordinate_jacobian(&context, &mut jacobian);
+                    match is_secant {
+                        true => constraint.secant_coordinate_jacobian(&context, &mut jacobian),
+                        false => constraint.coordinate_jacobian(&context, &mut jacobian),
+                    }
                 }
             } else if has_rows {
                 // A coupling's row is Σ slope · (its term's row), and its terms come before it.
@@ -91,7 +126,8 @@ impl Island {
                 let (slots, own) =
                     (&plan.slots[joint.slots.clone()], &mut own[..joint.slots.len()]);
                 own.fill([0.0; 6]);
-                for (coordinate, _, slope) in plan.terms(&self.model, joint, values) {
+                let from = if is_secant { &now.values } else { values };
+                for (coordinate, slope) in plan.slopes(&self.model, joint, [from, values]) {
                     for (body, block) in plan.coordinate_row(earlier, coordinate).blocks() {
                         let slot =
                             slots.iter().position(|&other| other as usize == body).unwrap_or(0);

@@ -6,6 +6,7 @@ mod contacts;
 mod correct;
 mod evaluate;
 mod exchange;
+mod midpoint;
 mod passes;
 mod plan;
 mod predict;
@@ -75,6 +76,7 @@ pub struct Island {
     system: System,
     easing: Option<Box<System>>,
     closing: Option<Box<System>>,
+    midpoint: midpoint::Midpoint,
     stage: Stage,
     last_solve: Report,
     report: StepReport,
@@ -85,6 +87,8 @@ pub struct Island {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Start,
+    /// Among the stages of the midpoint rule, which keep their own order.
+    Midpoint,
     Predicted,
     Assembled,
     Advanced,
@@ -121,6 +125,7 @@ impl Island {
             system: System::new(solver.as_ref()),
             easing: None,
             closing: None,
+            midpoint: Default::default(),
             stage: Stage::Start,
             last_solve: Report::default(),
             report: StepReport::default(),
@@ -173,7 +178,7 @@ impl Island {
     fn require(&self, stage: Stage, caller: &str) -> Result<(), Error> {
         let needed = match stage {
             _ if self.stage >= stage => return Ok(()),
-            Stage::Start | Stage::Predicted => "predict",
+            Stage::Start | Stage::Midpoint | Stage::Predicted => "predict",
             Stage::Assembled => "assemble",
             Stage::Advanced => "advance",
         };

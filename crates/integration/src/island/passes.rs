@@ -154,7 +154,7 @@ impl Island {
     pub fn relinearize(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "relinearize")?;
         self.measure_coordinates(|in_every_pass| !in_every_pass);
-        self.linearize_at(true);
+        self.linearize_at(super::evaluate::At::Trial);
         let Form::Bodies(bodies) = self.system.problem.form() else { return Ok(()) };
         self.scratch.masses.clear();
         self.scratch.masses.extend(bodies.masses());

@@ -71,7 +71,7 @@ impl Island {
     }
 
     /// Sums applied wrenches and loads on each body, and says whether there are any.
-    fn sum_loads(&mut self) -> bool {
+    pub(super) fn sum_loads(&mut self) -> bool {
         let (plan, now, scratch) = (&self.plan, &self.now, &mut self.scratch);
         if plan.loads.is_empty() && now.applied.is_empty() {
             return false;
@@ -95,7 +95,7 @@ impl Island {
         true
     }
 
-    fn sum_stiffness(&mut self) {
+    pub(super) fn sum_stiffness(&mut self) {
         let (plan, now, totals) = (&self.plan, &self.now, &mut self.scratch.stiffness);
         totals.clear();
         totals.resize(plan.bodies.len(), Mat3::zeros());

@@ -55,6 +55,7 @@ impl Simulation {
             .map_err(|error| Error::invalid("impulse", error.to_string()))?;
         self.pin_rates()?;
         self.state.variables.velocities[index] += change;
+        self.state.flags.consistent = false;
         self.state.flags.unprojected = self.integrator.closes_joints();
         self.survey.forget_velocities();
         self.state.wake(index);
@@ -81,6 +82,7 @@ impl Simulation {
         if motion == Motion::Moving {
             self.adopt_projected_velocities();
         }
+        self.state.flags.consistent = false;
         self.survey.forget_velocities();
         let all = &mut self.state.variables;
         all.velocities[index] = velocity.shifted(&-all.poses[index].arm(&Vec3::zeros()));

@@ -16,11 +16,16 @@ const LEAST_SHARED_WORK: usize = 200;
 impl Simulation {
     /// Advances by one time step. After an error the state is as it was.
     pub fn step(&mut self) -> Result<StepReport, Error> {
-        if !self.state.flags.poses_edited {
+        let must_project = self.integrator.needs_consistent_start() && !self.state.flags.consistent;
+        if !self.state.flags.poses_edited && !must_project {
             return self.step_from_closed_joints();
         }
         let before = self.state.clone();
-        let closed = self.settle(self.integrator.closes_joints());
+        let closed = if must_project {
+            self.assemble()
+        } else {
+            self.settle(self.integrator.closes_joints())
+        };
         closed
             .and_then(|()| self.step_from_closed_joints())
             .inspect_err(|_| self.replace_state(before))
@@ -91,6 +96,7 @@ impl Simulation {
         let (closes_joints, loose) =
             (self.integrator.closes_joints(), Island::is_loose(&report.gap));
         state.flags = Flags {
+            consistent: self.integrator.needs_consistent_start(),
             poses_edited: false,
             rates_known: true,
             unprojected: closes_joints,

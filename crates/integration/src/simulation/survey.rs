@@ -125,6 +125,7 @@ impl Simulation {
             self.state.variables.velocities = velocities;
         }
         (self.state.flags.unprojected, self.state.flags.rates_known) = (false, false);
+        self.state.flags.consistent = false;
     }
 
     /// Stores the coordinates' rates, before the velocities get a change that armature must resist.
