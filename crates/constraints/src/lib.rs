@@ -21,6 +21,6 @@ pub use coordinate::{Drive, SoftRow, Stop};
 pub use jacobian::Jacobian;
 pub use joints::{Axis, Ball, Compound, Distance, Fixed, Hinge, Slider, Universal};
 pub use linkwork_math as math;
-pub use measures::{Cable, RotationAngle, SwingTwist};
+pub use measures::{Cable, Obstacle, RotationAngle, SwingTwist, Transmission, Wrap};
 pub use restore::{RestoreError, restore};
 pub use stiffness::Stiffness;

@@ -4,8 +4,8 @@ use linkwork_math::{Pose, Quat, Vec3};
 use nalgebra::Quaternion;
 
 use crate::{
-    Axis, Ball, Cable, Compound, Constraint, Distance, Fixed, Hinge, RotationAngle, Saved, Slider,
-    SwingTwist, Universal,
+    Axis, Ball, Cable, Compound, Constraint, Distance, Fixed, Hinge, Obstacle, RotationAngle,
+    Saved, Slider, SwingTwist, Transmission, Universal, Wrap,
 };
 
 /// Why saved data is not a built-in constraint.
@@ -63,6 +63,16 @@ impl Reader<'_> {
             "swing-twist" => Box::new(SwingTwist::new(self.pose()?, self.pose()?, self.vector()?)),
             "rotation-angle" => Box::new(RotationAngle::new(self.pose()?, self.pose()?)),
             "cable" => Box::new(Cable::from_branches(self.rest(Self::branch)?)),
+            "wrap" => Box::new(self.wrap()?),
+            "thrust" => {
+                let (frames, force, torque) = (self.frames()?, self.vector()?, self.vector()?);
+                let in_second = [self.index()? != 0, self.index()? != 0];
+                Box::new(Transmission::thrust(frames, force, torque, in_second))
+            }
+            "offset" => {
+                Box::new(Transmission::offset(self.frames()?, self.vector()?, self.vector()?))
+            }
+            "slider-crank" => Box::new(Transmission::slider_crank(self.frames()?, self.number()?)),
             _ => return Ok(None),
         }))
     }
@@ -87,6 +97,22 @@ impl Reader<'_> {
     fn pose(&mut self) -> Result<Pose, String> {
         let (origin, vector, w) = (self.vector()?, self.vector()?, self.number()?);
         Ok(Pose::from_parts(origin.into(), Quat::new_unchecked(Quaternion::from_parts(w, vector))))
+    }
+
+    fn frames(&mut self) -> Result<[Pose; 2], String> {
+        Ok([self.pose()?, self.pose()?])
+    }
+
+    fn wrap(&mut self) -> Result<Wrap, String> {
+        let obstacle = match self.index()? {
+            0 => Obstacle::Sphere,
+            1 => Obstacle::Cylinder,
+            other => return Err(format!("{other} is not a kind of obstacle")),
+        };
+        let (radius, frame) = (self.number()?, (self.index()?, self.pose()?));
+        let ends = [(self.index()?, self.vector()?), (self.index()?, self.vector()?)];
+        let wrap = Wrap::new(ends, frame, obstacle, radius);
+        Ok(if self.0.is_empty() { wrap } else { wrap.on_side(self.index()?, self.vector()?) })
     }
 
     fn axis(&mut self) -> Result<Axis, String> {

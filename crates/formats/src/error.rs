@@ -66,6 +66,12 @@ impl Error {
         self
     }
 
+    /// Adds to the end of the cause.
+    pub(crate) fn with_remark(mut self, remark: impl fmt::Display) -> Self {
+        self.cause += &remark.to_string();
+        self
+    }
+
     /// The broad reason.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -12,6 +12,8 @@ pub mod fclib;
 mod loaded;
 #[cfg(feature = "mesh")]
 pub mod mesh;
+#[cfg(feature = "mjcf")]
+pub mod mjcf;
 #[cfg(test)]
 mod mutate;
 mod number;

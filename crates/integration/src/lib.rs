@@ -1,6 +1,7 @@
 //! Models, states, integrators and the simulation that steps them.
 
 mod error;
+mod fluid;
 mod integrators;
 mod island;
 mod model;
@@ -11,6 +12,7 @@ mod snapshot;
 mod state;
 
 pub use error::Error;
+pub use fluid::{Drag, Fluid, Lift};
 pub use integrators::{Conserving, Integrator, Stable, Textbook};
 pub use island::{Bias, Inertia, Island};
 pub use linkwork_assembly as assembly;
@@ -21,7 +23,7 @@ pub use linkwork_solvers as solvers;
 pub use model::{
     Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
     CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
-    Load, LoadId, Material, Model, ModelBuilder, Motion, Relation,
+    Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle, Relation,
 };
 pub use options::Options;
 pub use report::{Gap, Role, StepReport};

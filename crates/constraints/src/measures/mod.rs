@@ -3,7 +3,11 @@
 mod cable;
 mod rotation_angle;
 mod swing_twist;
+mod transmission;
+mod wrap;
 
 pub use cable::Cable;
 pub use rotation_angle::RotationAngle;
 pub use swing_twist::SwingTwist;
+pub use transmission::Transmission;
+pub use wrap::{Obstacle, Wrap};

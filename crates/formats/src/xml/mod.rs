@@ -61,6 +61,11 @@ impl<'a> Element<'a> {
         &self.document.nodes[self.index as usize]
     }
 
+    /// Tells this element from every other of any live document.
+    pub(crate) fn id(self) -> usize {
+        std::ptr::from_ref(self.node()).addr()
+    }
+
     pub(crate) fn tag(self) -> &'a str {
         self.document.string(&self.node().tag)
     }
@@ -90,7 +95,7 @@ impl<'a> Element<'a> {
     }
 
     /// Every element below this one, in document order.
-    pub(crate) fn descendants(self) -> impl Iterator<Item = Element<'a>> {
+    pub(crate) fn descendants(self) -> impl ExactSizeIterator<Item = Element<'a>> {
         (self.index + 1..self.node().end).map(move |index| Element { index, ..self })
     }
 

@@ -321,7 +321,7 @@ impl Island {
             let (activation, _) = actuator.activate(state.control, state.activation, h);
             // f = constant + by_length · l + by_speed · l̇, where the terms that resist are implicit.
             let [constant, by_length, by_speed] =
-                [0, 1, 2].map(|k| actuator.gain[k] * activation + actuator.bias[k]);
+                actuator.force_law(activation, gear * q, gear * rate);
             let force = gear * (constant + gear * (by_length * q + by_speed.max(0.0) * rate));
             let slope = -gear * gear * (by_speed.min(0.0) + h * by_length.min(0.0));
             let [a, b] =

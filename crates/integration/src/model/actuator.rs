@@ -1,7 +1,8 @@
 //! Motors and servos: from a control value to a force on a coordinate.
 
-use crate::CoordinateId;
+use super::muscle::time_constant;
 use crate::error::{Check, finite, ordered, positive};
+use crate::{CoordinateId, Muscle};
 
 /// How an actuator's activation a follows its control u.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +14,9 @@ pub enum Dynamics {
     Integrator,
     /// ȧ = (u − a) / τ with this τ in seconds, integrated exactly.
     Filter(f64),
+    /// A muscle's filter, with u clamped to 0..=1. The numbers are its time constants of rising
+    /// and of falling, and the width in u − a over which one blends into the other.
+    Muscle([f64; 3]),
 }
 
 /// An actuator of length l = gear · q. Its force is
@@ -31,6 +35,8 @@ pub struct Actuator {
     pub gain: [f64; 3],
     /// The bias's constant, length and speed terms.
     pub bias: [f64; 3],
+    /// A muscle whose force is added to f.
+    pub muscle: Option<Muscle>,
     /// How the activation follows the control.
     pub dynamics: Dynamics,
     /// Controls are clamped to this range.
@@ -51,6 +57,7 @@ impl Actuator {
             gear,
             gain: [1.0, 0.0, 0.0],
             bias: [0.0; 3],
+            muscle: None,
             dynamics: Dynamics::Instant,
             control_range: UNLIMITED,
             activation_range: UNLIMITED,
@@ -75,17 +82,39 @@ impl Actuator {
             Dynamics::Instant => return (control, control),
             Dynamics::Integrator => activation + h * control,
             Dynamics::Filter(tau) => activation - (control - activation) * (-h / tau).exp_m1(),
+            Dynamics::Muscle(constants) => {
+                let control = control.clamp(0.0, 1.0);
+                let tau = time_constant(constants, control, activation);
+                activation - (control - activation) * (-h / tau).exp_m1()
+            }
         };
         (activation, next.clamp(self.activation_range[0], self.activation_range[1]))
+    }
+
+    /// c₀, c₁ and c₂ of f = c₀ + c₁ l + c₂ l̇ at this activation, near this length and speed.
+    pub(crate) fn force_law(&self, activation: f64, length: f64, speed: f64) -> [f64; 3] {
+        let mut law = [0, 1, 2].map(|k| self.gain[k] * activation + self.bias[k]);
+        if let Some(muscle) = &self.muscle {
+            let (force, by_speed) = muscle.force(length, speed, activation);
+            law[0] += force - by_speed * speed;
+            law[2] += by_speed;
+        }
+        law
     }
 
     pub(crate) fn check(&self) -> Check {
         finite("the gear", [&self.gear])?;
         finite("the gain", &self.gain)?;
         finite("the bias", &self.bias)?;
-        if let Dynamics::Filter(tau) = self.dynamics {
-            positive("the time constant", tau)?;
+        match self.dynamics {
+            Dynamics::Filter(tau) => positive("the time constant", tau)?,
+            Dynamics::Muscle([rise, fall, width]) => {
+                positive("the time constant", rise).and(positive("the time constant", fall))?;
+                finite("the width of the blend", [&width])?;
+            }
+            Dynamics::Instant | Dynamics::Integrator => {}
         }
+        self.muscle.as_ref().map_or(Ok(()), Muscle::check)?;
         ordered("the control range", self.control_range)?;
         ordered("the activation range", self.activation_range)?;
         ordered("the force range", self.force_range)

@@ -23,6 +23,7 @@ pub struct ModelBuilder {
     pub(crate) actuators: Table<ActuatorId, Actuator>,
     pub(crate) loads: Table<LoadId, Load>,
     pub(crate) exclusions: Vec<[BodyId; 2]>,
+    pub(crate) collider_exclusions: Vec<[ColliderId; 2]>,
     pub(crate) pairs: Vec<ContactPair>,
     pub(crate) keyframes: Vec<Keyframe>,
     /// While a running simulation is edited, where its bodies are. Ascending.
@@ -45,6 +46,7 @@ impl ModelBuilder {
             actuators: Table::default(),
             loads: Table::default(),
             exclusions: Vec::new(),
+            collider_exclusions: Vec::new(),
             pairs: Vec::new(),
             keyframes: Vec::new(),
             current_poses: Vec::new(),
@@ -119,6 +121,13 @@ impl ModelBuilder {
         Ok(())
     }
 
+    /// Keeps two colliders from touching, while the rest of their bodies still may.
+    pub fn exclude_colliders(&mut self, colliders: [ColliderId; 2]) -> Result<(), Error> {
+        colliders.iter().try_for_each(|&collider| self.colliders.index(collider).map(drop))?;
+        self.collider_exclusions.push(colliders);
+        Ok(())
+    }
+
     /// Makes two colliders touch with `material`, whatever their filters and exclusions say.
     pub fn add_contact_pair(
         &mut self,
@@ -136,6 +145,11 @@ impl ModelBuilder {
     /// A body added before.
     pub fn body(&self, body: BodyId) -> Result<&Body, Error> {
         self.bodies.get(body)
+    }
+
+    /// A joint added before.
+    pub fn joint(&self, joint: JointId) -> Result<&Joint, Error> {
+        self.joints.get(joint)
     }
 
     /// A body, to change. [`build`](Self::build) checks it again.
@@ -291,6 +305,7 @@ impl ModelBuilder {
         self.actuators.retain(|actuator| exists(actuator.coordinate));
         self.loads.retain(|load| all_exist(&load.bodies));
         self.exclusions.retain(|bodies| all_exist(bodies));
+        self.collider_exclusions.retain(|ids| ids.iter().all(|&id| self.colliders.contains(id)));
         self.pairs.retain(|pair| pair.colliders.iter().all(|&id| self.colliders.contains(id)));
         for keyframe in &mut self.keyframes {
             keyframe.bodies.retain(|entry| all_exist(&[entry.0]));

@@ -52,6 +52,9 @@ impl Geometry {
         for [a, b] in jointed.chain(parts.exclusions.iter().copied()) {
             scene.exclude(parts.bodies.index(a)?, parts.bodies.index(b)?);
         }
+        for &[a, b] in &parts.collider_exclusions {
+            scene.exclude_colliders(parts.colliders.index(a)?, parts.colliders.index(b)?);
+        }
         let scene =
             scene.build().map_err(|error| Error::invalid("colliders", error.to_string()))?;
         Ok(Self { scene, turning_radii, pair_materials })

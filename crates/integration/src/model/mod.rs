@@ -12,6 +12,7 @@ mod joint;
 mod keyframe;
 mod layout;
 mod load;
+mod muscle;
 mod tree;
 
 use std::fmt;
@@ -30,6 +31,7 @@ pub use joint::{Coordinate, Coupling, Joint, Relation};
 pub use keyframe::Keyframe;
 pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
+pub use muscle::Muscle;
 pub(crate) use tree::Branch;
 
 use crate::Error;
@@ -197,6 +199,11 @@ impl Model {
     /// The pairs of bodies that were told not to touch.
     pub fn exclusions(&self) -> &[[BodyId; 2]] {
         &self.parts().exclusions
+    }
+
+    /// The pairs of colliders that were told not to touch.
+    pub fn collider_exclusions(&self) -> &[[ColliderId; 2]] {
+        &self.parts().collider_exclusions
     }
 
     /// The pairs of colliders that were told to touch.

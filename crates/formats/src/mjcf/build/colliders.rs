@@ -1,0 +1,179 @@
+//! Colliders, their materials and colours, and `<contact>`.
+
+use std::collections::{HashMap, HashSet};
+
+use linkwork_integration::collision::{Filter, Shape};
+use linkwork_integration::{BodyId, Collider, ColliderId, Material};
+
+use super::{Assembly, refused};
+use crate::mjcf::read::{Attributes, Instance, Kind, Part, Space};
+use crate::{ErrorKind, Result};
+
+/// The most pairs of shapes that exclusions between fused bodies may expand to.
+const MAX_EXCLUDED_PAIRS: usize = 5_000_000;
+const GREY: [f64; 4] = [0.5, 0.5, 0.5, 1.0];
+/// MuJoCo's viewer starts with the groups from this one on hidden.
+const FIRST_HIDDEN_GROUP: i64 = 3;
+
+/// The colliders that filters let touch something.
+#[derive(Default)]
+struct Touching {
+    of_link: HashMap<usize, Vec<ColliderId>>,
+    count_on_body: HashMap<BodyId, usize>,
+    excluded_pairs: usize,
+}
+
+impl<'a> Assembly<'a, '_> {
+    pub(super) fn add_colliders(&mut self) -> Result<()> {
+        let mut ids = Vec::with_capacity(self.geoms.len());
+        let mut touching = Touching::default();
+        let contacts = self.extras.contacts.iter().filter(|_| self.settings.contacts);
+        let paired: HashSet<_> = contacts.flat_map(|pair| self.tree.names.targets(pair)).collect();
+        let mut shows = vec![false; self.tree.bodies.len()];
+        for (part, geom) in self.tree.geoms.iter().zip(&self.geoms) {
+            shows[part.body] |= geom.shape.is_some() && !is_hidden(part)?;
+        }
+        for (index, part) in self.tree.geoms.iter().enumerate() {
+            let Some(mut collider) =
+                self.collider(index, paired.contains(&(Space::Geom, index)))?
+            else {
+                ids.push(None);
+                continue;
+            };
+            // A hidden shape is still drawn if its body would otherwise be invisible.
+            if is_hidden(part)? && shows[part.body] {
+                collider.color[3] = 0.0;
+            }
+            let (body, touches) = (collider.body, collider.filter.is_some());
+            let id =
+                self.builder.add_collider(collider).map_err(refused(part.attributes.element))?;
+            if touches {
+                touching.of_link.entry(part.body).or_default().push(id);
+                *touching.count_on_body.entry(body).or_default() += 1;
+            }
+            ids.push(Some(id));
+        }
+        for contact in &self.extras.contacts {
+            match contact.attributes.element.tag() {
+                "pair" if self.settings.contacts => self.add_pair(contact, &ids)?,
+                "exclude" => self.add_exclusion(contact, &mut touching)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn collider(&mut self, index: usize, is_paired: bool) -> Result<Option<Collider>> {
+        let (part, geom) = (&self.tree.geoms[index], &self.geoms[index]);
+        let (attributes, element) = (part.attributes, part.attributes.element);
+        let Some(mut shape) = geom.shape.clone() else { return Ok(None) };
+        if self.placements[part.body].is_folded {
+            self.warnings.add(element, "it is not drawn, since its body is folded into a joint");
+            return Ok(None);
+        }
+        let filter = Some(geom.filter).filter(|&f| self.settings.contacts && f != Filter::NONE);
+        if let (Shape::ConvexHull(mesh), None, false) = (&shape, filter, is_paired) {
+            shape = Shape::triangle_mesh(mesh.clone());
+        }
+        let (body, pose) = self.place(part.body, &geom.pose);
+        if filter.is_some() && shape == Shape::Plane && self.moves(body) {
+            return Err(element.invalid("a plane cannot be on a body that joints move"));
+        }
+        if filter.is_some() {
+            self.report_margin(attributes)?;
+        }
+        let mut collider = Collider::new(body, shape).at(pose).with_color(color(part)?);
+        let mut material =
+            material(attributes, attributes.leading("friction", [1.0, 0.005, 1e-4])?)?;
+        material.priority = attributes.integer("priority", 0)? as i32;
+        (collider.name, collider.filter, collider.material) = (part.name.clone(), filter, material);
+        Ok(Some(collider))
+    }
+
+    fn report_margin(&mut self, attributes: Attributes<'a>) -> Result<()> {
+        if attributes.number("margin", 0.0)? != 0.0 {
+            let source = attributes.source("margin").unwrap_or(attributes.element);
+            self.warnings.add(source, "margin is ignored: surfaces push only where they touch");
+        }
+        Ok(())
+    }
+
+    fn add_pair(&mut self, pair: &Instance<'a>, ids: &[Option<ColliderId>]) -> Result<()> {
+        let (attributes, element) = (pair.attributes, pair.attributes.element);
+        let geom = |name| self.tree.names.require(pair.scope, element, name);
+        let geoms = [geom("geom1")?, geom("geom2")?];
+        let [Some(first), Some(second)] = geoms.map(|geom| ids[geom]) else {
+            return Err(
+                element.invalid("the mesh or height field of one of its geoms cannot be read")
+            );
+        };
+        let [a, b] = geoms.map(|geom| self.placements[self.tree.geoms[geom].body].body);
+        if a == b {
+            return Ok(());
+        }
+        let [slide, across, spin, roll, roll_across] =
+            attributes.leading("friction", [1.0, 1.0, 0.005, 1e-4, 1e-4])?;
+        let material = material(attributes, [slide.max(across), spin, roll.max(roll_across)])?;
+        if material.max_rows >= 3 && slide != across
+            || material.max_rows == 6 && roll != roll_across
+        {
+            self.warnings.add(element, "friction is the same in every direction: the larger given");
+        }
+        self.report_margin(attributes)?;
+        self.builder.add_contact_pair([first, second], material).map_err(refused(element))
+    }
+
+    /// Excludes whole bodies where that is the same thing, and otherwise shape by shape.
+    fn add_exclusion(&mut self, exclusion: &Instance, touching: &mut Touching) -> Result<()> {
+        let element = exclusion.attributes.element;
+        let link = |name| self.tree.names.require(exclusion.scope, element, name);
+        let links = [link("body1")?, link("body2")?];
+        let bodies = links.map(|link| self.placements[link].body);
+        let [Some(first), Some(second)] = links.map(|link| touching.of_link.get(&link)) else {
+            return Ok(());
+        };
+        if bodies[0] == bodies[1] {
+            return Ok(());
+        }
+        let is_whole =
+            bodies.map(|body| touching.count_on_body[&body]) == [first.len(), second.len()];
+        // A floor that a program adds later should not inherit an exclusion.
+        if is_whole && !bodies.contains(&BodyId::WORLD) {
+            return self.builder.exclude_contact(bodies).map_err(refused(element));
+        }
+        touching.excluded_pairs += first.len() * second.len();
+        if touching.excluded_pairs > MAX_EXCLUDED_PAIRS {
+            let cause = format!("past the limit of {MAX_EXCLUDED_PAIRS} excluded pairs of geoms");
+            return Err(element.error(ErrorKind::Limit, cause));
+        }
+        let mut pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| [a, b]));
+        pairs.try_for_each(|pair| self.builder.exclude_colliders(pair)).map_err(refused(element))
+    }
+}
+
+fn material(attributes: Attributes, friction: [f64; 3]) -> Result<Material> {
+    let [slide, spin, roll] = friction.map(|mu| attributes.check_non_negative("friction", mu));
+    let mut material = Material::with_friction(slide?);
+    (material.torsional_friction, material.rolling_friction) = (spin?, roll?);
+    material.max_rows = match attributes.integer("condim", 3)? {
+        rows @ (1 | 3 | 4 | 6) => rows as usize,
+        rows => return Err(attributes.invalid("condim", format!("is {rows}, not 1, 3, 4 or 6"))),
+    };
+    Ok(material)
+}
+
+fn is_hidden(part: &Part) -> Result<bool> {
+    Ok(part.attributes.integer("group", 0)? >= FIRST_HIDDEN_GROUP)
+}
+
+/// A geom's own colour, unless that is the default and it has a material.
+fn color(part: &Part) -> Result<[f32; 4]> {
+    let mut rgba = part.attributes.leading("rgba", GREY)?;
+    if let (GREY, Ok(Some(material))) = (rgba, part.spec.asset(part.attributes, "material")) {
+        let material = part.spec.with_defaults(material, Kind::Material)?;
+        // A texture is not drawn, and the white that it would tint looks wrong without it.
+        let is_textured = material.reference("texture").is_some();
+        rgba = material.leading("rgba", if is_textured { GREY } else { [1.0; 4] })?;
+    }
+    Ok(rgba.map(|channel| channel.clamp(0.0, 1.0) as f32))
+}

@@ -1,0 +1,18 @@
+//! The shape of each geom and the mass of each body, as MuJoCo's compiler finds them.
+
+mod geom;
+mod inertia;
+mod mesh;
+mod terrain;
+
+pub(super) use geom::{Geom, read_geoms, segment};
+pub(super) use inertia::{Inertia, read_inertias};
+
+/// The largest mesh or height field file, in bytes.
+const MAX_ASSET_BYTES: u64 = 256 << 20;
+
+/// The little-endian 32-bit words of a binary file, if it has a whole number of them.
+fn words(bytes: &[u8]) -> Option<&[[u8; 4]]> {
+    let (words, rest) = bytes.as_chunks();
+    rest.is_empty().then_some(words)
+}
