@@ -1,1 +1,19 @@
-//! Recorded runs as CSV, HTML and glTF, and SVG plots.
+#![doc = include_str!("../README.md")]
+
+mod bounds;
+mod cast;
+mod csv;
+mod gltf;
+mod html;
+mod mesh;
+mod plot;
+mod recording;
+mod report;
+mod scenery;
+mod timeline;
+
+pub use csv::CsvWriter;
+pub use linkwork_integration as integration;
+pub use plot::{Axis, Plot};
+pub use recording::Recording;
+pub use report::ReportPage;

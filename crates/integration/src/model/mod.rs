@@ -100,7 +100,7 @@ impl Model {
     }
 
     /// Whether both are clones of one model.
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
+    pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
