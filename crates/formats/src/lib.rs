@@ -14,6 +14,8 @@ mod loaded;
 pub mod mesh;
 #[cfg(feature = "mjcf")]
 pub mod mjcf;
+#[cfg(all(feature = "mjcf", feature = "urdf"))]
+mod model_file;
 #[cfg(test)]
 mod mutate;
 mod number;
@@ -28,3 +30,5 @@ mod xml;
 pub use error::{Error, ErrorKind, Result, Warning};
 #[cfg(any(feature = "mjcf", feature = "urdf"))]
 pub use loaded::Loaded;
+#[cfg(all(feature = "mjcf", feature = "urdf"))]
+pub use model_file::load;

@@ -1,14 +1,27 @@
 //! Exact, fast rigid multibody dynamics in maximal coordinates.
+//!
+//! Start with the [`prelude`]. Each layer is also a crate of its own, re-exported here as a module.
 
+pub mod compare;
+mod names;
+pub mod prelude;
 mod problem_file;
 pub mod scenes;
+mod summary;
+
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
 pub use linkwork_control as control;
 pub use linkwork_formats as formats;
+pub use linkwork_formats::urdf::Options as LoadOptions;
+pub use linkwork_formats::{Loaded, load};
 pub use linkwork_integration as integration;
 pub use linkwork_math as math;
 pub use linkwork_replay as replay;
 pub use linkwork_solvers as solvers;
+pub use names::{
+    UnknownMethod, built_in_integrators, built_in_solvers, integrator_named, solver_named,
+};
 pub use problem_file::{ProblemFile, ProblemFileError};
+pub use summary::RunSummary;

@@ -1,0 +1,54 @@
+//! The built-in solvers and integrators by name, for command lines and configuration files.
+
+use std::sync::Arc;
+
+use linkwork_integration::{Conserving, Integrator, Stable, Textbook};
+use linkwork_solvers::{Admm, Auto, Cholesky, Lemke, Newton, Pgs, Solver};
+
+/// A name that no built-in solver or integrator has.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no {kind} named {name:?}; choose from {known}")]
+pub struct UnknownMethod {
+    kind: &'static str,
+    name: String,
+    known: String,
+}
+
+/// Every built-in solver with its default settings, the default one first.
+pub fn built_in_solvers() -> Vec<Arc<dyn Solver>> {
+    vec![
+        Arc::new(Auto::new()),
+        Arc::new(Cholesky::new()),
+        Arc::new(Pgs::new()),
+        Arc::new(Newton::new()),
+        Arc::new(Admm::new()),
+        Arc::new(Lemke::new()),
+    ]
+}
+
+/// Every built-in integrator with its default settings, the default one first.
+pub fn built_in_integrators() -> Vec<Arc<dyn Integrator>> {
+    vec![Arc::new(Stable::new()), Arc::new(Textbook::default()), Arc::new(Conserving::default())]
+}
+
+/// The built-in solver of this name.
+pub fn solver_named(name: &str) -> Result<Arc<dyn Solver>, UnknownMethod> {
+    find("solver", name, &built_in_solvers(), |solver| solver.name())
+}
+
+/// The built-in integrator of this name.
+pub fn integrator_named(name: &str) -> Result<Arc<dyn Integrator>, UnknownMethod> {
+    find("integrator", name, &built_in_integrators(), |integrator| integrator.name())
+}
+
+fn find<T: Clone>(
+    kind: &'static str,
+    name: &str,
+    all: &[T],
+    name_of: fn(&T) -> &str,
+) -> Result<T, UnknownMethod> {
+    all.iter().find(|method| name_of(method) == name).cloned().ok_or_else(|| {
+        let known = all.iter().map(name_of).collect::<Vec<_>>().join(", ");
+        UnknownMethod { kind, name: name.to_owned(), known }
+    })
+}
