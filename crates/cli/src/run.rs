@@ -1,0 +1,158 @@
+//! `linkwork run`, and the loop that `track` shares.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+use linkwork::RunSummary;
+use linkwork::integration::{Error, Integrator, Model, Simulation, StepReport};
+use linkwork::solvers::Solver;
+use serde_json::json;
+
+use crate::args::{ModelArgs, SteppingArgs, integrator_parser, solver_parser};
+use crate::failure::Failure;
+use crate::number::rounded;
+use crate::recorders::{Recorders, RecordingArgs};
+use crate::{Answer, input, terminal};
+
+pub const DEFAULT_TIME: f64 = 5.0;
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// The method that finds the impulses of joints and contacts
+    #[arg(long, value_parser = solver_parser(), default_value = "auto", help_heading = "Solver")]
+    solver: Arc<dyn Solver>,
+    /// The time-stepping scheme
+    #[arg(long, value_parser = integrator_parser(), default_value = "stable", help_heading = "Solver")]
+    integrator: Arc<dyn Integrator>,
+    #[command(flatten)]
+    stepping: SteppingArgs,
+    #[command(flatten)]
+    recording: RecordingArgs,
+}
+
+pub fn run(args: &RunArgs) -> Result<Answer, Failure> {
+    let (model, warnings) = input::model(&args.model)?;
+    let simulation = args.flags.start(&model, !args.model.no_contacts)?;
+    args.flags.simulate(simulation, DEFAULT_TIME, &args.model.model, warnings, |_| Ok(()))
+}
+
+impl RunFlags {
+    pub fn start(&self, model: &Model, contacts: bool) -> Result<Simulation, Failure> {
+        let mut simulation = self.stepping.start(model, contacts)?;
+        simulation.set_solver(self.solver.clone());
+        simulation.set_integrator(self.integrator.clone());
+        Ok(simulation)
+    }
+
+    /// Steps and records, with `control` before each step. However the steps end, the recordings
+    /// are completed and there is a summary.
+    pub fn simulate(
+        &self,
+        mut simulation: Simulation,
+        default_time: f64,
+        input: &Path,
+        mut warnings: Vec<String>,
+        mut control: impl FnMut(&mut Simulation) -> Result<(), Error>,
+    ) -> Result<Answer, Failure> {
+        let steps = self.stepping.steps(&simulation, default_time)?;
+        terminal::catch_interrupts();
+        let mut recorders = Recorders::open(&self.recording, input, &simulation, steps)?;
+        let energy_start = simulation.energy().total();
+        let (mut summary, mut first_miss) = (RunSummary::default(), None);
+
+        let bar = terminal::progress_bar(steps);
+        let stepped = (1..=steps).try_for_each(|step| {
+            if terminal::interrupted() {
+                return Err(Failure::Interrupted);
+            }
+            let report = control(&mut simulation)
+                .and_then(|()| summary.step(&mut simulation))
+                .map_err(|error| Failure::Failed(format!("step {step}: {error}")))?;
+            if !report.converged() && first_miss.is_none() {
+                first_miss = Some(describe_miss(step, &report, simulation.model()));
+            }
+            bar.inc(1);
+            recorders.record(step, &simulation, &report)
+        });
+        drop(bar);
+
+        let printed = warnings.len();
+        warnings.extend(first_miss.map(|first| {
+            let (missed, taken) = (summary.unconverged_steps, summary.steps);
+            format!("{missed} of {taken} steps did not converge; the first was {first}")
+        }));
+        let finished = recorders.finish(&mut warnings);
+        if let (Err(_), Err(second)) = (&stepped, &finished) {
+            warnings.push(second.message());
+        }
+        terminal::warn(&warnings[printed..]);
+
+        let mut answer = summarise(&simulation, &summary, energy_start);
+        answer.json["warnings"] = warnings.into();
+        for path in &recorders.written {
+            answer.text += &format!("\nwrote {}", terminal::printable(&path.to_string_lossy()));
+        }
+        answer.failure = stepped.and(finished).err();
+        Ok(answer)
+    }
+}
+
+fn describe_miss(step: u64, report: &StepReport, model: &Model) -> String {
+    let place = report.worst_row.map(|row| format!(" in {}", row.describe(model)));
+    format!(
+        "step {step} ({}), with a residual of {:.1e}{} and a joint gap of {:.1e}",
+        report.status,
+        report.residual,
+        place.unwrap_or_default(),
+        report.gap.largest(),
+    )
+}
+
+fn summarise(simulation: &Simulation, summary: &RunSummary, energy_start: f64) -> Answer {
+    let (solver, integrator) = (simulation.solver().name(), simulation.integrator().name());
+    let (seconds, energy_end) = (summary.step_time.as_secs_f64(), simulation.energy().total());
+    let (steps, dt) = (summary.steps, simulation.options().timestep);
+    let (each, rate) = match steps {
+        0 => (0.0, 0.0),
+        _ => (1e6 * seconds / steps as f64, steps as f64 * dt / seconds),
+    };
+    let rows = [
+        ("model", format!("{} ({solver}, {integrator})", simulation.model().name())),
+        ("simulated", format!("{:.3} s in {steps} steps", steps as f64 * dt)),
+        ("speed", format!("{each:.1} µs a step, {rate:.1}× real time")),
+        (
+            "joint gap",
+            format!("{:.1e} m, {:.1e} rad", summary.max_joint_gap, summary.max_angular_gap),
+        ),
+        ("penetration", format!("{:.1e} m", summary.max_penetration)),
+        ("energy", format!("{} J to {} J", rounded(energy_start), rounded(energy_end))),
+        ("converged", format!("{} of {steps} steps", steps - summary.unconverged_steps)),
+    ];
+    let json = json!({
+        "solver": solver,
+        "integrator": integrator,
+        "steps": steps,
+        "dt": dt,
+        "time": simulation.time(),
+        "step_seconds": seconds,
+        "max_joint_gap": summary.max_joint_gap,
+        "max_angular_gap": summary.max_angular_gap,
+        "max_penetration": summary.max_penetration,
+        "max_residual": summary.max_residual,
+        "energy_start": energy_start,
+        "energy_end": energy_end,
+        "unconverged_steps": summary.unconverged_steps,
+        "iterations": summary.iterations,
+        "factorizations": summary.factorizations,
+    });
+    Answer { text: terminal::fields(rows), json, failure: None }
+}
