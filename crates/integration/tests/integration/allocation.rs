@@ -1,0 +1,58 @@
+//! A step with an unchanged constraint graph allocates nothing.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use linkwork_integration::collision::Shape;
+use linkwork_integration::math::Vec3;
+use linkwork_integration::{ModelBuilder, Simulation};
+
+use crate::support::*;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: both calls go unchanged to the system allocator, and the counter needs no heap.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// The allocations of two seconds of steps, after the first few steps have sized the memory.
+fn allocations(mut simulation: Simulation) -> usize {
+    let before = ALLOCATIONS.get();
+    (0..3).for_each(|_| drop(simulation.step().unwrap()));
+    let sized = ALLOCATIONS.get();
+    assert!(sized > before, "the counter sees the first steps");
+    run(&mut simulation, 2.0);
+    ALLOCATIONS.get() - sized
+}
+
+#[test]
+fn a_whipping_chain_allocates_nothing() {
+    assert_eq!(allocations(Simulation::new(&chain(100, Vec3::x(), None))), 0);
+    assert_eq!(allocations(Simulation::new(&chain(30, Vec3::x(), Some(1e5)))), 0);
+}
+
+#[test]
+fn contacts_limits_and_several_islands_allocate_nothing() {
+    let mut builder = ModelBuilder::new("mixed");
+    add_floor(&mut builder);
+    for level in 0..5 {
+        add_solid(&mut builder, "box", Shape::cuboid(0.5, 0.5, 0.5), 1.0, at(5.0, 0.0, 0.5 + f64::from(level)));
+    }
+    add_pendulum(&mut builder, 1.0, |joint| joint.with_limits(-1.0, 0.0).with_armature(0.1));
+    add_pendulum(&mut builder, 1.0, |joint| joint.with_friction(0.5));
+    assert_eq!(allocations(start(builder, 1.0 / 240.0)), 0);
+}

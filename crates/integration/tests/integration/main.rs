@@ -1,0 +1,13 @@
+//! The engine, tested through its public API against closed forms and dense solves.
+
+mod actuation;
+mod agreement;
+mod allocation;
+mod bad_input;
+mod easing;
+mod editing;
+mod forces;
+mod joint_space;
+mod joints;
+mod replay;
+mod support;
