@@ -28,7 +28,8 @@ impl Island {
         }
         self.stage = Stage::Start;
         self.with_system(|island| &mut island.easing, |island| island.ease(h))?;
-        let tolerance = self.gap_tolerance(h);
+        // What is left of a gap becomes velocity in the next step.
+        let tolerance = 1e-3 * self.gap_tolerance(h);
         if !self.plan.units.is_empty() {
             self.with_system(|island| &mut island.closing, |island| island.close(tolerance, 8))?;
         }
@@ -122,6 +123,7 @@ impl Island {
         self.measure_coordinates(|_| true);
         self.measure_joints();
         self.accept_trial();
+        let mut reach: f64 = 1.0;
         for _ in 0..most_steps {
             let gap = self.report.gap.largest();
             if gap <= tolerance || !gap.is_finite() {
@@ -132,7 +134,10 @@ impl Island {
                 Settings::with_tolerance((1e-3 * gap).min(gap * gap).max(0.1 * tolerance));
             settings.iterations = self.options.iterations;
             self.solve_correction(&settings)?;
-            self.displace(1.0, LARGEST_TURN, 10.0 * gap.max(0.1))?;
+            self.displace(1.0, reach * LARGEST_TURN, reach * 10.0 * gap.max(0.1))?;
+            // Near a pose from which the joints cannot close, full steps would hop around it.
+            reach =
+                if self.report.gap.largest() < gap { (1.25 * reach).min(1.0) } else { 0.5 * reach };
         }
         Ok(self.report.gap)
     }

@@ -18,6 +18,11 @@ fn pick<T: Copy>(into: &mut Vec<T>, from: &[T], indices: impl Iterator<Item = us
     into.extend(indices.map(|index| from[index]));
 }
 
+fn make_room<T>(list: &mut Vec<T>, length: usize) {
+    list.clear();
+    list.reserve(length);
+}
+
 impl Island {
     /// Makes these mechanisms the island's members.
     pub(crate) fn set_members(&mut self, mechanisms: &[u32], state: &State) -> Result<(), Error> {
@@ -27,6 +32,15 @@ impl Island {
             self.coordinate_jacobians.resize(self.plan.coordinate_entry_count, [0.0; 6]);
             self.trial.errors.resize(self.plan.units.len(), 0.0);
             self.is_near_stop.resize(self.plan.joints.len(), false);
+            // Only some steps use these, and those must not allocate either.
+            let (bodies, rows) =
+                (self.plan.moving(), self.plan.units.len() + self.plan.coordinates.len());
+            if rows > 0 {
+                make_room(&mut self.held, rows);
+                make_room(&mut self.scratch.masses, bodies);
+                make_room(&mut self.scratch.solution.velocities, 6 * bodies);
+                make_room(&mut self.scratch.solution.impulses, 2 * rows);
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use linkwork_math::Twist;
 use linkwork_solvers::{Cholesky, Solver};
 
 use super::Simulation;
-use crate::{Error, Island, Options};
+use crate::{Error, Gap, Island, Options};
 
 /// Joints are closed this far, since a step turns a gap g into a velocity g / h.
 const CLOSED: f64 = 1e-13;
@@ -72,16 +72,7 @@ impl Simulation {
                 island.close(CLOSED * extent, if close { MOST_CLOSING_STEPS } else { 0 })
             })?;
             if close && gap.largest() > self.options.gap_tolerance.max(CLOSED * extent) {
-                let joint = gap
-                    .joint
-                    .and_then(|id| self.model().joint(id).ok())
-                    .map(|joint| joint.name.clone());
-                let unit = if gap.linear >= gap.angular { "m" } else { "rad" };
-                return Err(Error::CannotClose {
-                    joint: joint.unwrap_or_default(),
-                    gap: gap.largest(),
-                    unit,
-                });
+                return Err(self.blame_loop(gap));
             }
             let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
             kept.iter().for_each(|island| island.scatter_positions(&mut self.state));
@@ -91,6 +82,25 @@ impl Simulation {
         }
         self.state.flags.poses_edited = false;
         Ok(())
+    }
+
+    /// The error for joints that would not close. The attempt spread the gap over a whole loop; with
+    /// the tree's joints closed again, it is all in the joint that closes that loop.
+    fn blame_loop(&self, spread: Gap) -> Error {
+        let mut nearest = self.clone();
+        let kept = self.survey.island.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.iter().for_each(|island| island.scatter_positions(&mut nearest.state));
+        let gathered = nearest
+            .set_coordinates([])
+            .and_then(|()| nearest.survey(|island| island.close(0.0, 0)));
+        let gap = gathered
+            .ok()
+            .filter(|gap| gap.largest() > self.options.gap_tolerance)
+            .unwrap_or(spread);
+        let joint =
+            gap.joint.and_then(|id| self.model().joint(id).ok()).map(|joint| joint.name.clone());
+        let unit = if gap.linear >= gap.angular { "m" } else { "rad" };
+        Error::CannotClose { joint: joint.unwrap_or_default(), gap: gap.largest(), unit }
     }
 
     /// The velocity of every centre of mass, as it is reported. A step's own velocities carry the

@@ -30,7 +30,9 @@ fn a_servo_is_stable_at_any_gain_and_keeps_to_its_force_range() {
         let servo = builder.add_actuator(servo).unwrap();
         let mut simulation = start(builder, 1.0 / 60.0);
         simulation.set_control(servo, -0.1).unwrap();
-        watch(&mut simulation, 20.0, |now, _| assert!(now.actuator_force(servo).unwrap().abs() <= limit + 1e-9));
+        watch(&mut simulation, 20.0, |now, _| {
+            assert!(now.actuator_force(servo).unwrap().abs() <= limit + 1e-9)
+        });
         let rest = if reached { -0.1 } else { (4.0 / (G / 2.0)).acos() };
         assert_near(simulation.coordinate(joint).unwrap().cos(), f64::cos(rest), 1e-6);
     }
@@ -57,10 +59,14 @@ fn drives_turn_a_ball_joint_to_a_rotation_vector() {
     let mut simulation = start(builder, 1.0 / 60.0);
     for target in [Vec3::new(1.0, -2.0, 0.5), Vec3::new(-1.5, 0.3, 2.0)] {
         for k in 0..3 {
-            simulation.set_drive(joint.coordinate(k), Some(Drive::position(target[k], 100.0, 20.0))).unwrap();
+            simulation
+                .set_drive(joint.coordinate(k), Some(Drive::position(target[k], 100.0, 20.0)))
+                .unwrap();
         }
         run(&mut simulation, 5.0);
-        assert!(simulation.pose(rod).unwrap().rotation.angle_to(&Quat::from_scaled_axis(target)) < 1e-6);
+        assert!(
+            simulation.pose(rod).unwrap().rotation.angle_to(&Quat::from_scaled_axis(target)) < 1e-6
+        );
     }
 }
 

@@ -24,7 +24,9 @@ pub fn mechanism(rng: &mut Rng, loops: usize) -> Model {
         let pair = if k < count {
             let (mass, moment) = (0.5 + 2.0 * rng.f64(), 0.2 + rng.f64());
             let body = Body::moving("body", diagonal(mass, moment, moment, moment));
-            let body = body.at(Pose::new(vector(rng), vector(rng))).with_velocity(Twist::new(vector(rng), vector(rng)));
+            let body = body
+                .at(Pose::new(vector(rng), vector(rng)))
+                .with_velocity(Twist::new(vector(rng), vector(rng)));
             bodies.push(builder.add_body(body).unwrap());
             [bodies[rng.usize(..=k)], bodies[k + 1]]
         } else {
@@ -45,24 +47,33 @@ pub fn mechanism(rng: &mut Rng, loops: usize) -> Model {
 
 /// v⁺ = v* − M⁻¹ Jᵀ (J M⁻¹ Jᵀ + β E)⁺ J v*, with the pseudo-inverse for redundant rows.
 fn dense_step(model: &Model, beta: f64) -> DVector<f64> {
-    let jacobian = DMatrix::from(&Simulation::new(model).linearize().unwrap().problem.jacobian().unwrap());
+    let jacobian =
+        DMatrix::from(&Simulation::new(model).linearize().unwrap().problem.jacobian().unwrap());
     let (mut free, mut inverse_mass) = (Vec::<f64>::new(), Vec::<f64>::new());
     for (_, body) in model.bodies().skip(1) {
-        free.extend((body.velocity.linear + model.gravity() * model.timestep()).iter().chain(&body.velocity.angular));
-        inverse_mass.extend([[1.0 / body.mass.mass; 3], [1.0 / body.mass.inertia.m11; 3]].as_flattened());
+        free.extend(
+            (body.velocity.linear + model.gravity() * model.timestep())
+                .iter()
+                .chain(&body.velocity.angular),
+        );
+        inverse_mass
+            .extend([[1.0 / body.mass.mass; 3], [1.0 / body.mass.inertia.m11; 3]].as_flattened());
     }
     let free = DVector::from_vec(free);
     let response = DMatrix::from_diagonal(&DVector::from_vec(inverse_mass)) * jacobian.transpose();
     let rows = jacobian.nrows();
-    let eigen = (&jacobian * &response + DMatrix::<f64>::identity(rows, rows) * beta).symmetric_eigen();
+    let eigen =
+        (&jacobian * &response + DMatrix::<f64>::identity(rows, rows) * beta).symmetric_eigen();
     let along = eigen.eigenvectors.tr_mul(&(jacobian * &free));
-    let scaled = along.zip_map(&eigen.eigenvalues, |x, value| if value > 1e-10 { x / value } else { 0.0 });
+    let scaled =
+        along.zip_map(&eigen.eigenvalues, |x, value| if value > 1e-10 { x / value } else { 0.0 });
     free - response * (eigen.eigenvectors * scaled)
 }
 
 #[test]
 fn every_solver_gives_the_velocities_of_a_dense_solve() {
-    let solvers: [Arc<dyn Solver>; 3] = [Arc::new(Cholesky::new()), Arc::new(Auto::new()), Arc::new(Pgs::with_sweeps(2_000_000))];
+    let solvers: [Arc<dyn Solver>; 3] =
+        [Arc::new(Cholesky::new()), Arc::new(Auto::new()), Arc::new(Pgs::with_sweeps(2_000_000))];
     for seed in 0..30 {
         let model = mechanism(&mut Rng::with_seed(seed), seed as usize % 2);
         let beta = if seed % 3 == 0 { 0.01 } else { 0.0 };
@@ -75,7 +86,10 @@ fn every_solver_gives_the_velocities_of_a_dense_solve() {
             simulation.set_solver(solver.clone());
             simulation.set_integrator(Arc::new(Textbook::new(0.2, beta).unwrap()));
             assert!(simulation.step().unwrap().converged(), "seed {seed}, {}", solver.name());
-            let found = model.bodies().skip(1).flat_map(|(id, _)| <[f64; 6]>::from(simulation.velocity(id).unwrap()));
+            let found = model
+                .bodies()
+                .skip(1)
+                .flat_map(|(id, _)| <[f64; 6]>::from(simulation.velocity(id).unwrap()));
             found.zip(&expected).for_each(|(found, expected)| assert_near(found, *expected, 1e-7));
         }
     }
@@ -97,8 +111,16 @@ fn random_trees_stay_closed_and_keep_their_energy_to_first_order() {
 fn the_textbook_step_removes_the_share_alpha_of_a_gap() {
     let mut builder = weightless("open");
     let body = builder.add_body(Body::moving("body", cube(1.0)).at(at(0.1, 0.0, 0.0))).unwrap();
-    builder.add_joint(Joint::new("ball", &[BodyId::WORLD, body], Ball::new(Pose::identity(), Pose::identity()))).unwrap();
+    builder
+        .add_joint(Joint::new(
+            "ball",
+            &[BodyId::WORLD, body],
+            Ball::new(Pose::identity(), Pose::identity()),
+        ))
+        .unwrap();
     let mut simulation = start(builder, 0.01);
     simulation.set_integrator(Arc::new(Textbook::new(0.3, 0.0).unwrap()));
-    (1..5).for_each(|step| assert_near(simulation.step().unwrap().gap.linear, 0.1 * 0.7f64.powi(step), 1e-12));
+    (1..5).for_each(|step| {
+        assert_near(simulation.step().unwrap().gap.linear, 0.1 * 0.7f64.powi(step), 1e-12)
+    });
 }

@@ -32,7 +32,7 @@ unsafe impl GlobalAlloc for Counting {
 /// The allocations of two seconds of steps, after the first few steps have sized the memory.
 fn allocations(mut simulation: Simulation) -> usize {
     let before = ALLOCATIONS.get();
-    (0..3).for_each(|_| drop(simulation.step().unwrap()));
+    run(&mut simulation, 3.0 / 240.0);
     let sized = ALLOCATIONS.get();
     assert!(sized > before, "the counter sees the first steps");
     run(&mut simulation, 2.0);
@@ -50,7 +50,13 @@ fn contacts_limits_and_several_islands_allocate_nothing() {
     let mut builder = ModelBuilder::new("mixed");
     add_floor(&mut builder);
     for level in 0..5 {
-        add_solid(&mut builder, "box", Shape::cuboid(0.5, 0.5, 0.5), 1.0, at(5.0, 0.0, 0.5 + f64::from(level)));
+        add_solid(
+            &mut builder,
+            "box",
+            Shape::cuboid(0.5, 0.5, 0.5),
+            1.0,
+            at(5.0, 0.0, 0.5 + f64::from(level)),
+        );
     }
     add_pendulum(&mut builder, 1.0, |joint| joint.with_limits(-1.0, 0.0).with_armature(0.1));
     add_pendulum(&mut builder, 1.0, |joint| joint.with_friction(0.5));

@@ -6,7 +6,9 @@ use linkwork_integration::collision::Shape;
 use linkwork_integration::constraints::Hinge;
 use linkwork_integration::math::{Pose, Twist, Vec3};
 use linkwork_integration::solvers::Cholesky;
-use linkwork_integration::{Body, BodyId, Collider, Error, Integrator, Island, Joint, ModelBuilder};
+use linkwork_integration::{
+    Body, BodyId, Collider, Error, Integrator, Island, Joint, ModelBuilder,
+};
 
 use crate::support::*;
 
@@ -21,16 +23,29 @@ fn the_builder_names_the_item_and_the_cause() {
     let mut builder = ModelBuilder::new("bad");
     assert_names(builder.add_body(Body::moving("hull", cube(-1.0))), &["hull", "mass"]);
     assert_names(builder.add_body(Body::moving("hull", cube(f64::NAN))), &["hull", "mass"]);
-    assert_names(builder.add_body(Body::moving("hull", cube(1.0)).at(at(f64::INFINITY, 0.0, 0.0))), &["position"]);
+    assert_names(
+        builder.add_body(Body::moving("hull", cube(1.0)).at(at(f64::INFINITY, 0.0, 0.0))),
+        &["position"],
+    );
     assert_names(builder.set_timestep(0.0), &["time step"]);
 
     let body = builder.add_body(Body::moving("hull", cube(1.0))).unwrap();
     let hinge = |axis| Hinge::new(Pose::identity(), Pose::identity(), axis);
-    assert_names(builder.add_collider(Collider::new(body, Shape::sphere(-1.0))), &["hull", "radius"]);
-    assert_names(builder.add_joint(Joint::new("door", &[BodyId::WORLD, body], hinge(Vec3::zeros()))), &["door", "axis"]);
-    assert_names(builder.add_joint(Joint::new("door", &[body, body], hinge(Vec3::x()))), &["itself"]);
+    assert_names(
+        builder.add_collider(Collider::new(body, Shape::sphere(-1.0))),
+        &["hull", "radius"],
+    );
+    assert_names(
+        builder.add_joint(Joint::new("door", &[BodyId::WORLD, body], hinge(Vec3::zeros()))),
+        &["door", "axis"],
+    );
+    assert_names(
+        builder.add_joint(Joint::new("door", &[body, body], hinge(Vec3::x()))),
+        &["itself"],
+    );
     assert_names(builder.add_joint(Joint::new("door", &[body], hinge(Vec3::x()))), &["2 bodies"]);
-    let reversed = Joint::new("door", &[BodyId::WORLD, body], hinge(Vec3::x())).with_limits(1.0, -1.0);
+    let reversed =
+        Joint::new("door", &[BodyId::WORLD, body], hinge(Vec3::x())).with_limits(1.0, -1.0);
     assert_names(builder.add_joint(reversed), &["limits"]);
 
     builder.remove_body(body).unwrap();
@@ -48,7 +63,10 @@ fn a_simulation_refuses_bad_inputs() {
     assert_names(simulation.set_effort(joint, f64::NAN), &["pivot", "finite"]);
     assert_names(simulation.set_effort(joint.coordinate(1), 1.0), &["pivot", "1 coordinates"]);
     assert_names(simulation.set_controls(&[1.0]), &["0 actuators"]);
-    assert_names(simulation.apply_force(rod, Vec3::x() * f64::INFINITY, Vec3::zeros()), &["rod", "finite"]);
+    assert_names(
+        simulation.apply_force(rod, Vec3::x() * f64::INFINITY, Vec3::zeros()),
+        &["rod", "finite"],
+    );
     assert_names(simulation.set_pose(BodyId::WORLD, Pose::identity()), &["world"]);
     assert_names(simulation.place_root(rod, Pose::identity(), Twist::ZERO), &["placed by a joint"]);
     assert_names(simulation.reset_to_keyframe("home"), &["keyframe", "home"]);

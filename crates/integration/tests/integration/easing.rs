@@ -10,7 +10,8 @@ use crate::support::*;
 fn overlapping_bodies_ease_apart_about_their_centre_of_mass() {
     let mut builder = weightless("overlap");
     let light = add_solid(&mut builder, "light", Shape::sphere(0.5), 1.0, at(0.0, 0.0, 0.0));
-    let heavy = add_solid(&mut builder, "heavy", Shape::cuboid(0.5, 0.5, 0.5), 3.0, at(0.6, 0.0, 0.0));
+    let heavy =
+        add_solid(&mut builder, "heavy", Shape::cuboid(0.5, 0.5, 0.5), 3.0, at(0.6, 0.0, 0.0));
     let mut simulation = start(builder, 1.0 / 240.0);
     watch(&mut simulation, 2.0, |now, _| assert!(now.energy().kinetic < 1e-15));
     assert_near(position(&simulation, light).x, -0.3, 1e-4);
@@ -30,7 +31,11 @@ fn a_joint_outside_its_limits_eases_inside() {
 fn a_body_wedged_between_walls_stays_and_the_step_says_so() {
     let mut builder = weightless("vice");
     for x in [-0.9, 0.9] {
-        builder.add_collider(Collider::new(BodyId::WORLD, Shape::cuboid(0.5, 2.0, 2.0)).at(at(x, 0.0, 0.0))).unwrap();
+        builder
+            .add_collider(
+                Collider::new(BodyId::WORLD, Shape::cuboid(0.5, 2.0, 2.0)).at(at(x, 0.0, 0.0)),
+            )
+            .unwrap();
     }
     let ball = add_solid(&mut builder, "ball", Shape::sphere(0.5), 1.0, at(0.0, 0.0, 0.0));
     let mut simulation = start(builder, 1.0 / 240.0);
@@ -45,7 +50,11 @@ fn a_body_wedged_between_walls_stays_and_the_step_says_so() {
 #[test]
 fn a_struck_ball_does_not_pass_the_wall_that_was_out_of_its_reach() {
     let mut builder = weightless("billiards");
-    builder.add_collider(Collider::new(BodyId::WORLD, Shape::cuboid(0.005, 1.0, 1.0)).at(at(0.2, 0.0, 0.0))).unwrap();
+    builder
+        .add_collider(
+            Collider::new(BodyId::WORLD, Shape::cuboid(0.005, 1.0, 1.0)).at(at(0.2, 0.0, 0.0)),
+        )
+        .unwrap();
     let ball = add_solid(&mut builder, "ball", Shape::sphere(0.02), 0.1, at(0.0, 0.0, 0.0));
     let mut simulation = start(builder, 1.0 / 60.0);
     simulation.apply_force(ball, Vec3::x() * 300.0, Vec3::zeros()).unwrap();
@@ -56,9 +65,12 @@ fn a_struck_ball_does_not_pass_the_wall_that_was_out_of_its_reach() {
 #[test]
 fn a_kinematic_belt_drags_a_box_up_to_its_speed() {
     let mut builder = ModelBuilder::new("belt");
-    let belt = builder.add_body(Body::kinematic("belt").with_velocity(Twist::new(Vec3::x(), Vec3::zeros()))).unwrap();
+    let belt = builder
+        .add_body(Body::kinematic("belt").with_velocity(Twist::new(Vec3::x(), Vec3::zeros())))
+        .unwrap();
     builder.add_collider(Collider::new(belt, Shape::Plane)).unwrap();
-    let parcel = add_solid(&mut builder, "parcel", Shape::cuboid(0.5, 0.5, 0.1), 1.0, at(0.0, 0.0, 0.1));
+    let parcel =
+        add_solid(&mut builder, "parcel", Shape::cuboid(0.5, 0.5, 0.1), 1.0, at(0.0, 0.0, 0.1));
     let mut simulation = start(builder, 0.01);
     run(&mut simulation, 0.1);
     assert_near(simulation.velocity(parcel).unwrap().linear.x, 0.5 * G * 0.1, 1e-6);
@@ -70,7 +82,8 @@ fn a_kinematic_belt_drags_a_box_up_to_its_speed() {
 fn a_resting_island_sleeps_until_something_lands_on_it() {
     let mut builder = ModelBuilder::new("sleep");
     add_floor(&mut builder);
-    let table = add_solid(&mut builder, "table", Shape::cuboid(0.5, 0.5, 0.5), 1.0, at(0.0, 0.0, 0.5));
+    let table =
+        add_solid(&mut builder, "table", Shape::cuboid(0.5, 0.5, 0.5), 1.0, at(0.0, 0.0, 0.5));
     let ball = add_solid(&mut builder, "ball", Shape::sphere(0.1), 2.0, at(0.0, 0.0, 8.0));
     let mut simulation = start(builder, 1.0 / 240.0);
     let mut options = simulation.options();

@@ -17,7 +17,11 @@ fn a_joint_that_breaks_lets_its_load_fall_freely() {
     run(&mut simulation, 0.5);
     assert_near(simulation.time(), 1.0, 1e-12);
     assert_near(simulation.velocity(load).unwrap().linear.z, -0.5 * G, 1e-7);
-    assert_near(simulation.joint_forces(model.joint_named("j0").unwrap()).unwrap().total().force.z, 0.5 * G, 1e-6);
+    assert_near(
+        simulation.joint_forces(model.joint_named("j0").unwrap()).unwrap().total().force.z,
+        0.5 * G,
+        1e-6,
+    );
     assert!(matches!(simulation.joint_forces(hook), Err(Error::StaleHandle { .. })));
     assert!(model.joint(hook).is_ok(), "other users of the model keep it whole");
 }
@@ -25,10 +29,13 @@ fn a_joint_that_breaks_lets_its_load_fall_freely() {
 #[test]
 fn a_body_added_in_flight_can_be_caught_where_it_is() {
     let mut simulation = start(ModelBuilder::new("catch"), 0.01);
-    let body = simulation.edit(|builder| builder.add_body(Body::moving("cube", cube(2.0)))).unwrap();
+    let body =
+        simulation.edit(|builder| builder.add_body(Body::moving("cube", cube(2.0)))).unwrap();
     run(&mut simulation, 1.0);
     let here = position(&simulation, body);
-    let joint = simulation.edit(|builder| Ok(add_ball(builder, "hand", [BodyId::WORLD, body], here))).unwrap();
+    let joint = simulation
+        .edit(|builder| Ok(add_ball(builder, "hand", [BodyId::WORLD, body], here)))
+        .unwrap();
     run(&mut simulation, 1.0);
     assert_close(position(&simulation, body), here, 1e-9);
     assert_near(simulation.joint_forces(joint).unwrap().total().force.z, 2.0 * G, 1e-9);
@@ -54,7 +61,8 @@ fn removing_a_body_takes_what_refers_to_it_and_keeps_the_rest_running() {
 fn a_failed_edit_changes_nothing() {
     let mut simulation = Simulation::new(&chain(3, Vec3::x(), None));
     run(&mut simulation, 0.1);
-    let (before, joint) = (simulation.state().to_bytes(), simulation.model().joint_named("j1").unwrap());
+    let (before, joint) =
+        (simulation.state().to_bytes(), simulation.model().joint_named("j1").unwrap());
     let outcome = simulation.edit(|builder| {
         builder.remove_joint(joint)?;
         builder.add_body(Body::moving("ghost", cube(-1.0)))

@@ -11,18 +11,26 @@ use crate::support::*;
 
 #[test]
 fn a_welded_tower_stands_still_and_its_base_carries_it_all() {
-    let (mut builder, mut below, mut welds) = (ModelBuilder::new("tower"), BodyId::WORLD, Vec::new());
+    let (mut builder, mut below, mut welds) =
+        (ModelBuilder::new("tower"), BodyId::WORLD, Vec::new());
     for level in 0..11 {
         let (mass, floor) = (if level == 10 { 100.0 } else { 1.0 }, f64::from(level));
-        let body = builder.add_body(Body::moving("cube", cube(mass)).at(at(0.0, 0.0, floor + 0.5))).unwrap();
+        let body = builder
+            .add_body(Body::moving("cube", cube(mass)).at(at(0.0, 0.0, floor + 0.5)))
+            .unwrap();
         let [a, b] = builder.joint_frames([below, body], &at(0.0, 0.0, floor)).unwrap();
-        welds.push(builder.add_joint(Joint::new("weld", &[below, body], Fixed::new(a, b))).unwrap());
+        welds
+            .push(builder.add_joint(Joint::new("weld", &[below, body], Fixed::new(a, b))).unwrap());
         below = body;
     }
     let mut simulation = start(builder, 1.0 / 60.0);
     run(&mut simulation, 5.0);
     assert_close(position(&simulation, below), Vec3::z() * 10.5, 1e-9);
-    assert_close(simulation.joint_forces(welds[0]).unwrap().constraint.force, Vec3::z() * 1079.1, 1e-7);
+    assert_close(
+        simulation.joint_forces(welds[0]).unwrap().constraint.force,
+        Vec3::z() * 1079.1,
+        1e-7,
+    );
 }
 
 #[test]
@@ -45,7 +53,11 @@ fn a_pivot_carries_a_quarter_of_the_weight_at_release_and_two_and_a_half_times_i
     let forces = simulation.joint_forces(joint).unwrap();
     assert_close(forces.drive.torque, Vec3::y(), 1e-9);
     assert_near(forces.total().torque.y, 1.0, 1e-9);
-    assert_near(simulation.joint_forces_on(joint, BodyId::WORLD).unwrap().total().torque.y, -1.0, 1e-6);
+    assert_near(
+        simulation.joint_forces_on(joint, BodyId::WORLD).unwrap().total().torque.y,
+        -1.0,
+        1e-6,
+    );
 }
 
 #[test]
@@ -54,18 +66,33 @@ fn the_wrenches_on_a_hanging_beam_balance_every_body() {
     let beam = add_rod(&mut builder, 10.0, -Vec3::z(), Vec3::x() - Vec3::z());
     let joints = [Vec3::zeros(), Vec3::x()].map(|top| {
         let rod = add_rod(&mut builder, 1.0, top, top - Vec3::z());
-        [add_ball(&mut builder, "upper", [BodyId::WORLD, rod], top), add_ball(&mut builder, "lower", [rod, beam], top - Vec3::z())]
+        [
+            add_ball(&mut builder, "upper", [BodyId::WORLD, rod], top),
+            add_ball(&mut builder, "lower", [rod, beam], top - Vec3::z()),
+        ]
     });
     let mut simulation = start(builder, 1.0 / 240.0);
     run(&mut simulation, 1.0);
     for [upper, lower] in joints {
-        assert_close(simulation.joint_forces(upper).unwrap().total().force, Vec3::z() * 58.86, 1e-7);
-        assert_close(simulation.joint_forces(lower).unwrap().total().force, Vec3::z() * 49.05, 1e-7);
+        assert_close(
+            simulation.joint_forces(upper).unwrap().total().force,
+            Vec3::z() * 58.86,
+            1e-7,
+        );
+        assert_close(
+            simulation.joint_forces(lower).unwrap().total().force,
+            Vec3::z() * 49.05,
+            1e-7,
+        );
     }
     for (id, body) in simulation.model().bodies().skip(1) {
         let mut sum = Wrench::new(Vec3::z() * -G * body.mass.mass, Vec3::zeros());
-        for forces in joints.as_flattened().iter().flat_map(|&joint| simulation.joint_forces_on(joint, id)) {
-            sum += forces.total().shifted(&(position(&simulation, id) - forces.frame.translation.vector));
+        for forces in
+            joints.as_flattened().iter().flat_map(|&joint| simulation.joint_forces_on(joint, id))
+        {
+            sum += forces
+                .total()
+                .shifted(&(position(&simulation, id) - forces.frame.translation.vector));
         }
         assert_near(sum.force.norm() + sum.torque.norm(), 0.0, 1e-7);
     }
@@ -84,10 +111,18 @@ fn an_impulse_moves_a_rods_tip_at_four_when_free_and_three_when_hinged() {
 
         let jacobian = DMatrix::from(&simulation.point_jacobian(rod, Vec3::x()).unwrap());
         let mass = DMatrix::from(&simulation.linearize().unwrap().problem.mass_matrix().unwrap());
-        assert_near((&jacobian * mass.try_inverse().unwrap() * jacobian.transpose())[(2, 2)], 4.0, 1e-10);
+        assert_near(
+            (&jacobian * mass.try_inverse().unwrap() * jacobian.transpose())[(2, 2)],
+            4.0,
+            1e-10,
+        );
 
         simulation.apply_impulse(rod, Vec3::z(), Vec3::x()).unwrap();
-        assert_close(simulation.velocity(rod).unwrap().shifted(&(Vec3::x() * 0.5)).linear, Vec3::z() * speed, 1e-10);
+        assert_close(
+            simulation.velocity(rod).unwrap().shifted(&(Vec3::x() * 0.5)).linear,
+            Vec3::z() * speed,
+            1e-10,
+        );
     }
 }
 
@@ -149,7 +184,12 @@ fn the_last_problem_maps_its_rows_and_holds_its_solution() {
     assert!(simulation.last_problem().is_err());
     simulation.step().unwrap();
     let last = simulation.last_problem().unwrap();
-    let expected = [&[Role::Joint(free); 5][..], &[Role::Passive(free.into())], &[Role::Joint(stopped); 5], &[Role::Limit(stopped.into())]];
+    let expected = [
+        &[Role::Joint(free); 5][..],
+        &[Role::Passive(free.into())],
+        &[Role::Joint(stopped); 5],
+        &[Role::Limit(stopped.into())],
+    ];
     assert_eq!(last.rows, expected.concat());
     assert!(last.problem.residual(&last.solution).value < 1e-6);
     assert_near(last.solution.impulses[11], -0.01 * G / 2.0, 1e-8);

@@ -13,11 +13,14 @@ fn coordinates_and_rates_read_back_and_predict_the_motion() {
         let mut rng = Rng::with_seed(seed);
         let model = mechanism(&mut rng, 0);
         let ids = model.tree_coordinates();
-        let [values, rates] = [0; 2].map(|_| ids.iter().map(|&id| (id, 2.0 * rng.f64() - 1.0)).collect::<Vec<_>>());
+        let [values, rates] =
+            [0; 2].map(|_| ids.iter().map(|&id| (id, 2.0 * rng.f64() - 1.0)).collect::<Vec<_>>());
         let mut simulation = Simulation::new(&model);
         simulation.set_rates(rates.clone()).unwrap();
         simulation.set_coordinates(values.clone()).unwrap();
-        values.iter().for_each(|&(id, value)| assert_near(simulation.coordinate(id).unwrap(), value, 1e-10));
+        values
+            .iter()
+            .for_each(|&(id, value)| assert_near(simulation.coordinate(id).unwrap(), value, 1e-10));
         rates.iter().for_each(|&(id, rate)| assert_near(simulation.rate(id).unwrap(), rate, 1e-10));
 
         let before = simulation.clone();
@@ -45,19 +48,30 @@ fn the_first_step_gives_a_double_pendulums_exact_accelerations() {
     let (m11, m12, m22) = (5.0 / 3.0 + q.cos(), 1.0 / 3.0 + 0.5 * q.cos(), 1.0 / 3.0);
     let (f1, f2) = (0.5 * q.sin() * (2.0 * a * b + b * b), -0.5 * q.sin() * a * a);
     let determinant = m11 * m22 - m12 * m12;
-    assert_near((simulation.rate(shoulder).unwrap() - a) / 1e-6, (m22 * f1 - m12 * f2) / determinant, 2e-3);
-    assert_near((simulation.rate(elbow).unwrap() - b) / 1e-6, (m11 * f2 - m12 * f1) / determinant, 2e-3);
+    assert_near(
+        (simulation.rate(shoulder).unwrap() - a) / 1e-6,
+        (m22 * f1 - m12 * f2) / determinant,
+        2e-3,
+    );
+    assert_near(
+        (simulation.rate(elbow).unwrap() - b) / 1e-6,
+        (m11 * f2 - m12 * f1) / determinant,
+        2e-3,
+    );
 }
 
 /// Two rods from the origin, whose tip is pinned at (`reach`, 0, 0).
 fn triangle(reach: f64) -> (Simulation, BodyId) {
     let mut builder = ModelBuilder::new("triangle");
     let (knee, tip) = (Vec3::new(0.6, 0.0, 0.8), Vec3::new(1.2, 0.0, 0.0));
-    let (upper, lower) = (add_rod(&mut builder, 1.0, Vec3::zeros(), knee), add_rod(&mut builder, 1.0, knee, tip));
+    let (upper, lower) =
+        (add_rod(&mut builder, 1.0, Vec3::zeros(), knee), add_rod(&mut builder, 1.0, knee, tip));
     builder.add_joint(hinge(&builder, "hip", [BodyId::WORLD, upper], Vec3::zeros())).unwrap();
     builder.add_joint(hinge(&builder, "knee", [upper, lower], knee)).unwrap();
     let pin = linkwork_integration::constraints::Ball::new(at(reach, 0.0, 0.0), at(0.5, 0.0, 0.0));
-    builder.add_joint(linkwork_integration::Joint::new("pin", &[BodyId::WORLD, lower], pin)).unwrap();
+    builder
+        .add_joint(linkwork_integration::Joint::new("pin", &[BodyId::WORLD, lower], pin))
+        .unwrap();
     (start(builder, 0.01), upper)
 }
 
@@ -104,7 +118,15 @@ fn a_keyframe_places_roots_and_joints_and_frames_follow() {
     assert_near(simulation.coordinate(joint).unwrap(), 8.0, 1e-12);
     let (sin, cos) = 7f64.sin_cos();
     for frame in [on_arm, by_path] {
-        assert_close(simulation.frame_pose(frame).unwrap().translation.vector, Vec3::new(0.5 + cos, 2.0, -sin), 1e-12);
-        assert_close(simulation.frame_velocity(frame).unwrap().linear, Vec3::new(-2.0 * sin, 1.0, -2.0 * cos), 1e-12);
+        assert_close(
+            simulation.frame_pose(frame).unwrap().translation.vector,
+            Vec3::new(0.5 + cos, 2.0, -sin),
+            1e-12,
+        );
+        assert_close(
+            simulation.frame_velocity(frame).unwrap().linear,
+            Vec3::new(-2.0 * sin, 1.0, -2.0 * cos),
+            1e-12,
+        );
     }
 }

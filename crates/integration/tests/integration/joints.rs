@@ -22,18 +22,23 @@ fn a_chain_holds_a_thousand_times_a_links_mass_without_stretching() {
 
 #[test]
 fn swinging_chains_stay_closed_under_any_load_and_gain_no_energy() {
-    for (load, rate) in [(None, 240.0), (Some(100.0), 60.0), (Some(1e5), 240.0), (Some(1e5), 60.0)] {
+    for (load, rate) in [(None, 240.0), (Some(100.0), 60.0), (Some(1e5), 240.0), (Some(1e5), 60.0)]
+    {
         let mut simulation = Simulation::new(&chain(30, Vec3::new(0.8, 0.6, 0.0), load));
         simulation.set_timestep(1.0 / rate).unwrap();
         let drop = simulation.totals().mass * G * 3.0;
-        watch(&mut simulation, 3.0, |now, _| assert!(now.energy().total() < 0.01 * drop, "{load:?}"));
+        watch(&mut simulation, 3.0, |now, _| {
+            assert!(now.energy().total() < 0.01 * drop, "{load:?}")
+        });
     }
 }
 
 #[test]
 fn a_pendulum_link_keeps_its_energy() {
     let mut simulation = Simulation::new(&chain(1, Vec3::x(), None));
-    watch(&mut simulation, 5.0, |now, _| assert_near(now.energy().total(), 0.0, 0.03 * 0.1 * G * 0.05));
+    watch(&mut simulation, 5.0, |now, _| {
+        assert_near(now.energy().total(), 0.0, 0.03 * 0.1 * G * 0.05)
+    });
 }
 
 #[test]
@@ -43,7 +48,8 @@ fn a_body_spinning_on_a_skew_hinge_keeps_its_speed() {
     let tilt = Pose::rotation(Vec3::new(0.5, 0.2, 0.6));
     let rotor = Body::moving("rotor", diagonal(1.0, 1.0, 2.0, 2.8)).at(tilt).with_velocity(spin);
     let rotor = builder.add_body(rotor).unwrap();
-    let joint = builder.add_joint(hinge(&builder, "axle", [BodyId::WORLD, rotor], Vec3::zeros())).unwrap();
+    let joint =
+        builder.add_joint(hinge(&builder, "axle", [BodyId::WORLD, rotor], Vec3::zeros())).unwrap();
     let mut simulation = start(builder, 1.0 / 240.0);
     run(&mut simulation, 10.0);
     assert_near(simulation.rate(joint).unwrap(), 20.0, 0.02);
@@ -54,10 +60,14 @@ fn a_tumbling_body_gains_no_energy_at_any_speed() {
     for speed in [1.0, 30.0, 1000.0] {
         let mut builder = weightless("top");
         let spin = Twist::new(Vec3::zeros(), Vec3::new(1.0, 5.0, 1.0) * speed);
-        builder.add_body(Body::moving("top", diagonal(1.0, 1.0, 2.0, 3.0)).with_velocity(spin)).unwrap();
+        builder
+            .add_body(Body::moving("top", diagonal(1.0, 1.0, 2.0, 3.0)).with_velocity(spin))
+            .unwrap();
         let mut simulation = start(builder, 1.0 / 240.0);
         let energy = simulation.energy().total();
-        watch(&mut simulation, 5.0, |now, _| assert_near(now.energy().total(), energy, 1e-9 * energy));
+        watch(&mut simulation, 5.0, |now, _| {
+            assert_near(now.energy().total(), energy, 1e-9 * energy)
+        });
     }
 }
 
@@ -67,7 +77,9 @@ fn falling_onto_a_limit_is_the_same_at_any_scale_of_mass() {
         let mut builder = ModelBuilder::new("limit");
         let (_, joint) = add_pendulum(&mut builder, mass, |joint| joint.with_limits(-1.0, 0.5));
         let mut angles = Vec::new();
-        watch(&mut start(builder, 1.0 / 240.0), 1.0, |now, _| angles.push(now.coordinate(joint).unwrap()));
+        watch(&mut start(builder, 1.0 / 240.0), 1.0, |now, _| {
+            angles.push(now.coordinate(joint).unwrap())
+        });
         angles
     });
     assert!(angles[0].iter().all(|&angle| angle <= 0.5 + 1e-6));
@@ -128,15 +140,25 @@ fn three_hinges_in_one_body_compose_in_order_and_each_has_its_limit() {
     let compound = Compound::new(Pose::identity(), Pose::identity(), axes.to_vec());
     let mut joint = Joint::new("gimbal", &[BodyId::WORLD, body], compound).with_damping(2.0);
     let limits = [0.4, 0.6, 0.9];
-    joint.coordinates.iter_mut().zip(limits).for_each(|(q, limit)| q.limits = Some([-limit, limit]));
+    joint
+        .coordinates
+        .iter_mut()
+        .zip(limits)
+        .for_each(|(q, limit)| q.limits = Some([-limit, limit]));
     let joint = builder.add_joint(joint).unwrap();
     let mut simulation = start(builder, 1.0 / 240.0);
 
     let angles = [0.3, 0.5, 0.7];
     simulation.set_coordinates((0..3).map(|k| (joint.coordinate(k), angles[k]))).unwrap();
     let turn = |k: usize| Quat::from_scaled_axis(Vec3::ith(k, angles[k]));
-    assert_near(simulation.pose(body).unwrap().rotation.angle_to(&(turn(0) * turn(1) * turn(2))), 0.0, 1e-7);
-    (0..3).for_each(|k| assert_near(simulation.coordinate(joint.coordinate(k)).unwrap(), angles[k], 1e-12));
+    assert_near(
+        simulation.pose(body).unwrap().rotation.angle_to(&(turn(0) * turn(1) * turn(2))),
+        0.0,
+        1e-7,
+    );
+    (0..3).for_each(|k| {
+        assert_near(simulation.coordinate(joint.coordinate(k)).unwrap(), angles[k], 1e-12)
+    });
 
     for (k, sign) in [(0, 1.0), (1, -1.0), (2, 1.0)] {
         simulation.set_effort(joint.coordinate(k), 3.0 * sign).unwrap();
@@ -155,7 +177,11 @@ fn a_torque_turns_a_hinge_through_many_turns_and_armature_resists_it() {
         simulation.set_effort(joint, 1.0).unwrap();
         run(&mut simulation, 3.0);
         // Symplectic Euler leads by a h t / 2.
-        assert_near(simulation.coordinate(joint).unwrap(), 4.5 * acceleration, 2.0 * acceleration * h);
+        assert_near(
+            simulation.coordinate(joint).unwrap(),
+            4.5 * acceleration,
+            2.0 * acceleration * h,
+        );
         assert_near(simulation.rate(joint).unwrap(), 3.0 * acceleration, acceleration * h);
     }
 }
@@ -173,7 +199,11 @@ fn a_spring_and_damper_follow_the_damped_oscillator_and_any_stiffness_is_stable(
         simulation.coordinate(joint).unwrap()
     };
     // ω² = k / m = 26 and a decay rate of 1 give a frequency of 5.
-    assert_near(slide(52.0, 1e-4), 0.1 * (1.0 - (-1f64).exp() * (5f64.cos() + 5f64.sin() / 5.0)), 1e-4);
+    assert_near(
+        slide(52.0, 1e-4),
+        0.1 * (1.0 - (-1f64).exp() * (5f64.cos() + 5f64.sin() / 5.0)),
+        1e-4,
+    );
     assert_near(slide(1e12, 1.0 / 60.0), 0.1, 1e-9);
 }
 
@@ -185,7 +215,11 @@ fn dry_friction_holds_a_joint_until_it_is_overcome() {
         let mut simulation = start(builder, 1e-3);
         run(&mut simulation, 0.05);
         assert_near(simulation.rate(joint).unwrap() / 0.05, acceleration, 1e-3);
-        assert_near(simulation.coordinate_forces(joint).unwrap().friction, -friction.min(G / 2.0), 1e-6);
+        assert_near(
+            simulation.coordinate_forces(joint).unwrap().friction,
+            -friction.min(G / 2.0),
+            1e-6,
+        );
     }
 }
 
@@ -193,7 +227,9 @@ fn dry_friction_holds_a_joint_until_it_is_overcome() {
 fn a_gear_shares_a_torque_by_its_ratio() {
     let mut builder = weightless("gears");
     let [a, b] = [1.0, 2.0].map(|mass| add_pendulum(&mut builder, mass, |joint| joint).1);
-    builder.add_joint(Joint::coupling("gear", Coupling::follow(b.into(), a.into(), &[0.0, -3.0]))).unwrap();
+    builder
+        .add_joint(Joint::coupling("gear", Coupling::follow(b.into(), a.into(), &[0.0, -3.0])))
+        .unwrap();
     let mut simulation = start(builder, 1e-3);
     simulation.set_effort(a, 1.0).unwrap();
     run(&mut simulation, 4.0);
@@ -208,7 +244,9 @@ fn a_kinematic_body_carries_what_hangs_from_it() {
     let trolley = builder.add_body(Body::kinematic("trolley").with_velocity(motion)).unwrap();
     let rod = add_rod(&mut builder, 1.0, Vec3::zeros(), -Vec3::z());
     builder.body_mut(rod).unwrap().velocity = motion;
-    builder.add_joint(hinge(&builder, "hook", [trolley, rod], Vec3::zeros()).with_damping(1.0)).unwrap();
+    builder
+        .add_joint(hinge(&builder, "hook", [trolley, rod], Vec3::zeros()).with_damping(1.0))
+        .unwrap();
     let mut simulation = start(builder, 1.0 / 240.0);
     run(&mut simulation, 2.0);
     assert_close(position(&simulation, rod), Vec3::new(2.0, 0.0, -0.5), 1e-9);
@@ -225,7 +263,9 @@ fn one_sweep_says_that_it_did_not_converge_and_names_the_worst_joint() {
     assert!(matches!(report.worst_row, Some(Role::Joint(_))));
 
     let anchor_gap = |(id, joint): (_, &Joint)| {
-        let anchor = |k: usize| simulation.joint_forces_on(id, joint.bodies()[k]).unwrap().frame.translation.vector;
+        let anchor = |k: usize| {
+            simulation.joint_forces_on(id, joint.bodies()[k]).unwrap().frame.translation.vector
+        };
         (anchor(0) - anchor(1)).norm()
     };
     let widest = model.joints().max_by(|a, b| anchor_gap(*a).total_cmp(&anchor_gap(*b))).unwrap();

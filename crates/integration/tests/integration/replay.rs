@@ -14,9 +14,15 @@ use crate::support::*;
 fn heaps(piles: usize) -> Model {
     let (mut builder, mut rng) = (ModelBuilder::new("heaps"), Rng::with_seed(7));
     add_floor(&mut builder);
-    let shapes = [Shape::cuboid(0.2, 0.15, 0.1), Shape::capsule(0.1, 0.1), Shape::sphere(0.15), Shape::cylinder(0.15, 0.1)];
+    let shapes = [
+        Shape::cuboid(0.2, 0.15, 0.1),
+        Shape::capsule(0.1, 0.1),
+        Shape::sphere(0.15),
+        Shape::cylinder(0.15, 0.1),
+    ];
     for pile in 0..piles {
-        let place = |k: usize| Vec3::new(10.0 * pile as f64, 0.02 * k as f64, 0.3 + 0.55 * k as f64);
+        let place =
+            |k: usize| Vec3::new(10.0 * pile as f64, 0.02 * k as f64, 0.3 + 0.55 * k as f64);
         let mut add = |k: usize| {
             let pose = Pose::new(place(k), Vec3::from_fn(|_, _| rng.f64()));
             add_solid(&mut builder, "shape", shapes[k % 4].clone(), 0.5 + 5.0 * rng.f64(), pose)
@@ -29,7 +35,9 @@ fn heaps(piles: usize) -> Model {
 }
 
 fn advance(simulation: &mut Simulation, steps: usize) -> Vec<u8> {
-    (0..steps).for_each(|_| drop(simulation.step().unwrap()));
+    for _ in 0..steps {
+        simulation.step().unwrap();
+    }
     simulation.state().to_bytes()
 }
 
@@ -72,7 +80,11 @@ fn a_pile_saved_in_mid_contact_continues_in_a_new_process() {
     let path = folder.path().join("pile.state");
     simulation.save(&path).unwrap();
     let name = "replay::a_pile_saved_in_mid_contact_continues_in_a_new_process";
-    let child = Command::new(std::env::current_exe().unwrap()).args(["--exact", name]).env(FILE, &path).output().unwrap();
+    let child = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", name])
+        .env(FILE, &path)
+        .output()
+        .unwrap();
     assert!(child.status.success(), "{child:?}");
     assert!(std::fs::read(&path).unwrap() == advance(&mut simulation, 1000));
 }
@@ -87,13 +99,23 @@ fn a_foreign_newer_or_damaged_snapshot_is_refused_and_changes_nothing() {
     damaged[100] ^= 1;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("bad.state");
-    for (bytes, cause) in [(&foreign[..], "another model"), (&newer, "version 2"), (&damaged, "damaged"), (b"<mujoco/>", "not a linkwork")] {
+    for (bytes, cause) in [
+        (&foreign[..], "another model"),
+        (&newer, "version 2"),
+        (&damaged, "damaged"),
+        (b"<mujoco/>", "not a linkwork"),
+    ] {
         std::fs::write(&path, bytes).unwrap();
         let message = simulation.restore(&path).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
     for length in 0..good.len() {
-        assert!(State::from_bytes(simulation.model(), &good[..length]).unwrap_err().to_string().contains("cut short"));
+        assert!(
+            State::from_bytes(simulation.model(), &good[..length])
+                .unwrap_err()
+                .to_string()
+                .contains("cut short")
+        );
     }
     assert_eq!(simulation.state().to_bytes(), good);
 }
@@ -103,7 +125,8 @@ fn sample_model() -> Model {
     let mut builder = ModelBuilder::new("sample");
     add_floor(&mut builder);
     add_solid(&mut builder, "box", Shape::cuboid(0.5, 0.5, 0.5), 2.0, at(3.0, 0.0, 0.5));
-    let (_, joint) = add_pendulum(&mut builder, 1.0, |joint| joint.with_armature(0.5).with_limits(-1.0, 1.0));
+    let (_, joint) =
+        add_pendulum(&mut builder, 1.0, |joint| joint.with_armature(0.5).with_limits(-1.0, 1.0));
     let mut motor = Actuator::motor("motor", joint, 1.0);
     motor.dynamics = Dynamics::Integrator;
     builder.add_actuator(motor).unwrap();
@@ -115,20 +138,13 @@ fn a_version_1_snapshot_opens_whole() {
     let model = sample_model();
     let (joint, cube) = (model.joint_named("pivot").unwrap(), model.body_named("box").unwrap());
     let mut simulation = Simulation::new(&model);
-    if std::env::var_os("WRITE_SAMPLE").is_some() {
-        simulation.set_controls(&[2.0]).unwrap();
-        simulation.set_effort(joint, 0.25).unwrap();
-        simulation.set_drive(joint, Some(Drive::position(0.5, 30.0, 4.0))).unwrap();
-        advance(&mut simulation, 120);
-        simulation.apply_force(cube, Vec3::z() * 2.0 * G, position(&simulation, cube)).unwrap();
-        simulation.save("tests/samples/snapshot-1.state").unwrap();
-        println!("{:?}", simulation.coordinate(joint));
-    }
-    simulation.restore(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/snapshot-1.state")).unwrap();
+    simulation
+        .restore(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/snapshot-1.state"))
+        .unwrap();
     assert_eq!((simulation.steps(), simulation.effort(joint).unwrap()), (120, 0.25));
     assert_eq!(simulation.drive(joint).unwrap(), Some(Drive::position(0.5, 30.0, 4.0)));
     assert_near(simulation.activations().sum(), 1.0, 1e-12);
-    assert_near(simulation.coordinate(joint).unwrap(), 0.0, 1e-12);
+    assert_near(simulation.coordinate(joint).unwrap(), 0.813_640_387_770_62, 1e-12);
     assert_near(simulation.contact_wrench(cube).unwrap().force.z, 2.0 * G, 1e-6);
     // The snapshot holds a force that lifts the box's weight for one step.
     simulation.step().unwrap();

@@ -52,13 +52,22 @@ pub fn hinge(builder: &ModelBuilder, name: &str, bodies: [BodyId; 2], point: Vec
     Joint::new(name, &bodies, Hinge::new(a, b, Vec3::y()))
 }
 
-pub fn add_ball(builder: &mut ModelBuilder, name: &str, bodies: [BodyId; 2], point: Vec3) -> JointId {
+pub fn add_ball(
+    builder: &mut ModelBuilder,
+    name: &str,
+    bodies: [BodyId; 2],
+    point: Vec3,
+) -> JointId {
     let [a, b] = builder.joint_frames(bodies, &point.into()).unwrap();
     builder.add_joint(Joint::new(name, &bodies, Ball::new(a, b))).unwrap()
 }
 
 /// A level rod of 1 m, hinged to the world at its end. A positive angle lowers it.
-pub fn add_pendulum(builder: &mut ModelBuilder, mass: f64, change: impl Fn(Joint) -> Joint) -> (BodyId, JointId) {
+pub fn add_pendulum(
+    builder: &mut ModelBuilder,
+    mass: f64,
+    change: impl Fn(Joint) -> Joint,
+) -> (BodyId, JointId) {
     let rod = add_rod(builder, mass, Vec3::zeros(), Vec3::x());
     let joint = change(hinge(builder, "pivot", [BodyId::WORLD, rod], Vec3::zeros()));
     (rod, builder.add_joint(joint).unwrap())
@@ -75,7 +84,8 @@ pub fn chain(links: usize, direction: Vec3, load: Option<f64>) -> Model {
     }
     if let Some(mass) = load {
         let ball = diagonal(mass, 1e-3 * mass, 1e-3 * mass, 1e-3 * mass);
-        let ball = builder.add_body(Body::moving("load", ball).at((point(links) + direction * 0.05).into()));
+        let ball = builder
+            .add_body(Body::moving("load", ball).at((point(links) + direction * 0.05).into()));
         add_ball(&mut builder, "hook", [parent, ball.unwrap()], point(links));
     }
     builder.build().unwrap()
@@ -85,7 +95,13 @@ pub fn add_floor(builder: &mut ModelBuilder) {
     builder.add_collider(Collider::new(BodyId::WORLD, Shape::Plane)).unwrap();
 }
 
-pub fn add_solid(builder: &mut ModelBuilder, name: &str, shape: Shape, mass: f64, pose: Pose) -> BodyId {
+pub fn add_solid(
+    builder: &mut ModelBuilder,
+    name: &str,
+    shape: Shape,
+    mass: f64,
+    pose: Pose,
+) -> BodyId {
     let body = Body::moving(name, shape.mass_properties(1.0).with_mass(mass)).at(pose);
     let body = builder.add_body(body).unwrap();
     builder.add_collider(Collider::new(body, shape)).unwrap();
@@ -100,10 +116,18 @@ pub fn start(builder: ModelBuilder, timestep: f64) -> Simulation {
 
 /// Runs for `seconds`, requiring every step to converge with closed joints.
 #[track_caller]
-pub fn watch(simulation: &mut Simulation, seconds: f64, mut each: impl FnMut(&Simulation, &StepReport)) {
+pub fn watch(
+    simulation: &mut Simulation,
+    seconds: f64,
+    mut each: impl FnMut(&Simulation, &StepReport),
+) {
     for _ in 0..(seconds / simulation.options().timestep).round() as usize {
         let report = simulation.step().unwrap();
-        assert!(report.converged() && report.gap.largest() <= 1e-8, "t = {}: {report:?}", simulation.time());
+        assert!(
+            report.converged() && report.gap.largest() <= 1e-8,
+            "t = {}: {report:?}",
+            simulation.time()
+        );
         each(simulation, &report);
     }
 }
