@@ -1,1 +1,17 @@
-//! Controllers and motion tracking for simulated robots and characters.
+#![doc = include_str!("../README.md")]
+
+mod balance;
+mod character;
+mod efforts;
+mod linkage;
+mod pd;
+mod tracker;
+
+pub use balance::Balance;
+pub use character::Character;
+pub use efforts::Efforts;
+pub use linkage::Linkage;
+pub use linkwork_integration::{self as integration, Error};
+pub use linkwork_math as math;
+pub use pd::{Pd, VelocityMotor};
+pub use tracker::{Tracker, TrackerOptions, TrackingReport};
