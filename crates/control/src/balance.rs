@@ -5,6 +5,9 @@ use linkwork_math::Vec3;
 
 use crate::{Efforts, Linkage};
 
+/// The greatest level force for a unit load on the feet. More would only make them hop or slip.
+const MAX_SLOPE: f64 = 0.3;
+
 /// Centre-of-mass feedback. The level force f = m (kp (c* − c) + kd (ċ* − ċ)) acts virtually on the
 /// trunk, at the centre of mass, shared among the legs whose feet bear weight. It adds to a
 /// controller that holds the posture.
@@ -46,6 +49,7 @@ impl Balance {
         let loads: Vec<f64> =
             self.legs.iter().map(|leg| load(leg.0)).collect::<Result<_, Error>>()?;
         let total = loads.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let level = level.cap_magnitude(MAX_SLOPE * total);
         let mut efforts = Efforts::new();
         for ((_, leg), load) in self.legs.iter().zip(loads) {
             efforts +=

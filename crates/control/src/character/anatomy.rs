@@ -14,8 +14,8 @@ pub(super) struct Part {
     pub solid: MassProperties,
     /// The length of the longest chain of bones from here on.
     pub reach: f64,
-    /// The middle of the sole, if this is part of a foot.
-    pub sole: Option<Vec3>,
+    /// The corners of the sole, if this is part of a foot.
+    pub sole: Option<[Vec3; 4]>,
     /// The joint's mean rotation in its parent.
     pub neutral: Quat,
 }
@@ -76,7 +76,10 @@ impl Anatomy {
                 let has_heel = joint.parent.is_none_or(|parent| parts[parent].sole.is_none());
                 let (pose, half_extents) = survey.foot(index, floor, has_heel);
                 let solid = MassProperties::cuboid(0.7, &half_extents).transformed(&pose);
-                let sole = pose.translation.vector - pose.rotation * Vec3::z() * half_extents.z;
+                let sole = [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|(x, y)| {
+                    pose.translation.vector
+                        + pose.rotation * half_extents.component_mul(&Vec3::new(x, y, -1.0))
+                });
                 (vec![(pose, Shape::Box { half_extents })], solid, Some(sole))
             } else {
                 let (shapes, solids): (Vec<_>, Vec<_>) = survey.limb(index).into_iter().unzip();

@@ -35,8 +35,8 @@ pub struct Character {
 pub(crate) struct Segment {
     pub body: BodyId,
     pub mass: MassProperties,
-    /// The middle of the sole in the body's frame, if this is part of a foot.
-    pub sole: Option<Vec3>,
+    /// The corners of the sole in the body's frame, if this is part of a foot.
+    pub sole: Option<[Vec3; 4]>,
     /// `None` for the root.
     pub muscle: Option<Muscle>,
 }

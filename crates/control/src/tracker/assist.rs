@@ -41,31 +41,37 @@ impl Momentum {
 pub(super) struct Assist {
     pub max_force: f64,
     pub max_torque: f64,
-    /// About that of the whole body about a level axis.
-    inertia: f64,
+    stature: f64,
 }
 
 impl Assist {
-    /// At most half the character's weight, and that force at a fifth of its stature.
+    /// At most half the character's weight, and a torque a little above what one hip can resist.
     pub(super) fn new(character: &Character) -> Self {
         let (mass, stature) = (character.model().total_mass(), character.stature());
         let max_force = 0.5 * mass * character.model().gravity().norm();
-        Self {
-            max_force,
-            max_torque: 0.2 * stature * max_force,
-            inertia: 0.05 * mass * stature * stature,
-        }
+        Self { max_force, max_torque: 0.6 * stature * max_force, stature }
     }
 
-    /// Critically damped feedback. It damps the whole body's momentum and not the root's velocity,
+    /// PD feedback. It damps the whole body's momentum and not the root's velocity,
     /// since only outside forces change that, so it is stable however light the root is.
     pub(super) fn wrench(&self, actual: &Totals, wanted: &Momentum, turn: &Quat, h: f64) -> Wrench {
         let frequency = FREQUENCY.min(0.25 / h);
         let (kp, kd) = (frequency * frequency, 2.0 * frequency);
-        let force = (wanted.center - actual.center) * (kp * actual.mass)
-            + (wanted.linear - actual.linear_momentum) * kd;
-        let torque = rotation_vector(turn) * (kp * self.inertia)
+        // A character that has fallen behind must not be dragged over, so the level pull is small
+        // and staying up has the first claim on the force.
+        let miss = wanted.center - actual.center;
+        let level = miss.xy().cap_magnitude(0.01 * self.stature);
+        let force =
+            level.push(miss.z) * (kp * actual.mass) + (wanted.linear - actual.linear_momentum) * kd;
+        let lift = force.z.clamp(-self.max_force, self.max_force);
+        let spare = (self.max_force * self.max_force - lift * lift).sqrt();
+        // Three times a body's inertia about a level axis, since tilting is what trips it.
+        let inertia = 0.15 * actual.mass * self.stature * self.stature;
+        let torque = rotation_vector(turn) * (kp * inertia)
             + (wanted.angular - actual.angular_momentum) * kd;
-        Wrench::new(force.cap_magnitude(self.max_force), torque.cap_magnitude(self.max_torque))
+        Wrench::new(
+            force.xy().cap_magnitude(spare).push(lift),
+            torque.cap_magnitude(self.max_torque),
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! Makes a character follow a clip with its joint torques.
 
 mod assist;
+mod clearance;
 mod playback;
 mod report;
 
@@ -47,6 +48,7 @@ pub struct Tracker {
     /// The clip's world poses at the start and the end of the step.
     now: Vec<Pose>,
     next: Vec<Pose>,
+    lifting_turns: Vec<Vec3>,
 }
 
 impl Tracker {
@@ -71,6 +73,7 @@ impl Tracker {
             assist,
             now: Vec::new(),
             next: Vec::new(),
+            lifting_turns: Vec::new(),
         })
     }
 
@@ -98,17 +101,25 @@ impl Tracker {
     /// Sets the drives and the assist for the next step, and adds the present state to the report.
     pub fn apply(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let h = self.sample(simulation);
+        let root = simulation.pose(self.character.root())?;
+        clearance::lifting_turns(
+            &self.character,
+            [&self.now, &self.next],
+            h,
+            &root,
+            &mut self.lifting_turns,
+        );
         let (mut error_sum, mut error_max) = (0.0, 0.0_f64);
         for (index, muscle) in self.muscles() {
             let (rotation, rate) = self.target(index, muscle, h);
-            let ahead = rotation * Quat::from_scaled_axis(rate * h);
+            let lift = self.now[index].rotation.inverse() * self.lifting_turns[index];
+            let ahead = rotation * Quat::from_scaled_axis(rate * h + lift);
             muscle.gains.drive_ball(simulation, muscle.joint, &ahead, &rate)?;
             let pose = |segment: usize| simulation.pose(self.character.segments[segment].body);
             let error = rotation.angle_to(&muscle.rotation(&pose(muscle.parent)?, &pose(index)?));
             (error_sum, error_max) = (error_sum + error, error_max.max(error));
         }
         let wanted = Momentum::between(&self.character, &self.now, &self.next, h);
-        let root = simulation.pose(self.character.root())?;
         let mut help = Wrench::ZERO;
         if let Some(assist) = &self.assist {
             let actual = simulation.totals_of(self.character.segments.iter().map(|s| s.body))?;
@@ -154,7 +165,8 @@ impl Tracker {
         let (stature, velocity) = (self.character.stature(), wanted.linear / wanted.mass);
         let (mut sum, mut weight) = (Vec3::zeros(), 0.0);
         for (segment, in_clip) in self.character.segments.iter().zip(&self.now) {
-            let Some(sole) = segment.sole.map(Into::into) else { continue };
+            let Some(corners) = segment.sole else { continue };
+            let sole = (corners.iter().sum::<Vec3>() / 4.0).into();
             if in_clip.transform_point(&sole).z < 0.02 * stature {
                 sum += simulation.pose(segment.body)?.transform_point(&sole).coords
                     * segment.mass.mass;

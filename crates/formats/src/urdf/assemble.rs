@@ -13,7 +13,7 @@ use super::joint::{Joint, Kind};
 use super::locate::Locator;
 use super::part::{Part, Surroundings};
 use super::robot::{self, Link};
-use super::{Options, audit, clearance};
+use super::{Options, audit, clearance, numbers};
 use crate::text::quoted;
 use crate::tree::{self, JointKind, Mount, ParentContact, Tree};
 use crate::xml::Element;
@@ -39,6 +39,7 @@ struct Robot<'a> {
 pub(super) fn model(element: Element, options: &Options) -> Result<Loaded> {
     audit::check_root(element)?;
     let mut warnings = audit::ignored(element);
+    warnings.extend(numbers::slips(element));
     let robot = Robot::read(element, options, &mut warnings)?;
     let mut builder = ModelBuilder::new(element.attribute("name").unwrap_or("robot"));
     let tree = tree::build(&robot.tree_links(), ParentContact::Never, &mut builder, &mut warnings)?;

@@ -7,7 +7,7 @@ use linkwork_integration::collision::{Mesh, Shape};
 use linkwork_math::{MassProperties, Pose, Quat, Vec3};
 
 use super::locate::Locator;
-use super::{bounded, origin, vector};
+use super::numbers::{origin, scalar, vector};
 use crate::mesh::{self, TriangleSoup, UpAxis};
 use crate::text::quoted;
 use crate::xml::Element;
@@ -94,11 +94,7 @@ impl<'a> Shapes<'a> {
         let name = element.required("filename")?;
         let missing = || element.error(ErrorKind::Io, format!("cannot find {}", quoted(name)));
         let path = self.locator.find(name).ok_or_else(missing)?;
-        let scale = match element.numbers("scale")?.as_deref() {
-            None | Some([]) => Vec3::repeat(1.0),
-            Some(&[uniform]) => Vec3::repeat(uniform),
-            Some(_) => vector(element, "scale")?.unwrap_or_default(),
-        };
+        let scale = vector(element, "scale")?.unwrap_or(Vec3::repeat(1.0));
         let key = (path, [scale.x, scale.y, scale.z].map(f64::to_bits), usage);
         if let Some(shape) = self.meshes.get(&key) {
             return Ok(shape.clone());
@@ -123,7 +119,7 @@ fn own_color(material: Element) -> Option<[f32; 4]> {
 
 fn primitive(element: Element) -> Result<Shape> {
     let negative = |name| element.invalid(format!("{name} must not be negative"));
-    let size = |name| match element.required(name).and_then(|_| bounded(element, name))? {
+    let size = |name| match element.required(name).and_then(|_| scalar(element, name))? {
         Some(size) if size >= 0.0 => Ok(size),
         _ => Err(negative(name)),
     };

@@ -3,7 +3,7 @@
 use linkwork_math::{MassProperties, Mat3, Vec3, principal_axes};
 
 use super::geometry::Geometry;
-use super::{bounded, origin};
+use super::numbers::{origin, scalar};
 use crate::xml::Element;
 use crate::{Result, Warning};
 
@@ -18,7 +18,7 @@ pub(super) fn read(
 ) -> Result<MassProperties> {
     let Some(inertial) = link.child("inertial") else { return Ok(MassProperties::ZERO) };
     let mass = match inertial.child("mass") {
-        Some(mass) => mass.required("value").and_then(|_| bounded(mass, "value"))?.unwrap_or(0.0),
+        Some(mass) => mass.required("value").and_then(|_| scalar(mass, "value"))?.unwrap_or(0.0),
         None => 0.0,
     };
     if mass < 0.0 {
@@ -42,7 +42,7 @@ pub(super) fn read(
 }
 
 fn tensor(element: Element) -> Result<Mat3> {
-    let entry = |name| Ok(bounded(element, name)?.unwrap_or(0.0));
+    let entry = |name| Ok(scalar(element, name)?.unwrap_or(0.0));
     let entries: Result<Vec<f64>> = ["ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz"]
         .into_iter()
         .map(entry)

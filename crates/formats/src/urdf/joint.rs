@@ -2,11 +2,11 @@
 
 use linkwork_math::{Pose, Quat, Vec3, perpendiculars};
 
-use super::{bounded, origin, vector};
+use super::numbers::{bound, non_negative, origin, scalar, vector};
 use crate::text::quoted;
 use crate::tree::{self, JointKind};
 use crate::xml::Element;
-use crate::{ErrorKind, Result, Warning, number};
+use crate::{Result, Warning};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -87,13 +87,7 @@ impl<'a> Joint<'a> {
 
     fn read_limit(&mut self, warnings: &mut Vec<Warning>) -> Result<()> {
         let limit = self.element.child("limit");
-        let bound = |name| {
-            let Some((limit, text)) = limit.and_then(|l| Some((l, l.attribute(name)?))) else {
-                return Ok(None);
-            };
-            let failed = |cause| limit.error(ErrorKind::Syntax, format!("{name}: {cause}"));
-            number::parse_bound(text).map(Some).map_err(failed)
-        };
+        let bound = |name| limit.map_or(Ok(None), |limit| bound(limit, name));
         self.effort = bound("effort")?.filter(|effort| *effort > 0.0 && effort.is_finite());
         if self.kind == Kind::Continuous {
             return Ok(());
@@ -184,16 +178,7 @@ fn axis(joint: Element, kind: Kind) -> Result<Vec3> {
 fn mimic(element: Element<'_>) -> Result<Mimic<'_>> {
     Ok(Mimic {
         joint: element.required("joint")?,
-        multiplier: bounded(element, "multiplier")?.unwrap_or(1.0),
-        offset: bounded(element, "offset")?.unwrap_or(0.0),
+        multiplier: scalar(element, "multiplier")?.unwrap_or(1.0),
+        offset: scalar(element, "offset")?.unwrap_or(0.0),
     })
-}
-
-pub(super) fn non_negative(element: Element, name: &str) -> Result<f64> {
-    let value = bounded(element, name)?.unwrap_or(0.0);
-    if value < 0.0 {
-        Err(element.invalid(format!("{name} must not be negative")))
-    } else {
-        Ok(value)
-    }
 }

@@ -4,7 +4,7 @@ use linkwork_integration::Material;
 use linkwork_math::MassProperties;
 
 use super::geometry::{Geometry, MeshUse, Shapes};
-use super::joint::non_negative;
+use super::numbers::non_negative;
 use super::{Options, inertial};
 use crate::xml::Element;
 use crate::{Error, ErrorKind, Result, Warning, number};

@@ -111,6 +111,29 @@ fn whatever_is_approximated_or_ignored_is_named() {
 }
 
 #[test]
+fn slips_with_one_meaning_are_read_with_a_warning() {
+    let summary = |model: &Model| {
+        let limits: Vec<_> = model.coordinates().map(|(_, item)| item.limits).collect();
+        (body(model, "jaw").clone(), limits)
+    };
+    let clean = summary(&read(ARM).unwrap().model);
+    for (from, to) in [
+        ("0 0 0.3", "0, 0, 0.3"),
+        ("0 0 0.3", "$(optenv MOUNT 0 0 0.3)"),
+        (r#"upper="1.5""#, r#"upper="1.5.""#),
+        (r#"value="0.5""#, r#"value="0.5f""#),
+        (r#"0 1.5707963267948966""#, r#"0 1.5707963267948966 0""#),
+    ] {
+        let loaded = read(&ARM.replace(from, to)).unwrap();
+        assert!(warnings(&loaded).contains("is read as"), "{to}");
+        assert_eq!(summary(&loaded.model), clean);
+    }
+    for ambiguous in ["0 0 0,3", "0, 0,3", "0 0 0.3 1", "$(optenv MOUNT)"] {
+        assert!(read(&ARM.replace("0 0 0.3", ambiguous)).is_err(), "{ambiguous}");
+    }
+}
+
+#[test]
 fn bad_files_name_the_line_and_cause() {
     for (from, to, cause) in [
         (

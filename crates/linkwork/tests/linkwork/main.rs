@@ -1,0 +1,4 @@
+//! The whole engine, from files and scenes to motion.
+
+mod characters;
+mod robots;
