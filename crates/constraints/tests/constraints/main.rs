@@ -7,3 +7,4 @@ mod measures;
 mod saving;
 mod secant;
 mod support;
+mod transmissions;

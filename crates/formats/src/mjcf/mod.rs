@@ -43,6 +43,6 @@ fn convert(text: String, path: &Path, options: &Options) -> Result<Loaded> {
     let mut tree = Tree::read(&specs)?;
     let mut warnings = warnings::Warnings::default();
     read::report_unused(&specs, &mut warnings);
-    let extras = tree.read_extras()?;
+    let extras = tree.read_extras(&mut warnings)?;
     build::model(&tree, &extras, options, warnings)
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use linkwork_integration::collision::{Filter, Shape};
 use linkwork_integration::{BodyId, Collider, ColliderId, Material};
 
-use super::{Assembly, refused};
+use super::{Assembly, by_body, refused};
 use crate::mjcf::read::{Attributes, Instance, Kind, Part, Space};
 use crate::{ErrorKind, Result};
 
@@ -25,7 +25,7 @@ struct Touching {
 
 impl<'a> Assembly<'a, '_> {
     pub(super) fn add_colliders(&mut self) -> Result<()> {
-        let mut ids = Vec::with_capacity(self.geoms.len());
+        let mut ids = vec![None; self.geoms.len()];
         let mut touching = Touching::default();
         let contacts = self.extras.contacts.iter().filter(|_| self.settings.contacts);
         let paired: HashSet<_> = contacts.flat_map(|pair| self.tree.names.targets(pair)).collect();
@@ -33,11 +33,10 @@ impl<'a> Assembly<'a, '_> {
         for (part, geom) in self.tree.geoms.iter().zip(&self.geoms) {
             shows[part.body] |= geom.shape.is_some() && !is_hidden(part)?;
         }
-        for (index, part) in self.tree.geoms.iter().enumerate() {
+        for (index, part) in by_body(&self.tree.geoms) {
             let Some(mut collider) =
                 self.collider(index, paired.contains(&(Space::Geom, index)))?
             else {
-                ids.push(None);
                 continue;
             };
             // A hidden shape is still drawn if its body would otherwise be invisible.
@@ -51,7 +50,7 @@ impl<'a> Assembly<'a, '_> {
                 touching.of_link.entry(part.body).or_default().push(id);
                 *touching.count_on_body.entry(body).or_default() += 1;
             }
-            ids.push(Some(id));
+            ids[index] = Some(id);
         }
         for contact in &self.extras.contacts {
             match contact.attributes.element.tag() {

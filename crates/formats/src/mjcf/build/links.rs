@@ -2,9 +2,11 @@
 
 use linkwork_integration::BodyId;
 use linkwork_integration::collision::Filter;
+use linkwork_integration::constraints::{Axis, Compound, Constraint};
 use linkwork_math::{MassProperties, Pose};
 
-use super::{Assembly, name_or, refused};
+use super::joints::Joint;
+use super::{Assembly, by_body, name_or, refused};
 use crate::mjcf::read::{Attributes, Space};
 use crate::tree::{self, JointKind, Link, Mount, ParentContact, Placement};
 use crate::{Result, Warning};
@@ -23,7 +25,7 @@ impl<'a> Assembly<'a, '_> {
                 joints.next_if(|&(_, j)| self.tree.joints[j].body == index)
             {
                 self.check_joint(joint, &link)?;
-                if !can_follow(&link.joints, self.joints[joint].kind) {
+                if !can_follow(&link.joints, &self.joints[joint]) {
                     links.push(split_off(&mut link, links.len()));
                     split_bodies.push(index);
                 }
@@ -58,11 +60,8 @@ impl<'a> Assembly<'a, '_> {
         Ok(repairs)
     }
 
-    /// The joints by body, which is MuJoCo's order even where a joint is written after a child.
     pub(super) fn joint_order(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.tree.joints.len()).collect();
-        order.sort_by_key(|&joint| self.tree.joints[joint].body);
-        order
+        by_body(&self.tree.joints).into_iter().map(|(index, _)| index).collect()
     }
 
     fn bare_link(&self, index: usize, parent: Option<usize>, needs_body: bool) -> Result<Link<'a>> {
@@ -121,13 +120,22 @@ impl<'a> Assembly<'a, '_> {
     }
 }
 
-/// In one compound joint a ball comes last, and only slides come before it.
-fn can_follow(earlier: &[tree::Joint], next: JointKind) -> bool {
-    earlier.iter().all(|joint| match joint.kind {
-        JointKind::Ball => false,
-        JointKind::Hinge => next != JointKind::Ball,
-        _ => true,
-    })
+/// Whether one compound joint can hold these motions: their axes must be independent, and a ball
+/// must come last, after slides only.
+fn can_follow(earlier: &[tree::Joint], next: &Joint) -> bool {
+    let axis = |kind, anchor, direction| match kind {
+        JointKind::Hinge => Some(Axis::hinge(anchor, direction)),
+        JointKind::Slide => Some(Axis::slide(direction)),
+        JointKind::Ball | JointKind::Free => None,
+    };
+    let axes: Option<Vec<_>> = earlier.iter().map(|j| axis(j.kind, j.anchor, j.axis)).collect();
+    let is_valid = |mut axes: Vec<Axis>| {
+        axes.extend(axis(next.kind, next.anchor, next.axis));
+        let compound = Compound::new(Pose::identity(), Pose::identity(), axes);
+        let is_ball = next.kind == JointKind::Ball;
+        if is_ball { compound.with_ball(next.anchor) } else { compound }.validate().is_ok()
+    };
+    earlier.is_empty() || axes.is_some_and(is_valid)
 }
 
 /// Moves a link's joints so far to a massless link above it, which will be at `index`.

@@ -50,6 +50,9 @@ struct Freedom {
 impl Assembly<'_, '_> {
     pub(super) fn response(&mut self, id: CoordinateId, cause: Element) -> Result<Response> {
         let wrenches = self.wrenches(id, 1.0);
+        if self.mobility.is_none() {
+            self.report_tendon_armature();
+        }
         let mobility = self.mobility.take().unwrap_or_else(|| Mobility::new(self));
         let mobility = self.mobility.insert(mobility);
         mobility.work += mobility.freedoms.len();
@@ -64,6 +67,17 @@ impl Assembly<'_, '_> {
                 spatial(wrench.force, wrench.torque);
         }
         Ok(mobility.solve(forces))
+    }
+
+    fn report_tendon_armature(&mut self) {
+        for (tendon, length) in self.extras.tendons.iter().zip(&self.tendons) {
+            let joint = length.and_then(|length| self.builder.joint(length.joint()).ok());
+            if joint.is_some_and(|joint| joint.coordinates[0].armature > 0.0) {
+                let message = "its armature acts, but is left out of the inertia behind dampratio, \
+                    springdamper and muscles' default forces";
+                self.warnings.add(tendon.attributes.element, message);
+            }
+        }
     }
 }
 

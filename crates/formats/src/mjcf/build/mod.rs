@@ -19,7 +19,7 @@ use linkwork_integration::{BodyId, CoordinateId, ModelBuilder, Motion};
 use linkwork_math::Pose;
 
 use super::Options;
-use super::read::{Extras, Instance, Tree};
+use super::read::{Extras, Instance, Part, Tree};
 use super::solids::{Geom, Inertia, read_geoms, read_inertias, segment};
 use super::warnings::Warnings;
 use crate::tree::Placement;
@@ -90,6 +90,14 @@ pub(super) fn model<'a>(
 /// Places the builder's objection at the element that caused it.
 fn refused(element: Element) -> impl Fn(linkwork_integration::Error) -> Error {
     move |error| element.invalid(error)
+}
+
+/// Parts with their indices in MuJoCo's order, which is by body even where a part is written after
+/// a child body.
+fn by_body<'p, 'a>(parts: &'p [Part<'a>]) -> Vec<(usize, &'p Part<'a>)> {
+    let mut order: Vec<_> = parts.iter().enumerate().collect();
+    order.sort_by_key(|(_, part)| part.body);
+    order
 }
 
 /// A name for what the file leaves unnamed: its tag and MuJoCo's index for it.

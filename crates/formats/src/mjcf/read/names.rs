@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Attributes, Kind, Spec};
+use crate::mjcf::warnings::Warnings;
 use crate::text::quoted;
 use crate::xml::Element;
 use crate::{ErrorKind, Result};
@@ -154,7 +155,12 @@ impl<'a> Names<'a> {
 
     /// Every copy of the children of `section`, in MuJoCo's order. An element is copied into each
     /// scope that holds something that it names and sees all the rest.
-    pub fn instances(&self, section: &str, kind: Kind) -> Result<Vec<Instance<'a>>> {
+    pub fn instances(
+        &self,
+        section: &str,
+        kind: Kind,
+        warnings: &mut Warnings<'a>,
+    ) -> Result<Vec<Instance<'a>>> {
         let mut instances = Vec::new();
         // For each model's scope, its elements that name something in a replica.
         let mut deferred = vec![Vec::new(); self.scopes.len()];
@@ -179,16 +185,28 @@ impl<'a> Names<'a> {
                 }
             }
         }
-        for (scope, elements) in deferred.iter().enumerate() {
-            let Scope { spec, origin, .. } = self.scopes[scope];
-            let lost = elements.iter().find(|element| !placed.contains(&(scope, element.id())));
-            if let (Origin::Model, Some(&lost)) = (origin, lost) {
-                for (holder, attribute, ..) in references(spec, lost) {
-                    self.find(scope, holder, attribute)?;
-                }
+        for (scope, elements) in deferred.into_iter().enumerate() {
+            for element in elements.into_iter().filter(|e| !placed.contains(&(scope, e.id()))) {
+                self.report_unplaced(scope, element, warnings)?;
             }
         }
         Ok(instances)
+    }
+
+    /// An unknown name is an error, unless it may belong to a part that is not in the model.
+    fn report_unplaced(
+        &self,
+        scope: usize,
+        element: Element<'a>,
+        warnings: &mut Warnings<'a>,
+    ) -> Result<()> {
+        let Scope { spec, origin: Origin::Model, .. } = self.scopes[scope] else { return Ok(()) };
+        if warnings.is_partial {
+            warnings.add(element, "left out: it names what may be part of a deformable body");
+            return Ok(());
+        }
+        references(spec, element)
+            .try_for_each(|(holder, key, ..)| self.find(scope, holder, key).map(drop))
     }
 
     /// Everything that an element and its children name.

@@ -5,6 +5,7 @@ use linkwork_math::{Pose, Vec3};
 use super::names::{Names, Origin, Scope};
 use super::sources::MAX_FILE_DEPTH;
 use super::{Attributes, Instance, Kind, Space, Spec};
+use crate::mjcf::warnings::Warnings;
 use crate::text::quoted;
 use crate::xml::Element;
 use crate::{ErrorKind, Result};
@@ -113,19 +114,19 @@ impl<'a> Tree<'a> {
     }
 
     /// Resolves the other sections against the tree, and gives the tendons their names.
-    pub fn read_extras(&mut self) -> Result<Extras<'a>> {
-        let mut tendons = self.names.instances("tendon", Kind::Tendon)?;
+    pub fn read_extras(&mut self, warnings: &mut Warnings<'a>) -> Result<Extras<'a>> {
+        let mut tendons = self.names.instances("tendon", Kind::Tendon, warnings)?;
         tendons.retain(|tendon| matches!(tendon.attributes.element.tag(), "fixed" | "spatial"));
         for (index, tendon) in tendons.iter().enumerate() {
             self.names.define(Space::Tendon, tendon.scope, tendon.attributes.element, index)?;
         }
-        let mut actuators = self.names.instances("actuator", Kind::Actuator)?;
+        let mut actuators = self.names.instances("actuator", Kind::Actuator, warnings)?;
         actuators.retain(|actuator| {
             let tag = actuator.attributes.element.tag();
             tag == "plugin" || Kind::of_default(tag) == Some(Kind::Actuator)
         });
-        let equalities = self.names.instances("equality", Kind::Equality)?;
-        let contacts = self.names.instances("contact", Kind::Pair)?;
+        let equalities = self.names.instances("equality", Kind::Equality, warnings)?;
+        let contacts = self.names.instances("contact", Kind::Pair, warnings)?;
         Ok(Extras { tendons, equalities, actuators, contacts })
     }
 

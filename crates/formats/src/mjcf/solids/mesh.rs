@@ -11,7 +11,7 @@ use crate::mjcf::read::{Attributes, Kind, Spec};
 use crate::xml::Element;
 use crate::{Error, ErrorKind, Result, text};
 
-type Surface = (Vec<Vec3>, Vec<[u32; 3]>);
+pub(super) type Surface = (Vec<Vec3>, Vec<[u32; 3]>);
 
 pub(super) struct MeshAsset {
     pub mesh: Arc<Mesh>,
@@ -70,8 +70,11 @@ fn surface(spec: &Spec, element: Element) -> Result<Surface> {
         };
         return read.map_err(|error| element.error(error.kind(), error));
     }
+    if let Some(kind) = Attributes::from(element).reference("builtin") {
+        return super::builtin::generate(element, kind);
+    }
     let Some(vertices) = element.numbers("vertex")? else {
-        let cause = "it has no file or vertices; built-in and plugin meshes are not generated";
+        let cause = "it has no file or vertices; plugin meshes are not generated";
         return Err(element.error(ErrorKind::Unsupported, cause));
     };
     let faces = element.numbers("face")?.unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The shape of each geom and the mass of each body, as MuJoCo's compiler finds them.
 
+mod builtin;
 mod geom;
 mod inertia;
 mod mesh;
