@@ -1,7 +1,7 @@
-//! Readers for MJCF, URDF, meshes, BVH and FCLIB.
-
+#![cfg_attr(feature = "mjcf", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "mjcf"), doc = "Readers for URDF, meshes, BVH and FCLIB.")]
 // Each reader uses its own part of the shared modules.
-#![allow(dead_code)]
+#![cfg_attr(not(feature = "default"), allow(dead_code))]
 
 #[cfg(feature = "bvh")]
 pub mod bvh;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use linkwork_formats::mjcf::{self, Options};
+use linkwork_integration::collision::Shape;
 use linkwork_integration::{BodyId, Model, Simulation};
 use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{MassProperties, Mat3, Pose, Quat, Vec3};
@@ -218,7 +219,10 @@ fn compare_contacts(
         let error = error + (material.max_rows as f64 - number(&contact["rows"])).abs();
         errors.check("material", &format!("geoms {pair:?}"), error, 1e-12);
     }
-    for (pair, (gap, _)) in found.iter().filter(|(pair, _)| !expected.contains(*pair)) {
+    // MuJoCo's height fields end at their base.
+    let is_terrain = |id: &_| matches!(model.collider(*id).unwrap().shape, Shape::HeightField(_));
+    found.retain(|pair, (_, ids)| !expected.contains(pair) && !ids.iter().any(is_terrain));
+    for (pair, (gap, _)) in found {
         errors.check("extra overlap", &format!("geoms {pair:?}"), -gap / size, 1e-2);
     }
     Ok(())

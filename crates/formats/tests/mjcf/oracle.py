@@ -25,10 +25,11 @@ def name(item: Any, tag: str) -> str:
     return str(item.name or f"{tag}#{item.id}")
 
 
-def bodies(model: mujoco.MjModel) -> list[Record]:
+def bodies(spec: mujoco.MjSpec, model: mujoco.MjModel) -> list[Record]:
     """Each body's mass, and its frame, centre and inertia in the world."""
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
+    with_mesh = {model.geom_bodyid[geom.id] for geom in spec.geoms if geom.meshname}
     records = []
     for index in range(1, model.nbody):
         axes = data.ximat[index].reshape(3, 3)
@@ -40,7 +41,7 @@ def bodies(model: mujoco.MjModel) -> list[Record]:
                 "rotation": data.xquat[index].copy(),
                 "center": data.xipos[index].copy(),
                 "inertia": (axes * model.body_inertia[index] @ axes.T).ravel(),
-                "has_mesh": bool(np.any(model.geom_dataid[model.geom_bodyid == index] >= 0)),
+                "has_mesh": index in with_mesh,
             }
         )
     return records
@@ -155,14 +156,15 @@ def overlaps(model: mujoco.MjModel, random: np.random.Generator) -> Record:
 def describe(path: Path) -> Record | None:
     """`None` for a file that MuJoCo cannot load on its own, or that has no body."""
     try:
-        model = mujoco.MjModel.from_xml_path(str(path))
+        spec = mujoco.MjSpec.from_file(str(path))
+        model = spec.compile()
     except ValueError as error:
         print(f"MuJoCo does not load {path.name}: {str(error).splitlines()[0]}", file=sys.stderr)
         return None
     if model.nv == 0:
         return None
     random = np.random.default_rng(1)
-    record: Record = {"path": str(path.resolve()), "bodies": bodies(model), "motions": []}
+    record: Record = {"path": str(path.resolve()), "bodies": bodies(spec, model), "motions": []}
     record["scalar_joints"] = scalar_joints(model)
     record["overlaps"] = [overlaps(model, random) for _ in range(STATES)]
     has_equalities = model.eq_active0.any() and not model.opt.disableflags & OFF.mjDSBL_CONSTRAINT
