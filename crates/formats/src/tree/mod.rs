@@ -8,9 +8,7 @@ mod plan;
 
 use std::path::Path;
 
-use linkwork_integration::{
-    Body, BodyId, CoordinateId, Frame, FrameAxis, FrameId, JointId, ModelBuilder,
-};
+use linkwork_integration::{Body, BodyId, CoordinateId, Frame, FrameAxis, JointId, ModelBuilder};
 use linkwork_math::{MassProperties, Pose, Vec3};
 
 use crate::text::quoted;
@@ -96,23 +94,13 @@ pub(crate) struct Placement {
 
 /// The model's handles for each link.
 pub(crate) struct Tree {
-    world_poses: Vec<Pose>,
     placements: Vec<Placement>,
-    frames: Vec<FrameId>,
     coordinates: Vec<Vec<Vec<CoordinateId>>>,
 }
 
 impl Tree {
     pub(crate) fn placement(&self, link: usize) -> Placement {
         self.placements[link]
-    }
-
-    pub(crate) fn frame(&self, link: usize) -> FrameId {
-        self.frames[link]
-    }
-
-    pub(crate) fn world_pose(&self, link: usize) -> Pose {
-        self.world_poses[link]
     }
 
     /// One for a hinge or a slide, three for a ball and none for a free joint.
@@ -147,8 +135,6 @@ pub(crate) fn build(
     let plan = Plan::new(links, warnings);
     let mut tree = Tree {
         placements: add_bodies(links, &plan, builder)?,
-        world_poses: plan.world_poses.clone(),
-        frames: Vec::new(),
         coordinates: vec![Vec::new(); links.len()],
     };
     for (index, link) in links.iter().enumerate() {
@@ -162,7 +148,7 @@ pub(crate) fn build(
     }
     for (index, link) in links.iter().enumerate() {
         let frame = builder.add_frame(tree.link_frame(links, &plan, index));
-        tree.frames.push(frame.map_err(|error| link.error(error))?);
+        frame.map_err(|error| link.error(error))?;
     }
     Ok(tree)
 }
