@@ -98,6 +98,10 @@ fn bulk(bones: &[Bone], stature: f64) -> f64 {
     bulks().filter(|&bulk| bulk > 0.15 * stature).sum::<f64>().max(bulks().fold(0.0, f64::max))
 }
 
+fn longest<'a>(bones: impl Iterator<Item = &'a Bone>) -> Vec3 {
+    bones.map(|bone| bone.end).max_by(|a, b| a.norm().total_cmp(&b.norm())).unwrap_or_default()
+}
+
 /// The value below which a fifth of the values lie.
 fn low_quantile(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
@@ -163,7 +167,8 @@ impl<'a> Survey<'a> {
             (height, count) = (height + poses[joint].translation.z - floor, count + 1.0);
         }
         let up = up.try_normalize(1e-9).unwrap_or_else(Vec3::z);
-        let along = self.longest_bone(joint) - up * up.dot(&self.longest_bone(joint));
+        let bone = longest(self.bones[joint].iter());
+        let along = bone - up * up.dot(&bone);
         let forward = along.try_normalize(1e-9).unwrap_or_else(|| perpendiculars(&up)[0]);
         let size = |share: f64| share * self.stature;
         let heel = if has_heel { size(0.045) } else { 0.0 };
@@ -176,24 +181,28 @@ impl<'a> Survey<'a> {
         (Pose::from_parts(center.into(), axes.into()), half_extents)
     }
 
-    fn longest_bone(&self, joint: usize) -> Vec3 {
-        let ends = self.bones[joint].iter().map(|bone| bone.end);
-        ends.max_by(|a, b| a.norm().total_cmp(&b.norm())).unwrap_or_default()
-    }
-
     /// A capsule for each bone, with a cross-section in proportion to what it carries.
     fn limb(&self, joint: usize) -> Vec<((Pose, Shape), MassProperties)> {
         let radius = |bulk: f64| 0.0527 * (bulk * self.stature).sqrt().max(0.1 * self.stature);
-        let (longest, bones) = (self.longest_bone(joint), &self.bones[joint]);
-        let described = &self.clip.joints()[joint];
-        let is_head = described.name.to_lowercase().contains("head")
+        let (core, bones) = (self.core_bone(joint), &self.bones[joint]);
+        let is_head = self.clip.joints()[joint].name.to_lowercase().contains("head")
             && self.reach[joint] > 0.03 * self.stature
-            && longest.norm() > 0.5 * self.reach[joint];
-        let main = radius(bulk(bones, self.stature));
-        let mut flesh = vec![capsule(longest, if is_head { 0.052 * self.stature } else { main })];
-        let others = bones.iter().filter(|bone| bone.end != longest && bone.end != Vec3::zeros());
-        flesh.extend(others.map(|bone| capsule(bone.end, radius(bone.bulk))));
-        flesh
+            && core.norm() > 0.5 * self.reach[joint];
+        let main = if is_head { 0.052 * self.stature } else { radius(bulk(bones, self.stature)) };
+        let others = bones.iter().filter(|bone| bone.end != core && bone.end != Vec3::zeros());
+        let others = others.map(|bone| capsule(bone.end, radius(bone.bulk)));
+        [capsule(core, main)].into_iter().chain(others).collect()
+    }
+
+    /// The longest bone that is not one of a pair, as hips and shoulders are, or else zero. It
+    /// bears the whole joint's load, and so a symmetric skeleton gets a symmetric body.
+    fn core_bone(&self, joint: usize) -> Vec3 {
+        let bones = &self.bones[joint];
+        let is_single = |bone: &&Bone| {
+            let is_alike = |other: &&Bone| (other.bulk - bone.bulk).abs() <= 0.05 * bone.bulk;
+            bones.iter().filter(is_alike).count() == 1
+        };
+        longest(bones.iter().filter(is_single))
     }
 
     fn mean_rotation(&self, joint: usize) -> Quat {

@@ -78,6 +78,22 @@ fn check_pushes(clip: &Clip, chest: &str, impulse: f64) -> bool {
 }
 
 #[test]
+fn a_symmetric_skeleton_gets_a_symmetric_body_with_soles_on_the_floor() {
+    let character = Character::from_clip(&figure(1.0, |_, _| 0.0)).unwrap();
+    let mut simulation = Simulation::new(character.model());
+    assert!(simulation.totals().center.y.abs() < 1e-12);
+    character.joints().next().unwrap().1.hold(&mut simulation).unwrap();
+    for _ in 0..24 {
+        assert!(simulation.step().unwrap().penetration < 1e-6);
+    }
+    let feet: Vec<_> = character.feet().collect();
+    let borne: f64 =
+        feet.iter().map(|&foot| simulation.contact_wrench(foot).unwrap().force.z).sum();
+    assert_eq!(feet.len(), 2);
+    assert!((borne / (9.81 * character.model().total_mass()) - 1.0).abs() < 1e-3, "{borne}");
+}
+
+#[test]
 fn a_standing_character_recovers_from_pushes_but_not_from_a_blow() {
     let clip = figure(1.0, |_, _| 0.0);
     assert!(check_pushes(&clip, "chest", 10.0));
@@ -104,6 +120,7 @@ fn balance_feedback_holds_up_a_character_whose_ankles_are_too_soft() {
             let gains = if is_ankle { Pd::new(200.0, 20.0) } else { gains };
             gains.drive_ball(&mut simulation, joint, &Quat::identity(), &Vec3::zeros()).unwrap();
         }
+        simulation.apply_impulse(character.root(), Vec3::x() * 3.0, Vec3::z()).unwrap();
         for _ in 0..960 {
             if has_feedback {
                 let efforts = balance.efforts(&simulation, target, Vec3::zeros()).unwrap();
@@ -113,7 +130,8 @@ fn balance_feedback_holds_up_a_character_whose_ankles_are_too_soft() {
         }
         simulation.totals().center
     };
-    assert!(center_after(false).z < 0.3);
+    let fallen = center_after(false);
+    assert!(fallen.z < 0.3, "{fallen}");
     let center = center_after(true);
     assert!(center.z > 0.8 && (center - target).xy().norm() < 0.02, "{center}");
 }
