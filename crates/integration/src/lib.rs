@@ -1,4 +1,4 @@
-//! Models, states, integrators and the simulation that steps them.
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod fluid;

@@ -21,7 +21,7 @@ pub(super) const STOPS: [(Stop, Part); 2] =
 #[non_exhaustive]
 pub enum Bias {
     /// To close the joints at the end of the step: b = J v − φ / h, with v and φ those of the
-    /// step taken at the present velocities.
+    /// step taken at the velocities that [`Island::predict`] guessed.
     Closed,
     /// b = −α φ / h with φ at the start of the step, and a compliance β on every joint row.
     Baumgarte {
@@ -52,9 +52,8 @@ impl Island {
         }
         self.find_near_stops(h);
         if bias == Bias::Closed && !self.plan.joints.is_empty() {
-            self.trial.velocities.clone_from(&self.now.velocities);
             self.move_trial(h);
-        } else {
+        } else if bias != Bias::Closed {
             self.reset_trial();
         }
         self.measure_coordinates(|in_every_pass| in_every_pass);

@@ -7,6 +7,10 @@ use super::system::{Rows, Source};
 use super::{Island, Stage};
 use crate::{ColliderId, Contact, Error, State};
 
+/// A gap below this counts as closed, m. Chasing round-off in the gaps of a resting stack would make
+/// every step's problem differ from the last.
+const SKIN: f64 = 1e-9;
+
 /// What the collision stage knows of a contact beyond its public record.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Touch {
@@ -105,7 +109,7 @@ impl Island {
             if contact.known != Twist::ZERO {
                 bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
             }
-            bias[0] -= contact.gap.max(0.0) / h;
+            bias[0] -= (contact.gap - SKIN).max(0.0) / h;
             let (source, rows) =
                 (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
             self.system.push(

@@ -83,7 +83,14 @@ impl Island {
         self.guarded.clear();
         self.guarded.resize(plan.coordinates.len(), false);
         (self.stage, self.report) = (Stage::Start, StepReport::default());
-        self.reset_trial();
+        if state.flags.loose || self.trial.poses.len() != self.now.poses.len() {
+            self.reset_trial();
+        } else {
+            // Every stage sets the moving bodies' trial before it reads it.
+            let moving = self.plan.moving();
+            self.trial.poses[moving..].copy_from_slice(&self.now.poses[moving..]);
+            self.trial.values.clone_from(&self.now.values);
+        }
         if !state.flags.rates_known && self.plan.coordinate_entry_count > 0 {
             self.linearize();
             self.record_rates();

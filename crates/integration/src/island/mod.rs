@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use linkwork_assembly::{BodyMass, Problem, Solution};
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Mat3, Twist, Vec3, Wrench};
+use linkwork_math::{Mat3, Quat, Twist, Vec3, Wrench};
 use linkwork_solvers::{Report, Solver, Status};
 
 pub use assemble::Bias;
@@ -101,6 +101,7 @@ struct Scratch {
     load_velocities: Vec<Twist>,
     load_wrenches: Vec<Wrench>,
     entries: Vec<[f64; 6]>,
+turns: Vec<Quat>,
     numbers: Vec<f64>,
     masses: Vec<BodyMass>,
     solution: Solution,

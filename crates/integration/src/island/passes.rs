@@ -108,10 +108,13 @@ impl Island {
         (self.trial.time, self.trial.has_all_values) = (self.now.time + h, false);
         let count =
             if self.plan.has_kinematic { self.plan.bodies.len() } else { self.plan.moving() };
-        let motions = self.now.poses[..count].iter().zip(&self.trial.velocities);
-        for (trial, (pose, velocity)) in self.trial.poses.iter_mut().zip(motions) {
-            *trial = pose
-                .moved(&(velocity.linear * h), &quat_from_rotation_vector(&(velocity.angular * h)));
+        // Two loops, since one would be a single long chain of dependent operations a body.
+        let (velocities, turns) = (&self.trial.velocities[..count], &mut self.scratch.turns);
+        turns.clear();
+        turns.extend(velocities.iter().map(|v| quat_from_rotation_vector(&(v.angular * h))));
+        let motions = self.now.poses.iter().zip(velocities).zip(turns.iter());
+        for (trial, ((pose, velocity), turn)) in self.trial.poses.iter_mut().zip(motions) {
+            *trial = pose.moved(&(velocity.linear * h), turn);
         }
     }
 

@@ -21,6 +21,7 @@ pub enum Inertia {
 
 impl Island {
     /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
+    /// The trial velocities become a guess at the solution: as if the last step's torques went on.
     pub fn predict(&mut self, h: f64, inertia: Inertia) -> Result<(), Error> {
         let has_loads = self.sum_loads();
         let is_stiffened = inertia == Inertia::Stiffened && !self.plan.units.is_empty();
@@ -29,12 +30,16 @@ impl Island {
         }
         self.system.clear();
         self.momenta.clear();
+        let moving = self.plan.moving();
+        self.trial.velocities[moving..].copy_from_slice(&self.now.velocities[moving..]);
         for (body, inertial) in self.plan.inertials.iter().enumerate() {
             let axes = self.now.poses[body].rotation() * inertial.axes;
             let (velocity, moments) = (&self.now.velocities[body], &inertial.moments);
             let expected = self.now.torques[body] * h;
             let momentum = gyroscopic_step(moments, &axes.tr_mul(&velocity.angular), &expected, h);
             self.momenta.push(momentum);
+            let guess = axes * (momentum + expected).component_div(moments);
+            self.trial.velocities[body] = Twist::new(velocity.linear, guess);
 
             let mut tensor = world_inertia(&axes, moments);
             if is_stiffened {
