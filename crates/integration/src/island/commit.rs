@@ -69,8 +69,7 @@ impl Island {
             {
                 return Err(self.non_finite(body));
             }
-            let spin =
-                inertial.axes.tr_mul(&self.now.poses[body].rotation().tr_mul(&velocity.angular));
+            let spin = inertial.in_principal_axes(&self.now.poses[body], &velocity.angular);
             self.now.torques[body] =
                 (inertial.moments.component_mul(&spin) - self.momenta[body]) * (1.0 / h);
             self.now.velocities[body] = velocity;
@@ -83,6 +82,7 @@ impl Island {
         }
         self.record_outcome();
         self.accept_trial();
+        self.hold_loose_gaps();
         self.now.time += h;
         self.stage = Stage::Start;
         Ok(())

@@ -7,9 +7,9 @@ use super::system::{Rows, Source};
 use super::{Island, Stage};
 use crate::{ColliderId, Contact, Error, State};
 
-/// A gap below this counts as closed, m. Chasing round-off in the gaps of a resting stack would make
-/// every step's problem differ from the last.
-const SKIN: f64 = 1e-9;
+/// A gap below this counts as closed, m. Otherwise round-off would change a resting stack's problem
+/// at every step, and a joint's tolerance would take the load off one wheel of a rigid cart.
+const SKIN: f64 = 1e-7;
 
 /// What the collision stage knows of a contact beyond its public record.
 #[derive(Clone, Copy, Debug)]
@@ -109,7 +109,9 @@ impl Island {
             if contact.known != Twist::ZERO {
                 bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
             }
-            bias[0] -= (contact.gap - SKIN).max(0.0) / h;
+            if contact.gap > SKIN {
+                bias[0] -= contact.gap / h;
+            }
             let (source, rows) =
                 (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
             self.system.push(

@@ -28,10 +28,23 @@ impl Island {
         }
         self.stage = Stage::Start;
         self.with_system(|island| &mut island.easing, |island| island.ease(h))?;
+        self.reclose(h)
+    }
+
+    /// Closes what an unconverged step left open of the joints, by moving the poses alone. It follows
+    /// [`commit`](Self::commit). A solver that is not direct would fare no better at this than at
+    /// the step, so with one it does nothing.
+    pub fn close_gaps(&mut self, h: f64) -> Result<(), Error> {
+        self.stage = Stage::Start;
+        if self.solver.is_direct() { self.reclose(h) } else { Ok(()) }
+    }
+
+    fn reclose(&mut self, h: f64) -> Result<(), Error> {
         // What is left of a gap becomes velocity in the next step.
         let tolerance = 1e-3 * self.gap_tolerance(h);
         if !self.plan.units.is_empty() {
             self.with_system(|island| &mut island.closing, |island| island.close(tolerance, 8))?;
+            self.hold_loose_gaps();
         }
         Ok(())
     }
@@ -107,8 +120,13 @@ impl Island {
         self.solve_correction(&settings)?;
 
         // An overlap that cannot shrink at all is a problem with no solution.
-        let share =
-            self.displace(h, (h * EASING_RATE * 4.0).min(LARGEST_TURN), h * EASING_SPEED * 20.0)?;
+        let share = self.limit_correction(
+            h,
+            (h * EASING_RATE * 4.0).min(LARGEST_TURN),
+            h * EASING_SPEED * 20.0,
+        )?;
+        self.displace(h);
+        self.accept_trial();
         let deep = || self.contacts.iter().filter(|contact| contact.gap < -20.0 * SLOP);
         let is_stuck = |speed: f64, gap: f64| speed < 0.01 * share * speed_for(gap, EASING_SPEED);
         if deep().any(|contact| is_stuck(contact.separation(&self.trial.velocities), contact.gap)) {
@@ -123,7 +141,6 @@ impl Island {
         self.measure_coordinates(|_| true);
         self.measure_joints();
         self.accept_trial();
-        let mut reach: f64 = 1.0;
         for _ in 0..most_steps {
             let gap = self.report.gap.largest();
             if gap <= tolerance || !gap.is_finite() {
@@ -134,10 +151,20 @@ impl Island {
                 Settings::with_tolerance((1e-3 * gap).min(gap * gap).max(0.1 * tolerance));
             settings.iterations = self.options.iterations;
             self.solve_correction(&settings)?;
-            self.displace(1.0, reach * LARGEST_TURN, reach * 10.0 * gap.max(0.1))?;
-            // Near a pose from which the joints cannot close, full steps would hop around it.
-            reach =
-                if self.report.gap.largest() < gap { (1.25 * reach).min(1.0) } else { 0.5 * reach };
+            self.limit_correction(1.0, LARGEST_TURN, 10.0 * gap.max(0.1))?;
+
+            // Near a singular pose the full correction overshoots.
+            let misfit = |island: &Self| island.trial.errors.iter().map(|e| e * e).sum::<f64>();
+            let before = misfit(self);
+            let improves = |share: f64| {
+                self.displace(share);
+                misfit(self) < before
+            };
+            if !std::iter::successors(Some(1.0), |share| Some(0.25 * share)).take(8).any(improves) {
+                self.displace(0.0);
+                break;
+            }
+            self.accept_trial();
         }
         Ok(self.report.gap)
     }
@@ -209,9 +236,9 @@ impl Island {
         self.solve_with(settings)
     }
 
-    /// Moves the poses by `h` times the solution, scaled down so that no body turns or travels
-    /// further than allowed. Returns the scale.
-    fn displace(&mut self, h: f64, most_turn: f64, most_travel: f64) -> Result<f64, Error> {
+    /// Makes the solution the trial's velocities, scaled down so that in the time `h` no body turns
+    /// or travels further than allowed. Returns the scale.
+    fn limit_correction(&mut self, h: f64, most_turn: f64, most_travel: f64) -> Result<f64, Error> {
         self.take_velocities();
         let (moving, held) = self.trial.velocities.split_at_mut(self.plan.moving());
         held.fill(Twist::ZERO);
@@ -222,11 +249,14 @@ impl Island {
             |v: &Twist| h * (v.angular.norm() / most_turn).max(v.linear.norm() / most_travel);
         let share = 1.0 / moving.iter().map(excess).fold(1.0, f64::max);
         moving.iter_mut().for_each(|velocity| *velocity = *velocity * share);
+        Ok(share)
+    }
+
+    /// Moves the trial poses by `h` times the trial's velocities, while time stands still.
+    fn displace(&mut self, h: f64) {
         self.move_trial(h);
         self.trial.time = self.now.time;
         self.measure_coordinates(|_| true);
         self.measure_joints();
-        self.accept_trial();
-        Ok(share)
     }
 }

@@ -38,6 +38,8 @@ impl Island {
             if rows > 0 {
                 make_room(&mut self.held, rows);
                 make_room(&mut self.scratch.masses, bodies);
+                make_room(&mut self.scratch.numbers, 2 * rows);
+                make_room(&mut self.scratch.solved_stiffness, self.plan.bodies.len());
                 make_room(&mut self.scratch.solution.velocities, 6 * bodies);
                 make_room(&mut self.scratch.solution.impulses, 2 * rows);
             }
@@ -95,7 +97,16 @@ impl Island {
             self.linearize();
             self.record_rates();
         }
-        if state.flags.loose && self.measure_joints().largest() > LOOSE_GAP {
+        if state.flags.loose {
+            self.measure_joints();
+            self.hold_loose_gaps();
+        }
+    }
+
+    /// Lets the next step keep most of the errors last measured, if they amount to a loose gap.
+    pub(super) fn hold_loose_gaps(&mut self) {
+        self.held.clear();
+        if Self::is_loose(&self.trial.gap) {
             self.held.extend(self.trial.errors.iter().map(|error| LOOSE_SHARE * error));
         }
     }

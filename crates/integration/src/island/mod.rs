@@ -4,12 +4,14 @@ mod assemble;
 mod commit;
 mod contacts;
 mod correct;
+mod energy;
 mod evaluate;
 mod exchange;
 mod midpoint;
 mod passes;
 mod plan;
 mod predict;
+mod stiffness;
 mod system;
 
 use std::sync::Arc;
@@ -72,6 +74,8 @@ pub struct Island {
     is_near_stop: Vec<bool>,
     /// Each moving body's principal angular momentum after the gyroscopic term alone.
     momenta: Vec<Vec3>,
+    /// The kinetic energy of v*, once `relinearize` has replaced v* in the problem.
+    free_energy: Option<f64>,
     /// The step's problem, and those that correct positions.
     system: System,
     easing: Option<Box<System>>,
@@ -97,11 +101,12 @@ enum Stage {
 #[derive(Default)]
 struct Scratch {
     stiffness: Vec<Mat3>,
+    solved_stiffness: Vec<Mat3>,
     wrenches: Vec<Wrench>,
     load_velocities: Vec<Twist>,
     load_wrenches: Vec<Wrench>,
     entries: Vec<[f64; 6]>,
-turns: Vec<Quat>,
+    turns: Vec<Quat>,
     numbers: Vec<f64>,
     masses: Vec<BodyMass>,
     solution: Solution,
@@ -123,6 +128,7 @@ impl Island {
             guarded: Vec::new(),
             is_near_stop: Vec::new(),
             momenta: Vec::new(),
+            free_energy: None,
             system: System::new(solver.as_ref()),
             easing: None,
             closing: None,

@@ -2,19 +2,21 @@
 
 use linkwork_assembly::Form;
 use linkwork_constraints::Unit;
-use linkwork_math::{Twist, quat_from_rotation_vector};
+use linkwork_math::{Twist, Wrench, quat_from_rotation_vector};
 use linkwork_solvers::{Report, Settings, Status};
 
 use super::assemble::{Bias, STOPS};
 use super::system::Source;
 use super::{Island, Stage};
 use crate::Error;
+use crate::model::Tracking;
 use crate::state::Part;
 
 /// The residual at which a step has converged, unless the options name one.
 pub(super) const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// The residual to aim for by default, so that a resting contact creeps by nanometres a second.
 const DEFAULT_TARGET: f64 = 1e-9;
+const STILL_TARGET: f64 = 1e-11;
 /// An overrun stop counts as this share of an equally open joint, since it cannot tear anything.
 const STOP_WEIGHT: f64 = 0.01;
 
@@ -30,13 +32,23 @@ impl Island {
                 settings.tolerance = settings.tolerance.min(0.2 * self.options.gap_tolerance / h);
             }
             if self.system.problem.has_inequalities() {
-                settings.target = DEFAULT_TARGET;
+                settings.target = self.target();
             }
             settings.target = settings.target.min(settings.tolerance);
         }
         settings.iterations = self.options.iterations;
         self.last_solve = self.solve_with(&settings)?;
         Ok(self.solve_status())
+    }
+
+    /// The residual to aim for. The forces that stopped a creeping island would set it creeping back,
+    /// so one that stands still must meet a lower target; then its warm start lasts for many steps.
+    fn target(&self) -> f64 {
+        let speed = |v: &Twist| v.linear.amax().max(v.angular.amax());
+        let mut targets = self.motion().1.iter().map(|velocity| 10.0 * speed(velocity));
+        let highest = targets
+            .try_fold(STILL_TARGET, |most, next| (next < DEFAULT_TARGET).then_some(most.max(next)));
+        highest.unwrap_or(DEFAULT_TARGET)
     }
 
     /// The last solve's status, judged by the step's tolerance and not the tighter one asked for.
@@ -158,6 +170,9 @@ impl Island {
         self.require(Stage::Advanced, "relinearize")?;
         self.measure_coordinates(|in_every_pass| !in_every_pass);
         self.linearize_at(super::evaluate::At::Trial);
+        self.turn_rows_to_velocities(h);
+        let free_energy = || self.kinetic_energy(self.system.problem.free_velocities());
+        self.free_energy = Some(self.free_energy.unwrap_or_else(free_energy));
         let Form::Bodies(bodies) = self.system.problem.form() else { return Ok(()) };
         self.scratch.masses.clear();
         self.scratch.masses.extend(bodies.masses());
@@ -180,6 +195,43 @@ impl Island {
             .zip(solved)
             .for_each(|(free, (v, dv))| *free = v - dv);
         Ok(())
+    }
+
+    /// A change δω turns a trial pose by h D δω, with D the derivative of exp at θ = h ω:
+    /// `D = E + (1 − cos θ) / θ² [θ] + (θ − sin θ) / θ³ [θ]²`. With D in the rows, passes converge
+    /// even on a wheel that turns by a radian a step.
+    fn turn_rows_to_velocities(&mut self, h: f64) {
+        let turn_rows = |entries: &mut [[f64; 6]], slots: &[u32]| {
+            for (block, &body) in
+                entries.chunks_mut((entries.len() / slots.len()).max(1)).zip(slots)
+            {
+                let turn = self.trial.velocities[body as usize].angular * h;
+                let angle = turn.norm().max(1e-4);
+                let (sin, cos) = angle.sin_cos();
+                let (first, second) = ((1.0 - cos) / angle.powi(2), (angle - sin) / angle.powi(3));
+                for row in block {
+                    let mut columns = Wrench::from(*row);
+                    let crossed = turn.cross(&columns.torque);
+                    columns.torque += turn.cross(&crossed) * second - crossed * first;
+                    *row = columns.into();
+                }
+            }
+        };
+        for joint in &self.plan.joints {
+            let slots = &self.plan.slots[joint.slots.clone()];
+            turn_rows(&mut self.jacobians[joint.entries()], slots);
+            if joint.tracking >= Tracking::Rows {
+                turn_rows(&mut self.coordinate_jacobians[joint.coordinate_entries()], slots);
+            }
+        }
+    }
+
+    /// The largest angle by which a body with a joint turns in the trial.
+    pub fn largest_turn(&self, h: f64) -> f64 {
+        let spins =
+            self.plan.slots.iter().filter_map(|&body| self.trial.velocities.get(body as usize));
+        let larger = |most: f64, next: f64| if next > most { next } else { most };
+        h * spins.map(|velocity| velocity.angular.norm_squared()).fold(0.0, larger).sqrt()
     }
 
     /// Whether the trial is beyond a stop that seemed too far away to need a row. If so, that stop

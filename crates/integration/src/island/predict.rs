@@ -1,12 +1,12 @@
 //! The velocities that the bodies would have if no row acted.
 
 use linkwork_assembly::BodyMass;
-use linkwork_constraints::{Context, Stiffness};
+use linkwork_constraints::Context;
 use linkwork_math::{Mat3, Twist, Vec3, Wrench};
 
-use super::evaluate::Moment;
 use super::{Island, Stage};
 use crate::Error;
+use crate::model::Inertial;
 
 /// The rotational inertia that a step solves with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,26 +27,38 @@ impl Island {
         let is_stiffened = inertia == Inertia::Stiffened && !self.plan.units.is_empty();
         if is_stiffened {
             self.sum_stiffness();
+        } else {
+            self.scratch.stiffness.clear();
         }
         self.system.clear();
         self.momenta.clear();
+        // A loop of its own, so that the processor overlaps the long sums of several bodies.
+        let bodies = self.plan.inertials.iter().zip(&self.now.poses).zip(&self.now.velocities);
+        self.momenta.extend(bodies.zip(&self.now.torques).map(
+            |(((inertial, pose), velocity), torque)| {
+                gyroscopic_step(
+                    inertial,
+                    &inertial.in_principal_axes(pose, &velocity.angular),
+                    &(torque * h),
+                    h,
+                )
+            },
+        ));
         let moving = self.plan.moving();
         self.trial.velocities[moving..].copy_from_slice(&self.now.velocities[moving..]);
         for (body, inertial) in self.plan.inertials.iter().enumerate() {
-            let axes = self.now.poses[body].rotation() * inertial.axes;
-            let (velocity, moments) = (&self.now.velocities[body], &inertial.moments);
-            let expected = self.now.torques[body] * h;
-            let momentum = gyroscopic_step(moments, &axes.tr_mul(&velocity.angular), &expected, h);
-            self.momenta.push(momentum);
-            let guess = axes * (momentum + expected).component_div(moments);
-            self.trial.velocities[body] = Twist::new(velocity.linear, guess);
+            let axes = inertial.world_axes(&self.now.poses[body]);
+            let (velocity, momentum) = (&self.now.velocities[body], self.momenta[body]);
+            let guess =
+                (momentum + self.now.torques[body] * h).component_mul(&inertial.inverse_moments);
+            self.trial.velocities[body] = Twist::new(velocity.linear, axes * guess);
 
-            let mut tensor = world_inertia(&axes, moments);
+            let mut tensor = world_inertia(&axes, &inertial.moments);
             if is_stiffened {
                 let stiffness = &self.scratch.stiffness[body];
                 let size = 0.5 * stiffness.trace();
-                if h * h * size > moments.max() {
-                    tensor += stiffness * (h * h - moments.max() / size);
+                if h * h * size > inertial.largest_moment {
+                    tensor += stiffness * (h * h - inertial.largest_moment / size);
                 }
             }
             let mass = BodyMass::new(inertial.mass, &tensor).map_err(|_| self.non_finite(body))?;
@@ -58,7 +70,7 @@ impl Island {
             }
             self.system.problem.add_body(mass, Twist::new(linear, angular))?;
         }
-        self.stage = Stage::Predicted;
+        (self.stage, self.free_energy) = (Stage::Predicted, None);
         Ok(())
     }
 
@@ -67,7 +79,7 @@ impl Island {
     pub(super) fn add_bodies(&mut self, at_rest: bool) -> Result<(), Error> {
         self.system.clear();
         for (body, inertial) in self.plan.inertials.iter().enumerate() {
-            let axes = self.now.poses[body].rotation() * inertial.axes;
+            let axes = inertial.world_axes(&self.now.poses[body]);
             let mass = BodyMass::new(inertial.mass, &world_inertia(&axes, &inertial.moments));
             let velocity = if at_rest { Twist::ZERO } else { self.now.velocities[body] };
             self.system.problem.add_body(mass.map_err(|_| self.non_finite(body))?, velocity)?;
@@ -99,20 +111,6 @@ impl Island {
         }
         true
     }
-
-    pub(super) fn sum_stiffness(&mut self) {
-        let (plan, now, totals) = (&self.plan, &self.now, &mut self.scratch.stiffness);
-        totals.clear();
-        totals.resize(plan.bodies.len(), Mat3::zeros());
-        let moment = Moment { now, poses: &now.poses, time: now.time, step: self.options.timestep };
-        for joint in &plan.joints {
-            if let Some(constraint) = &joint.constraint {
-                let mut stiffness = Stiffness::new(totals, &plan.slots[joint.slots.clone()]);
-                let forces = &now.row_forces[joint.rows.clone()];
-                constraint.stiffness(&moment.context(plan, joint), forces, &mut stiffness);
-            }
-        }
-    }
 }
 
 /// I = R diag(λ) Rᵀ.
@@ -129,14 +127,15 @@ pub(super) fn world_inertia(axes: &Mat3, moments: &Vec3) -> Mat3 {
 /// the midpoint rule makes the term do no work, and c = the middle moment makes that exact for an
 /// axisymmetric body. `expected` is a guess at h τ: without it, Ω_mid would leave a hinge's axis
 /// and the hinge would take energy in bringing it back.
-#[inline]
-fn gyroscopic_step(moments: &Vec3, spin: &Vec3, expected: &Vec3, h: f64) -> Vec3 {
+#[inline(always)]
+fn gyroscopic_step(inertial: &Inertial, spin: &Vec3, expected: &Vec3, h: f64) -> Vec3 {
+    let moments = &inertial.moments;
     let (d0, d1, d2) = (moments.x, moments.y, moments.z);
-    let middle = d0.max(d1).min(d0.min(d1).max(d2));
-    let unevenness = moments.add_scalar(-middle) * (0.5 * h);
+    let unevenness = moments.add_scalar(-inertial.middle_moment) * (0.5 * h);
     let momentum = moments.component_mul(spin);
     let half_impulse = unevenness.component_mul(spin).cross(spin) + expected * 0.5;
-    let a = unevenness.component_mul(&(spin + half_impulse.component_div(moments)));
+    let a =
+        unevenness.component_mul(&(spin + half_impulse.component_mul(&inertial.inverse_moments)));
     // (D − [a]) Ω_mid = D Ω + h τ / 2, solved by its adjugate.
     let (right, scaled) = (momentum + expected * 0.5, moments.component_mul(&a));
     let minors = Vec3::new(d1 * d2, d0 * d2, d0 * d1);

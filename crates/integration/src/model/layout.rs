@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use linkwork_assembly::Islands;
-use linkwork_math::{Mat3, Vec3, principal_axes};
+use linkwork_constraints::BodyPose;
+use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
 use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion, Relation};
 
@@ -14,21 +15,48 @@ pub(crate) struct Inertial {
     /// The principal moments, and the axes as columns in the body's frame.
     pub moments: Vec3,
     pub axes: Mat3,
+    /// Whether those axes are the body's own, which saves a rotation.
+    is_aligned: bool,
+    pub inverse_moments: Vec3,
+    pub middle_moment: f64,
+    pub largest_moment: f64,
     /// The acceleration that gravity gives it.
     pub gravity: Vec3,
 }
 
 impl Inertial {
     fn new(body: &Body, gravity: &Vec3) -> Self {
-        let (moments, axes) = principal_axes(&body.mass.inertia);
+        let inertia = &body.mass.inertia;
+        let is_aligned = *inertia == Mat3::from_diagonal(&inertia.diagonal());
+        let (moments, axes) = if is_aligned {
+            (inertia.diagonal(), Quat::identity())
+        } else {
+            principal_axes(inertia)
+        };
         let is_moving = body.motion == Motion::Moving;
-        let gravity = if is_moving { gravity * body.gravity_scale } else { Vec3::zeros() };
         Self {
             mass: body.mass.mass,
             moments,
             axes: axes.to_rotation_matrix().into_inner(),
-            gravity,
+            is_aligned,
+            inverse_moments: moments.map(f64::recip),
+            middle_moment: moments.x.max(moments.y).min(moments.x.min(moments.y).max(moments.z)),
+            largest_moment: moments.max(),
+            gravity: if is_moving { gravity * body.gravity_scale } else { Vec3::zeros() },
         }
+    }
+
+    /// The principal axes in the world, as columns.
+    #[inline(always)]
+    pub fn world_axes(&self, pose: &BodyPose) -> Mat3 {
+        if self.is_aligned { *pose.rotation() } else { pose.rotation() * self.axes }
+    }
+
+    /// A vector of the world in principal axes.
+    #[inline(always)]
+    pub fn in_principal_axes(&self, pose: &BodyPose, vector: &Vec3) -> Vec3 {
+        let local = pose.rotation().transpose() * vector;
+        if self.is_aligned { local } else { self.axes.transpose() * local }
     }
 }
 

@@ -11,3 +11,4 @@ mod joint_space;
 mod joints;
 mod replay;
 mod support;
+mod violence;
