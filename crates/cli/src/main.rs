@@ -11,6 +11,7 @@ mod recorders;
 mod run;
 mod solve;
 mod terminal;
+mod track;
 
 use std::process::ExitCode;
 
@@ -21,7 +22,7 @@ use failure::Failure;
 
 /// Exact, fast rigid multibody dynamics.
 #[derive(Parser)]
-#[command(name = "linkwork", version, args_override_self = true, after_help = AFTER_HELP)]
+#[command(name = "linkwork", bin_name = "linkwork", version, args_override_self = true, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +48,8 @@ enum Command {
     Solve(solve::SolveArgs),
     /// Run several solvers or integrators on one model or saved problem
     Compare(compare::CompareArgs),
+    /// Make a character follow a motion clip with joint torques
+    Track(track::TrackArgs),
 }
 
 /// A command's result, for a person and for a script.
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Command::Scenes => Ok(scenes()),
         Command::Solve(args) => solve::solve(args),
         Command::Compare(args) => compare::compare(args),
+        Command::Track(args) => track::track(args),
     };
     match answer.and_then(|answer| show(answer, cli.json)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -15,9 +15,9 @@ const PALETTE: [RGBColor; 8] = [
     RGBColor(26, 148, 96),
     RGBColor(204, 51, 63),
     RGBColor(131, 84, 196),
-    RGBColor(14, 150, 176),
-    RGBColor(140, 98, 57),
-    RGBColor(102, 113, 127),
+    RGBColor(29, 39, 51),
+    RGBColor(64, 190, 220),
+    RGBColor(160, 120, 70),
 ];
 /// A line with no more points than this has each of them marked.
 const MOST_MARKED_POINTS: usize = 24;

@@ -3,21 +3,27 @@ import { PART_FLOATS, contactsAt } from "./data.js";
 import { turnZTo } from "./vector.js";
 /** @import { Replay } from "./data.js" */
 
-const ARROW_COLOR = [0.9, 0.16, 0.22, 1];
+const ARROW_COLOR = [0.85, 0.1, 0.5, 1];
 /** Impacts are cut off at this many times the length of a typical force. */
-const LONGEST_ARROW = 2.5;
+const LONGEST_ARROW = 2;
+
+/** @type {(contacts: Float32Array) => number} */
+function largestForce(contacts) {
+  let largest = 0;
+  for (let i = 3; i < contacts.length; i += 6) {
+    largest = Math.max(largest, Math.hypot(contacts[i], contacts[i + 1], contacts[i + 2]));
+  }
+  return largest;
+}
 
 export class ForceArrows {
   /** @param {Replay} replay */
   constructor(replay) {
     this.replay = replay;
-    const contacts = replay.floats("contacts");
-    const sizes = new Float32Array(contacts.length / 6)
-      .map((_, i) => Math.hypot(contacts[6 * i + 3], contacts[6 * i + 4], contacts[6 * i + 5]))
-      .sort();
-    /** Nine forces in ten are below this one, in newtons. It is drawn `length` metres long. */
-    this.typical = sizes[Math.floor(0.9 * sizes.length)] || 1;
-    this.length = 5 * replay.detail;
+    const peaks = replay.times.map((time) => largestForce(contactsAt(replay, time))).filter((peak) => peak > 0);
+    /** The median of the frames' largest forces, in newtons. It is drawn `length` metres long. */
+    this.typical = peaks.sort((a, b) => a - b)[peaks.length >> 1] ?? 1;
+    this.length = Math.min(9 * replay.detail, 0.3 * replay.extent);
   }
 
   /** @param {number} time */
@@ -28,7 +34,7 @@ export class ForceArrows {
       const force = [...contacts.subarray(6 * i + 3, 6 * i + 6)];
       const size = Math.hypot(...force);
       const length = this.length * Math.min(size / this.typical, LONGEST_ARROW);
-      const width = Math.min(0.13 * this.replay.detail, 0.08 * length);
+      const width = Math.min(0.02 * this.length, 0.08 * length);
       const rotation = turnZTo(force.map((x) => x / size));
       const place = contacts.subarray(6 * i, 6 * i + 3);
       parts.set([...place, 0, ...rotation, width, width, length, 0, ...ARROW_COLOR], i * PART_FLOATS);

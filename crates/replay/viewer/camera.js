@@ -19,7 +19,7 @@ export class Camera {
   reset(size = this.size) {
     this.size = size;
     this.pan = [0, 0, 0];
-    [this.yaw, this.pitch, this.distance] = [this.homeYaw, 0.33, (0.52 * size) / HALF_VIEW];
+    [this.yaw, this.pitch, this.distance] = [this.homeYaw, 0.33, (0.5 * size) / HALF_VIEW];
   }
 
   get target() {

@@ -4,6 +4,7 @@ import { indexAt } from "./data.js";
 /** @typedef {{label: string, color: string, values: Float32Array}} Series */
 
 const MARGIN = { left: 50, right: 8, top: 8, bottom: 20 };
+const STRIP_PIXELS = 2;
 
 /** Gives a canvas one pixel for each of the screen's. @type {(canvas: HTMLCanvasElement) => void} */
 export function fitCanvas(canvas) {
@@ -18,13 +19,13 @@ function short(x, digits) {
   return plain ? `${rounded}` : rounded.toExponential().replace("e+", "e");
 }
 
-/** About four round numbers. @type {(low: number, high: number, smallestStep: number) => number[]} */
+/** A few round numbers. @type {(low: number, high: number, smallestStep: number) => number[]} */
 function ticks(low, high, smallestStep) {
-  const rough = Math.max((high - low) / 4.5, smallestStep);
+  const rough = Math.max((high - low) / 5.5, smallestStep);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * ([1, 2, 5].find((k) => k * unit >= rough) ?? 10);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+  return Array.from({ length: Math.floor(high / step + 1e-6) - first + 1 }, (_, i) => (first + i) * step);
 }
 
 export class Plot {
@@ -94,9 +95,25 @@ export class Plot {
     for (const { color, values } of [...this.series].reverse()) {
       pen.strokeStyle = color;
       pen.beginPath();
-      values.forEach((value, i) => pen.lineTo(this.x(this.times[i]), this.y(this.logarithmic ? Math.log10(value) : value)));
+      if (this.logarithmic) this.tracePeaks(pen, values);
+      else values.forEach((value, i) => pen.lineTo(this.x(this.times[i]), this.y(value)));
       pen.stroke();
     }
+  }
+
+  /**
+   * Errors jump by decades from step to step, so only the worst in each strip of pixels is drawn.
+   * @param {CanvasRenderingContext2D} pen @param {Float32Array} values
+   */
+  tracePeaks(pen, values) {
+    const strip = (/** @type {number} */ i) => Math.floor(this.x(this.times[i]) / STRIP_PIXELS);
+    let worst = 0;
+    values.forEach((value, i) => {
+      worst = Math.max(worst, value);
+      if (strip(i + 1) === strip(i)) return;
+      pen.lineTo(this.x(this.times[i]), this.y(Math.log10(worst)));
+      worst = 0;
+    });
   }
 
   /** @param {CanvasRenderingContext2D} pen */
