@@ -1,1 +1,0 @@
-//! Benchmarks of linkwork and its comparison with other engines.
