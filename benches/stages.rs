@@ -32,14 +32,21 @@ fn detection(criterion: &mut Criterion) {
             }
             for (i, (_, collider)) in model.colliders().enumerate() {
                 if let Some(filter) = collider.filter {
-                    builder.collider(i, index(collider.body), &collider.shape, &collider.pose, filter);
+                    builder.collider(
+                        i,
+                        index(collider.body),
+                        &collider.shape,
+                        &collider.pose,
+                        filter,
+                    );
                 }
             }
             for (_, joint) in model.joints() {
                 builder.exclude(index(joint.bodies()[0]), index(joint.bodies()[1]));
             }
             let scene = builder.build().expect("valid shapes");
-            let poses: Vec<Pose> = model.bodies().map(|(id, _)| simulation.pose(id).expect("a body")).collect();
+            let poses: Vec<Pose> =
+                model.bodies().map(|(id, _)| simulation.pose(id).expect("a body")).collect();
             let sweeps = vec![Sweep { translation: Vec3::zeros(), slack: 5e-4 }; poses.len()];
             let (mut detector, mut contacts) = (Detector::default(), Vec::new());
             bencher.iter(|| detector.detect(&scene, &poses, &sweeps, &mut contacts));
@@ -51,18 +58,25 @@ fn assembly(criterion: &mut Criterion) {
     for name in ["chain-100", "sagnet-10", "ragdoll"] {
         let simulation = under_way(name);
         let linearize = || simulation.linearize().expect("a problem").problem;
-        criterion.bench_function(&format!("assembly/rows/{name}"), |bencher| bencher.iter(linearize));
+        criterion
+            .bench_function(&format!("assembly/rows/{name}"), |bencher| bencher.iter(linearize));
         let problem = linearize();
-        criterion.bench_function(&format!("assembly/delassus/{name}"), |bencher| bencher.iter(|| problem.delassus(0.0)));
+        criterion.bench_function(&format!("assembly/delassus/{name}"), |bencher| {
+            bencher.iter(|| problem.delassus(0.0))
+        });
     }
 }
 
 /// Each solver from a cold start, on the problem of one step, with its workspace reused.
 fn solvers(criterion: &mut Criterion) {
-    let solvers: [&dyn Solver; 5] = [&Auto::new(), &Cholesky::new(), &Pgs::new(), &Newton::new(), &Admm::new()];
+    let solvers: [&dyn Solver; 5] =
+        [&Auto::new(), &Cholesky::new(), &Pgs::new(), &Newton::new(), &Admm::new()];
     for name in ["chain-100", "sagnet-10", "ragdoll", "stack-20"] {
         let problem = under_way(name).last_problem().expect("a problem").problem;
-        for solver in solvers.iter().filter(|solver| problem.groups().iter().all(|g| solver.supports(g.law()))) {
+        for solver in solvers
+            .iter()
+            .filter(|solver| problem.groups().iter().all(|g| solver.supports(g.law())))
+        {
             let mut workspace = solver.workspace();
             let mut solve = |mut solution| {
                 workspace.prepare(&problem).expect("a supported problem");
@@ -77,7 +91,16 @@ fn solvers(criterion: &mut Criterion) {
 
 /// The same ten steps each time, so that the work does not drift as a scene settles.
 fn steps(criterion: &mut Criterion) {
-    for name in ["chain-100", "heavy-1e6", "fourbar", "sagnet-10", "ragdoll", "stack-20", "pyramid-210", "pile"] {
+    for name in [
+        "chain-100",
+        "heavy-1e6",
+        "fourbar",
+        "sagnet-10",
+        "ragdoll",
+        "stack-20",
+        "pyramid-210",
+        "pile",
+    ] {
         let mut prepared = None;
         criterion.bench_function(&format!("ten steps/{name}"), |bencher| {
             let (start, simulation) = prepared.get_or_insert_with(|| {

@@ -18,9 +18,14 @@ pub fn print(plan: &Plan) -> Result<usize> {
         "Cost of holding every joint to 1 mm, in ms for each simulated second",
         &["Scene", "linkwork", "Its gap, m", "Rapier", "MuJoCo"],
     );
-    for (scene, rate, seconds) in JOINTED.into_iter().filter(|row| plan.includes("accuracy", row.0)) {
+    for (scene, rate, seconds) in JOINTED.into_iter().filter(|row| plan.includes("accuracy", row.0))
+    {
         let model = scenes::build(scene)?;
-        let trial = Trial { steps: (plan.share * seconds * f64::from(rate)) as usize, rate: f64::from(rate), patience: plan.patience };
+        let trial = Trial {
+            steps: (plan.share * seconds * f64::from(rate)) as usize,
+            rate: f64::from(rate),
+            patience: plan.patience,
+        };
         let mut ours = Linkwork::new(&model, Some(1))?;
         let cost = trial.cost(ours.advance(trial.steps, true)?, trial.steps);
         let rapier = trial.cheapest(|substeps| Rapier::new(&model, Some(substeps)));
@@ -28,7 +33,14 @@ pub fn print(plan: &Plan) -> Result<usize> {
         let mujoco = plan.python.as_ref().map_or("skipped".into(), |python| {
             trial.cheapest(|substeps| {
                 let source = Source::Text(text.clone());
-                MuJoCo::new(python, source, model.timestep(), Some(substeps), Controls::default(), plan.patience / 4)
+                MuJoCo::new(
+                    python,
+                    source,
+                    model.timestep(),
+                    Some(substeps),
+                    Controls::default(),
+                    plan.patience / 4,
+                )
             })
         });
         table.row(&[scene, &cost, &magnitude(ours.accuracy()?.joint_gap), &rapier, &mujoco]);
@@ -61,7 +73,9 @@ impl Trial {
                 let steps = (self.steps - done).min(1 + done / 4);
                 match engine.advance(steps, true) {
                     Ok(leg) => (time, done) = (time + leg, done + steps),
-                    Err(error) if spent + clock.elapsed() > self.patience => return error.to_string(),
+                    Err(error) if spent + clock.elapsed() > self.patience => {
+                        return error.to_string();
+                    }
                     Err(_) => break,
                 }
                 let holds = engine.accuracy().is_ok_and(|accuracy| accuracy.joint_gap <= LIMIT);

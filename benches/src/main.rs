@@ -46,7 +46,8 @@ struct Plan {
 
 impl Plan {
     fn includes(&self, table: &str, row: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| table == filter || row.contains(filter))
+        self.filters.is_empty()
+            || self.filters.iter().any(|filter| table == filter || row.contains(filter))
     }
 }
 
@@ -63,9 +64,17 @@ fn run(arguments: Arguments) -> Result<()> {
     let version = engines::mujoco_version(&python);
     match &version {
         Some(version) => eprintln!("MuJoCo {version}"),
-        None => eprintln!("notice: MuJoCo is skipped, because `{python}` cannot import it; see --python"),
+        None => eprintln!(
+            "notice: MuJoCo is skipped, because `{python}` cannot import it; see --python"
+        ),
     }
-    let seconds = if arguments.quick { 0.3 } else if arguments.thorough { 20.0 } else { 2.0 };
+    let seconds = if arguments.quick {
+        0.3
+    } else if arguments.thorough {
+        20.0
+    } else {
+        2.0
+    };
     let plan = Plan {
         filters: arguments.filters,
         share: if arguments.quick { 0.2 } else { 1.0 },
@@ -73,7 +82,11 @@ fn run(arguments: Arguments) -> Result<()> {
         python: version.map(|_| python),
     };
     let rows = speed::print(&plan)? + scale::print(&plan)? + equal_accuracy::print(&plan)?;
-    if rows == 0 { Err(format!("no row that can be run matches {:?}", plan.filters).into()) } else { Ok(()) }
+    if rows == 0 {
+        Err(format!("no row that can be run matches {:?}", plan.filters).into())
+    } else {
+        Ok(())
+    }
 }
 
 fn main() -> ExitCode {

@@ -48,16 +48,25 @@ impl Runner {
 }
 
 /// Runs every engine for `steps`. The first `unlimited` of them are never stopped early.
-pub fn race(engines: Vec<Result<Box<dyn Engine>>>, unlimited: usize, steps: usize, patience: Duration) -> Vec<Result<Outcome>> {
+pub fn race(
+    engines: Vec<Result<Box<dyn Engine>>>,
+    unlimited: usize,
+    steps: usize,
+    patience: Duration,
+) -> Vec<Result<Outcome>> {
     let runner = |engine| Runner { engine, legs: Vec::new(), accuracy: Accuracy::default() };
-    let mut runners: Vec<Result<Runner>> = engines.into_iter().map(|engine| engine.map(runner)).collect();
+    let mut runners: Vec<Result<Runner>> =
+        engines.into_iter().map(|engine| engine.map(runner)).collect();
     let clock = Instant::now();
     for pass in 0..MOST_PASSES {
         for leg in 0..LEGS {
             let length = steps * (leg + 1) / LEGS - steps * leg / LEGS;
             for (i, slot) in runners.iter_mut().enumerate() {
-                let limit = if i < unlimited && pass == 0 { Duration::MAX } else { patience * TOO_SLOW };
-                if let Ok(Err(error)) = slot.as_mut().map(|runner| runner.run_leg(pass, leg, length, limit)) {
+                let limit =
+                    if i < unlimited && pass == 0 { Duration::MAX } else { patience * TOO_SLOW };
+                if let Ok(Err(error)) =
+                    slot.as_mut().map(|runner| runner.run_leg(pass, leg, length, limit))
+                {
                     *slot = Err(error);
                 }
             }
@@ -68,7 +77,11 @@ pub fn race(engines: Vec<Result<Box<dyn Engine>>>, unlimited: usize, steps: usiz
     }
     let outcome = |runner: Runner| {
         let steps: usize = runner.legs.iter().map(|leg| leg.0).sum();
-        Outcome { seconds_per_step: runner.total().as_secs_f64() / steps as f64, steps, accuracy: runner.accuracy }
+        Outcome {
+            seconds_per_step: runner.total().as_secs_f64() / steps as f64,
+            steps,
+            accuracy: runner.accuracy,
+        }
     };
     runners.into_iter().map(|runner| runner.map(outcome)).collect()
 }

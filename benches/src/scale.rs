@@ -16,15 +16,26 @@ type Setup = (&'static str, Option<usize>);
 const ROWS: [(&str, Setup, Setup, f64); 5] = [
     ("chain-10000 against chain-1000", ("chain-10000", Some(1)), ("chain-1000", Some(1)), 120.0),
     ("chain-100000 against chain-10000", ("chain-100000", Some(1)), ("chain-10000", Some(1)), 36.0),
-    ("ragdolls-1000 against ragdolls-100", ("ragdolls-1000", Some(1)), ("ragdolls-100", Some(1)), 144.0),
-    ("ragdolls-100, one thread against two", ("ragdolls-100", Some(1)), ("ragdolls-100", Some(2)), 240.0),
+    (
+        "ragdolls-1000 against ragdolls-100",
+        ("ragdolls-1000", Some(1)),
+        ("ragdolls-100", Some(1)),
+        144.0,
+    ),
+    (
+        "ragdolls-100, one thread against two",
+        ("ragdolls-100", Some(1)),
+        ("ragdolls-100", Some(2)),
+        240.0,
+    ),
     ("ragdoll, all threads against one", ("ragdoll", None), ("ragdoll", Some(1)), 720.0),
 ];
 
 /// Prints the table, and returns its number of rows.
 pub fn print(plan: &Plan) -> Result<usize> {
     let mut table = Table::new("Scale", &["Comparison", "µs a step", "Against", "Ratio", "Notes"]);
-    for (name, first, second, steps) in ROWS.into_iter().filter(|row| plan.includes("scale", row.0)) {
+    for (name, first, second, steps) in ROWS.into_iter().filter(|row| plan.includes("scale", row.0))
+    {
         let engine = |(scene, threads): Setup| -> Result<Box<dyn Engine>> {
             Ok(Box::new(Linkwork::new(&scenes::build(scene)?, threads)?))
         };

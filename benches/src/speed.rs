@@ -56,7 +56,17 @@ fn entrant(name: &str, engine: Result<impl Engine + 'static>) -> (String, Result
 pub fn print(plan: &Plan) -> Result<usize> {
     let mut table = Table::new(
         "Time per step",
-        &["Scene", "Engine", "µs a step", "linkwork ÷ this", "Joint gap, m", "Penetration, m", "Drift, m", "Energy change, J", "Notes"],
+        &[
+            "Scene",
+            "Engine",
+            "µs a step",
+            "linkwork ÷ this",
+            "Joint gap, m",
+            "Penetration, m",
+            "Drift, m",
+            "Energy change, J",
+            "Notes",
+        ],
     );
     let jointed = JOINTED.map(|(scene, rate, seconds)| (scene, rate, seconds, Kind::Plain));
     for (scene, rate, seconds, kind) in jointed.into_iter().chain(OTHERS) {
@@ -71,11 +81,23 @@ pub fn print(plan: &Plan) -> Result<usize> {
             continue;
         }
         let Some(shared) = std::env::var_os("LINKWORK_SHARED") else {
-            eprintln!("notice: {name:?} is skipped; it needs $LINKWORK_SHARED/models/gymnasium/humanoid.xml");
+            eprintln!(
+                "notice: {name:?} is skipped; it needs $LINKWORK_SHARED/models/gymnasium/humanoid.xml"
+            );
             continue;
         };
-        let (path, steps) = (PathBuf::from(shared).join("models/gymnasium/humanoid.xml"), (plan.share * 1200.0) as usize);
-        run(plan, &mut table, name, humanoid(plan, path, is_driven.then_some(steps))?, steps, Kind::Plain);
+        let (path, steps) = (
+            PathBuf::from(shared).join("models/gymnasium/humanoid.xml"),
+            (plan.share * 1200.0) as usize,
+        );
+        run(
+            plan,
+            &mut table,
+            name,
+            humanoid(plan, path, is_driven.then_some(steps))?,
+            steps,
+            Kind::Plain,
+        );
     }
     Ok(table.rows)
 }
@@ -90,14 +112,18 @@ fn built_in(plan: &Plan, scene: &str, rate: u32, kind: Kind) -> Result<Entrants>
     let model = at_rate(&scenes::build(scene)?, rate)?;
     let mut entrants = vec![entrant("linkwork", Linkwork::new(&model, Some(1)))];
     if kind == Kind::Pouring {
-        let swept = Linkwork::new(&model, Some(1)).map(|engine| engine.with_solver(Arc::new(Pgs::with_sweeps(PGS_SWEEPS))));
+        let swept = Linkwork::new(&model, Some(1))
+            .map(|engine| engine.with_solver(Arc::new(Pgs::with_sweeps(PGS_SWEEPS))));
         entrants.push(entrant(&format!("linkwork, pgs with {PGS_SWEEPS} sweeps"), swept));
     }
     let model = if kind == Kind::Resting { pressed_together(&model)? } else { model };
     entrants.push(entrant("Rapier", Rapier::new(&model, None)));
     if let Some(python) = &plan.python {
         let source = Source::Text(to_mjcf(&model)?);
-        entrants.push(entrant("MuJoCo", MuJoCo::new(python, source, model.timestep(), None, Controls::default(), plan.patience)));
+        entrants.push(entrant(
+            "MuJoCo",
+            MuJoCo::new(python, source, model.timestep(), None, Controls::default(), plan.patience),
+        ));
     }
     Ok(entrants)
 }
@@ -115,11 +141,19 @@ fn pressed_together(model: &Model) -> Result<Model> {
 /// Rapier is left out: it has neither the humanoid's compound joints nor their armature.
 fn humanoid(plan: &Plan, path: PathBuf, driven_steps: Option<usize>) -> Result<Entrants> {
     let model = at_rate(&mjcf::load(&path, &mjcf::Options::default())?.model, 240)?;
-    let controls = driven_steps.map_or_else(Controls::default, |steps| Controls::random(&model, steps));
+    let controls =
+        driven_steps.map_or_else(Controls::default, |steps| Controls::random(&model, steps));
     let ours = Linkwork::new(&model, Some(1)).map(|engine| engine.with_controls(controls.clone()));
     let mut entrants = vec![entrant("linkwork", ours)];
     if let Some(python) = &plan.python {
-        let theirs = MuJoCo::new(python, Source::File(path), model.timestep(), None, controls, plan.patience);
+        let theirs = MuJoCo::new(
+            python,
+            Source::File(path),
+            model.timestep(),
+            None,
+            controls,
+            plan.patience,
+        );
         entrants.push(entrant("MuJoCo", theirs));
     }
     Ok(entrants)
@@ -138,8 +172,11 @@ fn run(plan: &Plan, table: &mut Table, scene: &str, entrants: Entrants, steps: u
                 continue;
             }
         };
-        let ratios = outcomes[..ours].iter().flatten().filter(|_| i >= ours && outcome.steps == steps);
-        let ratios: Vec<_> = ratios.map(|ours| format!("{:.2}", ours.seconds_per_step / outcome.seconds_per_step)).collect();
+        let ratios =
+            outcomes[..ours].iter().flatten().filter(|_| i >= ours && outcome.steps == steps);
+        let ratios: Vec<_> = ratios
+            .map(|ours| format!("{:.2}", ours.seconds_per_step / outcome.seconds_per_step))
+            .collect();
         let accuracy = &outcome.accuracy;
         table.row(&[
             scene,

@@ -17,7 +17,8 @@ impl Table {
             println!("\n### {}\n\n| {} |", self.title, self.columns.join(" | "));
             println!("{}|", "|---".repeat(self.columns.len()));
         }
-        let cell = |i: usize| cells.get(i).map_or(String::new(), |text| text.replace(['|', '\n'], " "));
+        let cell =
+            |i: usize| cells.get(i).map_or(String::new(), |text| text.replace(['|', '\n'], " "));
         println!("| {} |", (0..self.columns.len()).map(cell).collect::<Vec<_>>().join(" | "));
         self.rows += 1;
     }

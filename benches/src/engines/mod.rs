@@ -54,7 +54,8 @@ impl Controls {
     /// Seeded, and uniform over each actuator's range.
     pub fn random(model: &Model, steps: usize) -> Self {
         let mut rng = fastrand::Rng::with_seed(1);
-        let ranges: Vec<_> = model.actuators().map(|(_, actuator)| actuator.control_range).collect();
+        let ranges: Vec<_> =
+            model.actuators().map(|(_, actuator)| actuator.control_range).collect();
         let mut draw = || ranges.iter().map(|[low, high]| low + (high - low) * rng.f64()).collect();
         Self((0..steps.div_ceil(Self::HOLD)).map(|_| draw()).collect())
     }
@@ -77,12 +78,18 @@ impl Pivot {
         let constraint: &dyn Constraint = joint.constraint().ok_or_else(unsupported)?.as_ref();
         let saved = constraint.save().ok_or_else(unsupported)?;
         let axis = match (saved.kind.as_str(), &saved.parameters[..]) {
-            _ if joint.coordinates.iter().any(|q| q.limits.is_some() || q.damping != 0.0) => return Err(unsupported().into()),
+            _ if joint.coordinates.iter().any(|q| q.limits.is_some() || q.damping != 0.0) => {
+                return Err(unsupported().into());
+            }
             ("ball", _) => None,
             ("hinge", &[.., x, y, z]) => Some(Vec3::new(x, y, z).normalize()),
             _ => return Err(unsupported().into()),
         };
-        Ok(Self { bodies: joint.bodies().try_into()?, frames: [0, 1].map(|k| constraint.frame(k)), axis })
+        Ok(Self {
+            bodies: joint.bodies().try_into()?,
+            frames: [0, 1].map(|k| constraint.frame(k)),
+            axis,
+        })
     }
 }
 
@@ -99,11 +106,15 @@ mod tests {
             let mut builder = scenes::build(scene)?.to_builder();
             builder.set_timestep(1e-4)?;
             let model = builder.build()?;
-            let mut engines: [Box<dyn Engine>; 2] = [Box::new(Linkwork::new(&model, Some(1))?), Box::new(Rapier::new(&model, None)?)];
+            let mut engines: [Box<dyn Engine>; 2] =
+                [Box::new(Linkwork::new(&model, Some(1))?), Box::new(Rapier::new(&model, None)?)];
             let [ours, theirs] = engines.each_mut().map(|engine| {
                 engine.advance(2300, true).and_then(|_| engine.accuracy()).expect("a run")
             });
-            assert!((ours.drift - theirs.drift).abs() < 0.01 * ours.drift + 1e-9, "{scene}: {ours:?} {theirs:?}");
+            assert!(
+                (ours.drift - theirs.drift).abs() < 0.01 * ours.drift + 1e-9,
+                "{scene}: {ours:?} {theirs:?}"
+            );
             assert!(theirs.joint_gap < 1e-4 && theirs.penetration < 5e-3, "{scene}: {theirs:?}");
         }
         Ok(())

@@ -27,18 +27,31 @@ pub struct MuJoCo {
 }
 
 pub fn mujoco_version(python: &str) -> Option<String> {
-    let output = Command::new(python).args(["-c", "import mujoco; print(mujoco.__version__)"]).output().ok()?;
+    let output = Command::new(python)
+        .args(["-c", "import mujoco; print(mujoco.__version__)"])
+        .output()
+        .ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 impl MuJoCo {
     /// With `substeps` the equalities are also made as stiff as that shorter step allows.
-    pub fn new(python: &str, source: Source, timestep: f64, substeps: Option<usize>, controls: Controls, patience: Duration) -> Result<Self> {
+    pub fn new(
+        python: &str,
+        source: Source,
+        timestep: f64,
+        substeps: Option<usize>,
+        controls: Controls,
+        patience: Duration,
+    ) -> Result<Self> {
         let mut command = Command::new(python);
-        let mut process = command.args(["-c", WORKER]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut process =
+            command.args(["-c", WORKER]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = BufReader::new(process.stdout.take().ok_or("no pipe from Python")?);
         let (sender, replies) = channel();
-        std::thread::spawn(move || output.lines().map_while(std::io::Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            output.lines().map_while(std::io::Result::ok).try_for_each(|line| sender.send(line))
+        });
         let (text, file) = match source {
             Source::Text(text) => (Some(text), None),
             Source::File(path) => (None, Some(path)),

@@ -24,7 +24,12 @@ impl Linkwork {
         options.threads = threads;
         simulation.set_options(options)?;
         let start_energy = simulation.energy().total();
-        Ok(Self { simulation, controls: Controls::default(), start_energy, accuracy: Accuracy::default() })
+        Ok(Self {
+            simulation,
+            controls: Controls::default(),
+            start_energy,
+            accuracy: Accuracy::default(),
+        })
     }
 
     pub fn with_solver(mut self, solver: Arc<dyn Solver>) -> Self {
@@ -57,7 +62,11 @@ impl Engine for Linkwork {
         let (mut hasher, mut drift) = (DefaultHasher::new(), 0.0);
         for (id, body) in self.simulation.model().bodies() {
             let pose = self.simulation.pose(id)?;
-            pose.translation.vector.iter().chain(&pose.rotation.coords).for_each(|x| hasher.write_u64(x.to_bits()));
+            pose.translation
+                .vector
+                .iter()
+                .chain(&pose.rotation.coords)
+                .for_each(|x| hasher.write_u64(x.to_bits()));
             drift = (pose.translation.vector - body.pose.translation.vector).norm();
         }
         let energy_change = self.simulation.energy().total() - self.start_energy;

@@ -38,7 +38,8 @@ impl Rapier {
         parameters.dt = model.timestep();
         parameters.num_solver_iterations = substeps.unwrap_or(parameters.num_solver_iterations);
 
-        let index: HashMap<BodyId, usize> = model.bodies().enumerate().map(|(i, (id, _))| (id, i)).collect();
+        let index: HashMap<BodyId, usize> =
+            model.bodies().enumerate().map(|(i, (id, _))| (id, i)).collect();
         let (mut handles, mut anchors, mut scene) = (Vec::new(), Vec::new(), SceneBuilder::new());
         for (id, body) in model.bodies() {
             handles.push(world.insert_body(rigid_body(body)));
@@ -56,7 +57,8 @@ impl Rapier {
             anchors.push([(a, pivot.frames[0]), (b, pivot.frames[1])]);
             scene.exclude(a, b);
         }
-        let start_energy = model.bodies().map(|(_, body)| energy(model, body, &body.pose, &Twist::ZERO)).sum();
+        let start_energy =
+            model.bodies().map(|(_, body)| energy(model, body, &body.pose, &Twist::ZERO)).sum();
         Ok(Self {
             model: model.clone(),
             substeps,
@@ -73,8 +75,12 @@ impl Rapier {
 
     fn poses(&self) -> Vec<Pose> {
         let pose = |&handle: &rapier::RigidBodyHandle| {
-            let rapier::Pose { translation, rotation: q, .. } = *self.world.bodies[handle].position();
-            Pose::from_parts(translation.to_array().into(), Quat::new_normalize(Quaternion::new(q.w, q.x, q.y, q.z)))
+            let rapier::Pose { translation, rotation: q, .. } =
+                *self.world.bodies[handle].position();
+            Pose::from_parts(
+                translation.to_array().into(),
+                Quat::new_normalize(Quaternion::new(q.w, q.x, q.y, q.z)),
+            )
         };
         self.handles.iter().map(pose).collect()
     }
@@ -89,7 +95,8 @@ impl Rapier {
             worst.joint_gap = worst.joint_gap.max((a - b).norm());
         }
         self.detector.detect(&self.scene, &poses, &[], &mut self.contacts);
-        worst.penetration = self.contacts.iter().fold(worst.penetration, |deepest, c| deepest.max(-c.gap));
+        worst.penetration =
+            self.contacts.iter().fold(worst.penetration, |deepest, c| deepest.max(-c.gap));
         Ok(())
     }
 }
@@ -111,9 +118,11 @@ impl Engine for Rapier {
 
     fn accuracy(&mut self) -> Result<Accuracy> {
         let mut accuracy = Accuracy { energy_change: -self.start_energy, ..self.accuracy };
-        for (((_, body), pose), &handle) in self.model.bodies().zip(self.poses()).zip(&self.handles) {
+        for (((_, body), pose), &handle) in self.model.bodies().zip(self.poses()).zip(&self.handles)
+        {
             let theirs = &self.world.bodies[handle];
-            let twist = Twist::new(theirs.linvel().to_array().into(), theirs.angvel().to_array().into());
+            let twist =
+                Twist::new(theirs.linvel().to_array().into(), theirs.angvel().to_array().into());
             accuracy.energy_change += energy(&self.model, body, &pose, &twist);
             accuracy.drift = (pose.translation.vector - body.pose.translation.vector).norm();
         }
@@ -149,8 +158,16 @@ fn rigid_body(body: &Body) -> rapier::RigidBodyBuilder {
         return rapier::RigidBodyBuilder::fixed().pose(pose(&body.pose));
     }
     let (moments, axes) = principal_axes(&body.mass.inertia);
-    let mass = rapier::MassProperties::with_principal_inertia_frame(vector(&body.mass.center), body.mass.mass, vector(&moments), rotation(&axes));
-    rapier::RigidBodyBuilder::dynamic().pose(pose(&body.pose)).additional_mass_properties(mass).can_sleep(false)
+    let mass = rapier::MassProperties::with_principal_inertia_frame(
+        vector(&body.mass.center),
+        body.mass.mass,
+        vector(&moments),
+        rotation(&axes),
+    );
+    rapier::RigidBodyBuilder::dynamic()
+        .pose(pose(&body.pose))
+        .additional_mass_properties(mass)
+        .can_sleep(false)
 }
 
 fn shape(collider: &Collider) -> Result<rapier::ColliderBuilder> {
@@ -158,8 +175,12 @@ fn shape(collider: &Collider) -> Result<rapier::ColliderBuilder> {
     let builder = match collider.shape {
         Shape::Plane => rapier::ColliderBuilder::halfspace(Unit::new_unchecked(rapier::Vector::Z)),
         Shape::Sphere { radius } => rapier::ColliderBuilder::ball(radius),
-        Shape::Capsule { radius, half_length } => rapier::ColliderBuilder::capsule_z(half_length, radius),
-        Shape::Box { half_extents: half } => rapier::ColliderBuilder::cuboid(half.x, half.y, half.z),
+        Shape::Capsule { radius, half_length } => {
+            rapier::ColliderBuilder::capsule_z(half_length, radius)
+        }
+        Shape::Box { half_extents: half } => {
+            rapier::ColliderBuilder::cuboid(half.x, half.y, half.z)
+        }
         Shape::Cylinder { radius, half_length } => {
             // Rapier's cylinders lie along y.
             placement *= Pose::rotation(Vec3::x() * std::f64::consts::FRAC_PI_2);
@@ -172,11 +193,15 @@ fn shape(collider: &Collider) -> Result<rapier::ColliderBuilder> {
 
 /// Rapier's hinges turn about the x axis of their frames.
 fn generic_joint(pivot: &Pivot) -> rapier::GenericJointBuilder {
-    let turn = pivot.axis.and_then(|axis| Quat::rotation_between(&Vec3::x(), &axis)).unwrap_or_default();
+    let turn =
+        pivot.axis.and_then(|axis| Quat::rotation_between(&Vec3::x(), &axis)).unwrap_or_default();
     let locked = match pivot.axis {
         Some(_) => rapier::JointAxesMask::LOCKED_REVOLUTE_AXES,
         None => rapier::JointAxesMask::LOCKED_SPHERICAL_AXES,
     };
     let [first, second] = pivot.frames.map(|frame| pose(&(frame * turn)));
-    rapier::GenericJointBuilder::new(locked).local_frame1(first).local_frame2(second).contacts_enabled(false)
+    rapier::GenericJointBuilder::new(locked)
+        .local_frame1(first)
+        .local_frame2(second)
+        .contacts_enabled(false)
 }

@@ -1,4 +1,6 @@
 //! The whole engine, from files and scenes to motion.
 
 mod characters;
+mod contact;
 mod robots;
+mod scenes;
