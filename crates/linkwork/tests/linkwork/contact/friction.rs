@@ -40,14 +40,18 @@ fn a_gripper_holds_with_enough_friction_and_not_with_too_little() {
     let slip = drift(&mut simulation, block, 10.0);
     println!("the block slips {slip:.1e} m");
     assert!(slip <= 1e-6);
-    // Friction holds 2 m g, so another 1.5 m g leaves g / 2.
+    // Friction holds 2 m g, so another 1.5 m g leaves at least g / 2. It is more if the block
+    // turns, which it may: the pressure between flat rigid faces is not unique.
     for _ in 0..12 {
         simulation
             .apply_force(block, Vec3::z() * (-1.5 * G), position(&simulation, block))
             .unwrap();
         run(&mut simulation, H);
     }
-    assert!((simulation.velocity(block).unwrap().linear.z / (12.0 * H) + 0.5 * G).abs() < 1e-2);
+    let acceleration = simulation.velocity(block).unwrap().linear.z / (12.0 * H);
+    assert!(acceleration < -0.5 * G + 1e-2, "{acceleration}");
+    let friction: f64 = simulation.contacts().map(|contact| contact.wrench.force.yz().norm()).sum();
+    assert!((friction - 2.0 * G).abs() < 1e-2, "{friction}");
 }
 
 #[test]
