@@ -30,6 +30,7 @@ struct Robot<'a> {
     options: &'a Options,
     links: Vec<Link<'a>>,
     parts: Vec<Part>,
+    statics: Vec<bool>,
     /// Each link's joint coordinate at the start: zero, unless it mimics with an offset.
     start: Vec<f64>,
     /// The links' poses at the start, and with every joint inside its limits.
@@ -62,14 +63,21 @@ pub(super) fn model(element: Element, options: &Options) -> Result<Loaded> {
     Ok(Loaded { model: builder.build().map_err(|error| element.invalid(error))?, warnings })
 }
 
-/// Whether a root floats. One named "world" does not if it already has a floating child.
-fn floats(links: &[Link], root: usize, options: &Options) -> bool {
-    let floats_on_root = |link: &Link| {
-        link.parent == Some(root) && link.joint.as_ref().is_some_and(|j| j.kind == Kind::Floating)
-    };
-    let is_empty = || links[root].element.child("inertial").is_none();
-    options.free_base
-        && !((links[root].name == "world" || is_empty()) && links.iter().any(floats_on_root))
+/// Which links cannot move. With a free base the roots float, except one that only stands for the
+/// world and has a floating child.
+fn static_links(links: &[Link], options: &Options) -> Vec<bool> {
+    let is_held_by = |link: &Link, kind| link.joint.as_ref().is_some_and(|j| j.kind == kind);
+    let floating = links.iter().filter(|link| is_held_by(link, Kind::Floating));
+    let has_floating_child: BTreeSet<usize> = floating.filter_map(|link| link.parent).collect();
+    let mut statics: Vec<bool> = Vec::with_capacity(links.len());
+    for (index, link) in links.iter().enumerate() {
+        let is_world = link.name == "world" || link.element.child("inertial").is_none();
+        statics.push(match link.parent {
+            Some(parent) => statics[parent] && is_held_by(link, Kind::Fixed),
+            None => !options.free_base || (is_world && has_floating_child.contains(&index)),
+        });
+    }
+    statics
 }
 
 impl<'a> Robot<'a> {
@@ -83,13 +91,8 @@ impl<'a> Robot<'a> {
         let frictions: HashMap<_, _> =
             gazebo.filter_map(|g| g.attribute("reference").zip(g.child("mu1"))).collect();
         let mut shapes = Shapes::new(element, Locator::new(element.file(), &options.package_paths));
-        let (mut parts, mut statics) = (Vec::new(), Vec::<bool>::new());
-        for (index, link) in links.iter().enumerate() {
-            let is_static = match link.parent.zip(link.joint.as_ref()) {
-                Some((parent, joint)) => statics[parent] && joint.kind == Kind::Fixed,
-                None => !floats(&links, index, options),
-            };
-            statics.push(is_static);
+        let (mut parts, statics) = (Vec::new(), static_links(&links, options));
+        for (link, &is_static) in links.iter().zip(&statics) {
             let gazebo_friction = frictions.get(link.name).copied();
             let surroundings = Surroundings { options, gazebo_friction, is_static };
             parts.push(Part::read(link.element, &surroundings, &mut shapes, warnings)?);
@@ -99,7 +102,7 @@ impl<'a> Robot<'a> {
             |joint: &Joint| joint.range.map_or(0.0, |[lo, hi]| hi.min(lo.max(0.0)));
         let settled = robot::coordinates(&links, nearest_allowed)?;
         let rest_poses = [&start, &settled].map(|q| clearance::link_poses(&links, q));
-        Ok(Self { element, options, links, parts, start, rest_poses })
+        Ok(Self { element, options, links, parts, statics, start, rest_poses })
     }
 
     fn tree_links(&self) -> Vec<tree::Link<'a>> {
@@ -114,7 +117,7 @@ impl<'a> Robot<'a> {
                     Mount::Parent,
                 ),
                 None => {
-                    let free = floats(&self.links, index, self.options).then(|| tree::Joint {
+                    let free = (!self.statics[index]).then(|| tree::Joint {
                         name: link.name.to_owned(),
                         kind: JointKind::Free,
                         anchor: Vec3::zeros(),
