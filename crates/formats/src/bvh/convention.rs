@@ -1,6 +1,6 @@
-//! A BVH file states neither its unit nor its up axis, so both are inferred from the body.
+//! What a BVH file does not state, inferred from the body: its unit, up axis and true first frame.
 
-use linkwork_math::{Clip, Vec3};
+use linkwork_math::{Clip, Pose, Vec3};
 
 use super::Up;
 use crate::Warning;
@@ -23,6 +23,23 @@ pub(super) fn unit(clip: &Clip, warnings: &mut Vec<Warning>) -> f64 {
          unit); give the unit if that is wrong"
     )));
     metres
+}
+
+/// Whether the first frame is a T-pose put before the motion, as in many converted captures: some
+/// joint then jumps away faster than any limb moves, and far more than in the next frame.
+pub(super) fn starts_with_calibration(clip: &Clip) -> bool {
+    const SPANS_A_SECOND: f64 = 5.0;
+    let [first, second, third] = [0.0, 1.0, 2.0].map(|frame| {
+        let mut poses = Vec::new();
+        clip.world_poses(frame * clip.frame_time(), &mut poses);
+        poses
+    });
+    let jump = |from: &[Pose], to: &[Pose]| {
+        let moves = from.iter().zip(to).map(|(a, b)| a.translation.vector - b.translation.vector);
+        moves.fold(0.0, |most, step| step.norm().max(most))
+    };
+    let plausible = SPANS_A_SECOND * clip.span() * clip.frame_time();
+    clip.frame_count() > 2 && jump(&first, &second) > plausible.max(5.0 * jump(&second, &third))
 }
 
 /// A body is tallest along the up axis, and its lowest point there stays near zero.

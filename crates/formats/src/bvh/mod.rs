@@ -59,7 +59,13 @@ pub fn from_str(text: &str, options: &Options) -> Result<Loaded> {
         return Err(Error::new(ErrorKind::Invalid, "the unit of length must be positive"));
     }
     let mut warnings = Vec::new();
-    let motion = parse::motion(&text::normalise(text.to_owned()), &mut warnings)?;
+    let mut motion = parse::motion(&text::normalise(text.to_owned()), &mut warnings)?;
+    let whole = clip(&motion, 0, motion.joints.clone(), 1.0, Quat::identity())?;
+    if convention::starts_with_calibration(&whole) {
+        motion.drop_first_frame();
+        let message = "the first frame is a calibration pose, far from the second, and is left out";
+        warnings.push(Warning::new(message));
+    }
     let root = true_root(&motion);
     let joints = rigid_skeleton(&motion, root, &mut warnings);
     let as_written = clip(&motion, root, joints.clone(), 1.0, Quat::identity())?;

@@ -55,6 +55,11 @@ impl Motion {
         Pose::from_parts(position.into(), rotation)
     }
 
+    pub(super) fn drop_first_frame(&mut self) {
+        self.values.drain(..self.channels.len());
+        self.frame_count -= 1;
+    }
+
     /// How far a joint's position channels stray from the first frame, in longest bones.
     pub(super) fn travel(&self, joint: usize) -> f64 {
         let columns = self.columns[joint].clone();

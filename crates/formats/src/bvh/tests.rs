@@ -82,6 +82,19 @@ fn a_marker_above_the_hips_is_not_a_body() {
 }
 
 #[test]
+fn a_calibration_frame_is_left_out_but_a_fast_start_is_not() {
+    let starting_at = |frames: &[&str]| {
+        let frames: Vec<_> = frames.iter().map(|x| format!("{x} 0 0 0")).collect();
+        let frames: Vec<_> = frames.iter().map(String::as_str).collect();
+        read(&figure(Y, 1.0, "1 Xposition", &frames).replace("Time: 0.5", "Time: 0.01"))
+    };
+    let calibrated = starting_at(&["0", "50", "51"]);
+    assert_eq!(calibrated.clip, starting_at(&["50", "51"]).clip);
+    assert!(calibrated.warnings[0].message().contains("calibration"));
+    assert_eq!(starting_at(&["0", "50", "100"]).clip.frame_count(), 3);
+}
+
+#[test]
 fn ordinary_variations_give_the_same_clip() {
     for text in [
         format!("\u{FEFF}{}", sample().replace('\n', "\r\n")),
