@@ -20,6 +20,11 @@ pub fn model(args: &ModelArgs) -> Result<(Model, Vec<String>), Failure> {
     let is_bare_name = path.components().count() == 1 && path.extension().is_none();
     if is_bare_name && (path.is_dir() || !path.exists()) {
         return match scenes::build(&path.to_string_lossy()) {
+            Ok(model) if args.free_base || args.no_self_contacts => {
+                let warnings = vec!["a built-in scene ignores the flags for URDF".to_owned()];
+                terminal::warn(&warnings);
+                Ok((model, warnings))
+            }
             Ok(model) => Ok((model, Vec::new())),
             Err(BuildError::UnknownScene(name)) => Err(Failure::Input(format!(
                 "{name:?} is neither a file nor a built-in scene; `linkwork scenes` lists those"

@@ -91,7 +91,9 @@ impl RunFlags {
             format!("{missed} of {taken} steps did not converge; the first was {first}")
         }));
         let finished = recorders.finish(&mut warnings);
-        if let (Err(_), Err(second)) = (&stepped, &finished) {
+        if let (Err(first), Err(second)) = (&stepped, &finished)
+            && first.message() != second.message()
+        {
             warnings.push(second.message());
         }
         terminal::warn(&warnings[printed..]);

@@ -40,6 +40,7 @@ fn what_is_ignored_is_a_warning_in_both_outputs() {
         assert!(desk.json(command, 0)["warnings"].to_string().contains("telepathy"));
     }
     desk.fails("check toys.xml --free-base", 0, &["warning", "URDF"]);
+    desk.fails("check ragdoll --free-base", 0, &["warning", "URDF"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ impl Results {
     /// of work against precision, need [`with_sweeps`](super::Comparison::with_sweeps).
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
         let mut page = ReportPage::new(&self.title).paragraph(&self.notes.join(" "));
-        page = page.table(&self.table());
+        page = page.table(&self.table()).paragraph("Where lines coincide, the last one shows.");
         if !self.runs.is_empty() {
             page = self.run_plots().into_iter().fold(page, ReportPage::plot);
         }
