@@ -71,12 +71,23 @@ fn single_byte(bytes: &[u8], first_invalid: usize) -> Result<String> {
     let head = bytes.split(|&byte| byte == b'>').next().unwrap_or_default();
     let head = String::from_utf8_lossy(head).to_ascii_lowercase();
     let names = ["8859-1\"", "8859-1'", "latin1", "latin-1", "1252"];
-    if head.trim_start().starts_with("<?xml") && names.iter().any(|name| head.contains(name)) {
+    let is_declared =
+        head.trim_start().starts_with("<?xml") && names.iter().any(|name| head.contains(name));
+    if is_declared {
         let character = |&byte: &u8| match byte {
             0x80..=0x9F => WINDOWS_1252.chars().nth(usize::from(byte - 0x80)).unwrap_or('?'),
             _ => char::from(byte),
         };
         return Ok(bytes.iter().map(character).collect());
+    }
+    // A stray byte in an XML comment, such as a copyright sign, cannot change the meaning.
+    let text = String::from_utf8_lossy(bytes);
+    let uncommented = |(k, piece): (usize, &str)| {
+        let outside = if k == 0 { piece } else { piece.split_once("-->").map_or(piece, |p| p.1) };
+        outside.contains(char::REPLACEMENT_CHARACTER)
+    };
+    if !text.split("<!--").enumerate().any(uncommented) {
+        return Ok(text.into_owned());
     }
     let line = 1 + bytes[..first_invalid].iter().filter(|&&byte| byte == b'\n').count();
     let cause = format!(
@@ -116,8 +127,9 @@ mod tests {
 
     #[test]
     fn latin_1_is_read_only_where_it_is_declared() {
-        let declared = b"<?xml version='1.0' encoding='ISO-8859-1'?>\xE9\x80\x9F";
-        assert!(decode(declared.to_vec()).unwrap().ends_with("é€Ÿ"));
+        let declared = b"<?xml version='1.0' encoding='ISO-8859-1'?>\xE9 \x80\x9F";
+        assert!(decode(declared.to_vec()).unwrap().ends_with("é €Ÿ"));
+        assert!(decode(b"<!-- \xA9 --><a n='\xC3\xA9'/>".to_vec()).unwrap().ends_with("'é'/>"));
         assert_eq!(decode(b"<a>\n\xE9</a>".to_vec()).unwrap_err().line(), Some(2));
     }
 

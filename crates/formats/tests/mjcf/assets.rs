@@ -70,6 +70,18 @@ fn an_included_file_finds_its_own_includes_and_meshes() {
 }
 
 #[test]
+fn an_attached_keyframe_sets_the_first_replica() {
+    let scene = b"<mujoco><asset><model name='m' file='m.xml'/></asset><worldbody>\
+        <replicate count='2'><attach model='m' prefix='p/'/></replicate></worldbody></mujoco>";
+    let part = b"<mujoco><worldbody><body><joint name='j'/><geom size='1'/></body></worldbody>\
+        <keyframe><key name='k' qpos='0.5' qvel='2'/></keyframe></mujoco>";
+    let model = load_files(&[("scene.xml", scene), ("m.xml", part)], true).unwrap().model;
+    let [key] = model.keyframes() else { panic!("not one keyframe") };
+    assert_eq!(key.name, "p/k");
+    assert_eq!(key.coordinates, [(model.coordinate_named("p/j0").unwrap(), 0.5, 2.0)]);
+}
+
+#[test]
 fn a_missing_mesh_is_an_error_only_if_the_physics_needs_it() {
     let model = |geom: &str, contacts| {
         let text = format!(
@@ -80,6 +92,9 @@ fn a_missing_mesh_is_an_error_only_if_the_physics_needs_it() {
     };
     assert!(warns_of(&model("mass='0' contype='0' conaffinity='0'", true).unwrap(), "gone.stl"));
     assert!(warns_of(&model("mass='0'", false).unwrap(), "gone.stl"));
+    let fixed = "<asset><mesh file='gone.stl'/></asset><worldbody><body>\
+        <geom type='mesh' mesh='gone' contype='0' conaffinity='0'/></body></worldbody>";
+    assert!(warns_of(&load(fixed), "left out, with its mass"));
     for (geom, contacts, why) in [("mass='0'", true, "collides"), ("", false, "its mass")] {
         let error = model(geom, contacts).unwrap_err();
         assert!(error.cause().contains(why) && error.cause().contains("gone.stl"), "{error}");

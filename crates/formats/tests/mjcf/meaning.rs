@@ -142,6 +142,17 @@ fn a_damping_ratio_uses_the_inertia_with_other_joints_free() {
 }
 
 #[test]
+fn the_pid_plugin_is_a_servo() {
+    let loaded = load(
+        "<extension><plugin plugin='mujoco.pid'><instance name='i'>
+           <config key='kp' value='40'/><config key='kd' value='4'/></instance></plugin></extension>
+         <worldbody><body><joint name='j' type='slide'/><geom size='1' mass='0.1'/></body></worldbody>
+         <actuator><plugin joint='j' instance='i'/></actuator>",
+    );
+    assert!((coordinate(&run(&loaded, 2.0), "j") + 0.981 / 40.0).abs() < 1e-8);
+}
+
+#[test]
 fn a_hinge_before_a_ball_and_repeated_axes_still_move() {
     let loaded = load(
         "<worldbody><body name='a'><joint axis='0 1 0' pos='0 0 1'/><joint type='ball'/><geom size='0.1' pos='0.3 0 0'/></body>

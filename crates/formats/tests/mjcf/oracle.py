@@ -5,6 +5,7 @@ Usage: oracle.py OUTPUT GROUP=FOLDER...
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -180,6 +181,7 @@ def describe(path: Path) -> Record | None:
 def main(output: str, *groups: str) -> None:
     """Describes every model below each group's folder."""
     mujoco.set_mju_user_warning(lambda message: print(message, file=sys.stderr))
+    warnings.simplefilter("ignore")
     answers: dict[str, list[Record]] = {}
     for group, folder in (argument.split("=", 1) for argument in groups):
         records = map(describe, sorted(Path(folder).rglob("*.xml")))

@@ -8,7 +8,7 @@ use super::law::Law;
 use super::transmissions::Drive;
 use super::{Assembly, refused};
 use crate::Result;
-use crate::mjcf::read::Attributes;
+use crate::mjcf::read::{Attributes, Instance};
 
 const UNLIMITED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
@@ -34,7 +34,7 @@ impl<'a> Assembly<'a, '_> {
         self.report_force_limits(parts.iter().filter_map(|part| part.2))?;
         let (mut controls, mut idle) = (Vec::new(), None);
         for (instance, name, drive) in parts {
-            let (attributes, law) = (instance.attributes, Law::read(instance.attributes)?);
+            let (attributes, law) = (instance.attributes, self.law(instance)?);
             let drive = drive.filter(|_| law.is_supported());
             if drive.is_none() {
                 self.report_idle(attributes, &law);
@@ -56,6 +56,24 @@ impl<'a> Assembly<'a, '_> {
             }
         }
         Ok(controls)
+    }
+
+    fn law(&mut self, instance: &Instance<'a>) -> Result<Law> {
+        let (spec, element) = (instance.spec, instance.attributes.element);
+        // A plugin is configured in place, or by an instance under `<extension>`.
+        let shared = element.attribute("instance").and_then(|name| {
+            spec.entries("extension").into_iter().find_map(|plugin| {
+                let mut instances = spec.sources.children(plugin).into_iter();
+                Some((plugin, instances.find(|found| found.attribute("name") == Some(name))?))
+            })
+        });
+        let (plugin, holder) = shared.unwrap_or((element, element));
+        if plugin.attribute("plugin") != Some("mujoco.pid") {
+            return Law::read(instance.attributes);
+        }
+        self.warnings.is_partial = true;
+        self.warnings.add(element, "the PID plugin acts as a servo with its kp and kd alone");
+        Law::pid_plugin(instance.attributes, &spec.sources.children(holder))
     }
 
     fn report_idle(&mut self, attributes: Attributes<'a>, law: &Law) {

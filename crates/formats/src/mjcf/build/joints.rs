@@ -190,10 +190,12 @@ impl<'a> Assembly<'a, '_> {
             }
             let inertia = ids.len() as f64 / total;
             let (springs, dampers) = (self.settings.springs, self.settings.dampers);
+            let replaced = self.linear_term(part.attributes, "damping")? * f64::from(dampers);
             for id in ids {
                 let coordinate = self.coordinate(id, part.attributes)?;
+                let of_actuators = coordinate.damping - replaced;
                 coordinate.stiffness = f64::from(springs) * inertia / (time * ratio).powi(2);
-                coordinate.damping = f64::from(dampers) * 2.0 * inertia / time;
+                coordinate.damping = of_actuators + f64::from(dampers) * 2.0 * inertia / time;
             }
         }
         Ok(())

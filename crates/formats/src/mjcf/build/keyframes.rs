@@ -1,5 +1,7 @@
 //! Keyframes, from MuJoCo's flat vectors.
 
+use std::collections::HashSet;
+
 use linkwork_integration::Keyframe;
 use linkwork_math::{Pose, Quat, Twist, Vec3, rotation_vector};
 
@@ -55,10 +57,17 @@ impl<'a> Vector<'a> {
 impl Assembly<'_, '_> {
     pub(super) fn add_keyframes(&mut self, controls: &[Control]) -> Result<()> {
         let (order, mut count) = (self.joint_order(), 0);
+        // Replicas of an attached model share its keyframes, which set the first of them.
+        let mut seen = HashSet::new();
         for (scope, spec) in self.tree.models() {
+            let prefix = self.tree.names.prefix(scope);
+            if !seen.insert((prefix, spec.root.id())) {
+                continue;
+            }
             for element in spec.entries("keyframe").into_iter().filter(|key| key.tag() == "key") {
-                let mut keyframe =
-                    Keyframe::new(name_or(&self.tree.names.name(scope, element)?, "key", count));
+                let name =
+                    Attributes::from(element).reference("name").map(|name| [prefix, name].concat());
+                let mut keyframe = Keyframe::new(name_or(&name.unwrap_or_default(), "key", count));
                 count += 1;
                 if count * (self.tree.bodies.len() + order.len() + controls.len()) > MAX_ENTRIES {
                     let cause = format!("past the limit of {MAX_ENTRIES} entries in keyframes");

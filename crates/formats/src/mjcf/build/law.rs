@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use crate::Result;
 use crate::mjcf::read::Attributes;
+use crate::xml::Element;
 
 const DYNAMICS: [&str; 8] =
     ["none", "integrator", "filter", "filterexact", "muscle", "pid", "dcmotor", "user"];
@@ -56,6 +57,17 @@ impl Law {
             history.push((tag, law));
         }
         Ok(history[history.len() - 1].1)
+    }
+
+    /// The law of MuJoCo's PID plugin, from its `<config>` entries, without the integral term.
+    pub(super) fn pid_plugin(attributes: Attributes, config: &[Element]) -> Result<Self> {
+        let gain = |key| {
+            let entry = config.iter().find(|entry| entry.attribute("key") == Some(key));
+            entry.map_or(Ok(0.0), |&entry| Attributes::from(entry).non_negative("value", 0.0))
+        };
+        let (kp, kd) = (gain("kp")?, gain("kd")?);
+        let law = Self::plain("position").general(attributes.element.into())?;
+        Ok(Self { gain: padded(&[kp]), bias: padded(&[0.0, -kp, -kd]), ..law })
     }
 
     /// What a tag means with no attributes.

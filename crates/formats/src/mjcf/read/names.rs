@@ -91,6 +91,10 @@ impl<'a> Names<'a> {
         [&self.scopes[scope].prefix, name, &self.scopes[scope].suffix].concat()
     }
 
+    pub fn prefix(&self, scope: usize) -> &str {
+        &self.scopes[scope].prefix
+    }
+
     /// An element's full name, which is empty if it has none.
     pub fn name(&self, scope: usize, element: Element) -> Result<String> {
         let name = Attributes::from(element).reference("name");

@@ -36,7 +36,7 @@ struct Assets {
 /// A shape, its pose in the geom's frame, and a mesh's mass at unit density.
 struct Solid(Shape, Pose, Option<Result<MassProperties>>);
 
-/// With `contacts` off, an unreadable asset is an error only if it gives a body its mass.
+/// With `contacts` off, an unreadable asset is an error only if it gives a moving body its mass.
 pub(in crate::mjcf) fn read_geoms<'a>(
     tree: &Tree<'a>,
     contacts: bool,
@@ -44,6 +44,10 @@ pub(in crate::mjcf) fn read_geoms<'a>(
 ) -> Result<Vec<Geom>> {
     let mut assets = Assets::default();
     let mut geoms = Vec::with_capacity(tree.geoms.len());
+    let mut moves = vec![false; tree.bodies.len()];
+    tree.joints.iter().for_each(|joint| moves[joint.body] = true);
+    (1..moves.len()).for_each(|body| moves[body] |= moves[tree.bodies[body].parent]);
+    let is_scaled = tree.bodies[0].spec.compiler.total_mass.is_some();
     for part in &tree.geoms {
         let attributes = part.attributes;
         let bits = |name| attributes.integer(name, 1).map(|bits| bits as u32);
@@ -60,11 +64,16 @@ pub(in crate::mjcf) fn read_geoms<'a>(
                 }
                 geom.shape = Some(shape);
             }
-            Err(error) if is_weighed => return Err(needed(error, "it gives a body its mass")),
+            Err(error) if is_weighed && (moves[part.body] || is_scaled) => {
+                return Err(needed(error, "it gives a body its mass"));
+            }
             Err(error) if contacts && filter != Filter::NONE => {
                 return Err(needed(error, "it collides, unless contacts are turned off"));
             }
-            Err(error) => warnings.add(attributes.element, format!("left out: {}", error.cause())),
+            Err(error) => {
+                let what = if is_weighed { "left out, with its mass" } else { "left out" };
+                warnings.add(attributes.element, format!("{what}: {}", error.cause()));
+            }
         }
         geoms.push(geom);
     }
