@@ -16,7 +16,7 @@ type Pair = [Vec3; 2];
 /// The two-pose Jacobian of a constraint's error.
 pub(crate) fn of_error(constraint: &(impl Constraint + ?Sized), at: &Context, out: &mut Jacobian) {
     let (units, ends) = (constraint.rows(), ends(at));
-    with_scratch(2 * units.len(), 0.0, |values| {
+    with_scratch::<_, 12>(2 * units.len(), 0.0, |values| {
         let (before, change) = values.split_at_mut(units.len());
         constraint.error(&ends[0], before);
         constraint.error(&ends[1], change);
@@ -33,7 +33,7 @@ pub(crate) fn of_coordinates(
     out: &mut Jacobian,
 ) {
     let (units, ends) = (constraint.coordinates(), ends(at));
-    with_scratch(3 * units.len(), 0.0, |values| {
+    with_scratch::<_, 18>(3 * units.len(), 0.0, |values| {
         let (before, rest) = values.split_at_mut(units.len());
         let (after, change) = rest.split_at_mut(units.len());
         constraint.coordinate_values(&ends[0], before);
@@ -51,9 +51,9 @@ fn ends<'a>(context: &Context<'a>) -> [Context<'a>; 2] {
     [end.at_start_poses(), end]
 }
 
-/// Runs `work` on `len` copies of `fill`, which are on the stack unless there are very many.
-fn with_scratch<T: Copy>(len: usize, fill: T, work: impl FnOnce(&mut [T])) {
-    match [fill; 24].get_mut(..len) {
+/// Runs `work` on `len` copies of `fill`, which are on the stack if there are at most `FEW`.
+fn with_scratch<T: Copy, const FEW: usize>(len: usize, fill: T, work: impl FnOnce(&mut [T])) {
+    match [fill; FEW].get_mut(..len) {
         Some(scratch) => work(scratch),
         None => work(&mut vec![fill; len]),
     }
@@ -72,11 +72,11 @@ fn write(
     if rows == 0 {
         return;
     }
-    with_scratch(2 * rows * bodies, [0.0; 6], |entries| {
+    with_scratch::<_, 24>(2 * rows * bodies, [0.0; 6], |entries| {
         let (before, after) = entries.split_at_mut(rows * bodies);
         jacobian(&ends[0], &mut Jacobian::new(before, rows));
         jacobian(&ends[1], &mut Jacobian::new(after, rows));
-        with_scratch(bodies, Part::default(), |parts| {
+        with_scratch::<_, 4>(bodies, Part::default(), |parts| {
             let split = Split::new(ends, parts);
             for row in 0..rows {
                 split.average([&before[row..], &after[row..]], rows, parts);
@@ -127,8 +127,10 @@ impl<'a> Split<'a> {
     }
 
     /// d̄ of body `k`.
+    #[inline(always)]
     fn mean_offset(&self, k: usize) -> Vec3 {
-        self.ends.iter().map(|end| (end.body(k).center() - end.body(0).center()) * 0.5).sum()
+        let offset = |end: &Context| end.body(k).center() - end.body(0).center();
+        (offset(&self.ends[0]) + offset(&self.ends[1])) * 0.5
     }
 
     /// Sets each part's gradient to its mean over both ends. Body k's entries are at `k · stride`.

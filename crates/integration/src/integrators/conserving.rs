@@ -7,7 +7,9 @@ use crate::{Error, Integrator, Island, Stable};
 const MOST_PASSES: usize = 40;
 /// Passes that may go by without halving the least change so far.
 const PATIENCE: usize = 5;
-const MOST_HALVINGS: u32 = 10;
+const MOST_HALVINGS: u32 = 8;
+/// Shorter steps seldom help a solver that does not converge.
+const MOST_UNSOLVED_HALVINGS: u32 = 2;
 /// Passes that stall within this factor of their tolerance have met round-off.
 const NEARLY_SETTLED: f64 = 100.0;
 
@@ -17,9 +19,21 @@ const NEARLY_SETTLED: f64 = 100.0;
 /// φ⁺ − φ = h J v exactly. So a closed joint does no work. A step whose passes do not settle is
 /// halved, which keeps the energy too. Impacts on contacts and limits are first order, and only
 /// lose energy.
+///
+/// If no halving helps, the rest of the step is [`Stable`]'s, and is reported as not converged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Conserving;
+
+/// How the passes of one attempt ended.
+#[derive(PartialEq)]
+enum Outcome {
+    Settled,
+    /// The solver did not converge.
+    Unsolved,
+    /// The step is too long for the passes.
+    Diverged,
+}
 
 impl Conserving {
     /// The scheme has no settings.
@@ -31,12 +45,15 @@ impl Conserving {
     /// shortest part fails.
     fn step_or_halve(island: &mut Island, h: f64, halvings: u32) -> Result<f64, Error> {
         island.start_midpoint(h);
-        if Self::settle(island, h)? {
+        let outcome = Self::settle(island, h)?;
+        if outcome == Outcome::Settled {
             island.commit_midpoint(h)?;
             return Ok(0.0);
         }
         island.abandon_midpoint();
-        if halvings == MOST_HALVINGS {
+        let most =
+            if outcome == Outcome::Unsolved { MOST_UNSOLVED_HALVINGS } else { MOST_HALVINGS };
+        if halvings >= most {
             return Ok(h);
         }
         match Self::step_or_halve(island, 0.5 * h, halvings + 1)? {
@@ -45,27 +62,24 @@ impl Conserving {
         }
     }
 
-    /// Repeats passes until the mean velocities stop changing, and says whether they did.
-    fn settle(island: &mut Island, h: f64) -> Result<bool, Error> {
-        let (mut least, mut last_gain) = (f64::INFINITY, 0);
+    /// Repeats passes until the mean velocities stop changing.
+    fn settle(island: &mut Island, h: f64) -> Result<Outcome, Error> {
+        let (mut least, mut last_gain, mut is_solved) = (f64::INFINITY, 0, true);
         for pass in 0..MOST_PASSES {
             island.assemble_midpoint(h)?;
-            let is_solved = island.solve_midpoint(h)? == Status::Converged;
+            is_solved = island.solve_midpoint(h)? == Status::Converged;
             let change = island.advance_midpoint(h)?;
-            let is_shrinking = change < 0.5 * least;
-            if change <= 1.0 || (!is_shrinking && change <= NEARLY_SETTLED) {
-                return Ok(true);
-            } else if is_shrinking {
+            if change < 0.5 * least {
                 (least, last_gain) = (change, pass);
-            } else if !change.is_finite() {
+            }
+            if change <= 1.0 || (change <= NEARLY_SETTLED && pass >= last_gain + 2) {
+                return Ok(Outcome::Settled);
+            } else if !change.is_finite() || pass >= last_gain + PATIENCE {
                 break;
-            } else if pass >= last_gain + PATIENCE {
-                // A shorter step would not help a solver that is out of iterations.
-                return Ok(!is_solved && change <= 10.0 * least);
             }
             island.extrapolate_midpoint(h)?;
         }
-        Ok(false)
+        Ok(if is_solved { Outcome::Diverged } else { Outcome::Unsolved })
     }
 }
 
@@ -80,7 +94,7 @@ impl Integrator for Conserving {
             island.flag(Status::IterationLimit);
             return Stable::new().step(island, left);
         }
-        island.ease_apart(h)
+        island.ease_apart_keeping_momentum(h)
     }
 
     fn needs_consistent_start(&self) -> bool {

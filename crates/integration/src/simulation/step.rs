@@ -21,11 +21,13 @@ impl Simulation {
             return self.step_from_closed_joints();
         }
         let before = self.state.clone();
-        let closed = if must_project {
-            self.assemble()
-        } else {
-            self.settle(self.integrator.closes_joints())
+        let closed = match self.state.flags.poses_edited {
+            true => self.settle(self.integrator.closes_joints()),
+            false => Ok(()),
         };
+        if must_project && closed.is_ok() {
+            self.project_velocities();
+        }
         closed
             .and_then(|()| self.step_from_closed_joints())
             .inspect_err(|_| self.replace_state(before))
@@ -96,7 +98,7 @@ impl Simulation {
         let (closes_joints, loose) =
             (self.integrator.closes_joints(), Island::is_loose(&report.gap));
         state.flags = Flags {
-            consistent: self.integrator.needs_consistent_start(),
+            consistent: self.integrator.needs_consistent_start() && report.converged(),
             poses_edited: false,
             rates_known: true,
             unprojected: closes_joints,

@@ -53,10 +53,15 @@ impl Simulation {
     /// poses were set.
     pub fn assemble(&mut self) -> Result<(), Error> {
         self.settle(true)?;
+        self.project_velocities();
+        Ok(())
+    }
+
+    /// Removes from the velocities whatever violates the joints.
+    pub(super) fn project_velocities(&mut self) {
         self.state.flags.unprojected = true;
         self.survey.forget_velocities();
         self.adopt_projected_velocities();
-        Ok(())
     }
 
     /// Brings the coordinates up to date with the poses, after closing the joints if asked to.

@@ -4,6 +4,7 @@ mod actuation;
 mod agreement;
 mod allocation;
 mod bad_input;
+mod conserving;
 mod easing;
 mod editing;
 mod forces;

@@ -9,6 +9,7 @@
 //! The kinetic energy then changes by exactly (v̄, ω̄) · (h f + J̄ᵀ p).
 
 mod anderson;
+mod easing;
 mod impacts;
 mod rows;
 
@@ -32,6 +33,10 @@ use crate::state::{ActuatorState, CoordinateState};
 const PRECISION: f64 = 1e-11;
 /// The residual that is asked of a problem with inequalities, m/s or rad/s.
 const INEQUALITY_TOLERANCE: f64 = 1e-9;
+/// The most change of velocity that an unfinished solve can excuse, m/s.
+const LARGEST_RESIDUAL: f64 = 1e-5;
+/// What a pass that found a new stop counts as, in multiples of a settled one.
+const OVERRUN: f64 = 1e9;
 
 /// The last stage of a pass whose results are in place.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -112,7 +117,8 @@ impl Island {
     }
 
     /// Makes the solution the trial. Returns how much that changed the velocities, in multiples of
-    /// what round-off and the solver's residual explain: at 1 or less, the passes have settled.
+    /// what round-off and the solver's residual explain, or the gap in multiples of its tolerance if
+    /// that is more. At 1 or less, the passes have settled.
     pub fn advance_midpoint(&mut self, h: f64) -> Result<f64, Error> {
         self.require_phase(Phase::Assembled, "advance_midpoint")?;
         let solved = self.system.solution.velocities.as_chunks::<6>().0;
@@ -129,12 +135,11 @@ impl Island {
         self.record_forces(h);
         self.move_by_mean(h);
         let change = self.midpoint.change.iter().fold(0.0, |most, x| x.abs().max(most));
-        let multiple = change
-            / self
-                .settled_change(h)
-                .max(self.last_solve.residual.value.min(self.midpoint_settings(h).tolerance));
+        let explained = self.last_solve.residual.value.min(LARGEST_RESIDUAL);
+        let gap = self.gap_of(|row| self.open_error(row)).largest() / self.gap_tolerance(h);
+        let multiple = gap.max(change / self.settled_change(h).max(explained));
         self.midpoint.phase = Phase::Advanced;
-        Ok(if self.guard_overrun_stops(h) { multiple.max(1e6) } else { multiple })
+        Ok(if self.guard_overrun_stops(h) { multiple.max(OVERRUN) } else { multiple })
     }
 
     /// Moves the trial to where the passes so far suggest that they will settle.
