@@ -25,3 +25,7 @@ pub use names::{
 };
 pub use problem_file::{ProblemFile, ProblemFileError};
 pub use summary::RunSummary;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/writing-a-joint.md")]
+struct WritingAJoint;

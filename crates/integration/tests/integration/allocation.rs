@@ -62,3 +62,14 @@ fn contacts_limits_and_several_islands_allocate_nothing() {
     add_pendulum(&mut builder, 1.0, |joint| joint.with_friction(0.5));
     assert_eq!(allocations(start(builder, 1.0 / 240.0)), 0);
 }
+
+#[test]
+fn the_conserving_integrator_allocates_nothing() {
+    let mut builder = ModelBuilder::new("pendulums");
+    add_pendulum(&mut builder, 1.0, |joint| joint.with_spring(1.0, 0.0).with_armature(0.1));
+    for model in [builder.build().unwrap(), chain(30, Vec3::x(), Some(1e5))] {
+        let mut simulation = Simulation::new(&model);
+        simulation.set_integrator(std::sync::Arc::new(linkwork_integration::Conserving::new()));
+        assert_eq!(allocations(simulation), 0);
+    }
+}

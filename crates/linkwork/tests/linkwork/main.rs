@@ -3,5 +3,7 @@
 mod characters;
 mod compare;
 mod contact;
+mod own_joints;
 mod robots;
 mod scenes;
+mod validation;
