@@ -94,7 +94,7 @@ impl Integrator for Conserving {
             island.flag(Status::IterationLimit);
             return Stable::new().step(island, left);
         }
-        island.ease_apart_keeping_momentum(h)
+        island.ease_apart_conserving(h)
     }
 
     fn needs_consistent_start(&self) -> bool {

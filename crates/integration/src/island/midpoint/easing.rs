@@ -1,4 +1,4 @@
-//! Easing overlaps apart without changing a free island's angular momentum.
+//! Easing overlaps apart without adding momentum or energy.
 
 use linkwork_math::{MassProperties, Mat3, Twist, Vec3};
 
@@ -6,19 +6,58 @@ use crate::Error;
 use crate::island::Island;
 use crate::island::predict::world_inertia;
 
+/// The largest share of its kinetic energy that an island pays for one step's easing. A larger bill
+/// comes from a start in overlap, which should not brake the bodies.
+const MOST_PAID: f64 = 0.01;
+
+/// An island's sums.
+struct Balance {
+    /// The moving bodies as one.
+    whole: MassProperties,
+    /// That body's velocity, if it had their momentum.
+    rigid: Twist,
+    angular_momentum: Vec3,
+    kinetic: f64,
+    potential: f64,
+}
+
+impl Balance {
+    fn spin_for(&self, angular_momentum: &Vec3) -> Vec3 {
+        self.whole.inertia.try_inverse().unwrap_or_else(Mat3::zeros) * angular_momentum
+    }
+}
+
 impl Island {
-    /// Like [`ease_apart`](Self::ease_apart). Moving bodies that keep their velocities changes their
-    /// angular momentum, so an island that floats free is then given the spin that makes up for it.
-    pub fn ease_apart_keeping_momentum(&mut self, h: f64) -> Result<(), Error> {
-        if !self.needs_easing() || !self.floats_free() {
+    /// Like [`ease_apart`](Self::ease_apart), which moves bodies and so changes their angular momentum
+    /// and energy. An island that floats free is then given the spin that makes up for the first,
+    /// and a moving island is slowed by up to 0.5% to pay for any gain of the second.
+    pub fn ease_apart_conserving(&mut self, h: f64) -> Result<(), Error> {
+        if !self.needs_easing() || self.is_disturbed() {
             return self.ease_apart(h);
         }
-        let (_, before) = self.mass_and_momentum();
+        let (before, is_free) = (self.balance(), self.floats_free());
         self.ease_apart(h)?;
-        let (whole, after) = self.mass_and_momentum();
-        let spin = whole.inertia.try_inverse().unwrap_or_else(Mat3::zeros) * (before - after);
-        for (velocity, pose) in self.now.velocities.iter_mut().zip(&self.now.poses) {
-            *velocity += Twist::new(Vec3::zeros(), spin).shifted(&(pose.center() - whole.center));
+        if is_free {
+            let eased = self.balance();
+            let spin = eased.spin_for(&(before.angular_momentum - eased.angular_momentum));
+            for (velocity, pose) in self.now.velocities.iter_mut().zip(&self.now.poses) {
+                *velocity +=
+                    Twist::new(Vec3::zeros(), spin).shifted(&(pose.center() - eased.whole.center));
+            }
+        }
+
+        // A free island's rigid motion carries its momentum, so only the rest can pay.
+        let after = self.balance();
+        let kept = if is_free { after.rigid } else { Twist::ZERO };
+        let available = after.kinetic - after.whole.kinetic_energy(&kept);
+        let gain = (after.kinetic - before.kinetic) + (after.potential - before.potential);
+        if gain > 0.0 && gain <= MOST_PAID * available {
+            let scale = (1.0 - gain / available).sqrt();
+            for body in 0..self.plan.moving() {
+                let kept = kept.shifted(&(self.now.poses[body].center() - after.whole.center));
+                self.now.velocities[body] = kept + (self.now.velocities[body] - kept) * scale;
+            }
+            self.now.coordinates.iter_mut().for_each(|state| state.rate *= scale);
         }
         Ok(())
     }
@@ -34,19 +73,29 @@ impl Island {
             && self.contacts.iter().all(|contact| is_inner(&contact.bodies))
     }
 
-    /// The moving bodies as one, and their angular momentum about its centre of mass.
-    fn mass_and_momentum(&self) -> (MassProperties, Vec3) {
+    fn balance(&self) -> Balance {
         let parts = || {
             self.plan.inertials.iter().zip(&self.now.poses).map(|(inertial, pose)| {
                 let inertia = world_inertia(&(pose.rotation() * inertial.axes), &inertial.moments);
                 MassProperties::new(inertial.mass, *pose.center(), inertia)
             })
         };
-        let whole: MassProperties = parts().sum();
-        let momenta = parts().zip(&self.now.velocities).map(|(part, velocity)| {
-            part.inertia * velocity.angular
-                + (part.center - whole.center).cross(&velocity.linear) * part.mass
-        });
-        (whole, momenta.sum())
+        let (whole, rigid, angular_momentum) = (parts().sum(), Twist::ZERO, Vec3::zeros());
+        let mut sums = Balance { whole, rigid, angular_momentum, kinetic: 0.0, potential: 0.0 };
+        for (body, part) in parts().enumerate() {
+            let (velocity, arm) = (&self.now.velocities[body], part.center - sums.whole.center);
+            sums.rigid.linear += velocity.linear * (part.mass / sums.whole.mass);
+            sums.angular_momentum +=
+                part.inertia * velocity.angular + arm.cross(&velocity.linear) * part.mass;
+            sums.kinetic += part.kinetic_energy(velocity);
+            sums.potential -= part.mass * self.plan.inertials[body].gravity.dot(&part.center);
+        }
+        sums.rigid.angular = sums.spin_for(&sums.angular_momentum);
+        for (k, planned) in self.plan.coordinates.iter().enumerate() {
+            let q = &planned.properties;
+            sums.kinetic += 0.5 * q.armature * self.now.coordinates[k].rate.powi(2);
+            sums.potential += 0.5 * q.stiffness * q.stretch(self.now.values[k]).powi(2);
+        }
+        sums
     }
 }
