@@ -1,5 +1,7 @@
 //! The energy-momentum scheme: the midpoint rule on two-pose Jacobians.
 
+use std::f64::consts::FRAC_PI_2;
+
 use linkwork_solvers::Status;
 
 use crate::{Error, Integrator, Island, Stable};
@@ -46,7 +48,9 @@ impl Conserving {
     fn step_or_halve(island: &mut Island, h: f64, halvings: u32) -> Result<f64, Error> {
         island.start_midpoint(h);
         let outcome = Self::settle(island, h)?;
-        if outcome == Outcome::Settled {
+        // Beyond a quarter turn of each body, the angle between two of them loses count.
+        let turns_too_far = halvings < MOST_HALVINGS && island.largest_turn(h) > FRAC_PI_2;
+        if outcome == Outcome::Settled && !turns_too_far {
             island.commit_midpoint(h)?;
             return Ok(0.0);
         }

@@ -194,3 +194,19 @@ fn the_pivot_force_is_that_of_the_middle_of_the_step() {
     assert_near(forces[0], 0.25 * G, 1e-3);
     assert_near(forces.iter().copied().fold(0.0, f64::max), 2.5 * G, 1e-3);
 }
+
+#[test]
+fn a_hinge_between_fast_discs_keeps_count_of_its_turns() {
+    let mut model = weightless();
+    let discs = [-600.0, 600.0].map(|rate| {
+        let disc = Body::moving("disc", with_moments(1.0, [0.5, 0.5, 1.0]));
+        model.add_body(disc.with_velocity(Twist::new(Vec3::zeros(), Vec3::z() * rate))).unwrap()
+    });
+    let hinge = Hinge::new(Pose::identity(), Pose::identity(), Vec3::z());
+    let hinge = model.add_joint(Joint::new("axle", &discs, hinge)).unwrap();
+    let mut simulation = start(model, 1.0 / 240.0);
+    run(&mut simulation, 1.0, |_| ());
+    // Each step is halved, and each half turns a disc by 2 atan(h ω / 2).
+    let each = 480.0 * 2.0 * (300.0_f64 / 480.0).atan();
+    assert_near(simulation.coordinate(hinge).unwrap(), 2.0 * each, 1e-8);
+}
