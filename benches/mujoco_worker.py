@@ -112,7 +112,7 @@ def main() -> None:
             else:
                 reply = worker.answer(json.loads(line))
         except (ValueError, mujoco.FatalError) as error:
-            reply = {"error": str(error).splitlines()[0][:80]}
+            reply = {"error": " ".join(str(error).split())[:100]}
         print(json.dumps(reply), flush=True)
 
 

@@ -10,19 +10,36 @@ use crate::engines::{Accuracy, Engine};
 
 const LEGS: usize = 12;
 const MOST_PASSES: usize = 15;
-/// A peer that needs this many times the row's patience is stopped.
+/// An engine that needs this many times the row's patience is stopped.
 const TOO_SLOW: u32 = 5;
 
 pub struct Outcome {
-    pub seconds_per_step: f64,
-    /// Fewer than asked for if the engine was too slow.
-    pub steps: usize,
+    /// The steps and the least time of each leg. An engine that was too slow has only the first.
+    legs: Vec<(usize, Duration)>,
     pub accuracy: Accuracy,
+}
+
+impl Outcome {
+    pub fn steps(&self) -> usize {
+        self.legs.iter().map(|leg| leg.0).sum()
+    }
+
+    pub fn microseconds_per_step(&self) -> f64 {
+        1e6 * self.seconds(LEGS) / self.steps() as f64
+    }
+
+    /// This time over the other's, on the legs that both ran.
+    pub fn ratio(&self, other: &Self) -> f64 {
+        self.seconds(other.legs.len()) / other.seconds(self.legs.len())
+    }
+
+    fn seconds(&self, legs: usize) -> f64 {
+        self.legs.iter().take(legs).map(|leg| leg.1.as_secs_f64()).sum()
+    }
 }
 
 struct Runner {
     engine: Box<dyn Engine>,
-    /// The steps and the least time of each leg.
     legs: Vec<(usize, Duration)>,
     accuracy: Accuracy,
 }
@@ -47,10 +64,9 @@ impl Runner {
     }
 }
 
-/// Runs every engine for `steps`. The first `unlimited` of them are never stopped early.
+/// Runs every engine for `steps`.
 pub fn race(
     engines: Vec<Result<Box<dyn Engine>>>,
-    unlimited: usize,
     steps: usize,
     patience: Duration,
 ) -> Vec<Result<Outcome>> {
@@ -61,9 +77,8 @@ pub fn race(
     for pass in 0..MOST_PASSES {
         for leg in 0..LEGS {
             let length = steps * (leg + 1) / LEGS - steps * leg / LEGS;
-            for (i, slot) in runners.iter_mut().enumerate() {
-                let limit =
-                    if i < unlimited && pass == 0 { Duration::MAX } else { patience * TOO_SLOW };
+            for slot in &mut runners {
+                let limit = patience * TOO_SLOW;
                 if let Ok(Err(error)) =
                     slot.as_mut().map(|runner| runner.run_leg(pass, leg, length, limit))
                 {
@@ -75,13 +90,6 @@ pub fn race(
             break;
         }
     }
-    let outcome = |runner: Runner| {
-        let steps: usize = runner.legs.iter().map(|leg| leg.0).sum();
-        Outcome {
-            seconds_per_step: runner.total().as_secs_f64() / steps as f64,
-            steps,
-            accuracy: runner.accuracy,
-        }
-    };
+    let outcome = |Runner { legs, accuracy, .. }| Outcome { legs, accuracy };
     runners.into_iter().map(|runner| runner.map(outcome)).collect()
 }

@@ -40,17 +40,25 @@ pub fn print(plan: &Plan) -> Result<usize> {
             Ok(Box::new(Linkwork::new(&scenes::build(scene)?, threads)?))
         };
         let steps = (plan.share * steps).ceil() as usize;
-        let outcomes = race(vec![engine(first), engine(second)], 2, steps, plan.patience);
+        let outcomes = race(vec![engine(first), engine(second)], steps, 2 * plan.patience);
         let outcomes = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
-        let [a, b] = [0, 1].map(|i| outcomes[i].seconds_per_step * 1e6);
+        let [a, b] = [0, 1].map(|i| outcomes[i].microseconds_per_step());
         let notes = if first.0 != second.0 {
             describe_memory(first.0).unwrap_or_else(|error| format!("memory not measured: {error}"))
+        } else if outcomes.iter().any(|outcome| outcome.steps() < steps) {
+            "stopped early, so the bits were not compared".into()
         } else if outcomes[0].accuracy.fingerprint == outcomes[1].accuracy.fingerprint {
             "identical bits".into()
         } else {
             "THE RESULTS DIFFER".into()
         };
-        table.row(&[name, &figure(a), &figure(b), &format!("{:.2}", a / b), &notes]);
+        table.row(&[
+            name,
+            &figure(a),
+            &figure(b),
+            &format!("{:.2}", outcomes[0].ratio(&outcomes[1])),
+            &notes,
+        ]);
     }
     Ok(table.rows)
 }

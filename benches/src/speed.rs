@@ -14,7 +14,7 @@ use crate::table::{Table, figure, magnitude};
 use crate::{Plan, Result};
 
 /// The sweeps of the fast, inexact setting that the pile is also run with.
-const PGS_SWEEPS: usize = 8;
+const PGS_SWEEPS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -162,7 +162,7 @@ fn humanoid(plan: &Plan, path: PathBuf, driven_steps: Option<usize>) -> Result<E
 fn run(plan: &Plan, table: &mut Table, scene: &str, entrants: Entrants, steps: usize, kind: Kind) {
     let (names, engines): (Vec<String>, Vec<_>) = entrants.into_iter().unzip();
     let ours = names.iter().filter(|name| name.starts_with("linkwork")).count();
-    let outcomes = race(engines, ours, steps, plan.patience);
+    let outcomes = race(engines, steps, plan.patience);
     for (i, (name, outcome)) in names.iter().zip(&outcomes).enumerate() {
         let scene = if i == 0 { scene } else { "" };
         let outcome = match outcome {
@@ -172,16 +172,13 @@ fn run(plan: &Plan, table: &mut Table, scene: &str, entrants: Entrants, steps: u
                 continue;
             }
         };
-        let ratios =
-            outcomes[..ours].iter().flatten().filter(|_| i >= ours && outcome.steps == steps);
-        let ratios: Vec<_> = ratios
-            .map(|ours| format!("{:.2}", ours.seconds_per_step / outcome.seconds_per_step))
-            .collect();
+        let ratios = outcomes[..ours].iter().flatten().filter(|_| i >= ours);
+        let ratios: Vec<_> = ratios.map(|ours| format!("{:.2}", ours.ratio(outcome))).collect();
         let accuracy = &outcome.accuracy;
         table.row(&[
             scene,
             name,
-            &figure(outcome.seconds_per_step * 1e6),
+            &figure(outcome.microseconds_per_step()),
             &ratios.join(", "),
             &magnitude(accuracy.joint_gap),
             &magnitude(accuracy.penetration),
@@ -193,9 +190,8 @@ fn run(plan: &Plan, table: &mut Table, scene: &str, entrants: Entrants, steps: u
 }
 
 fn notes(outcome: &Outcome, steps: usize) -> String {
-    match outcome.accuracy.unconverged_steps {
-        _ if outcome.steps < steps => format!("stopped after {} of {steps} steps", outcome.steps),
-        0 => String::new(),
-        count => format!("{count} of {steps} steps unconverged"),
-    }
+    let (done, unconverged) = (outcome.steps(), outcome.accuracy.unconverged_steps);
+    let stopped = (done < steps).then(|| format!("stopped after {done} of {steps} steps"));
+    let missed = (unconverged > 0).then(|| format!("{unconverged} of {done} steps unconverged"));
+    stopped.into_iter().chain(missed).collect::<Vec<_>>().join("; ")
 }

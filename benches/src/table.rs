@@ -26,6 +26,9 @@ impl Table {
 
 /// Three significant digits, or all those before the point.
 pub fn figure(value: f64) -> String {
+    if value.abs() < 0.01 {
+        return magnitude(value);
+    }
     let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) as usize;
     format!("{value:.decimals$}")
 }

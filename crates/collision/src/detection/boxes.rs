@@ -5,6 +5,8 @@ use linkwork_math::Vec3;
 use super::convex::{Frame, Placed};
 use super::manifold::{Margin, Point};
 
+const CYCLES: [(usize, usize, usize); 3] = [(0, 1, 2), (1, 2, 0), (2, 0, 1)];
+
 /// The axis along which two boxes are farthest apart or overlap least, and that signed distance.
 ///
 /// There is none if the boxes cannot meet, or if they only graze: a box that slides from one flush
@@ -37,8 +39,11 @@ pub fn best_axis(
     if gap > margin.slack && gap > margin.slack + axis.dot(&translation).abs() {
         return None;
     }
-    for (i, i1, i2) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
-        for (j, j1, j2) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
+    // If the boxes share an axis, as stacked ones do, every cross of edges is a face's normal.
+    let is_shared = |m: &[f64; 3]| m[0] * m[1] + m[1] * m[2] + m[2] * m[0] < 1e-9;
+    let shares_axis = magnitudes.rotation.data.0.iter().any(is_shared);
+    for (i, i1, i2) in CYCLES.into_iter().filter(|_| !shares_axis) {
+        for (j, j1, j2) in CYCLES {
             let (edge, m) = (second.axis(j), &magnitudes.rotation);
             let sine_squared = edge[i1] * edge[i1] + edge[i2] * edge[i2];
             if sine_squared < 1e-8 {

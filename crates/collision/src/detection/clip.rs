@@ -12,7 +12,7 @@ const SAME_PLACE: f64 = 1e-4;
 /// A gap within this share of the thickness of the least one is as good as the least.
 const SAME_GAP: f64 = 1e-8;
 /// Two sides lie along each other while they are offset by less than this share of their radii.
-const ALONGSIDE: f64 = 0.05;
+const ALONGSIDE: f64 = 0.7;
 
 /// The distance within which two places on this pair are the same.
 #[inline]
@@ -69,9 +69,14 @@ impl Overlap {
 
     /// Intersects patch `owner` with the other patch, which is a face.
     fn add_overlap(&mut self, owner: usize, patch: &Patch, face: &Patch) {
-        let covered =
-            patch.corners.iter().filter(|corner| self.add_corner(owner, corner, face)).count();
-        if covered == patch.corners.len() {
+        // One bit for each of the first corners, which spares their edges the search for crossings.
+        let (mut covered, mut covers_all) = (0_u8, true);
+        for (i, corner) in patch.corners.iter().enumerate() {
+            let is_covered = self.add_corner(owner, corner, face);
+            covered |= u8::from(is_covered && i < 8) << (i % 8);
+            covers_all &= is_covered;
+        }
+        if covers_all {
             return;
         }
         let is_covered = |corner: &&Corner| self.add_corner(1 - owner, corner, patch);
@@ -79,8 +84,9 @@ impl Overlap {
         {
             return;
         }
-        for edge in (0..patch.edge_count()).map(|i| patch.edge(i)) {
-            let [from, to] = edge.map(|corner| corner.at);
+        let is_inside = |i: usize| i < 7 && covered >> i & 3 == 3;
+        for edge in (0..patch.edge_count()).filter(|&i| !is_inside(i)).map(|i| patch.edge(i)) {
+            let (from, to) = (edge[0].at, edge[1].at);
             for (t, border) in
                 crossings(face, &from.xy(), &to.xy(), self.tolerance).into_iter().flatten()
             {
@@ -108,7 +114,10 @@ impl Overlap {
                 if is_within && aside.abs() <= ALONGSIDE * radii + self.tolerance {
                     // Round sides curve away from each other, and are nearest between their crests.
                     let (sag, share) = if radii > 0.0 {
-                        (aside * aside / (2.0 * radii), radius(&patches[owner]) / radii)
+                        (
+                            radii - (radii * radii - aside * aside).sqrt(),
+                            radius(&patches[owner]) / radii,
+                        )
                     } else {
                         (0.0, 0.0)
                     };

@@ -6,7 +6,7 @@ use super::convex::{Convex, Frame, Placed};
 use super::manifold::{Margin, Point, least_gap};
 
 /// Capsules within this squared sine of parallel also touch at the ends of their shared stretch.
-const NEARLY_PARALLEL: f64 = 0.01;
+const NEARLY_PARALLEL: f64 = 0.1;
 
 /// All points within `radius` of `center + t axis`, for |t| ≤ `half_length`.
 #[derive(Clone, Copy)]
