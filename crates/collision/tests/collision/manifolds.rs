@@ -171,3 +171,14 @@ fn a_fast_ball_sees_a_thin_wall_but_not_a_post_that_it_misses() {
         []
     );
 }
+
+#[test]
+fn a_capsule_askew_on_a_cylinder_foresees_both_its_ends() {
+    let (log, stick) = (Shape::cylinder(0.1, 0.5), Shape::capsule(0.1, 0.3));
+    let askew = Pose::rotation(Vec3::z() * 0.2) * lying(0.0, 0.0, 0.1);
+    let contacts = within((&log, lying(0.0, 0.0, -0.1)), (&stick, askew), 0.02);
+    // How far an end's ball can sink before its centre is 0.2 m from the log's axis.
+    let clearance = 0.2 - (0.04 - (0.3 * 0.2_f64.sin()).powi(2)).sqrt();
+    assert_eq!(contacts.iter().filter(|c| (c.gap - clearance).abs() < 1e-12).count(), 2);
+    assert!(contacts.len() == 3 && nearest(&contacts).gap.abs() < 1e-12);
+}
