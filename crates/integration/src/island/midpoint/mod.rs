@@ -21,7 +21,6 @@ use linkwork_math::{Quat, Twist, Vec3, Wrench, cayley, quat_from_rotation_vector
 use linkwork_solvers::{Settings, Status};
 
 use self::anderson::Anderson;
-use super::assemble::STOPS;
 use super::evaluate::At;
 use super::predict::world_inertia;
 use super::system::System;
@@ -139,7 +138,7 @@ impl Island {
         let gap = self.gap_of(|row| self.open_error(row)).largest() / self.gap_tolerance(h);
         let multiple = gap.max(change / self.settled_change(h).max(explained));
         self.midpoint.phase = Phase::Advanced;
-        Ok(if self.guard_overrun_stops(h) { multiple.max(OVERRUN) } else { multiple })
+        Ok(if self.overran_stop(h) { multiple.max(OVERRUN) } else { multiple })
     }
 
     /// Moves the trial to where the passes so far suggest that they will settle.
@@ -296,20 +295,5 @@ impl Island {
         }
         settings.iterations = self.options.iterations;
         settings
-    }
-
-    /// Gives a row to each stop that the trial is beyond, and says whether one had none.
-    fn guard_overrun_stops(&mut self, h: f64) -> bool {
-        let mut has_overrun = false;
-        for coordinate in 0..self.plan.coordinates.len() {
-            let is_overrun = |stop| {
-                self.trial_clearance(coordinate, stop) < 0.0
-                    && !self.is_in_reach(coordinate, stop, h)
-            };
-            if STOPS.iter().any(|(stop, _)| is_overrun(*stop)) {
-                (self.guarded[coordinate], has_overrun) = (true, true);
-            }
-        }
-        has_overrun
     }
 }
