@@ -14,6 +14,8 @@ mod loaded;
 pub mod mesh;
 #[cfg(feature = "mjcf")]
 pub mod mjcf;
+#[cfg(feature = "model")]
+pub mod model;
 #[cfg(all(feature = "mjcf", feature = "urdf"))]
 mod model_file;
 #[cfg(test)]

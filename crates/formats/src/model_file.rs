@@ -8,12 +8,17 @@ use quick_xml::events::Event;
 use crate::{Loaded, Result, Warning, mjcf, text, urdf};
 
 /// Reads MJCF or URDF, told apart by the root element or, failing that, by the file's ending.
+/// A file that ends in `.lwm` is read as linkwork's own model file, which takes no options.
 ///
 /// Of the options, MJCF has a use only for `contacts`. Setting another is a warning.
 pub fn load(path: impl AsRef<Path>, options: &urdf::Options) -> Result<Loaded> {
     let path = path.as_ref();
-    let text = text::read_text(path)?;
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    #[cfg(feature = "model")]
+    if ending == "lwm" {
+        return crate::model::load(path).map(|model| Loaded { model, warnings: Vec::new() });
+    }
+    let text = text::read_text(path)?;
     let is_urdf = match root_tag(&text).as_deref() {
         Some("robot") => true,
         Some("mujoco") => false,

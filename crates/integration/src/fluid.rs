@@ -1,9 +1,11 @@
 //! Drag and lift in a uniform fluid that the bodies do not disturb: MuJoCo's two models.
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
-use linkwork_constraints::Context;
-use linkwork_math::{Pose, Twist, Vec3, Wrench};
+use linkwork_constraints::{Context, Saved};
+use linkwork_math::nalgebra::Quaternion;
+use linkwork_math::{Pose, Quat, Twist, Vec3, Wrench};
 
 use crate::error::{about, finite, not_negative, positive, valid_pose};
 use crate::{Error, Force};
@@ -122,6 +124,17 @@ impl Force for Drag {
         let torque = axes * (lift.torque - angular.component_mul(&w));
         *wrench = Wrench::new(force, torque + arm.cross(&force));
     }
+
+    fn save(&self) -> Option<Saved> {
+        let (Fluid { density, viscosity, wind }, frame) = (self.fluid, self.frame);
+        let (mass, moments) = self.inertia.unwrap_or_default();
+        let mut numbers = vec![density, viscosity, frame.rotation.w];
+        numbers.extend([self.inertia.is_some().into(), mass]);
+        let (origin, turn) = (frame.translation.vector, frame.rotation.imag());
+        numbers.extend([wind, origin, turn, self.half_extents, moments].iter().flatten());
+        numbers.extend(self.ellipsoid.iter().flat_map(|ellipsoid| ellipsoid.coefficients));
+        Some(Saved::new("drag", numbers))
+    }
 }
 
 /// A constant force in world axes at a point of a body, such as buoyancy.
@@ -146,6 +159,40 @@ impl Force for Lift {
     fn potential_energy(&self, context: &Context) -> f64 {
         -self.force.dot(&context.body(0).point(&self.point))
     }
+
+    fn save(&self) -> Option<Saved> {
+        Some(Saved::new("lift", self.point.iter().chain(&self.force).copied().collect()))
+    }
+}
+
+/// The built-in force whose [`Force::save`] gave `saved`, or `None` if its kind is not built in.
+pub fn restore_force(saved: &Saved) -> Result<Option<Arc<dyn Force>>, Error> {
+    let numbers = &saved.parameters[..];
+    let vector = |first: usize| Vec3::from_column_slice(&numbers[first..first + 3]);
+    let force: Arc<dyn Force> = match (saved.kind.as_str(), numbers) {
+        ("lift", [_, _, _, _, _, _]) => Arc::new(Lift::new(vector(0), vector(3))),
+        ("drag", &[density, viscosity, w, is_capped, mass, ..])
+            if [20, 25].contains(&numbers.len()) =>
+        {
+            let [wind, origin, turn, size, moments] = [5, 8, 11, 14, 17].map(vector);
+            let turn = Quat::new_unchecked(Quaternion::from_parts(w, turn));
+            let (fluid, frame) =
+                (Fluid::new(density, viscosity, wind), Pose::from_parts(origin.into(), turn));
+            let drag = match numbers[20..].try_into() {
+                Ok(coefficients) => Drag::ellipsoid(fluid, frame, size, coefficients)?,
+                Err(_) => Drag::cuboid(fluid, frame, size)?,
+            };
+            Arc::new(if is_capped == 0.0 { drag } else { drag.capped(mass, moments) })
+        }
+        ("lift" | "drag", _) => {
+            return Err(Error::invalid(
+                &saved.kind,
+                format!("cannot have {} parameters", numbers.len()),
+            ));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(force))
 }
 
 /// f(rᵢ, rⱼ, rₖ) for each cyclic order of the axes.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod batch;
 mod error;
 mod fluid;
 mod integrators;
@@ -11,8 +12,9 @@ mod simulation;
 mod snapshot;
 mod state;
 
+pub use batch::Batch;
 pub use error::Error;
-pub use fluid::{Drag, Fluid, Lift};
+pub use fluid::{Drag, Fluid, Lift, restore_force};
 pub use integrators::{Conserving, Integrator, Stable, Textbook};
 pub use island::{Bias, Inertia, Island};
 pub use linkwork_assembly as assembly;

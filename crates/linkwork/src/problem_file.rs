@@ -32,6 +32,13 @@ pub struct ProblemFile {
     pub warnings: Vec<Warning>,
 }
 
+/// A problem in memory, with a cold start and the residual as its error.
+impl From<Problem> for ProblemFile {
+    fn from(problem: Problem) -> Self {
+        Self { problem, warm_start: None, is_fclib: false, warnings: Vec::new() }
+    }
+}
+
 impl ProblemFile {
     /// Reads either format, telling them apart by their contents.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ProblemFileError> {
@@ -40,7 +47,7 @@ impl ProblemFile {
             return Ok(Self { problem, warm_start: None, is_fclib: true, warnings });
         }
         let (problem, warm_start) = Problem::load(path)?;
-        Ok(Self { problem, warm_start, is_fclib: false, warnings: Vec::new() })
+        Ok(Self { warm_start, ..problem.into() })
     }
 
     /// Solves the problem. For an FCLIB file the tolerance, the status and the report's residual

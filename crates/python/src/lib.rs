@@ -1,1 +1,37 @@
-//! The linkwork Python module.
+//! The native half of the Python package `linkwork`. Its types are in `_linkwork.pyi`.
+
+// Keyword arguments are Python's builders.
+#![allow(clippy::too_many_arguments)]
+
+mod arguments;
+mod batch;
+mod builder;
+mod engine;
+mod failure;
+mod model;
+mod problem;
+mod readout;
+mod recorder;
+mod results;
+mod scripts;
+mod shape;
+mod simulation;
+
+#[pyo3::pymodule]
+mod _linkwork {
+    #[pymodule_export]
+    use crate::{
+        batch::Batch,
+        builder::ModelBuilder,
+        model::{Model, State, scenes, unpickle_model, unpickle_state},
+        problem::{Problem, unpickle_problem},
+        recorder::Recorder,
+        scripts::check_jacobian,
+        shape::Shape,
+        simulation::{Simulation, unpickle_simulation},
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -4,6 +4,7 @@ mod actuation;
 mod agreement;
 mod allocation;
 mod bad_input;
+mod batches;
 mod conserving;
 mod easing;
 mod editing;

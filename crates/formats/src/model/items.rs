@@ -1,0 +1,159 @@
+//! The fields of each kind of item, in the order that the format stores them.
+
+use std::sync::Arc;
+
+use linkwork_integration::collision::{Filter, Shape};
+use linkwork_integration::constraints::{Constraint, RestoreError, Saved, restore};
+use linkwork_integration::{
+    Actuator, Body, BodyId, Collider, Coordinate, CoordinateId, Coupling, Dynamics, Force, Frame,
+    FrameAxis, Joint, JointId, Keyframe, Load, Material, Motion, Muscle, Relation, restore_force,
+};
+use linkwork_math::nalgebra::Quaternion;
+use linkwork_math::{MassProperties, Mat3, Pose, Quat, Twist, Vec3};
+
+use super::codec::{Field, Reader, Writer, cannot_save, invalid, stored_as, unknown};
+use crate::{Error, ErrorKind, Result};
+
+stored_as!(Vec3: [f64; 3], |x| (*x).into(), |x| Ok(x.into()));
+stored_as!(Mat3: [[f64; 3]; 3], |x| (*x).into(), |x| Ok(x.into()));
+stored_as!(Twist: [f64; 6], |x| (*x).into(), |x| Ok(x.into()));
+stored_as!(
+    Pose: (Vec3, f64, Vec3),
+    |x| (x.translation.vector, x.rotation.w, x.rotation.imag()),
+    |(at, w, v)| Ok(Pose::from_parts(at.into(), Quat::new_unchecked(Quaternion::from_parts(w, v))))
+);
+stored_as!(CoordinateId: (JointId, usize), |x| (x.joint(), x.index()), |x| Ok(x.0.coordinate(x.1)));
+
+/// Implements [`Field`] for a struct: first the fields that its constructor needs, then the rest.
+macro_rules! record {
+    ($type:ty { $($first:ident: $kind:ty),* } => $new:expr; $($rest:ident),*) => {
+        impl Field for $type {
+            fn put(&self, out: &mut Writer) -> Result<()> {
+                $(self.$first.put(out)?;)*
+                $(self.$rest.put(out)?;)*
+                Ok(())
+            }
+
+            fn take(input: &mut Reader) -> Result<Self> {
+                $(let $first: $kind = Field::take(input)?;)*
+                #[allow(unused_mut)]
+                let mut item = $new;
+                $(item.$rest = Field::take(input)?;)*
+                Ok(item)
+            }
+        }
+    };
+}
+
+record!(MassProperties {} => Self::ZERO; mass, center, inertia);
+record!(Body { name: String } => Self::fixed(name); motion, mass, pose, velocity, gravity_scale);
+record!(Frame { name: String, body: BodyId, pose: Pose } => Self::new(name, body, pose);
+    path, link_mass);
+record!(FrameAxis { coordinate: CoordinateId, point: Vec3 } => Self::new(coordinate, point, Vec3::z());
+    direction);
+record!(Filter {} => Self::NONE; layers, mask);
+record!(Material {} => Self::default();
+    friction, torsional_friction, rolling_friction, restitution, max_rows, priority);
+record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
+    name, pose, material, filter, color);
+record!(Coordinate {} => Self::default();
+    name, offset, limits, armature, damping, stiffness, rest, friction);
+record!(Coupling {} => Self::default(); terms, locked);
+record!(Joint { name: String } => Self::coupling(name, Coupling::default());
+    relation, coordinates, bodies_collide, closes_loop);
+record!(Actuator { name: String, coordinate: CoordinateId } => Self::motor(name, coordinate, 1.0);
+    gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle);
+record!(Muscle {} => Self::new(0.0, 0.0, 0.0); force, optimal_length, tendon_length, active_range,
+    max_speed, passive_force, eccentric_force);
+record!(Load { name: String, bodies: Vec<BodyId>, force: Arc<dyn Force> } =>
+    Self::shared(name, &bodies, force););
+record!(Keyframe {} => Self::default(); name, time, bodies, coordinates, actuators);
+record!(Saved { kind: String, parameters: Vec<f64> } => Self::new(kind, parameters););
+
+const MOTIONS: [Motion; 3] = [Motion::Moving, Motion::Kinematic, Motion::Fixed];
+
+impl Field for Motion {
+    fn put(&self, out: &mut Writer) -> Result<()> {
+        MOTIONS.iter().position(|motion| motion == self).ok_or_else(|| cannot_save(self))?.put(out)
+    }
+
+    fn take(input: &mut Reader) -> Result<Self> {
+        let tag = usize::take(input)?;
+        MOTIONS.get(tag).copied().ok_or_else(|| unknown("motion", tag))
+    }
+}
+
+impl Field for Dynamics {
+    fn put(&self, out: &mut Writer) -> Result<()> {
+        match *self {
+            Self::Instant => 0_usize.put(out),
+            Self::Integrator => 1_usize.put(out),
+            Self::Filter(time) => (2_usize, time).put(out),
+            Self::Muscle(constants) => (3_usize, constants).put(out),
+            _ => Err(cannot_save(self)),
+        }
+    }
+
+    fn take(input: &mut Reader) -> Result<Self> {
+        match usize::take(input)? {
+            0 => Ok(Self::Instant),
+            1 => Ok(Self::Integrator),
+            2 => Field::take(input).map(Self::Filter),
+            3 => Field::take(input).map(Self::Muscle),
+            tag => Err(unknown("actuator dynamics", tag)),
+        }
+    }
+}
+
+impl Field for Relation {
+    fn put(&self, out: &mut Writer) -> Result<()> {
+        match self {
+            Self::Bodies { bodies, constraint } => {
+                (0_usize, bodies.clone(), constraint.clone()).put(out)
+            }
+            Self::Coupling(coupling) => (1_usize, coupling.clone()).put(out),
+            _ => Err(cannot_save(self)),
+        }
+    }
+
+    fn take(input: &mut Reader) -> Result<Self> {
+        match usize::take(input)? {
+            0 => Ok(Self::Bodies { bodies: Field::take(input)?, constraint: Field::take(input)? }),
+            1 => Field::take(input).map(Self::Coupling),
+            tag => Err(unknown("joint", tag)),
+        }
+    }
+}
+
+impl Field for Arc<dyn Constraint> {
+    fn put(&self, out: &mut Writer) -> Result<()> {
+        self.save().ok_or_else(|| cannot_save(self))?.put(out)
+    }
+
+    fn take(input: &mut Reader) -> Result<Self> {
+        let saved = Saved::take(input)?;
+        match restore(&saved) {
+            Err(RestoreError::UnknownKind(_)) => {
+                input.restorer.constraint(&saved).ok_or_else(|| not_built_in(&saved))
+            }
+            built_in => built_in.map(Self::from).map_err(invalid),
+        }
+    }
+}
+
+impl Field for Arc<dyn Force> {
+    fn put(&self, out: &mut Writer) -> Result<()> {
+        self.save().ok_or_else(|| cannot_save(self))?.put(out)
+    }
+
+    fn take(input: &mut Reader) -> Result<Self> {
+        let saved = Saved::take(input)?;
+        let built_in = restore_force(&saved).map_err(invalid)?;
+        built_in.or_else(|| input.restorer.force(&saved)).ok_or_else(|| not_built_in(&saved))
+    }
+}
+
+fn not_built_in(saved: &Saved) -> Error {
+    let kind = crate::text::quoted(&saved.kind);
+    Error::new(ErrorKind::Unsupported, format!("{kind} is not built in, and no restorer knows it"))
+}

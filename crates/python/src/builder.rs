@@ -1,0 +1,326 @@
+//! `ModelBuilder`: a model in the making, whose parts are known by name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use linkwork::constraints::{Ball, Constraint, Distance, Fixed, Hinge, Slider, Universal};
+use linkwork::integration::{
+    self as native, Actuator, Body, BodyId, Collider, CoordinateId, Joint, JointId, Material,
+    Motion,
+};
+use linkwork::math::{MassProperties, Mat3, Pose, Twist, Vec3};
+use pyo3::prelude::*;
+
+use crate::arguments::{
+    Any, Optional, all_finite, array, choice, finite, pose_or, twist_or, vector, vector_or,
+};
+use crate::failure::{Result, caught, value_error};
+use crate::model::Model;
+use crate::scripts::ScriptedConstraint;
+use crate::shape::Shape;
+
+/// The handles of one kind of item.
+struct Names<T>(&'static str, HashMap<String, T>);
+
+impl<T: Copy> Names<T> {
+    /// Of two items with one name, the first is found.
+    fn new<'a>(kind: &'static str, items: impl Iterator<Item = (T, &'a String)>) -> Self {
+        let mut names = HashMap::new();
+        items.for_each(|(id, name)| _ = names.entry(name.clone()).or_insert(id));
+        Self(kind, names)
+    }
+
+    fn get(&self, name: &str) -> Result<T> {
+        let missing = || value_error(format!("the model has no {} named {name:?}", self.0));
+        self.1.get(name).copied().ok_or_else(missing)
+    }
+
+    fn add(&mut self, name: &str, add: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.1.contains_key(name) {
+            return Err(value_error(format!("the model already has a {} named {name:?}", self.0)));
+        }
+        add().inspect(|&id| _ = self.1.insert(name.into(), id))
+    }
+}
+
+/// Builds a model from named parts. The fixed body "world" is there from the start.
+#[pyclass(module = "linkwork")]
+pub struct ModelBuilder {
+    pub native: native::ModelBuilder,
+    pub scripts: Vec<Arc<ScriptedConstraint>>,
+    bodies: Names<BodyId>,
+    joints: Names<JointId>,
+    coordinates: Names<CoordinateId>,
+}
+
+impl ModelBuilder {
+    /// Carries on with a builder that holds the items of `model`.
+    pub fn resume(native: native::ModelBuilder, model: &Model) -> Self {
+        let (scripts, model) = (model.scripts.clone(), &model.native);
+        let bodies = Names::new("body", model.bodies().map(|(id, body)| (id, &body.name)));
+        let joints = Names::new("joint", model.joints().map(|(id, joint)| (id, &joint.name)));
+        let coordinates =
+            Names::new("coordinate", model.coordinates().map(|(id, q)| (id, &q.name)));
+        Self { native, scripts, bodies, joints, coordinates }
+    }
+
+    fn push_joint(&mut self, joint: Joint) -> Result<()> {
+        let id = self.joints.add(&joint.name.clone(), || Ok(self.native.add_joint(joint)?))?;
+        for (k, q) in self.native.joint_mut(id)?.coordinates.iter().enumerate() {
+            self.coordinates.1.entry(q.name.clone()).or_insert(id.coordinate(k));
+        }
+        Ok(())
+    }
+
+    /// Frees the names of joints that a removal took with it.
+    fn forget_removed(&mut self) {
+        self.joints.1.retain(|_, id| self.native.joint_mut(*id).is_ok());
+        self.coordinates.1.retain(|_, id| self.native.joint_mut(id.joint()).is_ok());
+    }
+}
+
+fn mass_properties(
+    shape: Option<&Shape>,
+    density: f64,
+    mass: Option<f64>,
+    inertia: Optional,
+    center: Optional,
+) -> Result<MassProperties> {
+    let density = finite("density", density)?;
+    let mut solid = shape.map_or(MassProperties::ZERO, |shape| shape.0.mass_properties(density));
+    if let Some(mass) = mass.map(|mass| finite("mass", mass)).transpose()? {
+        solid = if solid.mass > 0.0 { solid.with_mass(mass) } else { solid };
+        solid.mass = mass;
+    }
+    if let Some(inertia) = inertia {
+        solid.inertia = Mat3::from_row_slice(&array("inertia", inertia, &[3, 3])?);
+    }
+    solid.center = vector_or("center", center, solid.center)?;
+    Ok(solid)
+}
+
+#[pymethods]
+impl ModelBuilder {
+    #[new]
+    #[pyo3(signature = (name="model", *, gravity=None, timestep=None))]
+    fn new(name: &str, gravity: Optional, timestep: Option<f64>) -> Result<Self> {
+        let mut native = native::ModelBuilder::new(name);
+        if let Some(timestep) = timestep {
+            native.set_timestep(finite("timestep", timestep)?)?;
+        }
+        let mut builder = Self::resume(native.clone(), &Model::new(native.build()?, &[]));
+        gravity.map_or(Ok(()), |gravity| builder.set_gravity(gravity)).map(|()| builder)
+    }
+
+    /// Sets the acceleration of gravity, m/s².
+    fn set_gravity(&mut self, gravity: &Any) -> Result<()> {
+        Ok(self.native.set_gravity(vector("gravity", gravity)?)?)
+    }
+
+    /// Adds a body that is "moving", "kinematic" or "fixed". A `shape` becomes its collider, and gives
+    /// it whichever of `mass`, `inertia` (3 × 3, about the centre) and `center` are left out.
+    #[pyo3(signature = (
+        name, shape=None, *, density=1000.0, mass=None, inertia=None, center=None, position=None,
+        orientation=None, velocity=None, angular_velocity=None, motion="moving", friction=0.5,
+        restitution=0.0,
+    ))]
+    fn add_body(
+        &mut self,
+        name: &str,
+        shape: Option<&Shape>,
+        density: f64,
+        mass: Option<f64>,
+        inertia: Optional,
+        center: Optional,
+        position: Optional,
+        orientation: Optional,
+        velocity: Optional,
+        angular_velocity: Optional,
+        motion: &str,
+        friction: f64,
+        restitution: f64,
+    ) -> Result<()> {
+        let motions = [
+            ("moving", Motion::Moving),
+            ("kinematic", Motion::Kinematic),
+            ("fixed", Motion::Fixed),
+        ];
+        let mut body = Body::moving(name, mass_properties(shape, density, mass, inertia, center)?)
+            .at(pose_or(position, orientation, &Pose::identity())?)
+            .with_velocity(twist_or(velocity, angular_velocity, &Twist::ZERO)?);
+        body.motion = choice("motion", motion, &motions)?;
+        self.bodies.add(name, || Ok(self.native.add_body(body)?))?;
+        let Some(shape) = shape else { return Ok(()) };
+        self.add_collider(name, shape, None, None, friction, 0.0, 0.0, restitution, None, true)
+            .inspect_err(|_| drop(self.remove_body(name)))
+    }
+
+    /// Adds a shape at a pose in a body's frame. It adds no mass. `color` is red, green, blue and
+    /// opacity from 0 to 1.
+    #[pyo3(signature = (
+        body, shape, *, position=None, orientation=None, friction=0.5, torsional_friction=0.0,
+        rolling_friction=0.0, restitution=0.0, color=None, collides=true,
+    ))]
+    fn add_collider(
+        &mut self,
+        body: &str,
+        shape: &Shape,
+        position: Optional,
+        orientation: Optional,
+        friction: f64,
+        torsional_friction: f64,
+        rolling_friction: f64,
+        restitution: f64,
+        color: Optional,
+        collides: bool,
+    ) -> Result<()> {
+        let mut material = Material::with_friction(finite("friction", friction)?);
+        material.torsional_friction = finite("torsional_friction", torsional_friction)?;
+        material.rolling_friction = finite("rolling_friction", rolling_friction)?;
+        material.restitution = finite("restitution", restitution)?;
+        let mut collider = Collider::new(self.bodies.get(body)?, shape.0.clone())
+            .at(pose_or(position, orientation, &Pose::identity())?)
+            .with_material(material);
+        if let Some(color) = color.map(|color| array("color", color, &[4])).transpose()? {
+            collider.color = std::array::from_fn(|k| color[k] as f32);
+        }
+        Ok(self
+            .native
+            .add_collider(if collides { collider } else { collider.visual_only() })
+            .map(drop)?)
+    }
+
+    /// Adds a "hinge", "slider", "ball", "universal", "fixed" or "distance" joint that is closed,
+    /// with zero coordinates, where the bodies now are. Anchors and axes are in the world. The
+    /// anchor defaults to the child's origin. A universal joint also takes the child's
+    /// `second_axis`, and a distance joint runs from `anchor` to `child_anchor`.
+    #[pyo3(signature = (
+        name, kind, parent, child, *, anchor=None, axis=None, second_axis=None, child_anchor=None,
+        limits=None, armature=0.0, damping=0.0, stiffness=0.0, rest=0.0, friction=0.0,
+    ))]
+    fn add_joint(
+        &mut self,
+        name: &str,
+        kind: &str,
+        parent: &str,
+        child: &str,
+        anchor: Optional,
+        axis: Optional,
+        second_axis: Optional,
+        child_anchor: Optional,
+        limits: Option<Vec<f64>>,
+        armature: f64,
+        damping: f64,
+        stiffness: f64,
+        rest: f64,
+        friction: f64,
+    ) -> Result<()> {
+        let passive = [
+            ("armature", armature),
+            ("damping", damping),
+            ("stiffness", stiffness),
+            ("friction", friction),
+        ];
+        all_finite(&passive)?;
+        let bodies = [self.bodies.get(parent)?, self.bodies.get(child)?];
+        let frames = |at: Vec3| self.native.joint_frames(bodies, &Pose::from(at));
+        let origin = frames(Vec3::zeros())?[1].inverse().translation.vector;
+        let anchor = vector_or("anchor", anchor, origin)?;
+        let [a, b] = frames(anchor)?;
+        let needed = |name, value: Optional| match value {
+            Some(value) => vector(name, value),
+            None => Err(value_error(format!("a {kind} joint needs {name}"))),
+        };
+        let constraint: Arc<dyn Constraint> = match kind {
+            "hinge" => Arc::new(Hinge::new(a, b, needed("axis", axis)?)),
+            "slider" => Arc::new(Slider::new(a, b, needed("axis", axis)?)),
+            "ball" => Arc::new(Ball::new(a, b)),
+            "fixed" => Arc::new(Fixed::new(a, b)),
+            "universal" => Arc::new(Universal::new(
+                a,
+                b,
+                needed("axis", axis)?,
+                needed("second_axis", second_axis)?,
+            )),
+            "distance" => {
+                let end = vector_or("child_anchor", child_anchor, origin)?;
+                let [from, to] = [a, frames(end)?[1]].map(|frame| frame.translation.vector);
+                Arc::new(Distance::new(from, to, (end - anchor).norm()))
+            }
+            _ => {
+                let kinds = "hinge, slider, ball, universal, fixed or distance";
+                return Err(value_error(format!("kind must be {kinds}, not {kind:?}")));
+            }
+        };
+        let acts = limits.is_some() || passive.iter().any(|entry| entry.1 != 0.0);
+        if acts && constraint.coordinates().is_empty() {
+            return Err(value_error(format!(
+                "a {kind} joint has no coordinate to limit or resist"
+            )));
+        }
+        let joint =
+            Joint::shared(name, &bodies, constraint).with_armature(armature).with_damping(damping);
+        let joint = joint.with_spring(stiffness, finite("rest", rest)?).with_friction(friction);
+        self.push_joint(match limits.as_deref() {
+            None => joint,
+            Some(&[lower, upper]) => joint.with_limits(lower, upper),
+            Some(_) => return Err(value_error("limits must be a lower and an upper value")),
+        })
+    }
+
+    /// Adds a `Constraint` written in Python between these bodies.
+    fn add_constraint(&mut self, name: &str, constraint: &Any, bodies: Vec<String>) -> Result<()> {
+        let script = ScriptedConstraint::new(constraint)?;
+        let bodies: Vec<_> =
+            bodies.iter().map(|name| self.bodies.get(name)).collect::<Result<_>>()?;
+        self.push_joint(Joint::shared(name, &bodies, script.clone()))?;
+        self.scripts.push(script);
+        Ok(())
+    }
+
+    /// Adds an actuator that puts `gear` times its control on a coordinate.
+    #[pyo3(signature = (name, coordinate, *, gear=1.0))]
+    fn add_motor(&mut self, name: &str, coordinate: &str, gear: f64) -> Result<()> {
+        let motor = Actuator::motor(name, self.coordinates.get(coordinate)?, finite("gear", gear)?);
+        Ok(self.native.add_actuator(motor).map(drop)?)
+    }
+
+    /// Adds an implicit position servo whose control is the target.
+    #[pyo3(signature = (name, coordinate, *, stiffness, damping=0.0))]
+    fn add_servo(
+        &mut self,
+        name: &str,
+        coordinate: &str,
+        stiffness: f64,
+        damping: f64,
+    ) -> Result<()> {
+        all_finite(&[("stiffness", stiffness), ("damping", damping)])?;
+        let servo = Actuator::servo(name, self.coordinates.get(coordinate)?, stiffness, damping);
+        Ok(self.native.add_actuator(servo).map(drop)?)
+    }
+
+    /// Keeps two bodies from touching.
+    fn exclude_contact(&mut self, first: &str, second: &str) -> Result<()> {
+        Ok(self.native.exclude_contact([self.bodies.get(first)?, self.bodies.get(second)?])?)
+    }
+
+    /// Removes a body, with everything that refers to it.
+    fn remove_body(&mut self, name: &str) -> Result<()> {
+        self.native.remove_body(self.bodies.get(name)?)?;
+        self.bodies.1.remove(name);
+        self.forget_removed();
+        Ok(())
+    }
+
+    /// Removes a joint, with the actuators and couplings on it.
+    fn remove_joint(&mut self, name: &str) -> Result<()> {
+        self.native.remove_joint(self.joints.get(name)?)?;
+        self.forget_removed();
+        Ok(())
+    }
+
+    /// The model so far. The builder can go on being used.
+    fn build(&self) -> Result<Model> {
+        Ok(Model::new(caught(|| self.native.clone().build())??, &self.scripts))
+    }
+}

@@ -1,0 +1,130 @@
+//! What can be read from a simulation, as plain values.
+
+use std::collections::BTreeSet;
+
+use linkwork::integration::{BodyId, Contact, Frame, FrameId, Model, Simulation};
+use linkwork::math::{Pose, Twist, Vec3};
+use pyo3::prelude::*;
+
+use crate::arguments::Any;
+use crate::failure::{Result, value_error};
+use crate::results::{flat, quaternion, record, shaped, vector};
+
+/// What Python calls bodies: the links, of which several may be fused into one rigid body.
+pub fn links(model: &Model) -> impl Iterator<Item = (FrameId, &Frame)> {
+    model.frames().filter(|(_, frame)| frame.link_mass.is_some())
+}
+
+/// The link of this name or else, so that sites can be named too, any frame.
+pub fn frame_named(model: &Model, name: &str) -> Result<FrameId> {
+    let found = links(model).chain(model.frames()).find(|(_, frame)| frame.name == name);
+    let missing = || value_error(format!("the model has no body or frame named {name:?}"));
+    found.map(|(id, _)| id).ok_or_else(missing)
+}
+
+/// The rigid body that carries the link or frame of this name.
+pub fn carrier(model: &Model, name: &str) -> Result<BodyId> {
+    Ok(model.frame(frame_named(model, name)?)?.body)
+}
+
+/// The carrier of a frame, with the pose and velocity that it needs for the frame to have these.
+pub fn carried(
+    simulation: &Simulation,
+    frame: FrameId,
+    pose: &Pose,
+    velocity: &Twist,
+) -> Result<(BodyId, Pose, Twist)> {
+    let frame = simulation.model().frame(frame)?;
+    let body = pose * frame.pose.inverse();
+    Ok((frame.body, body, velocity.shifted(&(body.translation.vector - pose.translation.vector))))
+}
+
+/// An array that a simulation gives, and a batch gives for each member.
+#[derive(Clone, Copy)]
+pub enum Quantity {
+    Positions,
+    Orientations,
+    Velocities,
+    AngularVelocities,
+    Coordinates,
+    Rates,
+    Controls,
+}
+
+impl Quantity {
+    pub fn shape(self, model: &Model) -> Vec<usize> {
+        match self {
+            Self::Coordinates | Self::Rates => vec![model.tree_coordinates().len()],
+            Self::Controls => vec![model.actuators().len()],
+            Self::Orientations => vec![links(model).count(), 4],
+            _ => vec![links(model).count(), 3],
+        }
+    }
+
+    pub fn read(self, simulation: &Simulation) -> Result<Vec<f64>> {
+        let (model, mut values) = (simulation.model(), Vec::new());
+        match self {
+            Self::Controls => values.extend(simulation.controls()),
+            Self::Coordinates | Self::Rates => {
+                for id in model.tree_coordinates() {
+                    let is_rate = matches!(self, Self::Rates);
+                    values.push(if is_rate {
+                        simulation.rate(id)?
+                    } else {
+                        simulation.coordinate(id)?
+                    });
+                }
+            }
+            _ => {
+                for (id, _) in links(model) {
+                    match self {
+                        Self::Positions => {
+                            values.extend(&simulation.frame_pose(id)?.translation.vector)
+                        }
+                        Self::Orientations => {
+                            values.extend(quaternion(&simulation.frame_pose(id)?.rotation))
+                        }
+                        Self::Velocities => values.extend(&simulation.frame_velocity(id)?.linear),
+                        _ => values.extend(&simulation.frame_velocity(id)?.angular),
+                    }
+                }
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// The last step's contacts as a `Contacts`.
+pub fn contacts<'py>(py: Python<'py>, simulation: &Simulation) -> Result<Any<'py>> {
+    let all: Vec<_> = simulation.contacts().collect();
+    let name = |body| simulation.model().body(body).map(|body| body.name.as_str());
+    let pair = |contact: &&Contact| -> Result<_> {
+        Ok((name(contact.bodies[0])?, name(contact.bodies[1])?))
+    };
+    let bodies: Vec<_> = all.iter().map(pair).collect::<Result<_>>()?;
+    let rows = |field: fn(&Contact) -> Vec3| {
+        shaped(py, all.iter().flat_map(|contact| field(contact).data.0[0]), &[all.len(), 3])
+    };
+    let (points, normals) = (rows(|contact| contact.point)?, rows(|contact| contact.normal)?);
+    let (forces, torques) = (rows(|c| c.wrench.force)?, rows(|c| c.wrench.torque)?);
+    let gaps = flat(py, all.iter().map(|contact| contact.gap));
+    record(py, "Contacts", (bodies, points, normals, gaps, forces, torques))
+}
+
+/// A `Totals` of all moving bodies, or of the carriers of some links.
+pub fn totals<'py>(
+    py: Python<'py>,
+    simulation: &Simulation,
+    names: Option<Vec<String>>,
+) -> Result<Any<'py>> {
+    let sums = match names {
+        None => simulation.totals(),
+        Some(names) => {
+            let bodies = names.iter().map(|name| carrier(simulation.model(), name));
+            simulation.totals_of(bodies.collect::<Result<BTreeSet<_>>>()?)?
+        }
+    };
+    let [center, linear, angular] =
+        [sums.center, sums.linear_momentum, sums.angular_momentum].map(|sum| vector(py, &sum));
+    record(py, "Totals", (sums.mass, center, linear, angular))
+}

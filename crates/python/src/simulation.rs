@@ -1,0 +1,487 @@
+//! `Simulation`: one state of a model, and the means to step it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use linkwork::constraints::Drive;
+use linkwork::integration::{self as native, BodyId, Error};
+use linkwork::math::{Pose, Twist, Vec3, Wrench};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use crate::arguments::{
+    Any, Optional, all_finite, array, count, finite, pose_or, twist_or, vector,
+};
+use crate::builder::ModelBuilder;
+use crate::engine::{Tally, guarded, reset};
+use crate::failure::{Result, value_error};
+use crate::model::{Model, State};
+use crate::problem::Problem;
+use crate::readout::{self, Quantity, carried, carrier, frame_named};
+use crate::recorder::{Output, Recorder};
+use crate::results::{self, quaternion, record, reduced, shaped, sparse, wrench};
+use crate::scripts::Chosen;
+
+/// Steps one state of a model. Arrays that it returns are copies. Poses and velocities are those of
+/// bodies' own frames in world axes, and quaternions are (w, x, y, z).
+#[pyclass(module = "linkwork")]
+pub struct Simulation {
+    /// Never locked: Python's borrow check keeps callers apart, and this only makes it `Sync`.
+    native: Mutex<native::Simulation>,
+    /// The model.
+    #[pyo3(get)]
+    pub model: Py<Model>,
+    pub solver: Chosen,
+    outputs: Vec<Arc<Output>>,
+}
+
+type Move = fn(&mut native::Simulation, BodyId, Pose, Twist) -> std::result::Result<(), Error>;
+
+impl Simulation {
+    pub fn wrap(native: native::Simulation, model: Py<Model>, solver: Chosen) -> Self {
+        Self { native: native.into(), model, solver, outputs: Vec::new() }
+    }
+
+    pub fn native(&mut self) -> &mut native::Simulation {
+        self.native.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_scripts(&self) -> bool {
+        self.solver.is_script || !self.model.get().scripts.is_empty()
+    }
+
+    /// Runs anything that may call the solver or a constraint.
+    fn with<T>(&mut self, work: impl FnOnce(&mut native::Simulation) -> Result<T>) -> Result<T> {
+        let has_scripts = self.has_scripts();
+        guarded(self.native(), has_scripts, work)
+    }
+
+    fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
+        self.with(|sim| shaped(py, quantity.read(sim)?, &quantity.shape(sim.model())))
+    }
+
+    /// Moves a link's carrier. What `new` leaves out of its pose and velocity stays as it is.
+    fn relocate(&mut self, name: &str, new: [Optional; 4], apply: Move) -> Result<()> {
+        self.with(|sim| {
+            let frame = frame_named(sim.model(), name)?;
+            let pose = pose_or(new[0], new[1], &sim.frame_pose(frame)?)?;
+            let velocity = twist_or(new[2], new[3], &sim.frame_velocity(frame)?)?;
+            let (body, pose, velocity) = carried(sim, frame, &pose, &velocity)?;
+            Ok(apply(sim, body, pose, velocity)?)
+        })
+    }
+}
+
+/// A link's carrier, and a point in the world that defaults to its centre of mass.
+fn spot(sim: &native::Simulation, name: &str, point: Optional) -> Result<(BodyId, Vec3)> {
+    let body = carrier(sim.model(), name)?;
+    let center = sim.model().body(body)?.mass.transformed(&sim.pose(body)?).center;
+    Ok((body, crate::arguments::vector_or("point", point, center)?))
+}
+
+#[pymethods]
+impl Simulation {
+    #[new]
+    #[pyo3(signature = (
+        model, *, timestep=None, solver=None, integrator="stable", tolerance=None, iterations=None,
+        contacts=true, restitution=None, sleeping=false, threads=1,
+    ))]
+    fn new(
+        py: Python,
+        model: Py<Model>,
+        timestep: Option<f64>,
+        solver: Optional,
+        integrator: &str,
+        tolerance: Option<f64>,
+        iterations: Option<i64>,
+        contacts: bool,
+        restitution: Option<f64>,
+        sleeping: bool,
+        threads: i64,
+    ) -> Result<Self> {
+        let mut native = crate::failure::caught(|| native::Simulation::new(&model.get().native))?;
+        let (solver, mut options) = (Chosen::new(py, solver)?, native.options());
+        options.timestep = timestep.unwrap_or(options.timestep);
+        options.iterations = iterations.map(|limit| count("iterations", limit)).transpose()?;
+        (options.tolerance, options.restitution) = (tolerance, restitution);
+        (options.contacts, options.sleeping) = (contacts, sleeping);
+        options.threads = Some(count("threads", threads)?);
+        native.set_options(options)?;
+        native.set_solver(solver.solver.clone());
+        native.set_integrator(linkwork::integrator_named(integrator).map_err(value_error)?);
+        Ok(Self::wrap(native, model, solver))
+    }
+
+    /// Sets `controls` if given, takes `steps` steps without the GIL, and reports the worst of them.
+    /// A step that raises leaves the state as the step before it did.
+    #[pyo3(signature = (steps=1, *, controls=None))]
+    fn step<'py>(&mut self, py: Python<'py>, steps: i64, controls: Optional) -> Result<Any<'py>> {
+        let (steps, has_scripts) = (count("steps", steps)?, self.has_scripts());
+        controls.map_or(Ok(()), |controls| self.set_controls(controls))?;
+        let (outputs, mut tally) = (&mut self.outputs, Tally::default());
+        let sim = self.native.get_mut().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            py.detach(|| {
+                outputs.retain(|output| output.is_open());
+                tally.run(sim, has_scripts, steps, |sim, report| {
+                    outputs.iter().try_for_each(|output| output.record(sim, report))
+                })
+            })?;
+            if tally.steps == steps {
+                return tally.report(py, sim.model());
+            }
+            py.check_signals()?;
+        }
+    }
+
+    /// Returns to the model's starting state, or to one of its keyframes.
+    #[pyo3(signature = (keyframe=None))]
+    fn reset(&mut self, keyframe: Option<&str>) -> Result<()> {
+        self.with(|sim| reset(sim, keyframe))
+    }
+
+    /// The simulated time, s.
+    #[getter]
+    fn time(&mut self) -> f64 {
+        self.native().time()
+    }
+
+    /// The number of steps taken.
+    #[getter]
+    fn steps(&mut self) -> u64 {
+        self.native().steps()
+    }
+
+    /// The length of a step, s.
+    #[getter]
+    fn timestep(&mut self) -> f64 {
+        self.native().options().timestep
+    }
+
+    #[setter]
+    fn set_timestep(&mut self, timestep: f64) -> Result<()> {
+        Ok(self.native().set_timestep(timestep)?)
+    }
+
+    /// Each body's origin, n × 3.
+    #[getter]
+    fn positions<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Positions)
+    }
+
+    /// Each body's quaternion, n × 4.
+    #[getter]
+    fn orientations<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Orientations)
+    }
+
+    /// The velocity of each body's origin, n × 3.
+    #[getter]
+    fn velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Velocities)
+    }
+
+    /// Each body's angular velocity, n × 3.
+    #[getter]
+    fn angular_velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::AngularVelocities)
+    }
+
+    /// The values of `model.coordinates`. Setting them moves the bodies.
+    #[getter]
+    fn q<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Coordinates)
+    }
+
+    #[setter]
+    fn set_q(&mut self, q: &Any) -> Result<()> {
+        let ids = self.native().model().tree_coordinates();
+        let values = array("q", q, &[ids.len()])?;
+        self.with(|sim| Ok(sim.set_coordinates(ids.into_iter().zip(values))?))
+    }
+
+    /// The rates of `model.coordinates`.
+    #[getter]
+    fn qd<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Rates)
+    }
+
+    #[setter]
+    fn set_qd(&mut self, qd: &Any) -> Result<()> {
+        let ids = self.native().model().tree_coordinates();
+        let rates = array("qd", qd, &[ids.len()])?;
+        self.with(|sim| Ok(sim.set_rates(ids.into_iter().zip(rates))?))
+    }
+
+    /// The controls of `model.actuators`, which hold until they are set again.
+    #[getter]
+    fn controls<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        self.read(py, Quantity::Controls)
+    }
+
+    #[setter]
+    fn set_controls(&mut self, controls: &Any) -> Result<()> {
+        let sim = self.native();
+        let controls = array("controls", controls, &[sim.model().actuators().len()])?;
+        Ok(sim.set_controls(&controls)?)
+    }
+
+    /// The pose and the velocity of one body or named frame.
+    fn body<'py>(&mut self, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        self.with(|sim| {
+            let frame = frame_named(sim.model(), name)?;
+            let (pose, velocity) = (sim.frame_pose(frame)?, sim.frame_velocity(frame)?);
+            let [x, v, w] = [pose.translation.vector, velocity.linear, velocity.angular]
+                .map(|value| results::vector(py, &value));
+            record(py, "BodyState", (x, results::flat(py, quaternion(&pose.rotation)), v, w))
+        })
+    }
+
+    /// The value and the rate of any coordinate, those of tendons and loop closures included.
+    fn coordinate(&mut self, name: &str) -> Result<(f64, f64)> {
+        let id = self.native().model().coordinate_named(name)?;
+        self.with(|sim| Ok((sim.coordinate(id)?, sim.rate(id)?)))
+    }
+
+    /// Moves one body. The next step first closes the joints that this opens.
+    #[pyo3(signature = (body, *, position=None, orientation=None, velocity=None, angular_velocity=None))]
+    fn set_body(
+        &mut self,
+        body: &str,
+        position: Optional,
+        orientation: Optional,
+        velocity: Optional,
+        angular_velocity: Optional,
+    ) -> Result<()> {
+        let new = [position, orientation, velocity, angular_velocity];
+        if position.is_none() && orientation.is_none() {
+            return self.relocate(body, new, |sim, body, _, twist| sim.set_velocity(body, twist));
+        }
+        self.relocate(body, new, |sim, body, pose, twist| {
+            if sim.velocity(body)? != twist {
+                sim.set_velocity(body, twist)?;
+            }
+            sim.set_pose(body, pose)
+        })
+    }
+
+    /// Moves a free body or a floating base, and carries its tree along.
+    #[pyo3(signature = (body, *, position=None, orientation=None, velocity=None, angular_velocity=None))]
+    fn place_root(
+        &mut self,
+        body: &str,
+        position: Optional,
+        orientation: Optional,
+        velocity: Optional,
+        angular_velocity: Optional,
+    ) -> Result<()> {
+        let new = [position, orientation, velocity, angular_velocity];
+        self.relocate(body, new, native::Simulation::place_root)
+    }
+
+    /// Moves the bodies to the nearest poses and velocities that close every joint.
+    fn assemble(&mut self) -> Result<()> {
+        self.with(|sim| Ok(sim.assemble()?))
+    }
+
+    /// Applies a force during the next step, at a point of the world or at the centre of mass.
+    #[pyo3(signature = (body, force, point=None))]
+    fn apply_force(&mut self, body: &str, force: &Any, point: Optional) -> Result<()> {
+        let (body, point) = spot(self.native(), body, point)?;
+        Ok(self.native().apply_force(body, vector("force", force)?, point)?)
+    }
+
+    /// Applies a torque during the next step.
+    fn apply_torque(&mut self, body: &str, torque: &Any) -> Result<()> {
+        let body = carrier(self.native().model(), body)?;
+        Ok(self.native().apply_torque(body, vector("torque", torque)?)?)
+    }
+
+    /// Strikes a body at once, at a point of the world or at the centre of mass.
+    #[pyo3(signature = (body, impulse, point=None))]
+    fn apply_impulse(&mut self, body: &str, impulse: &Any, point: Optional) -> Result<()> {
+        let (body, point) = spot(self.native(), body, point)?;
+        self.with(|sim| Ok(sim.apply_impulse(body, vector("impulse", impulse)?, point)?))
+    }
+
+    /// Sets the force or torque on a coordinate, until it is set again.
+    fn set_effort(&mut self, coordinate: &str, effort: f64) -> Result<()> {
+        let id = self.native().model().coordinate_named(coordinate)?;
+        self.with(|sim| Ok(sim.set_effort(id, finite("effort", effort)?)?))
+    }
+
+    /// Sets a coordinate's implicit PD drive, which is stable at any gain. With no gain and no
+    /// feedforward it removes the drive.
+    #[pyo3(signature = (
+        coordinate, *, target=0.0, target_rate=0.0, stiffness=0.0, damping=0.0, feedforward=0.0,
+        max_force=None,
+    ))]
+    fn set_drive(
+        &mut self,
+        coordinate: &str,
+        target: f64,
+        target_rate: f64,
+        stiffness: f64,
+        damping: f64,
+        feedforward: f64,
+        max_force: Option<f64>,
+    ) -> Result<()> {
+        let acting = [("stiffness", stiffness), ("damping", damping), ("feedforward", feedforward)];
+        all_finite(&acting)?;
+        let mut drive = Drive::position(finite("target", target)?, stiffness, damping);
+        (drive.target_rate, drive.feedforward) = (finite("target_rate", target_rate)?, feedforward);
+        drive.max_force = max_force.map_or(Ok(f64::INFINITY), |most| finite("max_force", most))?;
+        let drive = acting.iter().any(|entry| entry.1 != 0.0).then_some(drive);
+        let id = self.native().model().coordinate_named(coordinate)?;
+        self.with(|sim| Ok(sim.set_drive(id, drive)?))
+    }
+
+    /// The load that a joint put on its child in the last step, in world axes or the joint's own.
+    #[pyo3(signature = (joint, *, local=false))]
+    fn joint_forces<'py>(&mut self, py: Python<'py>, joint: &str, local: bool) -> Result<Any<'py>> {
+        let world = self.with(|sim| Ok(sim.joint_forces(sim.model().joint_named(joint)?)?))?;
+        let f = if local { world.in_joint_frame() } else { world };
+        let parts: [Wrench; 6] = [f.total(), f.constraint, f.drive, f.limit, f.friction, f.passive];
+        let [total, constraint, drive, limit, friction, passive] =
+            parts.map(|part| wrench(py, part));
+        record(py, "JointForces", (total, constraint, drive, limit, friction, passive))
+    }
+
+    /// The contacts that touched or bore a load in the last step.
+    fn contacts<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        readout::contacts(py, self.native())
+    }
+
+    /// The kinetic and the potential energy of the whole model, J.
+    fn energy<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
+        let energy = self.with(|sim| Ok(sim.energy()))?;
+        record(py, "Energy", (energy.kinetic, energy.potential))
+    }
+
+    /// The mass, the centre of mass and the momentum of all moving bodies, or of some.
+    #[pyo3(signature = (bodies=None))]
+    fn totals<'py>(&mut self, py: Python<'py>, bodies: Option<Vec<String>>) -> Result<Any<'py>> {
+        self.with(|sim| readout::totals(py, sim, bodies))
+    }
+
+    /// M and J at the present pose, with the rows of joints and armature.
+    fn linearize(&mut self) -> Result<Problem> {
+        self.with(|sim| Problem::of_step(sim.linearize()?, sim.model()))
+    }
+
+    /// The problem that the last step ended on, with its impulses as the warm start.
+    fn last_problem(&mut self) -> Result<Problem> {
+        self.with(|sim| Problem::of_step(sim.last_problem()?, sim.model()))
+    }
+
+    /// The matrix that gives the velocity of a body's point, with the columns of `linearize`.
+    #[pyo3(signature = (body, point=None))]
+    fn point_jacobian<'py>(
+        &mut self,
+        py: Python<'py>,
+        body: &str,
+        point: Optional,
+    ) -> Result<Any<'py>> {
+        let (body, point) = spot(self.native(), body, point)?;
+        self.with(|sim| sparse(py, &sim.point_jacobian(body, point)?))
+    }
+
+    /// The change of a point's velocity for a unit impulse there, with joints taking their share.
+    #[pyo3(signature = (body, point=None))]
+    fn inverse_mass_at<'py>(
+        &mut self,
+        py: Python<'py>,
+        body: &str,
+        point: Optional,
+    ) -> Result<Any<'py>> {
+        let (body, point) = spot(self.native(), body, point)?;
+        let matrix = self.with(|sim| Ok(sim.inverse_mass_at(body, point)?))?;
+        shaped(py, matrix.transpose().iter().copied(), &[3, 3])
+    }
+
+    /// The number of freedoms, and the number of redundant joint rows.
+    fn mobility(&mut self) -> Result<(usize, usize)> {
+        self.with(|sim| Ok(sim.mobility().map(|count| (count.freedoms, count.redundant_rows))?))
+    }
+
+    /// Calls `change` with a builder of this model, and carries on with what it leaves. If it
+    /// raises, nothing changes.
+    fn edit(&mut self, py: Python, change: &Any) -> Result<()> {
+        let model = self.model.get().clone();
+        let edited = self.with(|sim| {
+            let scripts = sim.edit(|parts| {
+                let run = || -> Result<_> {
+                    let builder = Bound::new(py, ModelBuilder::resume(parts.clone(), &model))?;
+                    change.call1((&builder,))?;
+                    let builder = builder.try_borrow().map_err(PyErr::from)?;
+                    Ok((builder.native.clone(), builder.scripts.clone()))
+                };
+                let scripts;
+                (*parts, scripts) = run().unwrap_or_else(|failure| crate::failure::throw(failure));
+                Ok(scripts)
+            })?;
+            Ok(Model::new(sim.model().clone(), &scripts))
+        })?;
+        self.model = Py::new(py, edited)?;
+        Ok(())
+    }
+
+    /// A copy of everything that changes during a run.
+    fn snapshot(&mut self, py: Python) -> State {
+        State { native: self.native().state().clone(), model: self.model.clone_ref(py) }
+    }
+
+    /// Writes a snapshot file, whole or not at all.
+    fn save(&mut self, path: PathBuf) -> Result<()> {
+        Ok(self.native().save(path)?)
+    }
+
+    /// Continues from a `State` or a snapshot file of the same model. If it is refused, nothing changes.
+    fn restore(&mut self, snapshot: &Any) -> Result<()> {
+        match snapshot.cast::<State>() {
+            Ok(state) => Ok(self.native().set_state(&state.get().native)?),
+            Err(_) => Ok(self.native().restore(snapshot.extract::<PathBuf>()?)?),
+        }
+    }
+
+    /// Starts to record this state and every later step in a `.html`, `.glb` or `.csv` file.
+    /// `forces` adds joint and contact loads to a CSV.
+    #[pyo3(signature = (path, *, forces=false))]
+    fn record(&mut self, path: PathBuf, forces: bool) -> Result<Recorder> {
+        let output = Arc::new(self.with(|sim| Output::create(path, sim, forces))?);
+        self.outputs.push(output.clone());
+        Ok(Recorder(output))
+    }
+
+    fn __repr__(&mut self) -> String {
+        let sim = self.native();
+        format!("<linkwork.Simulation of {:?} at {} s>", sim.model().name(), sim.time())
+    }
+
+    fn __reduce__<'py>(&mut self, py: Python<'py>) -> Result<(Any<'py>, Any<'py>)> {
+        let (settings, options) = (PyDict::new(py), self.native().options());
+        settings.set_item("timestep", options.timestep)?;
+        settings.set_item("solver", &*self.solver.source)?;
+        settings.set_item("integrator", self.native().integrator().name())?;
+        settings.set_item("tolerance", options.tolerance)?;
+        settings.set_item("iterations", options.iterations)?;
+        settings.set_item("contacts", options.contacts)?;
+        settings.set_item("restitution", options.restitution)?;
+        settings.set_item("sleeping", options.sleeping)?;
+        settings.set_item("threads", options.threads.unwrap_or(1))?;
+        let state = PyBytes::new(py, &self.native().state().to_bytes());
+        reduced(py, "_simulation", (&self.model, settings, state))
+    }
+}
+
+#[pyfunction(name = "_simulation")]
+pub fn unpickle_simulation<'py>(
+    model: &Bound<'py, Model>,
+    settings: &Bound<'py, PyDict>,
+    data: &[u8],
+) -> Result<Any<'py>> {
+    let simulation = model.py().get_type::<Simulation>().call((model,), Some(settings))?;
+    let state = crate::model::unpickle_state(model.clone().unbind(), data)?;
+    simulation.call_method1("restore", (state,))?;
+    Ok(simulation)
+}
