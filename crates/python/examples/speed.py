@@ -49,7 +49,9 @@ def main() -> None:
     paths = sys.argv[1:]
     model = linkwork.Model.load(paths[0]) if paths else linkwork.Model.scene("ragdoll")
     inside, alone = call_cost(model)
-    print(f"a step: {1e6 * inside:.2f} µs, and {1e6 * (alone - inside):.2f} µs more as its own call")
+    print(
+        f"a step: {1e6 * inside:.2f} µs, and {1e6 * (alone - inside):.2f} µs more as its own call"
+    )
     one, two = np.min([[batch_time(model, n) for n in (1, 2)] for _ in range(5)], axis=0)
     print(f"256 members: {one:.3f} s on one thread, {two:.3f} s on two, {one / two:.2f}× as fast")
 

@@ -15,7 +15,7 @@ pub fn links(model: &Model) -> impl Iterator<Item = (FrameId, &Frame)> {
     model.frames().filter(|(_, frame)| frame.link_mass.is_some())
 }
 
-/// The link of this name or else, so that sites can be named too, any frame.
+/// The link of this name, or else any other frame.
 pub fn frame_named(model: &Model, name: &str) -> Result<FrameId> {
     let found = links(model).chain(model.frames()).find(|(_, frame)| frame.name == name);
     let missing = || value_error(format!("the model has no body or frame named {name:?}"));

@@ -1,6 +1,5 @@
 """The examples of the manual and the example scripts, run as they are written."""
 
-import os
 import re
 import subprocess
 import sys

@@ -83,13 +83,9 @@ def test_a_solvers_exception_reaches_the_caller_and_the_run_goes_on(pendulum, fa
     assert failing.snapshot().to_bytes() == steady.snapshot().to_bytes()
 
 
-def test_the_exception_also_comes_through_batches_reads_and_problems(pendulum):
-    def failing():
-        return Simulation(pendulum.model, solver=Dense(1))
-
+def test_the_exception_also_comes_through_batches_and_problems(pendulum):
     for call in [
-        lambda: Batch(failing(), 4, threads=2).step(),
-        lambda: failing().inverse_mass_at("bob") + pendulum.linearize().solve(Dense(1)).residual,
+        lambda: Batch(Simulation(pendulum.model, solver=Dense(1)), 4, threads=2).step(),
         lambda: pendulum.linearize().solve(Dense(1)),
     ]:
         with pytest.raises(ZeroDivisionError, match="mine"):

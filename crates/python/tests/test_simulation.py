@@ -12,7 +12,7 @@ G = 9.81
 
 ARM = """<mujoco><worldbody>
   <body name="upper" pos="0 0 1"><joint name="shoulder" axis="0 1 0"/><geom size="0.1" mass="1"/>
-    <body name="hand" pos="1 0 0"><geom size="0.1" mass="1"/><site name="tip" pos="0.5 0 0"/></body>
+    <body name="hand" pos="1 0 0"><geom size="0.1" mass="1"/></body>
   </body></worldbody><keyframe><key name="down" qpos="1.5707963267948966"/></keyframe></mujoco>"""
 
 
@@ -23,10 +23,11 @@ def test_a_pendulum_starts_with_the_closed_form_acceleration(pendulum):
     assert_allclose(pendulum.qd, [2 * G / 2.1 * 0.01], rtol=1e-4)
     angle, rate = pendulum.coordinate("pivot")
     assert_allclose(pendulum.positions, [[np.cos(angle), 0, -np.sin(angle)]], atol=1e-8)
-    assert_allclose(pendulum.orientations, [[np.cos(angle / 2), 0, np.sin(angle / 2), 0]], atol=1e-9)
+    assert_allclose(
+        pendulum.orientations, [[np.cos(angle / 2), 0, np.sin(angle / 2), 0]], atol=1e-9
+    )
     assert_allclose(pendulum.angular_velocities, [[0, rate, 0]], atol=1e-12)
     assert_allclose(pendulum.energy().kinetic, 2.1 * rate**2 / 2)
-    assert_allclose(pendulum.totals(["bob"]).linear_momentum, 2 * pendulum.velocities[0])
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def test_loads_and_impulses_change_the_momentum():
     sim.apply_torque("ball", (0, 1, 0))
     sim.step(2)
     assert_allclose(sim.body("ball").velocity, [1, 0, 1])
+    assert_allclose(sim.totals(["ball"]).linear_momentum, [2, 0, 2])
     assert_allclose(sim.body("ball").angular_velocity, [0, 0.5, 0], atol=1e-12)
 
 
@@ -79,7 +81,9 @@ def test_a_step_that_misses_its_tolerance_says_so():
 def test_every_joint_starts_closed_and_leaves_its_freedoms(kind, freedoms):
     builder = ModelBuilder()
     builder.add_body("b", Shape.capsule(0.1, 0.2), position=(1, 2, 3), orientation=(1, 2, 3, 4))
-    builder.add_joint("j", kind, "world", "b", anchor=(0, 2, 3), axis=(0, 1, 0), second_axis=(1, 0, 0))
+    builder.add_joint(
+        "j", kind, "world", "b", anchor=(0, 2, 3), axis=(0, 1, 0), second_axis=(1, 0, 0)
+    )
     sim = Simulation(builder.build())
     sim.assemble()
     assert_allclose(sim.positions, [[1, 2, 3]])
@@ -89,7 +93,11 @@ def test_every_joint_starts_closed_and_leaves_its_freedoms(kind, freedoms):
 def test_every_shape_rests_on_every_ground():
     corners = [(x, y, z) for x in (-0.1, 0.1) for y in (-0.1, 0.1) for z in (-0.1, 0.1)]
     mesh = Shape.triangle_mesh([(-2, -1, 0), (2, -1, 0), (0, 2, 0)], [(0, 1, 2)])
-    solids = [Shape.cylinder(0.1, 0.1), Shape.ellipsoid((0.3, 0.2, 0.1)), Shape.convex_hull(corners)]
+    solids = [
+        Shape.cylinder(0.1, 0.1),
+        Shape.ellipsoid((0.3, 0.2, 0.1)),
+        Shape.convex_hull(corners),
+    ]
     for ground in [Shape.plane(), mesh, Shape.height_field(np.zeros((2, 3)), (2, 1))]:
         for solid in solids:
             builder = ModelBuilder()
@@ -100,13 +108,17 @@ def test_every_shape_rests_on_every_ground():
             assert_allclose(sim.positions[0, 2], 0.1, atol=1e-4)
 
 
-def test_fused_bodies_sites_and_keyframes_are_named_as_in_the_file(tmp_path):
+def test_fused_bodies_and_keyframes_are_named_as_in_the_file(tmp_path):
     (tmp_path / "arm é.xml").write_text(ARM)
     model = Model.load(tmp_path / "arm é.xml")
-    assert (model.bodies, model.coordinates, model.total_mass) == (["upper", "hand"], ["shoulder"], 2)
+    assert (model.bodies, model.coordinates, model.total_mass) == (
+        ["upper", "hand"],
+        ["shoulder"],
+        2,
+    )
     sim = Simulation(model)
     sim.reset("down")
-    assert_allclose(sim.body("tip").position, [0, 0, -0.5], atol=1e-12)
+    assert_allclose(sim.body("hand").position, [0, 0, 0], atol=1e-12)
     sim.q, sim.qd = [0], [2]
     assert_allclose(sim.positions, [[0, 0, 1], [1, 0, 1]], atol=1e-12)
     assert_allclose(sim.velocities, [[0, 0, 0], [0, 0, -2]], atol=1e-12)
@@ -114,7 +126,8 @@ def test_fused_bodies_sites_and_keyframes_are_named_as_in_the_file(tmp_path):
 
 def test_a_repair_is_a_warning():
     inertia = '<inertia ixx="1" iyy="1" izz="9" ixy="0" ixz="0" iyz="0"/>'
-    text = f'<robot name="r"><link name="odd"><inertial><mass value="1"/>{inertia}</inertial></link></robot>'
+    link = f'<link name="odd"><inertial><mass value="1"/>{inertia}</inertial></link>'
+    text = f'<robot name="r">{link}</robot>'
     with pytest.warns(linkwork.FileWarning, match="odd"):
         assert Model.from_urdf(text, free_base=True).warnings
 

@@ -90,7 +90,6 @@ fn contents(model: &Model) -> String {
 fn every_field_comes_back_from_a_new_file_and_from_version_1() {
     let (model, file) = (everything().build().unwrap(), tempfile::NamedTempFile::new().unwrap());
     save(&model, &file).unwrap();
-    save(&model, "src/model/version-1.lwm").unwrap(); // ONCE
     assert_eq!(contents(&load(&file).unwrap()), contents(&model));
     assert_eq!(contents(&from_bytes(VERSION_1, &mut ()).unwrap()), contents(&model));
 }

@@ -4,6 +4,7 @@ mod characters;
 mod compare;
 mod contact;
 mod own_joints;
+mod problem_files;
 mod robots;
 mod scenes;
 mod validation;
