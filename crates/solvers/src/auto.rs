@@ -4,7 +4,7 @@ use crate::newton::NewtonWorkspace;
 use crate::{Solver, Workspace};
 
 /// Does the least work that reaches the tolerance: nothing if the warm start will do, a direct
-/// solve for joints, and [`Newton`](crate::Newton) steps for the rest.
+/// solve for joints, sweeps for a disturbed pile, and [`Newton`](crate::Newton) steps for the rest.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Auto;
@@ -22,7 +22,7 @@ impl Solver for Auto {
     }
 
     fn workspace(&self) -> Box<dyn Workspace> {
-        Box::new(NewtonWorkspace::default())
+        Box::new(NewtonWorkspace::sweeping())
     }
 
     fn is_direct(&self) -> bool {

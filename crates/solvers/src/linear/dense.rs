@@ -72,9 +72,11 @@ impl DenseLu {
             x[step + 1..].iter_mut().zip(column).for_each(|(x, m)| *x += m * known);
         }
         for (step, &(_, inverse)) in self.pivots.iter().enumerate().rev() {
-            let row = &self.entries[step * width..][..width];
-            let known: f64 = (step + 1..self.size).rev().map(|k| row[k / 4][k % 4] * x[k]).sum();
-            x[step] = (x[step] - known) * inverse;
+            let known = x[step] * inverse;
+            x[step] = known;
+            for (row, x) in x[..step].iter_mut().enumerate() {
+                *x -= self.entries[row * width + step / 4][step % 4] * known;
+            }
         }
     }
 }

@@ -193,7 +193,7 @@ impl TileMatrix {
 
     /// x ← U⁻¹ D⁻¹ x.
     #[inline(always)]
-    fn backward(&self, s: impl Simd, x: &mut [Lanes]) {
+    pub fn backward(&self, s: impl Simd, x: &mut [Lanes]) {
         let Pattern { column_start, rows, .. } = &self.pattern;
         let upper = if self.upper.is_empty() { &self.lower[..] } else { &self.upper[..] };
         let columns = self.pivots.iter().zip(column_start.windows(2)).enumerate();

@@ -3,6 +3,7 @@
 use linkwork_assembly::{Group, Problem, Solution};
 
 use super::laws::Laws;
+use super::proximal::Proximal;
 use crate::Settings;
 use crate::space::{Point, Space};
 
@@ -11,14 +12,6 @@ use crate::space::{Point, Space};
 const SOFTNESS: f64 = 1e-9;
 /// Active-set steps allowed without a new best residual.
 const PATIENCE: usize = 3;
-/// The softness of the first proximal problem, and the range of the later ones.
-const FIRST_SOFTNESS: f64 = 1e-3;
-const LEAST_SOFTNESS: f64 = 1e-10;
-const MOST_SOFTNESS: f64 = 10.0;
-/// Newton steps allowed on one proximal problem.
-const INNER_STEPS: usize = 12;
-/// Below this softness a space that loses digits needs a step of refinement.
-const REFINE_BELOW: f64 = 3e-6;
 
 /// The work done in one solve, and its limit.
 #[derive(Default)]
@@ -49,15 +42,11 @@ pub(super) struct Iteration {
     pub point: Point,
     /// Whether the space holds the factors of the laws' last linearisation.
     pub factored: bool,
+    pub best_residual: f64,
+    pub step: Point,
+    pub rhs: Vec<f64>,
+    pub proximal: Proximal,
     best: Point,
-    best_residual: f64,
-    step: Point,
-    refinement: Point,
-    /// Where the current proximal problem started.
-    restart: Point,
-    rhs: Vec<f64>,
-    anchor: Vec<f64>,
-    scratch: Vec<f64>,
 }
 
 impl Iteration {
@@ -100,14 +89,14 @@ impl Iteration {
         self.best_residual
     }
 
-    fn factor(&mut self, space: &mut dyn Space, progress: &mut Progress) {
+    pub fn factor(&mut self, space: &mut dyn Space, progress: &mut Progress) {
         space.factor(&self.laws.gains);
         progress.factorizations += 1;
         self.factored = true;
     }
 
     /// Measures the point after a step, and keeps it if it is the best.
-    fn assess(&mut self, settings: &Settings, progress: &mut Progress) -> f64 {
+    pub fn assess(&mut self, settings: &Settings, progress: &mut Progress) -> f64 {
         let residual = self.laws.residual(&self.point);
         progress.record(settings, residual);
         if residual < self.best_residual {
@@ -138,102 +127,13 @@ impl Iteration {
             let (before, best) = (residual, self.best_residual);
             residual = self.assess(settings, progress);
             let fast = residual <= 0.2 * before;
-            if residual == f64::INFINITY
-                || (self.best_residual <= settings.tolerance && !fast && !reuse)
-            {
+            // Past the tolerance, only quick gains are worth having.
+            let is_enough = self.best_residual <= settings.tolerance && !fast;
+            if residual == f64::INFINITY || (is_enough && !reuse) {
                 return;
             }
             setbacks += usize::from(!reuse && residual > 0.7 * best);
             reuse = fast || !reuse;
         }
-    }
-
-    /// Solves a series of problems in which each row gives way in proportion to its distance from
-    /// the last problem's impulse. The softer they are the easier, and the less each one gains.
-    fn proximal_steps(
-        &mut self,
-        space: &mut dyn Space,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) {
-        let mut softness = FIRST_SOFTNESS;
-        self.anchor.clone_from(&self.point.p);
-        self.scratch.clone_from(&self.point.p);
-        while !progress.exhausted() && self.best_residual > settings.target {
-            let before = self.best_residual;
-            self.restart.copy_from(&self.point);
-            match self.solve_proximal(space, softness, settings, progress) {
-                Some(steps) => {
-                    self.anchor.copy_from_slice(&self.scratch);
-                    if steps <= 4 {
-                        softness = (0.1 * softness).max(LEAST_SOFTNESS);
-                    }
-                }
-                None => {
-                    self.point.copy_from(&self.restart);
-                    softness = (10.0 * softness).min(MOST_SOFTNESS);
-                }
-            }
-            if self.best_residual <= settings.tolerance && self.best_residual > 0.2 * before {
-                return;
-            }
-        }
-    }
-
-    /// Returns the number of steps if they converged, with the next anchor in `scratch`.
-    fn solve_proximal(
-        &mut self,
-        space: &mut dyn Space,
-        softness: f64,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) -> Option<usize> {
-        for steps in 1..=INNER_STEPS {
-            self.laws.linearise_proximal(&self.point, &self.anchor, softness, &mut self.rhs);
-            self.factor(space, progress);
-            space.solve(&self.laws.gains, &self.rhs, &mut self.step);
-            if softness < REFINE_BELOW && space.loses_digits() {
-                self.laws.defect(&self.rhs, &self.step, &mut self.scratch);
-                self.refinement.zero_like(&self.step);
-                space.solve(&self.laws.gains, &self.scratch, &mut self.refinement);
-                self.step.advance(&self.refinement, 1.0);
-            }
-            // The energy is defined only where the joints hold, so the first step goes there.
-            let apart = steps == 1 && self.laws.equality_residual(&self.point) > settings.target;
-            let length = if apart { 1.0 } else { self.step_length(softness) };
-            self.point.advance(&self.step, length);
-            let residual = self.assess(settings, progress);
-            let gap =
-                self.laws.proximal_target(&self.point, &self.anchor, softness, &mut self.scratch);
-            if residual == f64::INFINITY {
-                return None;
-            }
-            if gap.inner <= 0.01 * gap.outer || residual <= settings.target || progress.exhausted()
-            {
-                return Some(steps);
-            }
-        }
-        None
-    }
-
-    /// Where the slope along the step changes sign, by regula falsi with bisection as a guard.
-    fn step_length(&self, softness: f64) -> f64 {
-        let slope =
-            |length| self.laws.slope(&self.point, &self.step, length, &self.anchor, softness);
-        let (start, end) = (slope(0.0), slope(1.0));
-        if start >= 0.0 || end <= -0.01 * start {
-            return 1.0;
-        }
-        let (mut low, mut high) = ((0.0, start), (1.0, end));
-        for attempt in 0..30 {
-            let share = if attempt % 2 == 0 { low.1 / (low.1 - high.1) } else { 0.5 };
-            let length = low.0 + share * (high.0 - low.0);
-            let value = slope(length);
-            if value.abs() <= -0.1 * start {
-                return length;
-            }
-            *(if value < 0.0 { &mut low } else { &mut high }) = (length, value);
-        }
-        high.0
     }
 }

@@ -1,7 +1,10 @@
 //! The proximal semismooth Newton solver.
 
+mod condensed;
 mod iteration;
 mod laws;
+mod part;
+mod proximal;
 mod workspace;
 
 pub(crate) use workspace::NewtonWorkspace;
@@ -12,7 +15,7 @@ use crate::{Solver, Workspace};
 ///
 /// It takes active-set Newton steps while they make progress, and otherwise solves a series of
 /// proximal problems with a line search. Each iteration is one Newton step, and the default limit
-/// is 500.
+/// is 1,000.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Newton;

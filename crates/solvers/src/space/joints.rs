@@ -101,6 +101,29 @@ impl Joints {
         }
     }
 
+    /// The first half of [`correct`](Self::correct). Sets `scaled` to D⁻¹ L⁻¹ of the errors.
+    #[inline(always)]
+    pub(super) fn begin_correction(&mut self, s: impl Simd, scaled: &mut [Lanes]) {
+        std::mem::swap(&mut self.errors, &mut self.change);
+        let mut change = std::mem::take(&mut self.change);
+        self.half_solve::<false>(s, &mut change, scaled);
+        self.change = change;
+    }
+
+    /// Adds a multiple of a row's [half solve](Self::half_solve) to a correction in progress.
+    #[inline(always)]
+    pub(super) fn add_to_correction(&mut self, s: impl Simd, half: &[Lanes], impulse: f64) {
+        for (sum, part) in self.change.iter_mut().zip(half) {
+            *sum = s.add_scaled(*sum, *part, impulse);
+        }
+    }
+
+    /// The second half of [`correct`](Self::correct).
+    pub(super) fn end_correction(&mut self, system: &BodySystem, solution: &mut Solution) {
+        vectorized!(|s| self.layout.matrix.backward(s, &mut self.change));
+        self.apply(system, solution);
+    }
+
     /// Takes back the last [`correct`](Self::correct).
     pub fn undo(&mut self, system: &BodySystem, solution: &mut Solution) {
         self.change.iter_mut().for_each(|change| change.0 = change.0.map(|x| -x));
@@ -146,9 +169,14 @@ impl Joints {
     /// With the matrix K = L D Lᵀ, turns b into L⁻¹ b and sets `scaled` to D⁻¹ L⁻¹ b. The product
     /// of one such pair's first with another's second is bᵀ K⁻¹ b′.
     #[inline(always)]
-    pub(super) fn half_solve(&self, s: impl Simd, rhs: &mut [Lanes], scaled: &mut [Lanes]) {
+    pub(super) fn half_solve<const SPARSE: bool>(
+        &self,
+        s: impl Simd,
+        rhs: &mut [Lanes],
+        scaled: &mut [Lanes],
+    ) {
         if !rhs.is_empty() {
-            self.layout.matrix.forward::<true>(s, rhs);
+            self.layout.matrix.forward::<SPARSE>(s, rhs);
         }
         for (tile, (scaled, x)) in scaled.iter_mut().zip(rhs).enumerate() {
             *scaled = s.mul(*x, self.layout.matrix.inverse_pivots(tile));

@@ -3,7 +3,7 @@
 //! S = W_ii − W_ie W_ee⁻¹ W_ei is what those rows feel through the articulated bodies. It is small
 //! and dense, so a change of active set costs no sparse factorisation.
 
-use linkwork_assembly::{BodySystem, Group, Problem};
+use linkwork_assembly::{BodySystem, Group, Problem, Solution};
 
 use super::{Gain, Joints, Point, Space};
 use crate::linear::simd::{Lanes, Simd, ZERO, vectorized};
@@ -71,13 +71,9 @@ impl ReducedSpace {
         for (body, entry) in own {
             self.responses[*body] = joints.add_load(s, system, (*body, entry), half);
         }
-        joints.half_solve(s, half, &mut self.scaled);
+        joints.half_solve::<true>(s, half, &mut self.scaled);
         for other in 0..=row {
-            let mut through_joints = ZERO;
-            for (a, b) in self.halves[other * tiles..].iter().zip(&self.scaled) {
-                through_joints = s.add(through_joints, s.mul(*a, *b));
-            }
-            let mut value = through_joints.sum();
+            let mut value = dot(s, &self.halves[other * tiles..], &self.scaled);
             for (body, j) in &self.entries[span(&self.entry_start, other)] {
                 let v = &self.responses[*body];
                 value += (j[0] * v[0] + j[2] * v[2] + j[4] * v[4])
@@ -89,6 +85,37 @@ impl ReducedSpace {
         own.iter().for_each(|(body, _)| self.responses[*body] = [0.0; 6]);
     }
 
+    /// Starts to cancel the errors that the joints last measured, and adds to `u` what that will do.
+    pub fn close_joints(&mut self, joints: &mut Joints, u: &mut [f64]) {
+        let tiles = joints.size();
+        self.scaled.resize(tiles, ZERO);
+        vectorized!(|s| {
+            joints.begin_correction(s, &mut self.scaled);
+            for (row, u) in u.iter_mut().enumerate() {
+                *u += dot(s, &self.halves[row * tiles..], &self.scaled);
+            }
+        });
+    }
+
+    /// Finishes that, with the joints also bearing a `change` of these rows' impulses.
+    pub fn load_joints(
+        &self,
+        joints: &mut Joints,
+        change: &[f64],
+        system: &BodySystem,
+        solution: &mut Solution,
+    ) {
+        let tiles = joints.size();
+        vectorized!(|s| {
+            for (row, &impulse) in change.iter().enumerate() {
+                if impulse != 0.0 {
+                    joints.add_to_correction(s, &self.halves[row * tiles..], impulse);
+                }
+            }
+        });
+        joints.end_correction(system, solution);
+    }
+
     /// u += S e_row · change.
     #[inline(always)]
     fn respond(&self, row: usize, change: f64, u: &mut [f64]) {
@@ -96,6 +123,18 @@ impl ReducedSpace {
             u.iter_mut().zip(&self.matrix[row * self.stride..]).for_each(|(u, s)| *u += s * change);
         }
     }
+}
+
+#[inline(always)]
+fn dot(s: impl Simd, a: &[Lanes], b: &[Lanes]) -> f64 {
+    let ((pairs, last), mut sums) = (b.as_chunks::<2>(), [ZERO; 2]);
+    for (a, b) in a.as_chunks::<2>().0.iter().zip(pairs) {
+        sums = [s.add(sums[0], s.mul(a[0], b[0])), s.add(sums[1], s.mul(a[1], b[1]))];
+    }
+    if let [last] = last {
+        sums[0] = s.add(sums[0], s.mul(a[b.len() - 1], *last));
+    }
+    s.add(sums[0], sums[1]).sum()
 }
 
 impl Space for ReducedSpace {

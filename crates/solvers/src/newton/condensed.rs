@@ -1,0 +1,183 @@
+//! Solves a few inequalities in the dense space where the joints are eliminated.
+
+use linkwork_assembly::{BodySystem, Group, Law, MAX_GROUP_ROWS, Residual, Solution};
+
+use super::iteration::Iteration;
+use super::workspace::Call;
+use crate::iterate::copy;
+use crate::linear::refill;
+use crate::space::{Joints, ReducedSpace};
+
+/// The most rows for which the dense space pays, without joints and with them.
+const MOST_ROWS: [usize; 2] = [18, 96];
+/// A row that joints lock has no response of its own, so it keeps this share of its free one.
+const LOCKED_SHARE: f64 = 1e-4;
+
+/// The groups that carry an impulse or have wanted one are *members*. The rest are only checked.
+#[derive(Default)]
+pub(super) struct Condensed {
+    iteration: Iteration,
+    space: ReducedSpace,
+    capacity: usize,
+    members: Vec<usize>,
+    is_member: Vec<bool>,
+    start: Solution,
+    best: Solution,
+}
+
+impl Condensed {
+    /// Starts on a new problem, with no members.
+    pub fn reset(&mut self, call: &Call, system: &BodySystem) {
+        self.capacity = MOST_ROWS[usize::from(call.jointed)].min(call.problem.row_count());
+        self.space.reset(self.capacity, system.masses().len());
+        self.iteration.laws.clear();
+        self.members.clear();
+        refill(&mut self.is_member, call.problem.groups().len(), false);
+    }
+
+    /// Solves the members with the joints, which have just been measured, until no other group
+    /// objects. Returns `None`, leaving the best solution so far, if too many do.
+    pub fn solve(
+        &mut self,
+        call: &mut Call,
+        system: &BodySystem,
+        joints: &mut Joints,
+        solution: &mut Solution,
+    ) -> Option<Residual> {
+        let (problem, settings) = (call.problem, call.settings);
+        copy(solution, &mut self.start);
+        let is_first = self.members.is_empty();
+        if is_first && call.jointed {
+            // Only once the joints hold is it clear which inequalities matter.
+            joints.correct(problem, system, solution);
+        }
+        let (mut best, mut is_gaining, mut aim) = (f64::INFINITY, true, settings.target);
+        for round in 0.. {
+            let (known, steps) = (self.members.len(), call.progress.iterations);
+            if (is_first || round > 0) && !self.enlist(call, solution) {
+                self.restore_best(call, best, solution);
+                return None;
+            }
+            if known == self.members.len() && !is_gaining {
+                break;
+            }
+            if !self.members.is_empty() || round > 0 {
+                if call.jointed && (is_first || round > 0) {
+                    joints.measure(problem, system, solution);
+                }
+                self.extend(call, system, joints, known);
+                aim = self.iterate(call, system, joints, solution) + settings.target;
+            }
+            let residual = problem.residual(solution);
+            if steps == call.progress.iterations {
+                call.progress.record(settings, residual.value);
+            }
+            if residual.value <= aim.min(settings.tolerance) {
+                return Some(residual);
+            }
+            is_gaining = residual.value < 0.2 * best;
+            if residual.value < best {
+                best = residual.value;
+                copy(solution, &mut self.best);
+            }
+            if call.progress.exhausted() || !residual.value.is_finite() {
+                break;
+            }
+        }
+        Some(self.restore_best(call, best, solution))
+    }
+
+    /// Restores the best iterate, whose residual is given, or the start if that was better.
+    fn restore_best(&self, call: &Call, best: f64, solution: &mut Solution) -> Residual {
+        let is_better = best < call.problem.residual(&self.start).value;
+        copy(if is_better { &self.best } else { &self.start }, solution);
+        call.problem.residual(solution)
+    }
+
+    /// Lists the groups that have become members. Returns whether they fit.
+    fn enlist(&mut self, call: &Call, solution: &Solution) -> bool {
+        let mut rows = self.space.len();
+        for (index, group) in call.problem.groups().iter().enumerate() {
+            let is_known = self.is_member[index] || matches!(group.law(), Law::Equality);
+            if is_known || is_idle(call, group, solution) {
+                continue;
+            }
+            rows += group.rows().len();
+            if rows > self.capacity {
+                return false;
+            }
+            self.is_member[index] = true;
+            self.members.push(index);
+        }
+        true
+    }
+
+    /// Adds the members after the first `known` to the space.
+    fn extend(&mut self, call: &Call, system: &BodySystem, joints: &mut Joints, known: usize) {
+        let problem = call.problem;
+        joints.factor(problem, system);
+        for group in self.members[known..].iter().map(|&index| &problem.groups()[index]) {
+            let (first, measure) = (self.space.len(), problem.diagonal(group));
+            self.space.push(problem, system, joints, group);
+            let mut scale = [0.0; MAX_GROUP_ROWS];
+            for k in 0..group.rows().len() {
+                scale[k] = self.space.diagonal(first + k).max(LOCKED_SHARE * measure[k]);
+            }
+            self.iteration.laws.push(
+                group.law(),
+                &problem.compliance()[group.rows()],
+                &scale,
+                &measure,
+            );
+            self.iteration.factored = false;
+        }
+    }
+
+    /// Solves the members and the joints. Returns the members' residual.
+    fn iterate(
+        &mut self,
+        call: &mut Call,
+        system: &BodySystem,
+        joints: &mut Joints,
+        solution: &mut Solution,
+    ) -> f64 {
+        let groups = self.members.iter().map(|&index| &call.problem.groups()[index]);
+        self.iteration.load(call.problem, groups.clone(), solution);
+        if call.jointed {
+            self.space.close_joints(joints, &mut self.iteration.point.u);
+        }
+        let residual = self.iteration.run(&mut self.space, call.settings, call.progress);
+        let mut rest = &mut self.iteration.point.p[..];
+        for group in groups {
+            let change;
+            (change, rest) = rest.split_at_mut(group.rows().len());
+            change
+                .iter_mut()
+                .zip(&solution.impulses[group.rows()])
+                .for_each(|(new, old)| *new -= old);
+            if change.iter().any(|&dp| dp != 0.0) {
+                call.problem.apply(group, change, solution);
+            }
+        }
+        if call.jointed {
+            self.space.load_joints(joints, &self.iteration.point.p, system, solution);
+        }
+        residual
+    }
+}
+
+/// Whether a group has no impulse and wants none.
+fn is_idle(call: &Call, group: &Group, solution: &Solution) -> bool {
+    let impulses = &solution.impulses[group.rows()];
+    if impulses.iter().any(|&p| p != 0.0) {
+        return false;
+    }
+    let (u, slack) = (call.problem.row_velocities(group, solution), 0.5 * call.settings.target);
+    match *group.law() {
+        Law::Bounded { lower, upper } => u[..impulses.len()]
+            .iter()
+            .all(|&u| (lower == 0.0 && u >= -slack) || (upper == 0.0 && u <= slack)),
+        Law::Cone { .. } => u[0] >= -slack,
+        _ => false,
+    }
+}
