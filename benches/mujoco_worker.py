@@ -112,7 +112,9 @@ def main() -> None:
             else:
                 reply = worker.answer(json.loads(line))
         except (ValueError, mujoco.FatalError) as error:
-            reply = {"error": " ".join(str(error).split())[:100]}
+            cause = " ".join(str(error).split())
+            too_deep = "XML_ELEMENT_DEPTH_EXCEEDED" in cause
+            reply = {"error": "refused: nested too deep" if too_deep else cause[:100]}
         print(json.dumps(reply), flush=True)
 
 
