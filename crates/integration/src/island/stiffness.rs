@@ -9,7 +9,7 @@ use super::system::Source;
 use super::{Island, Stage};
 
 /// A step is stable while h² k stays below about four times the inertia that it solves with.
-const MARGIN: f64 = 2.0;
+const MARGIN: f64 = 4.0;
 
 /// Sums K of every body under the row forces `forces`.
 fn sum(plan: &Plan, moment: &Moment, forces: &[f64], totals: &mut Vec<Mat3>) {
