@@ -12,6 +12,8 @@ use crate::state::Part;
 /// A stop gets a row if its coordinate could reach it within the step at twice its present rate
 /// plus this one, in rad/s or m/s. [`Island::overran_stop`] catches the rest.
 const SURPRISE_RATE: f64 = 10.0;
+/// How many corrections may move a coordinate back towards a stop that it has cleared.
+const PATIENT_CORRECTIONS: usize = 3;
 
 pub(super) const STOPS: [(Stop, Part); 2] =
     [(Stop::Lower, Part::LowerStop), (Stop::Upper, Part::UpperStop)];
@@ -242,7 +244,14 @@ impl Island {
             return f64::INFINITY;
         };
         let overrun = stop.clearance(self.now.values[coordinate], limits).min(0.0);
-        stop.clearance(self.trial.values[coordinate], limits) - overrun
+        let clearance = stop.clearance(self.trial.values[coordinate], limits) - overrun;
+        // Near gimbal lock a row can understate its coordinate's motion, and passes would swing across
+        // the stop for ever. Late ones therefore stay about where they are, once inside.
+        if clearance > 0.0 && self.corrections > PATIENT_CORRECTIONS {
+            1e-3 * clearance
+        } else {
+            clearance
+        }
     }
 
     fn add_coordinate_rows(&mut self, index: usize, h: f64, bias: Bias) -> Result<(), Error> {

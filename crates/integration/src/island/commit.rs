@@ -84,7 +84,7 @@ impl Island {
         self.accept_trial();
         self.hold_loose_gaps();
         self.now.time += h;
-        self.stage = Stage::Start;
+        (self.stage, self.corrections) = (Stage::Start, 0);
         Ok(())
     }
 

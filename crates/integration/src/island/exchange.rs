@@ -84,7 +84,7 @@ impl Island {
         self.held.clear();
         self.guarded.clear();
         self.guarded.resize(plan.coordinates.len(), false);
-        (self.stage, self.report) = (Stage::Start, StepReport::default());
+        (self.stage, self.corrections, self.report) = (Stage::Start, 0, StepReport::default());
         if state.flags.loose || self.trial.poses.len() != self.now.poses.len() {
             self.reset_trial();
         } else {

@@ -74,6 +74,8 @@ pub struct Island {
     is_near_stop: Vec<bool>,
     /// Each moving body's principal angular momentum after the gyroscopic term alone.
     momenta: Vec<Vec3>,
+    /// Calls of `correct` and `relinearize` since `predict`.
+    corrections: usize,
     /// The kinetic energy of v*, once `relinearize` has replaced v* in the problem.
     free_energy: Option<f64>,
     /// The step's problem, and those that correct positions.
@@ -128,6 +130,7 @@ impl Island {
             guarded: Vec::new(),
             is_near_stop: Vec::new(),
             momenta: Vec::new(),
+            corrections: 0,
             free_energy: None,
             system: System::new(solver.as_ref()),
             easing: None,

@@ -134,6 +134,7 @@ impl Island {
     /// errors at the trial: b ← J v − φ / h.
     pub fn correct(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "correct")?;
+        self.corrections += 1;
         let (gain, is_solved) = (1.0 / h, self.last_solve.converged());
         for index in 0..self.system.sources.len() {
             let group = self.system.problem.groups()[index];
@@ -168,6 +169,7 @@ impl Island {
     /// the start are too far off. The solution stays, so later changes act along the new rows.
     pub fn relinearize(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "relinearize")?;
+        self.corrections += 1;
         self.measure_coordinates(|in_every_pass| !in_every_pass);
         self.linearize_at(super::evaluate::At::Trial);
         self.turn_rows_to_velocities(h);

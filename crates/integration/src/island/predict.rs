@@ -70,7 +70,7 @@ impl Island {
             }
             self.system.problem.add_body(mass, Twist::new(linear, angular))?;
         }
-        (self.stage, self.free_energy) = (Stage::Predicted, None);
+        (self.stage, self.corrections, self.free_energy) = (Stage::Predicted, 0, None);
         Ok(())
     }
 
