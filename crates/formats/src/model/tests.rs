@@ -148,3 +148,19 @@ fn a_newer_cut_or_damaged_file_is_refused_without_a_panic() {
     let damaged = (0..5000).map(|_| from_bytes(&mutated(VERSION_1, &mut random), &mut ()));
     assert!(damaged.filter(Result::is_err).count() > 4000);
 }
+
+#[cfg(feature = "mjcf")]
+#[test]
+fn every_feature_of_mjcf_comes_back() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mjcf/models");
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let load = |path| Some((crate::mjcf::load(&path, &Default::default()).ok()?.model, path));
+    let models: Vec<_> = paths.filter_map(load).collect();
+    assert!(models.len() >= 5);
+    for (model, path) in models {
+        let copy = from_bytes(&to_bytes(&model).unwrap(), &mut ()).unwrap();
+        let [before, after] = [&model, &copy].map(contents);
+        let changed = before.lines().zip(after.lines()).find(|(a, b)| a != b);
+        assert_eq!(changed, None, "{}", path.display());
+    }
+}
