@@ -1,4 +1,4 @@
-//! Minimum-degree elimination, which finds the order and the fill together.
+//! Approximate minimum-fill elimination, which finds the order and the fill together.
 
 use std::ops::Range;
 
@@ -63,7 +63,7 @@ impl Graph {
         self.nodes[node as usize].tiles
     }
 
-    /// Eliminates every node, least degree first. Ties go to the node that has waited longest, so
+    /// Eliminates every node, least fill first. Ties go to the node that has waited longest, so
     /// the branches of a tree alternate and the processor can overlap their pivots.
     pub(super) fn eliminate(&mut self) {
         self.list_neighbours();
@@ -71,7 +71,7 @@ impl Graph {
         self.fill.clear();
         refill(&mut self.fill_start, 1, 0);
         self.queue.reset(self.nodes.len());
-        (0..self.nodes.len()).for_each(|node| self.enqueue(node as u32));
+        (0..self.nodes.len()).for_each(|node| self.enqueue(node as u32, 0));
         while let Some(node) = self.queue.pop() {
             self.eliminate_node(node);
         }
@@ -126,10 +126,13 @@ impl Graph {
         self.stamp = self.nodes.len();
     }
 
-    fn enqueue(&mut self, index: u32) {
+    /// Queues a node by the root of the fill that it would make, given that `joined` tiles of its
+    /// neighbours are known to be a clique already.
+    fn enqueue(&mut self, index: u32, joined: u32) {
         let node = &self.nodes[index as usize];
-        let priority = if node.waiting && node.degree > 0 { NONE } else { node.degree };
-        self.queue.place(index, priority);
+        let (degree, joined) = (f64::from(node.degree), f64::from(joined));
+        let fill = (degree * degree - joined * joined).sqrt() + 0.999;
+        self.queue.place(index, if node.waiting && node.degree > 0 { NONE } else { fill as u32 });
     }
 
     /// Removes a node and makes a clique of its neighbours.
@@ -147,12 +150,13 @@ impl Graph {
         if !(in_last_clique && len + 1 == last_len) {
             self.join(clique.clone());
         }
+        let joined = self.nodes[index as usize].degree;
         for a in clique {
             let a = self.fill[a];
             let node = &mut self.nodes[a as usize];
             (node.degree, node.waiting, node.clique) =
                 (node.degree - tiles, false, self.order.len());
-            self.enqueue(a);
+            self.enqueue(a, joined - self.tiles(a));
         }
     }
 

@@ -99,7 +99,9 @@ impl Iteration {
     pub fn assess(&mut self, settings: &Settings, progress: &mut Progress) -> f64 {
         let residual = self.laws.residual(&self.point);
         progress.record(settings, residual);
-        if residual < self.best_residual {
+        // Where there is no solution, impulses grow for ever for next to no gain.
+        let needed = if residual <= settings.tolerance { 1.0 } else { 0.99 };
+        if residual < needed * self.best_residual {
             self.best_residual = residual;
             self.best.copy_from(&self.point);
         }
@@ -126,6 +128,12 @@ impl Iteration {
             self.point.advance(&self.step, 1.0);
             let (before, best) = (residual, self.best_residual);
             residual = self.assess(settings, progress);
+            // The target guards against creep, so the direction of a slip need not meet it.
+            if residual <= best.min(0.5 * settings.tolerance)
+                && self.laws.held_residual(&self.point) <= settings.target
+            {
+                return;
+            }
             let fast = residual <= 0.2 * before;
             // Past the tolerance, only quick gains are worth having.
             let is_enough = self.best_residual <= settings.tolerance && !fast;

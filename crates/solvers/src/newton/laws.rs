@@ -76,6 +76,12 @@ impl Laws {
         worst
     }
 
+    /// The largest velocity of the rows that the last linearisation held.
+    pub fn held_residual(&self, x: &Point) -> f64 {
+        let held = self.parts.iter().filter(|part| part.mode == Mode::Held);
+        held.fold(0.0, |worst, part| worse(worst, part.get(&x.u)))
+    }
+
     /// The residual of the equality rows alone.
     pub fn equality_residual(&self, x: &Point) -> f64 {
         let equalities = self.parts.iter().filter(|part| matches!(part.kind, Kind::Equality));

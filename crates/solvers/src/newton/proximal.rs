@@ -20,18 +20,21 @@ const REFINE_BELOW: f64 = 1e-5;
 /// Newton steps allowed on one problem.
 const INNER_STEPS: usize = 12;
 /// A problem is solved when the impulses are this much nearer to their target than the anchor is.
-const INNER_TOLERANCE: f64 = 0.4;
+const INNER_TOLERANCE: f64 = 0.15;
 /// Steps go this far beyond the least energy. That is usually just past a kink, and going on
 /// shows the next linearisation several more.
 const OVERSHOOT: f64 = 1.7;
-/// The iterations without halving the residual after which the problem may have no solution.
-const STALL: usize = 400;
+/// The iterations without halving the residual after which the series starts again, and after
+/// which the problem may have no solution.
+const PATIENCE: usize = 60;
+const STALL: usize = 500;
 
 /// The current problem of the series, and scratch memory.
 #[derive(Default)]
 pub(super) struct Proximal {
     anchor: Vec<f64>,
     softness: f64,
+    tolerance: f64,
     target: Vec<f64>,
     /// The impulses that the last step would have reached at full length.
     expected: Vec<f64>,
@@ -50,22 +53,30 @@ impl Iteration {
         settings: &Settings,
         progress: &mut Progress,
     ) {
-        self.proximal.softness = FIRST_SOFTNESS;
+        (self.proximal.softness, self.proximal.tolerance) = (FIRST_SOFTNESS, INNER_TOLERANCE);
         self.proximal.anchor.clone_from(&self.point.p);
         self.proximal.target.clone_from(&self.point.p);
-        let mut milestone = (self.best_residual, progress.iterations);
+        // The residual when it last halved, and the iteration of that.
+        let (mut milestone, mut reached) = (self.best_residual, progress.iterations);
+        let (mut patience, mut restarted) = (PATIENCE, 0);
         while !progress.exhausted() && self.best_residual > settings.target {
             let before = self.best_residual;
             self.proximal.begin(&mut self.laws, &self.point);
             let steps = self.solve_proximal(space, settings, progress);
             self.proximal.end(steps, &mut self.point);
-            if self.best_residual < 0.5 * milestone.0 {
-                milestone = (self.best_residual, progress.iterations);
+            if self.best_residual < 0.5 * milestone {
+                (milestone, reached) = (self.best_residual, progress.iterations);
             }
             let is_enough =
                 self.best_residual <= settings.tolerance && self.best_residual > 0.2 * before;
-            if is_enough || progress.iterations > milestone.1 + STALL {
+            if is_enough || progress.iterations > reached + STALL {
                 return;
+            }
+            if progress.iterations > reached.max(restarted) + patience {
+                // The series is going in circles. Start a new one from here, with more care.
+                (restarted, patience) = (progress.iterations, patience + PATIENCE / 2);
+                self.proximal.softness = FIRST_SOFTNESS;
+                self.proximal.tolerance = (0.4 * self.proximal.tolerance).max(0.02);
             }
         }
     }
@@ -165,7 +176,7 @@ impl Proximal {
             outer = worse(outer, scaled(add_scaled(y, part.get(&self.anchor), -1.0), part.scale));
             part.set(&mut self.target, y);
         }
-        inner <= INNER_TOLERANCE * outer
+        inner <= self.tolerance * outer
     }
 
     /// Sets the gains and right-hand side of a Newton step.

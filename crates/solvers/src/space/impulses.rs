@@ -2,11 +2,11 @@
 //! have no rigid bodies.
 
 use linkwork_assembly::{Form, Law, Problem, Solution};
-use nalgebra_sparse::CsrMatrix;
+use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
 use super::{Gain, Point, Space};
 use crate::linear::simd::{Lanes, ZERO, vectorized};
-use crate::linear::{Graph, TileMatrix, refill, span};
+use crate::linear::{Graph, TileMatrix, refill};
 
 #[derive(Clone, Copy, Default)]
 struct Row {
@@ -21,9 +21,8 @@ struct Row {
 
 #[derive(Default)]
 pub(crate) struct ImpulseSpace {
-    /// W by columns.
-    entries: Vec<(u32, f64)>,
-    column_start: Vec<u32>,
+    /// W, without the compliance.
+    w: Option<CscMatrix<f64>>,
     rows: Vec<Row>,
     graph: Graph,
     matrix: TileMatrix,
@@ -33,7 +32,7 @@ pub(crate) struct ImpulseSpace {
 
 impl ImpulseSpace {
     pub fn load(&mut self, problem: &Problem) {
-        self.form_w(problem);
+        let w = &*self.w.insert(problem.delassus(0.0));
         self.graph.clear();
         self.rows.clear();
         for group in problem.groups() {
@@ -48,47 +47,11 @@ impl ImpulseSpace {
             }
             self.graph.connect(tile, self.rows[group.rows().start].tile);
         }
-        for group in problem.groups() {
-            for column in group.rows() {
-                for &(row, _) in &self.entries[span(&self.column_start, column)] {
-                    self.graph.connect(self.rows[row as usize].tile, self.rows[column].tile);
-                }
-            }
+        for (row, column, _) in w.triplet_iter() {
+            self.graph.connect(self.rows[row].tile, self.rows[column].tile);
         }
         self.matrix.analyse(&mut self.graph);
         self.rows.iter_mut().for_each(|row| row.tile = self.matrix.pattern.tile(row.tile));
-    }
-
-    fn form_w(&mut self, problem: &Problem) {
-        self.entries.clear();
-        refill(&mut self.column_start, 1, 0);
-        match problem.form() {
-            Form::Explicit(w) => {
-                for column in w.col_iter() {
-                    let rows = column.row_indices().iter().map(|&row| row as u32);
-                    self.entries.extend(rows.zip(column.values().iter().copied()));
-                    self.column_start.push(self.entries.len() as u32);
-                }
-            }
-            Form::Sparse(system) => self.multiply_out(problem, system.jacobian()),
-            _ => refill(&mut self.column_start, problem.row_count() + 1, 0),
-        }
-    }
-
-    /// Each column of W is J times the response to a unit impulse.
-    fn multiply_out(&mut self, problem: &Problem, jacobian: &CsrMatrix<f64>) {
-        refill(&mut self.scratch.impulses, problem.row_count(), 0.0);
-        for group in problem.groups() {
-            for index in 0..group.rows().len() {
-                let mut unit = [0.0; linkwork_assembly::MAX_GROUP_ROWS];
-                unit[index] = 1.0;
-                refill(&mut self.scratch.velocities, jacobian.ncols(), 0.0);
-                problem.apply(group, &unit[..group.rows().len()], &mut self.scratch);
-                let column = (0..).zip(times(jacobian, &self.scratch.velocities));
-                self.entries.extend(column.filter(|(_, value)| *value != 0.0));
-                self.column_start.push(self.entries.len() as u32);
-            }
-        }
     }
 
     /// The space of the problem last loaded.
@@ -110,7 +73,7 @@ struct Loaded<'a> {
 
 impl Space for Loaded<'_> {
     fn factor(&mut self, gains: &[Gain]) {
-        let ImpulseSpace { entries, column_start, rows, matrix, .. } = self.space;
+        let ImpulseSpace { w, rows, matrix, .. } = self.space;
         matrix.clear(false);
         matrix.scales.fill(ZERO);
         let place = |row: &Row| (row.tile, row.lane);
@@ -128,21 +91,15 @@ impl Space for Loaded<'_> {
             );
             matrix.scales[row.tile as usize][row.lane] = -row.diagonal.abs();
         }
-        for (index, column) in rows.iter().enumerate() {
-            for &(at, w) in &entries[span(column_start, index)] {
-                let (row, gain) = (&rows[at as usize], &gains[at as usize]);
-                let own = if row.equality { 1.0 } else { gain.own };
-                if own != 0.0 {
-                    matrix.add_entry(place(row), place(column), row.weight * own * w);
-                }
-                if gain.cross != 0.0 {
-                    let partner = &rows[gain.partner as usize];
-                    matrix.add_entry(
-                        place(partner),
-                        place(column),
-                        partner.weight * gain.cross * w,
-                    );
-                }
+        for (at, column, &w) in w.iter().flat_map(CscMatrix::triplet_iter) {
+            let (row, column, gain) = (&rows[at], &rows[column], &gains[at]);
+            let own = if row.equality { 1.0 } else { gain.own };
+            if own != 0.0 {
+                matrix.add_entry(place(row), place(column), row.weight * own * w);
+            }
+            if gain.cross != 0.0 {
+                let partner = &rows[gain.partner as usize];
+                matrix.add_entry(place(partner), place(column), partner.weight * gain.cross * w);
             }
         }
         matrix.factor();
