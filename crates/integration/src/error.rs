@@ -16,8 +16,8 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
-    /// A handle to something that was removed, or that belongs to another model.
-    #[error("stale {kind} handle: that {kind} was removed or belongs to another model")]
+    /// A handle to something that was removed, or that this model never had.
+    #[error("stale {kind} handle: that {kind} was removed, or was never in this model")]
     #[non_exhaustive]
     StaleHandle {
         /// The kind of thing that the handle named.

@@ -22,6 +22,8 @@ pub enum Role {
     Actuator(ActuatorId),
     /// It belongs to a contact of these colliders.
     Contact([ColliderId; 2]),
+    /// It would ease these colliders apart, if joints and other contacts let it.
+    Overlap([ColliderId; 2]),
 }
 
 impl Role {
@@ -39,10 +41,15 @@ impl Role {
             Self::Actuator(id) => {
                 format!("actuator {:?}", model.actuator(*id).map_or("", |a| &a.name))
             }
-            Self::Contact(colliders) => {
+            Self::Contact(colliders) | Self::Overlap(colliders) => {
                 let body = |id| model.collider(id).and_then(|collider| model.body(collider.body));
                 let [a, b] = colliders.map(|id| body(id).map_or("", |body| &body.name));
-                format!("a contact of {a:?} and {b:?}")
+                match self {
+                    Self::Overlap(_) => {
+                        format!("an overlap of {a:?} and {b:?} that nothing can undo")
+                    }
+                    _ => format!("a contact of {a:?} and {b:?}"),
+                }
             }
         }
     }

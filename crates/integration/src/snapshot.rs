@@ -155,14 +155,16 @@ impl Codec<'_> {
 }
 
 fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
-    let State { model, steps, variables: all, flags, driven, rest_times, contacts } = state;
+    let State { model, steps, time_excess, variables: all, flags, driven, rest_times, contacts } =
+        state;
     let bodies = &model.parts().bodies.items;
     *steps = codec.word(*steps)?;
-    codec.numbers([&mut all.time])?;
+    codec.numbers([&mut all.time, time_excess])?;
     let flags = [
         &mut flags.poses_edited,
         &mut flags.rates_known,
         &mut flags.unprojected,
+        &mut flags.struck,
         &mut flags.loose,
         &mut flags.consistent,
     ];
@@ -186,7 +188,7 @@ fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
 
     for coordinate in &mut all.coordinates {
         codec.numbers(
-            [&mut coordinate.rate, &mut coordinate.effort]
+            [&mut coordinate.rate, &mut coordinate.effort, &mut coordinate.last_effort]
                 .into_iter()
                 .chain(&mut coordinate.forces),
         )?;
@@ -236,11 +238,13 @@ fn walk_contacts(
             normal: Vec3::zeros(),
             gap: 0.0,
             wrench: Wrench::ZERO,
+            arms: [Vec3::zeros(); 2],
         });
         codec.numbers(
             contact.point.iter_mut().chain(&mut contact.normal).chain([&mut contact.gap]),
         )?;
         codec.wrench(&mut contact.wrench)?;
+        codec.numbers(contact.arms.iter_mut().flatten())?;
         contacts.extend(known.is_none().then_some(contact));
     }
     Ok(())

@@ -23,6 +23,15 @@ pub struct Contact {
     pub gap: f64,
     /// The load on the second body about the point, in world axes. The first bears the opposite.
     pub wrench: Wrench,
+    /// From each body's centre of mass to the point, when the step began.
+    pub arms: [Vec3; 2],
+}
+
+impl Contact {
+    /// The load on each of the two bodies about its centre of mass, in world axes.
+    pub fn body_wrenches(&self) -> [Wrench; 2] {
+        [-self.wrench.shifted(&-self.arms[0]), self.wrench.shifted(&-self.arms[1])]
+    }
 }
 
 /// The rows that can act on a coordinate.
@@ -44,6 +53,8 @@ pub(crate) struct CoordinateState {
     pub drive: Option<Drive>,
     /// The last step's force of each [`Part`].
     pub forces: [f64; 5],
+    /// The effort that acted in the last step.
+    pub last_effort: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -83,6 +94,8 @@ pub(crate) struct Flags {
     /// The velocities belong to the middle of a step, or miss the joints' answer to an impulse, so
     /// they are projected onto the joints when read.
     pub unprojected: bool,
+    /// An impulse was applied since the last step, so the joints have yet to take their share.
+    pub struck: bool,
     /// The last step left a joint visibly open.
     pub loose: bool,
     /// The velocities are untouched since a step of an integrator that needs a consistent start.
@@ -95,6 +108,8 @@ pub(crate) struct Flags {
 pub struct State {
     pub(crate) model: Model,
     pub(crate) steps: u64,
+    /// What rounding has added to the time, which the next step takes off again.
+    pub(crate) time_excess: f64,
     pub(crate) variables: Variables,
     pub(crate) flags: Flags,
     /// The joints on which the user has ever set an effort or a drive, with their terms.
@@ -126,6 +141,7 @@ impl State {
         Self {
             model: model.clone(),
             steps: 0,
+            time_excess: 0.0,
             variables,
             flags: Flags { poses_edited: true, ..Flags::default() },
             driven: vec![false; layout.joints.len()],

@@ -102,11 +102,11 @@ impl<W: Write> CsvWriter<W> {
     fn sum_contacts(&mut self, simulation: &Simulation) {
         self.bodies.iter_mut().for_each(|(_, load)| *load = Wrench::ZERO);
         for contact in simulation.contacts() {
-            for (body, sign) in contact.bodies.into_iter().zip([-1.0, 1.0]) {
+            for (body, load) in contact.bodies.into_iter().zip(contact.body_wrenches()) {
                 let place = self.bodies.binary_search_by_key(&body, |entry| entry.0);
-                if let (Ok(place), Ok(pose)) = (place, simulation.pose(body)) {
-                    let to_origin = pose.translation.vector - contact.point;
-                    self.bodies[place].1 += contact.wrench.shifted(&to_origin) * sign;
+                let (item, pose) = (simulation.model().body(body), simulation.pose(body));
+                if let (Ok(place), Ok(item), Ok(pose)) = (place, item, pose) {
+                    self.bodies[place].1 += load.shifted(&-(pose.rotation * item.mass.center));
                 }
             }
         }

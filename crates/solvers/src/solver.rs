@@ -52,10 +52,10 @@ pub trait Solver: Send + Sync {
     /// Scratch memory for one problem at a time. A simulation keeps one for each island.
     fn workspace(&self) -> Box<dyn Workspace>;
 
-    /// Whether the solver handles groups with this law.
+    /// Whether the solver handles groups with this law. By default it claims equalities, bounds and
+    /// cones, and no law added after those.
     fn supports(&self, law: &Law) -> bool {
-        let _ = law;
-        true
+        matches!(law, Law::Equality | Law::Bounded { .. } | Law::Cone { .. })
     }
 
     /// Whether it solves a problem of equalities alone exactly, so that a warm start gains nothing.

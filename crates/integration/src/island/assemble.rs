@@ -75,7 +75,7 @@ impl Island {
         }
         self.add_actuator_rows(h)?;
         self.add_contact_rows(h)?;
-        self.system.prepare()
+        self.system.prepare(self.solver.as_ref())
     }
 
     /// The rate that kinematic bodies give each row.

@@ -81,6 +81,7 @@ impl Island {
             (_, state.activation) = actuator.activate(state.control, state.activation, h);
         }
         self.record_outcome();
+        self.add_part(h);
         self.accept_trial();
         self.hold_loose_gaps();
         self.now.time += h;
@@ -101,7 +102,7 @@ impl Island {
             // A drive with no row has left its force here; every other part has a row or no force.
             let drive =
                 if state.drive.is_some() { state.forces[Part::Drive as usize] } else { 0.0 };
-            state.forces = [0.0; 5];
+            (state.forces, state.last_effort) = ([0.0; 5], state.effort);
             state.forces[Part::Drive as usize] = drive;
         }
         for (group, source) in system.problem.groups().iter().zip(&system.sources) {
@@ -134,7 +135,7 @@ impl Island {
 
     pub(super) fn record_outcome(&mut self) {
         self.flag(self.solve_status());
-        self.report.substeps += 1;
+
         let residual = self.last_solve.residual;
         if residual.value > self.report.residual {
             let source = residual.worst_group.and_then(|group| self.system.sources.get(group));

@@ -70,7 +70,7 @@ impl Island {
         touch: &Touch,
     ) {
         let all = &state.variables;
-        let arms = touch.bodies.map(|body| contact.point - all.poses[body].center());
+        let arms = contact.arms;
         let bodies = touch
             .bodies
             .map(|body| self.plan.local(&self.model, body).map_or(u32::MAX, |local| local as u32));

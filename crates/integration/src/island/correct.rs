@@ -8,7 +8,7 @@ use linkwork_solvers::{Report, Settings, Status};
 use super::assemble::{Purpose, STOPS};
 use super::system::{Source, System};
 use super::{Island, Stage};
-use crate::{Error, Gap};
+use crate::{Error, Gap, Role};
 
 /// An overlap (m) or an overrun stop (m or rad) deeper than this is eased back to a fifth of it.
 const SLOP: f64 = 5e-5;
@@ -129,7 +129,14 @@ impl Island {
         self.accept_trial();
         let deep = || self.contacts.iter().filter(|contact| contact.gap < -20.0 * SLOP);
         let is_stuck = |speed: f64, gap: f64| speed < 0.01 * share * speed_for(gap, EASING_SPEED);
-        if deep().any(|contact| is_stuck(contact.separation(&self.trial.velocities), contact.gap)) {
+        let stuck = deep()
+            .find(|contact| is_stuck(contact.separation(&self.trial.velocities), contact.gap));
+        if let Some(contact) = stuck {
+            let unmet = speed_for(contact.gap, EASING_SPEED);
+            if unmet > self.report.residual {
+                (self.report.residual, self.report.worst_row) =
+                    (unmet, Some(Role::Overlap(contact.colliders)));
+            }
             self.flag(Status::Stalled);
         }
         Ok(())
@@ -230,7 +237,7 @@ impl Island {
     }
 
     fn solve_correction(&mut self, settings: &Settings) -> Result<Report, Error> {
-        self.system.prepare()?;
+        self.system.prepare(self.solver.as_ref())?;
         self.system.solution.impulses.clear();
         self.system.problem.update_velocities(&mut self.system.solution);
         self.solve_with(settings)

@@ -12,6 +12,8 @@ use crate::{Contact, Error, State, StepReport};
 const LOOSE_GAP: f64 = 1e-6;
 /// The share of a loose gap that a step leaves in place.
 const LOOSE_SHARE: f64 = 0.8;
+/// The greatest speed at which a loose gap is closed, m/s or rad/s.
+const LOOSE_SPEED: f64 = 1.0;
 
 fn pick<T: Copy>(into: &mut Vec<T>, from: &[T], indices: impl Iterator<Item = usize>) {
     into.clear();
@@ -39,6 +41,10 @@ impl Island {
                 make_room(&mut self.held, rows);
                 make_room(&mut self.scratch.masses, bodies);
                 make_room(&mut self.scratch.numbers, 2 * rows);
+                make_room(
+                    &mut self.scratch.impulses,
+                    rows + 6 * self.plan.coordinates.len() + self.plan.actuators.len(),
+                );
                 make_room(&mut self.scratch.solved_stiffness, self.plan.bodies.len());
                 make_room(&mut self.scratch.solution.velocities, 6 * bodies);
                 make_room(&mut self.scratch.solution.impulses, 2 * rows);
@@ -80,6 +86,7 @@ impl Island {
             now.row_forces.extend(all.row_forces[rows].iter().copied());
         }
 
+        self.elapsed = 0.0;
         self.contacts.clear();
         self.held.clear();
         self.guarded.clear();
@@ -107,7 +114,9 @@ impl Island {
     pub(super) fn hold_loose_gaps(&mut self) {
         self.held.clear();
         if Self::is_loose(&self.trial.gap) {
-            self.held.extend(self.trial.errors.iter().map(|error| LOOSE_SHARE * error));
+            let closable = LOOSE_SPEED * self.options.timestep / self.trial.gap.largest();
+            let share = LOOSE_SHARE.max(1.0 - closable);
+            self.held.extend(self.trial.errors.iter().map(|error| share * error));
         }
     }
 

@@ -8,6 +8,7 @@ mod energy;
 mod evaluate;
 mod exchange;
 mod midpoint;
+mod parts;
 mod passes;
 mod plan;
 mod predict;
@@ -52,7 +53,8 @@ struct Trial {
 /// [`solve`](Self::solve) → [`advance`](Self::advance) → [`commit`](Self::commit)
 ///
 /// Up to `commit` they work on a *trial* end of the step, so any of them can be repeated, and the
-/// step can be split. A stage called before the ones that it needs returns an error.
+/// step can be split. `assemble` uses whatever Jacobians `linearize` left last; any other stage
+/// that is called too early returns an error.
 pub struct Island {
     model: Model,
     solver: Arc<dyn Solver>,
@@ -83,6 +85,8 @@ pub struct Island {
     easing: Option<Box<System>>,
     closing: Option<Box<System>>,
     midpoint: midpoint::Midpoint,
+    /// The time that the commits of this step add up to.
+    elapsed: f64,
     stage: Stage,
     last_solve: Report,
     report: StepReport,
@@ -110,6 +114,7 @@ struct Scratch {
     entries: Vec<[f64; 6]>,
     turns: Vec<Quat>,
     numbers: Vec<f64>,
+    impulses: Vec<f64>,
     masses: Vec<BodyMass>,
     solution: Solution,
 }
@@ -136,6 +141,7 @@ impl Island {
             easing: None,
             closing: None,
             midpoint: Default::default(),
+            elapsed: 0.0,
             stage: Stage::Start,
             last_solve: Report::default(),
             report: StepReport::default(),

@@ -1,5 +1,6 @@
 //! An island's structure, in its own indices. It is rebuilt only when its members change.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -67,6 +68,8 @@ pub(crate) struct Plan {
     first_bodies: Vec<u32>,
     /// Each body's index in the model: the moving ones, then those that joints and loads hold on to.
     pub bodies: Vec<u32>,
+    /// The place of each body that is not a moving one, by its index in the model.
+    held: BTreeMap<usize, usize>,
     /// One for each moving body.
     pub inertials: Vec<Inertial>,
     pub has_kinematic: bool,
@@ -148,6 +151,7 @@ impl Plan {
         self.mechanisms.clear();
         self.first_bodies.clear();
         self.bodies.clear();
+        self.held.clear();
         self.inertials.clear();
         self.joints.clear();
         self.tracked.clear();
@@ -160,14 +164,13 @@ impl Plan {
     }
 
     fn add_slot(&mut self, model: &Model, body: usize) {
-        let moving = self.moving();
-        let held = || self.bodies[moving..].iter().position(|&other| other as usize == body);
-        let local =
-            self.local(model, body).or_else(|| Some(moving + held()?)).unwrap_or_else(|| {
+        let local = self.local(model, body).unwrap_or_else(|| {
+            *self.held.entry(body).or_insert_with(|| {
                 self.has_kinematic |= model.parts().bodies.items[body].motion == Motion::Kinematic;
                 self.bodies.push(body as u32);
                 self.bodies.len() - 1
-            });
+            })
+        });
         self.slots.push(local as u32);
     }
 

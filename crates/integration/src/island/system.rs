@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use linkwork_assembly::{Law, Problem, Solution};
 use linkwork_math::Twist;
-use linkwork_solvers::{Solver, Workspace};
+use linkwork_solvers::{SolveError, Solver, Workspace};
 
 use super::Island;
 use crate::state::Part;
@@ -100,7 +100,15 @@ impl System {
     }
 
     /// Readies the solver for the groups just added.
-    pub fn prepare(&mut self) -> Result<(), Error> {
+    pub fn prepare(&mut self, solver: &dyn Solver) -> Result<(), Error> {
+        let mut laws = self.problem.groups().iter().map(|group| group.law());
+        if self.problem.has_inequalities() && !laws.all(|law| solver.supports(law)) {
+            return Err(SolveError::unsupported(
+                solver.name(),
+                "this model's contacts, limits or bounded forces",
+            )
+            .into());
+        }
         if !self.sources.is_empty() {
             self.workspace.prepare(&self.problem)?;
         }

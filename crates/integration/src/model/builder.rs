@@ -26,6 +26,8 @@ pub struct ModelBuilder {
     pub(crate) collider_exclusions: Vec<[ColliderId; 2]>,
     pub(crate) pairs: Vec<ContactPair>,
     pub(crate) keyframes: Vec<Keyframe>,
+    /// The links that `build` added for bodies that had none, which follow their bodies.
+    automatic_links: Vec<FrameId>,
     /// While a running simulation is edited, where its bodies are. Ascending.
     pub(crate) current_poses: Vec<(BodyId, Pose)>,
 }
@@ -49,6 +51,7 @@ impl ModelBuilder {
             collider_exclusions: Vec::new(),
             pairs: Vec::new(),
             keyframes: Vec::new(),
+            automatic_links: Vec::new(),
             current_poses: Vec::new(),
         }
     }
@@ -280,8 +283,14 @@ impl ModelBuilder {
         for frame in self.frames.items.iter().filter(|frame| frame.link_mass.is_some()) {
             has_link[self.bodies.index(frame.body)?] |= frame.path.is_empty();
         }
-        for ((id, body), _) in self.bodies.iter().zip(has_link).skip(1).filter(|(_, has)| !has) {
-            self.frames.add(Frame::link(&body.name, id, Pose::identity(), body.mass.mass));
+        for ((id, _), _) in self.bodies.iter().zip(has_link).skip(1).filter(|(_, has)| !has) {
+            self.automatic_links.push(self.frames.add(Frame::link("", id, Pose::identity(), 0.0)));
+        }
+        self.automatic_links.retain(|&link| self.frames.contains(link));
+        for &link in &self.automatic_links {
+            let frame = self.frames.get_mut(link)?;
+            let body = self.bodies.get(frame.body)?;
+            (frame.name, frame.link_mass) = (body.name.clone(), Some(body.mass.mass));
         }
         Ok(())
     }

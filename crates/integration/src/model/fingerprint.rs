@@ -1,10 +1,11 @@
 //! Telling one model from another, so that a snapshot is restored only where it belongs.
 
+use linkwork_collision::Shape;
 use linkwork_constraints::Saved;
 use linkwork_math::Pose;
 
 use super::layout::Layout;
-use crate::ModelBuilder;
+use crate::{CoordinateId, Dynamics, Material, ModelBuilder};
 
 /// The 64-bit FNV-1a hash of `bytes`, continued from `hash`.
 pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
@@ -36,21 +37,33 @@ impl Fingerprint {
             print.item(&joint.name, &[joint.rows().len(), joint.coordinates.len()]);
             layout.bodies_of(index).iter().for_each(|&body| print.item("", &[body as usize]));
             print.saved(joint.constraint().and_then(|constraint| constraint.save()));
-            joint.terms().iter().for_each(|(_, coefficients)| print.numbers(coefficients));
+            print.item("", &[joint.bodies_collide.into(), joint.closes_loop.into()]);
+            for (term, coefficients) in joint.terms() {
+                print.item("", &place_of(parts, *term));
+                print.numbers(coefficients);
+            }
             for q in &joint.coordinates {
                 print.numbers([&q.offset, &q.armature, &q.damping, &q.stiffness, &q.friction]);
                 print.numbers(q.rest.iter().chain(q.limits.iter().flatten()));
             }
         }
-        for collider in parts.colliders.items.iter().filter(|collider| collider.filter.is_some()) {
-            print.item(&collider.name, &[parts.bodies.index(collider.body).unwrap_or(0)]);
-            print.numbers([&collider.shape.bounding_radius(), &collider.material.restitution]);
-            print.numbers(&collider.material.coefficients());
-            print.pose(&collider.pose);
-        }
+        print.contacts(parts);
         for actuator in &parts.actuators.items {
-            print.item(&actuator.name, &[]);
+            print.item(&actuator.name, &place_of(parts, actuator.coordinate));
             print.numbers(actuator.gain.iter().chain(&actuator.bias).chain([&actuator.gear]));
+            print.numbers(
+                [actuator.control_range, actuator.activation_range, actuator.force_range]
+                    .as_flattened(),
+            );
+            print.numbers(
+                actuator.muscle.iter().flat_map(|muscle| [&muscle.force, &muscle.optimal_length]),
+            );
+            match &actuator.dynamics {
+                Dynamics::Instant => {}
+                Dynamics::Integrator => print.tagged("integrator", []),
+                Dynamics::Filter(tau) => print.tagged("filter", [tau]),
+                Dynamics::Muscle(constants) => print.tagged("muscle", constants),
+            }
         }
         for load in &parts.loads.items {
             print.item(&load.name, &[load.bodies.len()]);
@@ -62,6 +75,10 @@ impl Fingerprint {
     pub fn matches(&self, other: &Self) -> bool {
         self.structure == other.structure && (self.numbers - other.numbers).abs() <= 1e-8
     }
+}
+
+fn place_of(parts: &ModelBuilder, coordinate: CoordinateId) -> [usize; 2] {
+    [parts.joints.index(coordinate.joint()).unwrap_or(0), coordinate.index()]
 }
 
 struct Digest {
@@ -87,6 +104,64 @@ impl Digest {
             self.sum += weight
                 * if self.count.is_multiple_of(2) { 1.0 } else { -1.0 }
                 * number.clamp(-1e30, 1e30).asinh();
+        }
+    }
+
+    fn tagged<'a>(&mut self, tag: &str, numbers: impl IntoIterator<Item = &'a f64>) {
+        self.item(tag, &[]);
+        self.numbers(numbers);
+    }
+
+    /// Everything that decides which colliders touch, and how.
+    fn contacts(&mut self, parts: &ModelBuilder) {
+        let body = |id| parts.bodies.index(id).unwrap_or(0);
+        let collider = |id| parts.colliders.index(id).unwrap_or(0);
+        for item in &parts.colliders.items {
+            let Some(filter) = item.filter else { continue };
+            self.item(&item.name, &[body(item.body), filter.layers as usize, filter.mask as usize]);
+            self.material(&item.material);
+            self.pose(&item.pose);
+            self.shape(&item.shape);
+        }
+        for pair in &parts.pairs {
+            self.item("pair", &pair.colliders.map(collider));
+            self.material(&pair.material);
+        }
+        parts.exclusions.iter().for_each(|pair| self.item("bodies", &pair.map(body)));
+        parts
+            .collider_exclusions
+            .iter()
+            .for_each(|pair| self.item("colliders", &pair.map(collider)));
+    }
+
+    fn material(&mut self, material: &Material) {
+        self.numbers(
+            material
+                .coefficients()
+                .iter()
+                .chain([&material.restitution, &material.priority.into()]),
+        );
+    }
+
+    fn shape(&mut self, shape: &Shape) {
+        match shape {
+            Shape::Sphere { radius } => self.tagged("sphere", [radius]),
+            Shape::Capsule { radius, half_length } => self.tagged("capsule", [radius, half_length]),
+            Shape::Cylinder { radius, half_length } => {
+                self.tagged("cylinder", [radius, half_length])
+            }
+            Shape::Box { half_extents } => self.tagged("box", half_extents),
+            Shape::Ellipsoid { radii } => self.tagged("ellipsoid", radii),
+            Shape::ConvexHull(mesh) => self.tagged("hull", mesh.vertices().iter().flatten()),
+            Shape::TriangleMesh(mesh) => self.tagged("mesh", mesh.vertices().iter().flatten()),
+            Shape::HeightField(field) => {
+                self.tagged("heights", field.heights().iter().chain(&field.half_extents()))
+            }
+            Shape::Compound(parts) => parts.iter().for_each(|(pose, part)| {
+                self.pose(pose);
+                self.shape(part);
+            }),
+            _ => self.tagged("", [&shape.bounding_radius()]),
         }
     }
 

@@ -14,7 +14,8 @@ pub(crate) trait Handle: Copy {
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident = $kind:literal;)*) => {$(
         $(#[$doc])*
-        /// It stays valid through edits of the model until its item is removed.
+        /// It stays valid through edits until its item is removed, and in any model that was built
+        /// by the same calls.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
 

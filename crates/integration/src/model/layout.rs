@@ -106,6 +106,8 @@ pub(crate) struct Layout {
     /// For each moving body, its place in its mechanism.
     pub place_in_mechanism: Vec<u32>,
     pub kinematic_bodies: Vec<u32>,
+    /// Each actuator after its coordinate, in ascending order.
+    actuated: Vec<(usize, usize)>,
 }
 
 impl Layout {
@@ -120,6 +122,11 @@ impl Layout {
 
     pub fn bodies_of(&self, joint: usize) -> &[u32] {
         &self.joint_bodies[self.joints[joint].bodies.clone()]
+    }
+
+    pub fn actuators_on(&self, coordinate: usize) -> impl Iterator<Item = usize> {
+        let from = &self.actuated[self.actuated.partition_point(|entry| entry.0 < coordinate)..];
+        from.iter().take_while(move |entry| entry.0 == coordinate).map(|entry| entry.1)
     }
 
     fn place_joints(&mut self, parts: &ModelBuilder) -> Result<(), Error> {
@@ -220,7 +227,10 @@ impl Layout {
         for (k, actuator) in parts.actuators.items.iter().enumerate() {
             let joint = parts.joints.index(actuator.coordinate.joint())?;
             file(joint_anchors[joint], k, |m| &mut m.actuators);
+            self.actuated
+                .push((self.joints[joint].coordinates.start + actuator.coordinate.index(), k));
         }
+        self.actuated.sort_unstable();
         Ok(())
     }
 }

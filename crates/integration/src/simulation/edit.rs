@@ -8,7 +8,8 @@ use crate::{Error, Model, ModelBuilder, Motion, State};
 impl Simulation {
     /// Adds, changes or removes bodies, joints and the rest, and carries on.
     ///
-    /// What remains keeps its handle, its motion and its warm start; a new body starts as it is
+    /// What remains keeps its handle, its motion and its warm start; a new body, or one whose pose was
+    /// changed, starts where it is
     /// described. Other simulations of the same model are not affected. The cost grows with the
     /// size of the model, so make a step's changes in one call.
     pub fn edit<T>(
@@ -36,7 +37,9 @@ impl Simulation {
             let Ok(old_index) = old.body_index(id) else { continue };
             let velocity =
                 if body.motion == Motion::Fixed { Twist::ZERO } else { old.velocity(id)? };
-            self.put_body(index, &old.pose(id)?, &velocity);
+            let is_moved = body.pose != old.model().body(id)?.pose;
+            self.put_body(index, &if is_moved { body.pose } else { old.pose(id)? }, &velocity);
+            self.state.variables.torques[index] = old.state.variables.torques[old_index];
             if let Some(&applied) = old.state.variables.applied.get(old_index) {
                 let arm: Vec3 = self.state.variables.poses[index].center()
                     - old.state.variables.poses[old_index].center();
@@ -87,6 +90,9 @@ impl Simulation {
             [body_of(0), body_of(1)] == contact.bodies.map(Some)
         };
         state.contacts = old.contacts.iter().filter(exists).copied().collect();
-        (state.variables.time, state.steps) = (old.variables.time, old.steps);
+        (state.variables.time, state.time_excess) = (old.variables.time, old.time_excess);
+        state.steps = old.steps;
+        // Joints that a step left open are closed by the next steps, and are no fault of the edit.
+        state.flags.loose = old.flags.loose;
     }
 }

@@ -70,13 +70,9 @@ impl Simulation {
 
     /// The load that all contacts put on a body in the last step, about its centre of mass.
     pub fn contact_wrench(&self, body: BodyId) -> Result<Wrench, Error> {
-        let center = self.state.variables.poses[self.body_index(body)?].center();
+        self.body_index(body)?;
         let on_body = |contact: &Contact| {
-            let side = contact.bodies.iter().position(|&other| other == body)?;
-            Some(
-                contact.wrench.shifted(&(center - contact.point))
-                    * if side == 1 { 1.0 } else { -1.0 },
-            )
+            Some(contact.body_wrenches()[contact.bodies.iter().position(|&other| other == body)?])
         };
         Ok(self
             .state
@@ -97,13 +93,13 @@ impl Simulation {
         coordinate: impl Into<CoordinateId>,
     ) -> Result<CoordinateForces, Error> {
         let (id, all) = (coordinate.into(), &self.state.variables);
-        let state = &all.coordinates[self.model().locate(id)?.1];
-        let actuators = self.model().parts().actuators.items.iter().zip(&all.actuators);
-        let actuation: f64 =
-            actuators.filter(|(item, _)| item.coordinate == id).map(|(_, state)| state.force).sum();
+        let (_, index) = self.model().locate(id)?;
+        let state = &all.coordinates[index];
+        let actuators = self.model().layout().actuators_on(index);
+        let actuation: f64 = actuators.map(|actuator| all.actuators[actuator].force).sum();
         let force = |part: Part| state.forces[part as usize];
         Ok(CoordinateForces {
-            drive: state.effort + force(Part::Drive) + actuation,
+            drive: state.last_effort + force(Part::Drive) + actuation,
             limit: force(Part::LowerStop) + force(Part::UpperStop),
             friction: force(Part::Friction),
             passive: force(Part::Passive),

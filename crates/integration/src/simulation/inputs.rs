@@ -57,6 +57,7 @@ impl Simulation {
         self.state.variables.velocities[index] += change;
         self.state.flags.consistent = false;
         self.state.flags.unprojected = self.integrator.closes_joints();
+        self.state.flags.struck = true;
         self.survey.forget_velocities();
         self.state.wake(index);
         Ok(())
@@ -178,7 +179,8 @@ impl Simulation {
                 self.coordinate(id.coordinate(k))? - item.coordinates[k].offset;
         }
         self.state.driven[joint] = true;
-        self.forget_plans();
+        self.partition.is_stale = true;
+        self.survey.forget_island();
         Ok(())
     }
 

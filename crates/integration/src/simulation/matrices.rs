@@ -46,7 +46,8 @@ impl Simulation {
     }
 
     /// The problem that the last step ended on, all islands together, with its solution. There is
-    /// none before the first step, or after the state, the model or the settings were replaced.
+    /// none before the first step, after a failed one, or after
+    /// the state, the model or the settings were replaced.
     pub fn last_problem(&self) -> Result<Linearization, Error> {
         if !self.partition.has_step {
             return Err(Error::invalid(

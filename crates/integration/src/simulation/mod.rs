@@ -89,8 +89,12 @@ impl Simulation {
             self.pool = pool.map(Arc::new);
         }
         if options != self.options {
+            if options.contacts != self.options.contacts {
+                // What slept on a contact must fall.
+                self.state.rest_times.clear();
+            }
             self.options = options;
-            self.partition = Partition::default();
+            self.forget_plans();
         }
         Ok(())
     }
@@ -147,7 +151,7 @@ impl Simulation {
         self.state = state;
     }
 
-    /// Drops the scratch memory that depends on the model or on which joints are driven.
+    /// Drops the scratch memory that depends on the model, the options or the driven joints.
     fn forget_plans(&mut self) {
         self.partition = Partition::default();
         self.survey = Survey::default();

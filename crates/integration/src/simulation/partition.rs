@@ -22,6 +22,8 @@ pub(super) struct Partition {
     pub slots: Vec<Box<Slot>>,
     /// Whether the slots hold the step that led to the present state.
     pub has_step: bool,
+    /// Whether the islands' plans lack something that the next step needs.
+    pub is_stale: bool,
     /// For each mechanism, the memory of the last island in which it was the lowest.
     idle: Vec<Option<Box<Slot>>>,
     separate: Islands,
@@ -42,6 +44,9 @@ impl Partition {
         collisions: &Collisions,
         new_island: impl Fn() -> Island,
     ) -> Result<(), Error> {
+        if self.is_stale {
+            *self = Self::default();
+        }
         self.has_step = false;
         let layout = state.model.layout();
         let (count, has_contacts) = (layout.mechanisms.len(), !collisions.touches.is_empty());

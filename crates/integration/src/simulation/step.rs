@@ -63,7 +63,10 @@ impl Simulation {
                 );
             }
             slot.is_asleep = options.sleeping && state.is_asleep(&slot.island);
-            let step = || integrator.step(&mut slot.island, options.timestep).err();
+            let step = || {
+                let stepped = integrator.step(&mut slot.island, options.timestep);
+                stepped.and_then(|()| slot.island.finish(integrator.name())).err()
+            };
             slot.error = (!slot.is_asleep).then(step).flatten();
         };
         if options.threads == Some(1) || partition.shared_work() < LEAST_SHARED_WORK {
@@ -93,13 +96,16 @@ impl Simulation {
         let state = &mut self.state;
         state.contacts.clone_from(&self.collisions.contacts);
         state.variables.applied.clear();
-        state.variables.time += h;
+        let (time, advance) = (state.variables.time, h - state.time_excess);
+        state.variables.time += advance;
+        state.time_excess = (state.variables.time - time) - advance;
         state.steps += 1;
         let (closes_joints, loose) =
             (self.integrator.closes_joints(), Island::is_loose(&report.gap));
         state.flags = Flags {
             consistent: self.integrator.needs_consistent_start() && report.converged(),
             poses_edited: false,
+            struck: false,
             rates_known: true,
             unprojected: closes_joints,
             loose: closes_joints && loose,

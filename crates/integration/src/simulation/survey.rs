@@ -21,6 +21,10 @@ pub(super) struct Survey {
 }
 
 impl Survey {
+    pub fn forget_island(&mut self) {
+        self.island = Mutex::default();
+    }
+
     pub fn forget_velocities(&mut self) {
         self.velocities.take();
     }
@@ -76,14 +80,15 @@ impl Simulation {
             let gap = self.survey(|island| {
                 island.close(CLOSED * extent, if close { MOST_CLOSING_STEPS } else { 0 })
             })?;
-            if close && gap.largest() > self.options.gap_tolerance.max(CLOSED * extent) {
+            let is_open = gap.largest() > self.options.gap_tolerance.max(CLOSED * extent);
+            if close && is_open && !self.state.flags.loose {
                 return Err(self.blame_loop(gap));
             }
             let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
             kept.iter().for_each(|island| island.scatter_positions(&mut self.state));
             // Most runs never survey again, and this island is as large as all the others together.
             kept.take_if(|_| self.state.steps == 0);
-            self.state.flags.loose &= !close;
+            self.state.flags.loose &= is_open;
         }
         self.state.flags.poses_edited = false;
         Ok(())

@@ -2,7 +2,7 @@
 //! the integrators conserve.
 
 use linkwork_constraints::Context;
-use linkwork_math::Vec3;
+use linkwork_math::{Twist, Vec3};
 
 use super::Simulation;
 use crate::{BodyId, Error};
@@ -51,11 +51,11 @@ impl Simulation {
                 energy.potential += 0.5 * item.stiffness * stretch * stretch;
             }
             if item.armature > 0.0 {
-                let is_known = self.state.flags.rates_known;
+                let is_known = self.state.flags.rates_known && !self.state.flags.struck;
                 let rate = if is_known {
                     state.rate
                 } else {
-                    self.rate_with(id, &all.velocities).unwrap_or(0.0)
+                    self.rate_with(id, self.energy_velocities()).unwrap_or(0.0)
                 };
                 energy.kinetic += 0.5 * item.armature * rate * rate;
             }
@@ -86,6 +86,14 @@ impl Simulation {
         Ok(self.sum_bodies(indices?.into_iter()))
     }
 
+    fn energy_velocities(&self) -> &[Twist] {
+        if self.state.flags.struck {
+            self.reported_velocities()
+        } else {
+            &self.state.variables.velocities
+        }
+    }
+
     fn sum_bodies(&self, bodies: impl Iterator<Item = usize> + Clone) -> Totals {
         let (layout, all) = (self.model().layout(), &self.state.variables);
         let bodies = bodies.filter(|&body| layout.mechanism_of[body].is_some());
@@ -97,7 +105,7 @@ impl Simulation {
         totals.center /= totals.mass.max(f64::MIN_POSITIVE);
         for body in bodies {
             let (inertial, pose, velocity) =
-                (&layout.inertials[body], &all.poses[body], &all.velocities[body]);
+                (&layout.inertials[body], &all.poses[body], &self.energy_velocities()[body]);
             let axes = pose.rotation() * inertial.axes;
             let linear = velocity.linear * inertial.mass;
             let angular = axes * inertial.moments.component_mul(&axes.tr_mul(&velocity.angular));

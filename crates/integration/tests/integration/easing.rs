@@ -2,7 +2,7 @@
 
 use linkwork_integration::collision::Shape;
 use linkwork_integration::math::{Twist, Vec3};
-use linkwork_integration::{Body, BodyId, Collider, ModelBuilder};
+use linkwork_integration::{Body, BodyId, Collider, ModelBuilder, Role};
 
 use crate::support::*;
 
@@ -41,7 +41,7 @@ fn a_body_wedged_between_walls_stays_and_the_step_says_so() {
     let mut simulation = start(builder, 1.0 / 240.0);
     for _ in 0..20 {
         let report = simulation.step().unwrap();
-        assert!(!report.converged());
+        assert!(!report.converged() && matches!(report.worst_row, Some(Role::Overlap(_))));
         assert_near(report.penetration, 0.1, 1e-6);
     }
     assert_close(position(&simulation, ball), Vec3::zeros(), 1e-6);

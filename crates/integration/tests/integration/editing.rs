@@ -70,3 +70,15 @@ fn a_failed_edit_changes_nothing() {
     assert!(outcome.is_err());
     assert_eq!(simulation.state().to_bytes(), before);
 }
+
+#[test]
+fn a_changed_mass_or_pose_takes_effect() {
+    let mut builder = weightless("cube");
+    let body = builder.add_body(Body::moving("cube", cube(1.0))).unwrap();
+    let mut simulation = start(builder, 0.01);
+    let changed = Body::moving("crate", cube(5.0)).at(at(0.0, 3.0, 0.0));
+    simulation.edit(|builder| builder.body_mut(body).map(|body| *body = changed)).unwrap();
+    assert_eq!(simulation.model().total_mass(), 5.0);
+    assert!(simulation.model().frame_named("crate").is_ok());
+    assert_close(position(&simulation, body), Vec3::y() * 3.0, 0.0);
+}

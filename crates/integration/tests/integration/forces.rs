@@ -2,9 +2,12 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use linkwork_integration::collision::Shape;
 use linkwork_integration::constraints::{Context, Fixed};
 use linkwork_integration::math::{Twist, Vec3, Wrench};
-use linkwork_integration::{Body, BodyId, Force, Joint, Load, ModelBuilder, Role};
+use linkwork_integration::{
+    Body, BodyId, Collider, Force, Joint, Load, Material, ModelBuilder, Role,
+};
 use nalgebra::DMatrix;
 
 use crate::support::*;
@@ -193,4 +196,57 @@ fn the_last_problem_maps_its_rows_and_holds_its_solution() {
     assert_eq!(last.rows, expected.concat());
     assert!(last.problem.residual(&last.solution).value < 1e-6);
     assert_near(last.solution.impulses[11], -0.01 * G / 2.0, 1e-8);
+}
+
+#[test]
+fn a_sliding_ball_feels_no_torque_about_its_centre() {
+    let mut builder = ModelBuilder::new("slide");
+    let ice = Material::with_friction(0.0);
+    builder.add_collider(Collider::new(BodyId::WORLD, Shape::Plane).with_material(ice)).unwrap();
+    let ball =
+        Body::moving("ball", cube(1.0)).with_velocity(Twist::new(Vec3::x() * 10.0, Vec3::zeros()));
+    let ball = builder.add_body(ball.at(at(0.0, 0.0, 0.1))).unwrap();
+    builder.add_collider(Collider::new(ball, Shape::sphere(0.1)).with_material(ice)).unwrap();
+    let mut simulation = start(builder, 1.0 / 240.0);
+    run(&mut simulation, 0.1);
+    assert_close(simulation.contact_wrench(ball).unwrap().force, Vec3::z() * G, 1e-7);
+    assert_close(simulation.contact_wrench(ball).unwrap().torque, Vec3::zeros(), 1e-9);
+}
+
+#[test]
+fn the_forces_of_split_steps_add_up_to_the_impulse() {
+    let mut builder = ModelBuilder::new("drop");
+    add_floor(&mut builder);
+    let case = add_solid(&mut builder, "case", Shape::sphere(0.1), 1.0, at(0.0, 0.0, 1.03));
+    let rotor = Body::moving("rotor", cube(1.0))
+        .with_velocity(Twist::new(Vec3::zeros(), Vec3::y() * 200.0));
+    let rotor = builder.add_body(rotor.at(at(0.0, 0.0, 1.03))).unwrap();
+    builder.add_joint(hinge(&builder, "axle", [case, rotor], Vec3::z() * 1.03)).unwrap();
+    let (mut simulation, mut impulse) = (start(builder, 1.0 / 60.0), 0.0);
+    watch(&mut simulation, 1.0, |now, report| {
+        assert!(report.substeps > 1);
+        impulse += now.contact_wrench(case).unwrap().force.z / 60.0;
+    });
+    assert_near(impulse, 2.0 * G, 1e-6);
+    assert_eq!(simulation.time(), 1.0);
+}
+
+#[test]
+fn a_blow_that_a_joint_takes_whole_gives_no_energy() {
+    let mut builder = weightless("rod");
+    let (rod, _) = add_pendulum(&mut builder, 1.0, |joint| joint);
+    let mut simulation = start(builder, 1e-3);
+    simulation.apply_impulse(rod, Vec3::x(), Vec3::x()).unwrap();
+    assert_near(simulation.energy().kinetic, 0.0, 1e-20);
+}
+
+#[test]
+fn a_new_effort_leaves_the_last_steps_results_alone() {
+    let mut builder = ModelBuilder::new("rod");
+    let (_, joint) = add_pendulum(&mut builder, 1.0, |joint| joint);
+    let mut simulation = start(builder, 1e-3);
+    simulation.step().unwrap();
+    simulation.set_effort(joint, 3.0).unwrap();
+    assert_eq!(simulation.coordinate_forces(joint).unwrap().drive, 0.0);
+    assert_eq!(simulation.last_problem().unwrap().rows.len(), 5);
 }

@@ -121,3 +121,13 @@ fn a_stack_at_rest_is_solved_by_its_warm_start() {
     watch(&mut simulation, 4.0, |_, report| steps_with_work += usize::from(report.iterations > 0));
     assert!(steps_with_work < 96, "{steps_with_work} of 960");
 }
+
+#[test]
+fn a_chain_that_a_weak_solver_lets_tear_is_not_thrown() {
+    let mut simulation = Simulation::new(&chain(30, Vec3::x(), Some(1e5)));
+    simulation.set_solver(std::sync::Arc::new(linkwork_integration::solvers::Pgs::with_sweeps(20)));
+    for _ in 0..480 {
+        simulation.step().unwrap();
+        assert!(simulation.energy().total() < 0.01 * 1e5 * G);
+    }
+}

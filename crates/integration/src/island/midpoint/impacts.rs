@@ -109,7 +109,7 @@ impl Island {
         problem.free_velocities_mut().copy_from_slice(&solution.velocities);
         copy(&arrival, solution);
         self.midpoint.impacts.arrival = arrival;
-        self.system.prepare()
+        self.system.prepare(self.solver.as_ref())
     }
 
     fn add_struck_coordinates(&mut self, h: f64, impulses: &mut Vec<f64>) -> Result<(), Error> {
@@ -265,7 +265,6 @@ impl Island {
             }
         }
         self.record_outcome();
-        self.report.substeps -= 1;
     }
 }
 

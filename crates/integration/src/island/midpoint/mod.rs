@@ -180,7 +180,11 @@ impl Island {
         self.accept_trial();
         self.now.time += h;
         self.stage = Stage::Start;
-        if has_impacts { self.resolve_impacts(h) } else { Ok(()) }
+        if has_impacts {
+            self.resolve_impacts(h)?;
+        }
+        self.add_part(h);
+        Ok(())
     }
 
     fn require_phase(&self, phase: Phase, caller: &str) -> Result<(), Error> {

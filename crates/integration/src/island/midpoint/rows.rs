@@ -51,7 +51,7 @@ impl Island {
         self.join_contact_arms(&poses);
         self.midpoint.poses = poses;
         self.add_contact_rows(h)?;
-        self.system.prepare()
+        self.system.prepare(self.solver.as_ref())
     }
 
     fn add_locked_rows(&mut self, index: usize, h: f64) -> Result<(), Error> {

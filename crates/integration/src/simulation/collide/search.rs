@@ -123,6 +123,7 @@ impl Collisions {
             while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
             let same = last.next_if(|last| (last.colliders, last.feature) == key);
             let Found { point, normal, gap, .. } = *found;
+            let arms = found.bodies.map(|body| point - state.variables.poses[body].center());
             let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
             self.contacts.push(Contact {
                 colliders,
@@ -132,6 +133,7 @@ impl Collisions {
                 normal,
                 gap,
                 wrench,
+                arms,
             });
 
             let material = state.model.geometry().material(parts, found.id.colliders);
