@@ -26,6 +26,15 @@ pub use names::{
 pub use problem_file::{ProblemFile, ProblemFileError};
 pub use summary::RunSummary;
 
+/// Every Rust example of the manual runs as a test.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/writing-a-joint.md")]
-struct WritingAJoint;
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/cli.md")]
+    struct Cli;
+    #[doc = include_str!("../../../docs/simulation.md")]
+    struct Simulation;
+    #[doc = include_str!("../../../docs/writing-a-joint.md")]
+    struct WritingAJoint;
+}

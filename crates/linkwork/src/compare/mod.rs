@@ -139,7 +139,3 @@ fn attempt<T, E: ToString>(work: impl FnOnce() -> Result<T, E>) -> Result<T, Str
     };
     catch_unwind(AssertUnwindSafe(work)).map_err(describe)?.map_err(|error| error.to_string())
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/cli.md")]
-struct CommandLineManual;
