@@ -3,7 +3,7 @@
 use linkwork_constraints::ContactRows;
 use linkwork_math::{Twist, Vec3, Wrench};
 
-use super::system::{Rows, Source};
+use super::system::{Rows, Source, System};
 use super::{Island, Stage};
 use crate::{ColliderId, Contact, Error, State};
 
@@ -60,6 +60,25 @@ impl LocalContact {
     }
 }
 
+impl System {
+    /// Adds the rows of the island's contact `local`, which may close at the speed `approach`.
+    #[inline]
+    pub(super) fn push_contact(
+        &mut self,
+        local: usize,
+        contact: &LocalContact,
+        approach: f64,
+    ) -> Result<(), Error> {
+        let (count, mut bias, mut entries) = (contact.rows.count(), [0.0; 6], [[0.0; 6]; 12]);
+        if contact.known != Twist::ZERO {
+            bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
+        }
+        bias[0] -= approach;
+        let (source, rows) = (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
+        self.push(source, contact.rows.law(), &bias[..count], &[0.0; 6][..count], &rows)
+    }
+}
+
 impl Island {
     #[inline]
     pub(crate) fn add_contact(
@@ -102,25 +121,9 @@ impl Island {
     /// A contact may close its gap within the step. One that overlaps may stay so, since pushing it
     /// apart within the step would throw the bodies.
     pub(super) fn add_contact_rows(&mut self, h: f64) -> Result<(), Error> {
-        let mut entries = [[0.0; 6]; 12];
         for (local, contact) in self.contacts.iter().enumerate() {
-            let count = contact.rows.count();
-            let mut bias = [0.0; 6];
-            if contact.known != Twist::ZERO {
-                bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
-            }
-            if contact.gap > SKIN {
-                bias[0] -= contact.gap / h;
-            }
-            let (source, rows) =
-                (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
-            self.system.push(
-                source,
-                contact.rows.law(),
-                &bias[..count],
-                &[0.0; 6][..count],
-                &rows,
-            )?;
+            let approach = if contact.gap > SKIN { contact.gap / h } else { 0.0 };
+            self.system.push_contact(local, contact, approach)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::plan::{Plan, PlannedJoint};
 use super::system::Rows;
 use crate::model::{Tracking, polynomial};
 use crate::state::Variables;
-use crate::{Gap, Model};
+use crate::{Gap, Model, Options};
 
 /// Poses at which constraints are evaluated, during a step that starts at `now`.
 #[derive(Clone, Copy)]
@@ -19,6 +19,11 @@ pub(super) struct Moment<'a> {
 }
 
 impl<'a> Moment<'a> {
+    #[inline]
+    pub fn new(now: &'a Variables, poses: &'a [BodyPose], time: f64, options: &Options) -> Self {
+        Self { now, poses, time, step: options.timestep }
+    }
+
     #[inline]
     pub fn context(&self, plan: &'a Plan, joint: &PlannedJoint) -> Context<'a> {
         Context::new(self.poses, &plan.slots[joint.slots.clone()])
@@ -153,12 +158,7 @@ impl Island {
     /// each pass already does so for that joint.
     pub(super) fn measure_coordinates(&mut self, wanted: impl Fn(bool) -> bool) {
         let (plan, trial) = (&self.plan, &mut self.trial);
-        let moment = Moment {
-            now: &self.now,
-            poses: &trial.poses,
-            time: trial.time,
-            step: self.options.timestep,
-        };
+        let moment = Moment::new(&self.now, &trial.poses, trial.time, &self.options);
         for &index in &plan.tracked {
             let joint = &plan.joints[index];
             if !wanted(joint.tracking == Tracking::EveryPass || self.is_near_stop[index]) {
@@ -177,12 +177,7 @@ impl Island {
     /// Evaluates φ at the trial.
     pub(super) fn measure_joints(&mut self) -> Gap {
         let (plan, trial) = (&self.plan, &mut self.trial);
-        let moment = Moment {
-            now: &self.now,
-            poses: &trial.poses,
-            time: trial.time,
-            step: self.options.timestep,
-        };
+        let moment = Moment::new(&self.now, &trial.poses, trial.time, &self.options);
         for joint in plan.joints.iter().filter(|joint| !joint.rows.is_empty()) {
             let errors = &mut trial.errors[joint.rows.clone()];
             match &joint.constraint {

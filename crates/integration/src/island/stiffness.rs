@@ -28,7 +28,7 @@ impl Island {
     /// Leaves in the scratch memory each body's K under the last step's forces.
     pub(super) fn sum_stiffness(&mut self) {
         let now = &self.now;
-        let moment = Moment { now, poses: &now.poses, time: now.time, step: self.options.timestep };
+        let moment = Moment::new(now, &now.poses, now.time, &self.options);
         sum(&self.plan, &moment, &now.row_forces, &mut self.scratch.stiffness);
     }
 
@@ -46,7 +46,7 @@ impl Island {
         for (rows, impulses) in self.system.locked_impulses() {
             scratch.numbers[rows].iter_mut().zip(impulses).for_each(|(f, p)| *f = p / h);
         }
-        let moment = Moment { now, poses: &now.poses, time: now.time, step: self.options.timestep };
+        let moment = Moment::new(now, &now.poses, now.time, &self.options);
         sum(&self.plan, &moment, &scratch.numbers, &mut scratch.solved_stiffness);
 
         let size = |stiffness: &Mat3| 0.5 * h * h * stiffness.trace();

@@ -141,22 +141,11 @@ impl Island {
         let poses = std::mem::take(&mut self.now.poses);
         self.join_contact_arms(&poses);
         self.now.poses = poses;
-        let mut entries = [[0.0; 6]; 12];
         for (local, contact) in self.contacts.iter().enumerate() {
             let forces = contact.rows.components(&contact.wrench.force, &contact.wrench.torque);
             if forces[0] > 0.0 || contact.gap <= TOUCHING {
-                let count = contact.rows.count();
-                let bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
-                let (source, rows) =
-                    (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
-                self.system.push(
-                    source,
-                    contact.rows.law(),
-                    &bias[..count],
-                    &[0.0; 6][..count],
-                    &rows,
-                )?;
-                impulses.extend(forces[..count].iter().map(|force| h * force));
+                self.system.push_contact(local, contact, 0.0)?;
+                impulses.extend(forces[..contact.rows.count()].iter().map(|force| h * force));
             }
         }
         Ok(())
