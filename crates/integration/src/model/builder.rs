@@ -1,5 +1,7 @@
 //! Building and editing a model.
 
+use std::collections::BTreeMap;
+
 use linkwork_math::{Pose, Vec3};
 
 use super::handles::Table;
@@ -26,8 +28,8 @@ pub struct ModelBuilder {
     pub(crate) collider_exclusions: Vec<[ColliderId; 2]>,
     pub(crate) pairs: Vec<ContactPair>,
     pub(crate) keyframes: Vec<Keyframe>,
-    /// The links that `build` added for bodies that had none, which follow their bodies.
-    automatic_links: Vec<FrameId>,
+    /// The name and the mass that each body had before `body_mut` lent it out.
+    changed_bodies: BTreeMap<BodyId, (String, f64)>,
     /// While a running simulation is edited, where its bodies are. Ascending.
     pub(crate) current_poses: Vec<(BodyId, Pose)>,
 }
@@ -51,7 +53,7 @@ impl ModelBuilder {
             collider_exclusions: Vec::new(),
             pairs: Vec::new(),
             keyframes: Vec::new(),
-            automatic_links: Vec::new(),
+            changed_bodies: BTreeMap::new(),
             current_poses: Vec::new(),
         }
     }
@@ -158,7 +160,9 @@ impl ModelBuilder {
     /// A body, to change. [`build`](Self::build) checks it again.
     pub fn body_mut(&mut self, body: BodyId) -> Result<&mut Body, Error> {
         about("body", "world", require(body != BodyId::WORLD, "cannot be changed"))?;
-        self.bodies.get_mut(body)
+        let item = self.bodies.get_mut(body)?;
+        self.changed_bodies.entry(body).or_insert_with(|| (item.name.clone(), item.mass.mass));
+        Ok(item)
     }
 
     /// A collider, to change. [`build`](Self::build) checks it again.
@@ -226,6 +230,7 @@ impl ModelBuilder {
         self.actuators.items.iter().try_for_each(|actuator| self.check_actuator(actuator))?;
         self.frames.items.iter().try_for_each(|frame| self.check_frame(frame))?;
         self.joints.items.iter_mut().for_each(Joint::name_coordinates);
+        self.update_changed_links()?;
         self.add_missing_links()?;
         self.current_poses = Vec::new();
         Model::compile(self)
@@ -283,14 +288,23 @@ impl ModelBuilder {
         for frame in self.frames.items.iter().filter(|frame| frame.link_mass.is_some()) {
             has_link[self.bodies.index(frame.body)?] |= frame.path.is_empty();
         }
-        for ((id, _), _) in self.bodies.iter().zip(has_link).skip(1).filter(|(_, has)| !has) {
-            self.automatic_links.push(self.frames.add(Frame::link("", id, Pose::identity(), 0.0)));
+        for ((id, body), _) in self.bodies.iter().zip(has_link).skip(1).filter(|(_, has)| !has) {
+            self.frames.add(Frame::link(&body.name, id, Pose::identity(), body.mass.mass));
         }
-        self.automatic_links.retain(|&link| self.frames.contains(link));
-        for &link in &self.automatic_links {
-            let frame = self.frames.get_mut(link)?;
-            let body = self.bodies.get(frame.body)?;
-            (frame.name, frame.link_mass) = (body.name.clone(), Some(body.mass.mass));
+        Ok(())
+    }
+
+    /// A link that stood for a whole body follows a change of that body's name or mass.
+    fn update_changed_links(&mut self) -> Result<(), Error> {
+        let changed = std::mem::take(&mut self.changed_bodies);
+        for frame in &mut self.frames.items {
+            let was_whole = |(name, mass): &(String, f64)| {
+                frame.name == *name && frame.link_mass == Some(*mass)
+            };
+            if changed.get(&frame.body).is_some_and(was_whole) {
+                let body = self.bodies.get(frame.body)?;
+                (frame.name, frame.link_mass) = (body.name.clone(), Some(body.mass.mass));
+            }
         }
         Ok(())
     }
