@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 import linkwork
 
-STEPS = 240
+TURN = 40
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -20,21 +21,23 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def call_cost(model: linkwork.Model) -> tuple[float, float]:
-    """The best time of a step inside one long call, and as a call of its own with controls."""
-    sim, controls = linkwork.Simulation(model), np.zeros(len(model.actuators))
+def call_cost(model: linkwork.Model, controls: NDArray[np.float64] | None) -> float:
+    """What a step costs as a call of its own, beyond its cost inside a longer call.
+
+    Two equal runs take short turns, so that a change in the machine's speed affects both.
+    """
+    inside, alone = linkwork.Simulation(model), linkwork.Simulation(model)
 
     def one_by_one() -> None:
-        for _ in range(STEPS):
-            sim.step(controls=controls)
+        for _ in range(TURN):
+            alone.step(1, controls)
 
-    inside, alone = [], []
-    for _ in range(200):
-        sim.reset()
-        inside.append(seconds(lambda: sim.step(STEPS)))
-        sim.reset()
-        alone.append(seconds(one_by_one))
-    return min(inside) / STEPS, min(alone) / STEPS
+    extra = []
+    for _ in range(60):
+        inside.reset()
+        alone.reset()
+        extra += [seconds(one_by_one) - seconds(lambda: inside.step(TURN)) for _ in range(6)]
+    return float(np.median(extra)) / TURN
 
 
 def batch_time(model: linkwork.Model, threads: int) -> float:
@@ -48,10 +51,8 @@ def batch_time(model: linkwork.Model, threads: int) -> float:
 def main() -> None:
     paths = sys.argv[1:]
     model = linkwork.Model.load(paths[0]) if paths else linkwork.Model.scene("ragdoll")
-    inside, alone = call_cost(model)
-    print(
-        f"a step: {1e6 * inside:.2f} µs, and {1e6 * (alone - inside):.2f} µs more as its own call"
-    )
+    plain, controlled = (call_cost(model, c) for c in (None, np.zeros(len(model.actuators))))
+    print(f"a call adds {1e6 * plain:.2f} µs to a step, or {1e6 * controlled:.2f} µs with controls")
     one, two = np.min([[batch_time(model, n) for n in (1, 2)] for _ in range(5)], axis=0)
     print(f"256 members: {one:.3f} s on one thread, {two:.3f} s on two, {one / two:.2f}× as fast")
 

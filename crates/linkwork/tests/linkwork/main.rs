@@ -3,6 +3,7 @@
 mod characters;
 mod compare;
 mod contact;
+mod exact_joints;
 mod own_joints;
 mod problem_files;
 mod robots;
