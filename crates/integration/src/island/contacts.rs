@@ -3,6 +3,7 @@
 use linkwork_constraints::ContactRows;
 use linkwork_math::{Twist, Vec3, Wrench};
 
+use super::correct::DEEP;
 use super::system::{Rows, Source, System};
 use super::{Island, Stage};
 use crate::{ColliderId, Contact, Error, State};
@@ -68,6 +69,7 @@ impl System {
         local: usize,
         contact: &LocalContact,
         approach: f64,
+        compliance: f64,
     ) -> Result<(), Error> {
         let (count, mut bias, mut entries) = (contact.rows.count(), [0.0; 6], [[0.0; 6]; 12]);
         if contact.known != Twist::ZERO {
@@ -75,7 +77,7 @@ impl System {
         }
         bias[0] -= approach;
         let (source, rows) = (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
-        self.push(source, contact.rows.law(), &bias[..count], &[0.0; 6][..count], &rows)
+        self.push(source, contact.rows.law(), &bias[..count], &[compliance; 6][..count], &rows)
     }
 }
 
@@ -123,7 +125,10 @@ impl Island {
     pub(super) fn add_contact_rows(&mut self, h: f64) -> Result<(), Error> {
         for (local, contact) in self.contacts.iter().enumerate() {
             let approach = if contact.gap > SKIN { contact.gap / h } else { 0.0 };
-            self.system.push_contact(local, contact, approach)?;
+            // Joints may leave a deep overlap no way to stay as it is, and then hard rows have no solution.
+            let is_wedged = contact.gap < -DEEP && !self.plan.units.is_empty();
+            let compliance = if is_wedged { self.trace_of_compliance() } else { 0.0 };
+            self.system.push_contact(local, contact, approach, compliance)?;
         }
         Ok(())
     }

@@ -12,6 +12,8 @@ use crate::{Error, Gap, Role};
 
 /// An overlap (m) or an overrun stop (m or rad) deeper than this is eased back to a fifth of it.
 const SLOP: f64 = 5e-5;
+/// An overlap deeper than this, m, is no mere error of a step.
+pub(super) const DEEP: f64 = 1e-3;
 /// How fast overlaps are eased, m/s.
 const EASING_SPEED: f64 = 0.5;
 /// How fast coordinates are eased into their limits, rad/s or m/s.
@@ -83,8 +85,7 @@ impl Island {
     fn ease(&mut self, h: f64) -> Result<(), Error> {
         self.start_correction(h, Purpose::Positions)?;
         // A trace of compliance gives a body wedged between walls an answer: it stays in the middle.
-        let compliance =
-            1e-4 / self.plan.inertials.iter().fold(0.0, |most, body| body.mass.max(most));
+        let compliance = self.trace_of_compliance();
         let speed_for = |clearance: f64, limit: f64| match clearance {
             _ if clearance > 0.0 => -clearance / h,
             _ => ((-clearance - 0.2 * SLOP) / h).clamp(0.0, limit),
@@ -127,7 +128,7 @@ impl Island {
         )?;
         self.displace(h);
         self.accept_trial();
-        let deep = || self.contacts.iter().filter(|contact| contact.gap < -20.0 * SLOP);
+        let deep = || self.contacts.iter().filter(|contact| contact.gap < -DEEP);
         let is_stuck = |speed: f64, gap: f64| speed < 0.01 * share * speed_for(gap, EASING_SPEED);
         let stuck = deep()
             .find(|contact| is_stuck(contact.separation(&self.trial.velocities), contact.gap));
@@ -140,6 +141,11 @@ impl Island {
             self.flag(Status::Stalled);
         }
         Ok(())
+    }
+
+    /// A compliance so small that even the heaviest body barely sinks into it.
+    pub(super) fn trace_of_compliance(&self) -> f64 {
+        1e-4 / self.plan.heaviest
     }
 
     /// Closes the joints by Newton's method, and returns the gap that remains.

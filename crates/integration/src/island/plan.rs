@@ -72,6 +72,8 @@ pub(crate) struct Plan {
     held: BTreeMap<usize, usize>,
     /// One for each moving body.
     pub inertials: Vec<Inertial>,
+    /// The largest of their masses.
+    pub heaviest: f64,
     pub has_kinematic: bool,
     pub joints: Vec<PlannedJoint>,
     /// The joints with coordinates in the island.
@@ -124,6 +126,8 @@ impl Plan {
             self.bodies.extend(&mechanism.bodies);
         }
         self.inertials.extend(self.bodies.iter().map(|&body| layout.inertials[body as usize]));
+
+        self.heaviest = self.inertials.iter().fold(0.0, |most, body| body.mass.max(most));
 
         // In the model's order, so that a coupling comes after its terms.
         let mut joints: Vec<u32> = members().flat_map(|m| &m.joints).copied().collect();

@@ -144,7 +144,7 @@ impl Island {
         for (local, contact) in self.contacts.iter().enumerate() {
             let forces = contact.rows.components(&contact.wrench.force, &contact.wrench.torque);
             if forces[0] > 0.0 || contact.gap <= TOUCHING {
-                self.system.push_contact(local, contact, 0.0)?;
+                self.system.push_contact(local, contact, 0.0, 0.0)?;
                 impulses.extend(forces[..contact.rows.count()].iter().map(|force| h * force));
             }
         }
