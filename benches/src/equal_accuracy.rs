@@ -80,9 +80,9 @@ impl Trial {
                 }
                 let holds = engine.accuracy().is_ok_and(|accuracy| accuracy.joint_gap <= LIMIT);
                 if holds && done == self.steps {
-                    return format!("{} ({substeps} substeps)", self.cost(time, done));
+                    return format!("{} (substeps: {substeps})", self.cost(time, done));
                 } else if spent + clock.elapsed() > self.patience {
-                    return format!("at least {} ({substeps} substeps)", self.cost(time, done));
+                    return format!("at least {} (substeps: {substeps})", self.cost(time, done));
                 } else if !holds {
                     break;
                 }

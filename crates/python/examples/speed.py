@@ -30,7 +30,7 @@ def call_cost(model: linkwork.Model, controls: NDArray[np.float64] | None) -> fl
 
     def one_by_one() -> None:
         for _ in range(TURN):
-            alone.step(1, controls)
+            alone.step(controls=controls)
 
     extra = []
     for _ in range(60):
