@@ -1,6 +1,7 @@
 //! The proximal semismooth Newton solver.
 
 mod condensed;
+mod full;
 mod iteration;
 mod laws;
 mod part;
