@@ -47,7 +47,7 @@ fn detection(criterion: &mut Criterion) {
             let scene = builder.build().expect("valid shapes");
             let poses: Vec<Pose> =
                 model.bodies().map(|(id, _)| simulation.pose(id).expect("a body")).collect();
-            let sweeps = vec![Sweep { translation: Vec3::zeros(), slack: 5e-4 }; poses.len()];
+            let sweeps = vec![Sweep::new(Vec3::zeros(), 5e-4); poses.len()];
             let (mut detector, mut contacts) = (Detector::default(), Vec::new());
             bencher.iter(|| detector.detect(&scene, &poses, &sweeps, &mut contacts));
         });

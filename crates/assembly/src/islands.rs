@@ -1,21 +1,27 @@
 //! Sets of bodies that no row connects to any other, found by union-find.
 
 /// Splits bodies into islands, each of which can be solved alone. Reusing one allocates nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Islands {
     /// A lower body of the same island, or the body itself.
     parents: Vec<u32>,
+}
+
+impl Clone for Islands {
+    fn clone(&self) -> Self {
+        Self { parents: self.parents.clone() }
+    }
+
+    /// Keeps this one's memory.
+    fn clone_from(&mut self, other: &Self) {
+        self.parents.clone_from(&other.parents);
+    }
 }
 
 impl Islands {
     /// `bodies` bodies, each an island of its own.
     pub fn new(bodies: usize) -> Self {
         Self { parents: (0..bodies as u32).collect() }
-    }
-
-    /// Returns to the islands of `other`, keeping this one's memory.
-    pub fn reset_to(&mut self, other: &Self) {
-        self.parents.clone_from(&other.parents);
     }
 
     /// Puts two bodies in one island. A body that does not exist connects nothing.

@@ -98,7 +98,7 @@ fn comparison(args: &CompareArgs) -> Comparison<'static> {
     let limit = Duration::try_from_secs_f64(args.limit).unwrap_or(Duration::MAX);
     let mut comparison = Comparison::new().with_time_limit(limit).with_progress(progress);
     if args.out.is_some() {
-        comparison = comparison.with_sweeps();
+        comparison = comparison.with_curves();
     }
     for (solver, integrator) in methods(args) {
         comparison = comparison.method(solver, integrator);

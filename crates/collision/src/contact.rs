@@ -4,6 +4,7 @@ use linkwork_math::Vec3;
 
 /// Which colliders may touch. Two do if either one's `layers` shares a bit with the other's `mask`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Filter {
     /// The layers that this collider is on (MJCF's `contype`).
     pub layers: u32,
@@ -36,6 +37,7 @@ impl Default for Filter {
 
 /// How far a body may move before the next detection. Contacts that it could close are reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sweep {
     /// The expected displacement, in the world frame.
     pub translation: Vec3,
@@ -43,8 +45,16 @@ pub struct Sweep {
     pub slack: f64,
 }
 
+impl Sweep {
+    /// From the expected displacement and the distance by which the body may stray from it.
+    pub const fn new(translation: Vec3, slack: f64) -> Self {
+        Self { translation, slack }
+    }
+}
+
 /// Names a contact point for as long as the same features touch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct ContactId {
     /// The two colliders' indices, ascending.
     pub colliders: [u32; 2],
@@ -54,6 +64,7 @@ pub struct ContactId {
 
 /// A point where two bodies touch, overlap or are about to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Contact {
     /// Its identity from one detection to the next.
     pub id: ContactId,

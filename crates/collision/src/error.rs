@@ -6,6 +6,7 @@
 pub enum ShapeError {
     /// A length is out of range.
     #[error("the {what} must be positive and finite, but is {value}")]
+    #[non_exhaustive]
     Size {
         /// The length's name.
         what: &'static str,
@@ -14,6 +15,7 @@ pub enum ShapeError {
     },
     /// An entry of a list is NaN or infinite.
     #[error("{what} {index} is not finite")]
+    #[non_exhaustive]
     NotFinite {
         /// What the list holds.
         what: &'static str,
@@ -22,6 +24,7 @@ pub enum ShapeError {
     },
     /// A triangle names a vertex that does not exist.
     #[error("triangle {triangle} uses vertex {vertex}, but the mesh has {vertices} vertices")]
+    #[non_exhaustive]
     VertexIndex {
         /// The triangle, counted from zero.
         triangle: usize,
@@ -38,6 +41,7 @@ pub enum ShapeError {
         "a height field needs at least 2 × 2 points and one height for each, \
          but has {rows} × {columns} points and {heights} heights"
     )]
+    #[non_exhaustive]
     Grid {
         /// Points along y.
         rows: usize,

@@ -53,8 +53,12 @@ pub enum Error {
         unit: &'static str,
     },
     /// A snapshot or state that this simulation cannot take.
-    #[error("cannot restore the snapshot: {0}")]
-    Snapshot(String),
+    #[error("cannot restore the snapshot: {cause}")]
+    #[non_exhaustive]
+    Snapshot {
+        /// Why not.
+        cause: String,
+    },
     /// A file could not be read or written.
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]
@@ -77,6 +81,10 @@ impl Error {
     #[cold]
     pub fn invalid(item: impl Into<String>, cause: impl Into<String>) -> Self {
         Self::Invalid { item: item.into(), cause: cause.into() }
+    }
+
+    pub(crate) fn snapshot(cause: impl Into<String>) -> Self {
+        Self::Snapshot { cause: cause.into() }
     }
 }
 

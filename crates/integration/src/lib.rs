@@ -25,7 +25,7 @@ pub use linkwork_solvers as solvers;
 pub use model::{
     Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
     CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
-    Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle, Relation,
+    Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle,
 };
 pub use options::Options;
 pub use report::{Gap, Role, StepReport};

@@ -31,7 +31,7 @@ impl State {
 
     /// Reads a snapshot that was taken of `model`.
     pub fn from_bytes(model: &Model, bytes: &[u8]) -> Result<Self, Error> {
-        let refuse = |cause: &str| Err(Error::Snapshot(cause.to_owned()));
+        let refuse = |cause: &str| Err(Error::snapshot(cause));
         let Some(rest) = bytes.strip_prefix(MAGIC) else {
             return refuse(if MAGIC.starts_with(bytes) {
                 CUT_SHORT
@@ -107,9 +107,8 @@ impl Codec<'_> {
                 Ok(word)
             }
             Self::Read(bytes) => {
-                let (first, rest) = bytes
-                    .split_first_chunk()
-                    .ok_or_else(|| Error::Snapshot(CUT_SHORT.to_owned()))?;
+                let (first, rest) =
+                    bytes.split_first_chunk().ok_or_else(|| Error::snapshot(CUT_SHORT))?;
                 *bytes = rest;
                 Ok(u64::from_le_bytes(*first))
             }
@@ -120,7 +119,7 @@ impl Codec<'_> {
         for number in numbers {
             *number = f64::from_bits(self.word(number.to_bits())?);
             if number.is_nan() && matches!(self, Self::Read(_)) {
-                return Err(Error::Snapshot("it holds a NaN".to_owned()));
+                return Err(Error::snapshot("it holds a NaN"));
             }
         }
         Ok(())
@@ -133,7 +132,7 @@ impl Codec<'_> {
     fn index(&mut self, index: usize, count: usize) -> Result<usize, Error> {
         let index = usize::try_from(self.word(index as u64)?).ok().filter(|&index| index < count);
         index.ok_or_else(|| {
-            Error::Snapshot("it holds a count or an index that does not fit the model".to_owned())
+            Error::snapshot("it holds a count or an index that does not fit the model")
         })
     }
 
@@ -204,7 +203,7 @@ fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
                 &mut d.feedforward,
                 &mut d.max_force,
             ])?;
-            d.validate().map_err(Error::Snapshot)?;
+            d.validate().map_err(Error::snapshot)?;
         }
     }
     for actuator in &mut all.actuators {

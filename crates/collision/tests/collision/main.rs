@@ -31,7 +31,7 @@ fn detect(scene: &Scene, poses: &[Pose], sweeps: &[Sweep]) -> Vec<Contact> {
 /// The contacts of two shapes, of which the second has this sweep.
 fn swept(a: (&Shape, Pose), b: (&Shape, Pose), translation: Vec3, slack: f64) -> Vec<Contact> {
     let scene = builder_of(&[a.0.clone(), b.0.clone()]).build().unwrap();
-    detect(&scene, &[a.1, b.1], &[Sweep::default(), Sweep { translation, slack }])
+    detect(&scene, &[a.1, b.1], &[Sweep::default(), Sweep::new(translation, slack)])
 }
 
 fn within(a: (&Shape, Pose), b: (&Shape, Pose), slack: f64) -> Vec<Contact> {

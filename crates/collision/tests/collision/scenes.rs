@@ -50,10 +50,8 @@ fn a_used_detector_gives_the_same_bits_as_a_new_one() {
     let scene = builder_of(&shapes).build().unwrap();
     let mut poses: Vec<Pose> = shapes.iter().map(|_| random_pose(&mut rng, 1.5)).collect();
     for _ in 0..30 {
-        let sweeps: Vec<_> = poses
-            .iter()
-            .map(|_| Sweep { translation: random_vector(&mut rng) * 0.03, slack: 1e-3 })
-            .collect();
+        let sweeps: Vec<_> =
+            poses.iter().map(|_| Sweep::new(random_vector(&mut rng) * 0.03, 1e-3)).collect();
         detector.detect(&scene, &poses, &sweeps, &mut contacts);
         assert!(contacts.len() > 100 && contacts == detect(&scene, &poses, &sweeps));
         poses
@@ -142,8 +140,7 @@ fn bodies_that_are_nowhere_touch_nothing() {
         let mut poses = vec![Pose::identity(); count - 1];
         (poses[2], poses[3], poses[4]) =
             (at(f64::NAN, 0.0, 0.0), at(1e300, 0.0, 0.0), Pose::rotation(Vec3::x() * f64::NAN));
-        let contacts =
-            detect(&scene, &poses, &[Sweep { translation: Vec3::x() * f64::NAN, slack: 0.0 }]);
+        let contacts = detect(&scene, &poses, &[Sweep::new(Vec3::x() * f64::NAN, 0.0)]);
         assert!(!contacts.is_empty());
         assert!(
             contacts

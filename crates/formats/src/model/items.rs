@@ -6,7 +6,7 @@ use linkwork_integration::collision::{Filter, Shape};
 use linkwork_integration::constraints::{Constraint, RestoreError, Saved, restore};
 use linkwork_integration::{
     Actuator, Body, BodyId, Collider, Coordinate, CoordinateId, Coupling, Dynamics, Force, Frame,
-    FrameAxis, Joint, JointId, Keyframe, Load, Material, Motion, Muscle, Relation, restore_force,
+    FrameAxis, Joint, JointId, Keyframe, Load, Material, Motion, Muscle, restore_force,
 };
 use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{MassProperties, Mat3, Pose, Quat, Twist, Vec3};
@@ -59,8 +59,6 @@ record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
 record!(Coordinate {} => Self::default();
     name, offset, limits, armature, damping, stiffness, rest, friction);
 record!(Coupling {} => Self::default(); terms, locked);
-record!(Joint { name: String } => Self::coupling(name, Coupling::default());
-    relation, coordinates, bodies_collide, closes_loop);
 record!(Actuator { name: String, coordinate: CoordinateId } => Self::motor(name, coordinate, 1.0);
     gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle);
 record!(Muscle {} => Self::new(0.0, 0.0, 0.0); force, optimal_length, tendon_length, active_range,
@@ -89,7 +87,7 @@ impl Field for Dynamics {
             Self::Instant => 0_usize.put(out),
             Self::Integrator => 1_usize.put(out),
             Self::Filter(time) => (2_usize, time).put(out),
-            Self::Muscle(constants) => (3_usize, constants).put(out),
+            Self::Muscle { rise, fall, blend } => (3_usize, [rise, fall, blend]).put(out),
             _ => Err(cannot_save(self)),
         }
     }
@@ -99,29 +97,37 @@ impl Field for Dynamics {
             0 => Ok(Self::Instant),
             1 => Ok(Self::Integrator),
             2 => Field::take(input).map(Self::Filter),
-            3 => Field::take(input).map(Self::Muscle),
+            3 => Field::take(input).map(|[rise, fall, blend]: [f64; 3]| Self::Muscle {
+                rise,
+                fall,
+                blend,
+            }),
             tag => Err(unknown("actuator dynamics", tag)),
         }
     }
 }
 
-impl Field for Relation {
+impl Field for Joint {
     fn put(&self, out: &mut Writer) -> Result<()> {
-        match self {
-            Self::Bodies { bodies, constraint } => {
-                (0_usize, bodies.clone(), constraint.clone()).put(out)
-            }
-            Self::Coupling(coupling) => (1_usize, coupling.clone()).put(out),
+        self.name.put(out)?;
+        match (self.constraint(), self.as_coupling()) {
+            (Some(constraint), _) => (0_usize, self.bodies().to_vec(), constraint.clone()).put(out),
+            (_, Some(coupling)) => (1_usize, coupling.clone()).put(out),
             _ => Err(cannot_save(self)),
-        }
+        }?;
+        self.coordinates.put(out)?;
+        (self.bodies_collide, self.closes_loop).put(out)
     }
 
     fn take(input: &mut Reader) -> Result<Self> {
-        match usize::take(input)? {
-            0 => Ok(Self::Bodies { bodies: Field::take(input)?, constraint: Field::take(input)? }),
-            1 => Field::take(input).map(Self::Coupling),
-            tag => Err(unknown("joint", tag)),
-        }
+        let name = String::take(input)?;
+        let mut joint = match usize::take(input)? {
+            0 => Self::shared(name, &Vec::take(input)?, Field::take(input)?),
+            1 => Self::coupling(name, Field::take(input)?),
+            tag => return Err(unknown("joint", tag)),
+        };
+        (joint.coordinates, joint.bodies_collide, joint.closes_loop) = Field::take(input)?;
+        Ok(joint)
     }
 }
 

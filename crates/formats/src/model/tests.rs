@@ -54,7 +54,7 @@ fn everything() -> ModelBuilder {
     model.exclude_colliders(pair).unwrap();
     let mut muscle = Actuator::motor("muscle", s, 1.0);
     (muscle.muscle, muscle.dynamics) =
-        (Some(Muscle::new(9.0, 0.2, 0.1)), Dynamics::Muscle([0.1, 0.2, 0.3]));
+        (Some(Muscle::new(9.0, 0.2, 0.1)), Dynamics::Muscle { rise: 0.1, fall: 0.2, blend: 0.3 });
     model.add_actuator(muscle).unwrap();
     model.add_load(Load::new("lift", &[a], Lift::new(Vec3::x(), Vec3::z()))).unwrap();
     let fin =

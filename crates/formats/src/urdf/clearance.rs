@@ -68,7 +68,7 @@ pub(super) fn touching(
         scene.collider(index, link, &shape.shape, &shape.pose, Filter::default());
     }
     let (scene, mut pairs, mut contacts) = (scene.build()?, BTreeSet::new(), Vec::new());
-    let sweeps = vec![Sweep { slack: TOUCHING, ..Sweep::default() }; parts.len()];
+    let sweeps = vec![Sweep::new(Vec3::zeros(), TOUCHING); parts.len()];
     for poses in poses {
         Detector::default().detect(&scene, poses, &sweeps, &mut contacts);
         pairs.extend(contacts.iter().filter(|c| c.gap < TOUCHING).map(|contact| contact.bodies));

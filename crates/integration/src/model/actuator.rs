@@ -14,9 +14,15 @@ pub enum Dynamics {
     Integrator,
     /// ȧ = (u − a) / τ with this τ in seconds, integrated exactly.
     Filter(f64),
-    /// A muscle's filter, with u clamped to 0..=1. The numbers are its time constants of rising
-    /// and of falling, and the width in u − a over which one blends into the other.
-    Muscle([f64; 3]),
+    /// A muscle's filter, with u clamped to 0..=1.
+    Muscle {
+        /// The time constant of rising, s.
+        rise: f64,
+        /// The time constant of falling, s.
+        fall: f64,
+        /// The width in u − a over which one blends into the other.
+        blend: f64,
+    },
 }
 
 /// An actuator of length l = gear · q. Its force is
@@ -82,9 +88,9 @@ impl Actuator {
             Dynamics::Instant => return (control, control),
             Dynamics::Integrator => activation + h * control,
             Dynamics::Filter(tau) => activation - (control - activation) * (-h / tau).exp_m1(),
-            Dynamics::Muscle(constants) => {
+            Dynamics::Muscle { rise, fall, blend } => {
                 let control = control.clamp(0.0, 1.0);
-                let tau = time_constant(constants, control, activation);
+                let tau = time_constant([rise, fall, blend], control, activation);
                 activation - (control - activation) * (-h / tau).exp_m1()
             }
         };
@@ -108,9 +114,9 @@ impl Actuator {
         finite("the bias", &self.bias)?;
         match self.dynamics {
             Dynamics::Filter(tau) => positive("the time constant", tau)?,
-            Dynamics::Muscle([rise, fall, width]) => {
+            Dynamics::Muscle { rise, fall, blend } => {
                 positive("the time constant", rise).and(positive("the time constant", fall))?;
-                finite("the width of the blend", [&width])?;
+                finite("the width of the blend", [&blend])?;
             }
             Dynamics::Instant | Dynamics::Integrator => {}
         }

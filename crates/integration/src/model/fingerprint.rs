@@ -62,7 +62,9 @@ impl Fingerprint {
                 Dynamics::Instant => {}
                 Dynamics::Integrator => print.tagged("integrator", []),
                 Dynamics::Filter(tau) => print.tagged("filter", [tau]),
-                Dynamics::Muscle(constants) => print.tagged("muscle", constants),
+                Dynamics::Muscle { rise, fall, blend } => {
+                    print.tagged("muscle", [rise, fall, blend])
+                }
             }
         }
         for load in &parts.loads.items {

@@ -86,8 +86,7 @@ pub(crate) fn polynomial(coefficients: &[f64], q: f64) -> (f64, f64) {
 
 /// What a joint relates.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Relation {
+pub(crate) enum Relation {
     /// The poses of bodies.
     Bodies {
         /// The bodies, in the constraint's order: the parent first.
@@ -105,9 +104,8 @@ pub enum Relation {
 pub struct Joint {
     /// For look-up and messages.
     pub name: String,
-    /// What it relates.
-    pub relation: Relation,
-    /// One entry for each of the relation's coordinates.
+    pub(crate) relation: Relation,
+    /// One entry for each of its constraint's coordinates, or one for a coupling.
     pub coordinates: Vec<Coordinate>,
     /// Whether its two bodies still touch each other. A body always touches the world.
     pub bodies_collide: bool,
@@ -198,6 +196,14 @@ impl Joint {
         }
     }
 
+    /// Its coupling, if it relates coordinates and not bodies.
+    pub fn as_coupling(&self) -> Option<&Coupling> {
+        match &self.relation {
+            Relation::Bodies { .. } => None,
+            Relation::Coupling(coupling) => Some(coupling),
+        }
+    }
+
     /// The unit of each row that it locks. A coupling counts as a length.
     pub fn rows(&self) -> &[Unit] {
         match &self.relation {
@@ -216,10 +222,7 @@ impl Joint {
     }
 
     pub(crate) fn terms(&self) -> &[(CoordinateId, Vec<f64>)] {
-        match &self.relation {
-            Relation::Bodies { .. } => &[],
-            Relation::Coupling(coupling) => &coupling.terms,
-        }
+        self.as_coupling().map_or(&[], |coupling| &coupling.terms)
     }
 
     pub(crate) fn name_coordinates(&mut self) {

@@ -6,7 +6,8 @@ use linkwork_assembly::Islands;
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
-use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion, Relation};
+use super::Relation;
+use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion};
 
 /// A moving body's constants, in the form that a step uses.
 #[derive(Clone, Copy, Debug)]

@@ -60,7 +60,7 @@ impl Partition {
 
         let mechanisms_of =
             |bodies: [usize; 2]| bodies.map(|body| layout.mechanism_of[body].map(|m| m as usize));
-        self.joined.reset_to(&self.separate);
+        self.joined.clone_from(&self.separate);
         for touch in &collisions.touches {
             if let [Some(a), Some(b)] = mechanisms_of(touch.bodies) {
                 self.joined.connect(a, b);

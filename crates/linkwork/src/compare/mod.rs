@@ -25,7 +25,7 @@ type Method = (Arc<dyn Solver>, Option<Arc<dyn Integrator>>);
 pub struct Comparison<'a> {
     methods: Vec<Method>,
     time_limit: Duration,
-    sweeps: bool,
+    curves: bool,
     progress: Box<dyn Fn(f64) -> ControlFlow<()> + 'a>,
 }
 
@@ -37,7 +37,7 @@ pub struct Results {
     pub title: String,
     /// One for each method, if a simulation was run.
     pub runs: Vec<Run>,
-    /// One for each solver: on the given problem or, with sweeps, on the runs' hardest step.
+    /// One for each solver: on the given problem or, with curves, on the runs' hardest step.
     pub solves: Vec<Solve>,
     /// What was run and what was solved, in sentences.
     notes: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Results {
 impl Default for Comparison<'_> {
     fn default() -> Self {
         let progress = Box::new(|_| ControlFlow::Continue(()));
-        Self { methods: Vec::new(), time_limit: Duration::MAX, sweeps: false, progress }
+        Self { methods: Vec::new(), time_limit: Duration::MAX, curves: false, progress }
     }
 }
 
@@ -80,8 +80,8 @@ impl<'a> Comparison<'a> {
     /// Also measures what the page's curves need: each run at two and four times the step, and
     /// each solver's history and its work at a range of tolerances.
     #[must_use]
-    pub fn with_sweeps(self) -> Self {
-        Self { sweeps: true, ..self }
+    pub fn with_curves(self) -> Self {
+        Self { curves: true, ..self }
     }
 
     /// Calls `progress` often with the share that is done, from 0 to 1. It may end the comparison.

@@ -8,7 +8,7 @@ use super::{Results, Run};
 
 impl Results {
     /// Writes the table and its plots as one self-contained page. The curves of convergence, and
-    /// of work against precision, need [`with_sweeps`](super::Comparison::with_sweeps).
+    /// of work against precision, need [`with_curves`](super::Comparison::with_curves).
     pub fn write_html(&self, out: impl Write) -> io::Result<()> {
         let mut page = ReportPage::new(&self.title).paragraph(&self.notes.join(" "));
         page = page.table(&self.table()).paragraph("Where lines coincide, the last one shows.");

@@ -37,7 +37,7 @@ pub struct Run {
 type Step = (u64, Problem);
 
 impl Comparison<'_> {
-    /// With sweeps, also returns the step that took the most iterations.
+    /// With curves, also returns the step that took the most iterations.
     pub(super) fn run_method(
         &self,
         start: &Simulation,
@@ -51,7 +51,7 @@ impl Comparison<'_> {
 
         let (mut most, mut hardest) = (0, None);
         let mut run = self.measure(start.clone(), steps, &mut |simulation, step, report| {
-            if self.sweeps && report.iterations > most {
+            if self.curves && report.iterations > most {
                 most = report.iterations;
                 hardest = simulation.last_problem().ok().map(|last| (step, last.problem));
             }
@@ -59,7 +59,7 @@ impl Comparison<'_> {
         });
         for factor in COARSER_STEPS {
             let mut coarse = start.clone();
-            let is_wanted = self.sweeps && run.failure.is_none() && steps >= factor;
+            let is_wanted = self.curves && run.failure.is_none() && steps >= factor;
             if is_wanted && coarse.set_timestep(factor as f64 * start.options().timestep).is_ok() {
                 run.coarser
                     .push(self.measure(coarse, steps / factor, &mut |_, _, _| progress(1.0)));

@@ -43,7 +43,7 @@ impl Comparison<'_> {
             let may_go_on = || progress(index as f64 / self.methods.len() as f64).is_continue();
             if !is_repeated && may_go_on() {
                 let mut solve = timed(file, solver.as_ref(), settings);
-                if self.sweeps && solve.outcome.is_ok() {
+                if self.curves && solve.outcome.is_ok() {
                     self.sweep(&mut solve, file, solver.as_ref(), *settings, &may_go_on);
                 }
                 solves.push(solve);

@@ -44,7 +44,7 @@ fn own_methods_are_rows_even_if_they_panic() {
         .solver(Arc::new(Panicking))
         .solver(Arc::new(Auto::new()))
         .method(Arc::new(Auto::new()), Arc::new(TwoHalves))
-        .with_sweeps()
+        .with_curves()
         .run(&pendulum(), 60);
     let [panicking, whole, halves] = &results.runs[..] else { panic!("{results:?}") };
     assert_eq!(panicking.failure.as_deref(), Some("panicked: not written yet"));

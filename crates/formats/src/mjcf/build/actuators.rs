@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use linkwork_integration::{Actuator, ActuatorId, CoordinateId, Dynamics, Relation};
+use linkwork_integration::{Actuator, ActuatorId, CoordinateId, Dynamics};
 
 use super::law::Law;
 use super::transmissions::Drive;
@@ -104,9 +104,7 @@ impl<'a> Assembly<'a, '_> {
         let mut is_shared = HashMap::<CoordinateId, bool>::new();
         for Drive { coordinate, .. } in drives {
             is_shared.entry(coordinate).and_modify(|shared| *shared = true).or_insert(false);
-            if let Ok(Relation::Coupling(sum)) =
-                self.builder.joint(coordinate.joint()).map(|j| &j.relation)
-            {
+            if let Ok(Some(sum)) = self.builder.joint(coordinate.joint()).map(|j| j.as_coupling()) {
                 is_shared.extend(sum.terms.iter().map(|(term, _)| (*term, true)));
             }
         }
@@ -161,7 +159,11 @@ impl<'a> Assembly<'a, '_> {
         actuator.dynamics = match law.dynamics_type {
             "integrator" => Dynamics::Integrator,
             "filter" | "filterexact" => Dynamics::Filter(law.dynamics[0].max(1e-15)),
-            "muscle" => Dynamics::Muscle([law.dynamics[0], law.dynamics[1], law.dynamics[2]]),
+            "muscle" => Dynamics::Muscle {
+                rise: law.dynamics[0],
+                fall: law.dynamics[1],
+                blend: law.dynamics[2],
+            },
             _ => Dynamics::Instant,
         };
         let (control, activation) = input_ranges(attributes, law, drive, input)?;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use linkwork_integration::constraints::{BodyPose, Constraint, Context, Jacobian};
-use linkwork_integration::{self as model, BodyId, CoordinateId, Relation};
+use linkwork_integration::{self as model, BodyId, CoordinateId};
 use linkwork_math::{Pose, Vec3, Wrench, quat_from_rotation_vector};
 
 use super::Assembly;
@@ -50,20 +50,19 @@ impl Assembly<'_, '_> {
 
     /// The value of a hinge, a slide, a tendon or a transmission.
     pub(super) fn measure(&self, id: CoordinateId, at: &Configuration) -> f64 {
-        match (at.values.get(&id), self.builder.joint(id.joint()).map(|joint| &joint.relation)) {
-            (Some(&value), _) => value,
-            (_, Ok(Relation::Coupling(coupling))) => {
-                let term = |(id, coefficients): &(CoordinateId, Vec<f64>)| {
-                    let value = self.measure(*id, at);
-                    coefficients.iter().rfold(0.0, |sum, coefficient| sum * value + coefficient)
-                };
-                coupling.terms.iter().map(term).sum()
-            }
-            (_, Ok(Relation::Bodies { bodies, constraint })) => {
-                self.values(bodies, &**constraint, at)[id.index()]
-            }
-            _ => 0.0,
+        if let Some(&value) = at.values.get(&id) {
+            return value;
         }
+        let Ok(joint) = self.builder.joint(id.joint()) else { return 0.0 };
+        let Some(coupling) = joint.as_coupling() else {
+            let values = joint.constraint().map(|c| self.values(joint.bodies(), &**c, at));
+            return values.map_or(0.0, |values| values[id.index()]);
+        };
+        let term = |(id, coefficients): &(CoordinateId, Vec<f64>)| {
+            let value = self.measure(*id, at);
+            coefficients.iter().rfold(0.0, |sum, coefficient| sum * value + coefficient)
+        };
+        coupling.terms.iter().map(term).sum()
     }
 
     /// The first coordinate of a joint that is not in the model.
@@ -95,26 +94,21 @@ impl Assembly<'_, '_> {
     /// The wrenches, about the world's origin, of the force `scale` on a coordinate at the start.
     /// Couplings are taken as linear, which tendons and transmissions are.
     pub(super) fn wrenches(&self, id: CoordinateId, scale: f64) -> Vec<(BodyId, Wrench)> {
-        match self.builder.joint(id.joint()).map(|joint| &joint.relation) {
-            Ok(Relation::Coupling(coupling)) => {
-                let terms = coupling.terms.iter();
-                terms
-                    .flat_map(|(term, c)| self.wrenches(*term, scale * c.get(1).unwrap_or(&0.0)))
-                    .collect()
-            }
-            Ok(Relation::Bodies { bodies, constraint }) => {
-                let (poses, slots) = self.poses(bodies, &Configuration::default());
-                let rows = constraint.coordinates().len();
-                let mut entries = vec![[0.0; 6]; rows * bodies.len()];
-                let context = Context::new(&poses, &slots);
-                constraint.coordinate_jacobian(&context, &mut Jacobian::new(&mut entries, rows));
-                let wrenches = poses.iter().zip(entries.chunks(rows)).map(|(pose, block)| {
-                    Wrench::from(block[id.index()].map(|entry| entry * scale))
-                        .shifted(&-pose.center())
-                });
-                bodies.iter().copied().zip(wrenches).collect()
-            }
-            _ => Vec::new(),
-        }
+        let Ok(joint) = self.builder.joint(id.joint()) else { return Vec::new() };
+        let Some(constraint) = joint.constraint() else {
+            let terms = joint.as_coupling().into_iter().flat_map(|coupling| &coupling.terms);
+            return terms
+                .flat_map(|(term, c)| self.wrenches(*term, scale * c.get(1).unwrap_or(&0.0)))
+                .collect();
+        };
+        let (poses, slots) = self.poses(joint.bodies(), &Configuration::default());
+        let rows = constraint.coordinates().len();
+        let mut entries = vec![[0.0; 6]; rows * poses.len()];
+        let context = Context::new(&poses, &slots);
+        constraint.coordinate_jacobian(&context, &mut Jacobian::new(&mut entries, rows));
+        let wrenches = poses.iter().zip(entries.chunks(rows)).map(|(pose, block)| {
+            Wrench::from(block[id.index()].map(|entry| entry * scale)).shifted(&-pose.center())
+        });
+        joint.bodies().iter().copied().zip(wrenches).collect()
     }
 }

@@ -44,10 +44,10 @@ impl Collisions {
             search.sweeps.extend(bodies.map(|((velocity, radius), mechanism)| {
                 let pushed = mechanism
                     .map_or(0.0, |_| STRAYING * velocity.linear.norm() + 1.5 * gravity * h);
-                Sweep {
-                    translation: velocity.linear * h,
-                    slack: TOUCHING + h * (radius * velocity.angular.norm() + pushed),
-                }
+                Sweep::new(
+                    velocity.linear * h,
+                    TOUCHING + h * (radius * velocity.angular.norm() + pushed),
+                )
             }));
             search.detector.detect(
                 &model.geometry().scene,
