@@ -93,6 +93,33 @@ impl BodySystem {
         bodies.iter().enumerate().map(move |(slot, &body)| (body as usize, block(slot)))
     }
 
+    /// [`blocks`](Self::blocks) of a group that has `N` rows.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn sized_blocks<const N: usize>(
+        &self,
+        group: &Group,
+    ) -> impl Iterator<Item = (usize, &[[f64; 6]; N])> + use<'_, N> {
+        let (bodies, first) = (self.bodies(group), group.first_entry as usize);
+        let blocks = self.entries[first..first + N * bodies.len()].as_chunks().0;
+        bodies.iter().map(|&body| body as usize).zip(blocks)
+    }
+
+    /// The bodies that a group touches.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn bodies(&self, group: &Group) -> &[u32] {
+        let first = group.first_body as usize;
+        &self.touched[first..first + group.body_count as usize]
+    }
+
+    /// The [`blocks`](Self::blocks) of every group, one after another.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn entries(&self) -> &[[f64; 6]] {
+        &self.entries
+    }
+
     /// out += J v over a group's rows.
     #[inline]
     pub(crate) fn add_row_velocities(&self, group: &Group, velocities: &[f64], out: &mut [f64]) {
@@ -109,11 +136,11 @@ impl BodySystem {
     #[inline(always)]
     pub(crate) fn row_speeds<const N: usize>(&self, group: &Group, velocities: &[f64]) -> [f64; N] {
         let (velocities, mut speeds) = (velocities.as_chunks::<6>().0, [0.0; N]);
-        let bodies = &self.touched[group.first_body as usize..][..group.body_count as usize];
-        let blocks = self.entries[group.first_entry as usize..].as_chunks::<N>().0;
-        for (&body, block) in bodies.iter().zip(blocks) {
-            let velocity = &velocities[body as usize];
-            (0..N).for_each(|k| speeds[k] += dot(&block[k], velocity));
+        for (body, block) in self.sized_blocks::<N>(group) {
+            let velocity = &velocities[body];
+            for k in 0..N {
+                speeds[k] += dot(&block[k], velocity);
+            }
         }
         speeds
     }

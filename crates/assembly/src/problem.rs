@@ -34,7 +34,7 @@ impl Group {
     /// The group's place among the problem's rows.
     #[inline]
     pub fn rows(&self) -> Range<usize> {
-        self.first_row as usize..(self.first_row + self.len) as usize
+        self.first_row as usize..self.first_row as usize + self.len as usize
     }
 }
 

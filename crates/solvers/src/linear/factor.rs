@@ -21,7 +21,7 @@ pub(crate) struct TileMatrix {
     /// The size of each row's diagonal: negative for a constraint, which may be redundant, and
     /// positive for a body. A row of padding is all zero.
     pub scales: Vec<Lanes>,
-    pivots: Vec<Pivot>,
+    pub(super) pivots: Vec<Pivot>,
     /// L⁻¹ times a random vector, whose entries estimate how far round-off has been amplified.
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
@@ -157,57 +157,6 @@ impl TileMatrix {
             }
         }
         total
-    }
-
-    /// Overwrites a right-hand side with the solution.
-    #[inline(always)]
-    pub fn solve(&self, s: impl Simd, x: &mut [Lanes]) {
-        self.forward::<false>(s, x);
-        self.backward(s, x);
-    }
-
-    /// x ← L⁻¹ x. `SPARSE` skips zeros.
-    #[inline(always)]
-    pub fn forward<const SPARSE: bool>(&self, s: impl Simd, x: &mut [Lanes]) {
-        let Pattern { column_start, rows, .. } = &self.pattern;
-        for (column, (pivot, ends)) in self.pivots.iter().zip(column_start.windows(2)).enumerate() {
-            let b = x[column];
-            if SPARSE && b.is_zero() {
-                continue;
-            }
-            let y = s.add_scaled(s.add_scaled(b, pivot.lower[0], b[0]), pivot.lower[1], b[1]);
-            x[column] = y;
-            let below = ends[0] as usize + 1..ends[1] as usize;
-            for (tile, &row) in self.lower[below.clone()].iter().zip(&rows[below]) {
-                let target = &mut x[row as usize];
-                *target = s.sub(*target, s.times(tile, [y[0], y[1], y[2]]));
-            }
-        }
-    }
-
-    /// The diagonal of D⁻¹ in one tile.
-    #[inline(always)]
-    pub fn inverse_pivots(&self, tile: usize) -> Lanes {
-        self.pivots[tile].inverse
-    }
-
-    /// x ← U⁻¹ D⁻¹ x.
-    #[inline(always)]
-    pub fn backward(&self, s: impl Simd, x: &mut [Lanes]) {
-        let Pattern { column_start, rows, .. } = &self.pattern;
-        let upper = if self.upper.is_empty() { &self.lower[..] } else { &self.upper[..] };
-        let columns = self.pivots.iter().zip(column_start.windows(2)).enumerate();
-        for (column, (pivot, ends)) in columns.rev() {
-            let below = ends[0] as usize + 1..ends[1] as usize;
-            let mut sums = ZERO_TILE;
-            for (tile, &row) in upper[below.clone()].iter().zip(&rows[below]) {
-                let known = x[row as usize];
-                let terms = [s.mul(tile[0], known), s.mul(tile[1], known), s.mul(tile[2], known)];
-                s.add_tile(&mut sums, &terms);
-            }
-            let y = s.sub(s.mul(x[column], pivot.inverse), s.column_sums(&sums));
-            x[column] = s.add_scaled(s.add_scaled(y, pivot.upper[0], y[1]), pivot.upper[1], y[2]);
-        }
     }
 }
 

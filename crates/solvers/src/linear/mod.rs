@@ -6,6 +6,7 @@ mod ordering;
 mod pattern;
 mod pivot;
 pub(crate) mod simd;
+mod substitution;
 #[cfg(feature = "faer")]
 mod supernodal;
 

@@ -82,6 +82,15 @@ pub(crate) trait Simd: Copy {
     /// The sum of each column.
     fn column_sums(self, a: &Tile) -> Lanes;
 
+    /// In each lane, the pair whose first member is the greater, or else `b`.
+    fn greater(self, a: (Lanes, Lanes), b: (Lanes, Lanes)) -> (Lanes, Lanes);
+
+    /// The sizes of the numbers.
+    fn abs(self, a: Lanes) -> Lanes;
+
+    /// The first three lanes of three vectors, as the rows of a tile.
+    fn transposed(self, rows: &Tile) -> Tile;
+
     /// a x.
     #[inline(always)]
     fn scale(self, a: Lanes, x: f64) -> Lanes {
@@ -146,6 +155,26 @@ macro_rules! lanewise {
                 let sum = |a: &Lanes| (a[0] + a[1]) + (a[2] + a[3]);
                 Lanes::new(sum(&a[0]), sum(&a[1]), sum(&a[2]))
             }
+
+            #[inline(always)]
+            fn greater(self, a: (Lanes, Lanes), mut b: (Lanes, Lanes)) -> (Lanes, Lanes) {
+                for lane in 0..4 {
+                    if a.0[lane] > b.0[lane] {
+                        (b.0[lane], b.1[lane]) = (a.0[lane], a.1[lane]);
+                    }
+                }
+                b
+            }
+
+            #[inline(always)]
+            fn abs(self, a: Lanes) -> Lanes {
+                Lanes(a.0.map(f64::abs))
+            }
+
+            #[inline(always)]
+            fn transposed(self, [a, b, c]: &Tile) -> Tile {
+                [0, 1, 2].map(|k| Lanes::new(a[k], b[k], c[k]))
+            }
         }
 
         #[cfg(target_arch = "x86_64")]
@@ -164,10 +193,43 @@ macro_rules! lanewise {
                 let straight = avx._mm256_blend_pd::<0b1100>(first, last);
                 Lanes(pulp::cast(avx._mm256_add_pd(crossed, straight)))
             }
+
+            #[inline(always)]
+            fn greater(self, a: (Lanes, Lanes), b: (Lanes, Lanes)) -> (Lanes, Lanes) {
+                let (size, other) = (pulp::cast(a.0.0), pulp::cast(b.0.0));
+                let mask = self.cmp_gt_f64x4(size, other);
+                let label = self.select_f64x4(mask, pulp::cast(a.1.0), pulp::cast(b.1.0));
+                (Lanes(pulp::cast(self.max_f64x4(size, other))), Lanes(pulp::cast(label)))
+            }
+
+            #[inline(always)]
+            fn abs(self, a: Lanes) -> Lanes {
+                Lanes(pulp::cast(self.abs_f64x4(pulp::cast(a.0))))
+            }
+
+            #[inline(always)]
+            fn transposed(self, [a, b, c]: &Tile) -> Tile {
+                let (avx, zero) = (self.avx, self.avx._mm256_setzero_pd());
+                let (a, b, c) = (pulp::cast(a.0), pulp::cast(b.0), pulp::cast(c.0));
+                let even = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, zero));
+                let odd = (avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, zero));
+                [
+                    Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x20>(even.0, even.1))),
+                    Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x20>(odd.0, odd.1))),
+                    Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x31>(even.0, even.1))),
+                ]
+            }
         }
     };
 }
 lanewise!(add + _mm256_add_pd, sub - _mm256_sub_pd, mul * _mm256_mul_pd);
+
+/// Makes a closure `FnOnce` alone. Any other is called through a shim that may not be inlined.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
+    work
+}
 
 /// Evaluates an expression with the best [`Simd`] that this processor has.
 macro_rules! vectorized {
@@ -175,10 +237,10 @@ macro_rules! vectorized {
         'chosen: {
             #[cfg(target_arch = "x86_64")]
             if let Some($simd) = pulp::x86::V3::try_new() {
-                break 'chosen $simd.vectorize(
+                break 'chosen $simd.vectorize($crate::linear::simd::once(
                     #[inline(always)]
                     || $body,
-                );
+                ));
             }
             let $simd = $crate::linear::simd::Portable;
             $body

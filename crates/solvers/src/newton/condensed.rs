@@ -160,7 +160,7 @@ impl Condensed {
             }
         }
         if call.jointed {
-            self.space.load_joints(joints, &self.iteration.point.p, system, solution);
+            self.space.load_joints(joints, &self.iteration.point.p, call.problem, system, solution);
         }
         residual
     }

@@ -111,7 +111,7 @@ impl NewtonWorkspace {
             joints.correct(problem, system, solution);
             residual = joints.measure(problem, system, solution);
             if residual.value > before && residual.value.is_finite() {
-                joints.undo(system, solution);
+                joints.undo(problem, system, solution);
                 residual = joints.measure(problem, system, solution);
             }
             progress.record(settings, residual.value);

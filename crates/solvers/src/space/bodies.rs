@@ -4,6 +4,7 @@
 use linkwork_assembly::{BodySystem, Problem};
 
 use super::layout::{Layout, NO_TILE};
+use super::rows::Wrench;
 use super::strips::{Strip, Strips};
 use super::{Gain, Point, Space};
 use crate::linear::refill;
@@ -22,13 +23,16 @@ pub(crate) struct BodySpace {
     unknowns: Vec<Lanes>,
     /// Δv of the kept bodies.
     motion: Vec<[f64; 6]>,
+    /// One a body, and zero between uses.
+    wrenches: Vec<Wrench>,
     /// The halves of (Jᵀ, Jᵀ Gᵀ) on each body of one strip, with their tiles.
     halves: Vec<(u32, Tile, Tile)>,
 }
 
 impl BodySpace {
     pub fn load(&mut self, problem: &Problem, system: &BodySystem) {
-        self.analysed &= !vectorized!(|_s| self.jacobian.load(problem, system, true));
+        self.analysed &= !self.jacobian.load(problem, system, true);
+        self.wrenches.resize(system.masses().len(), Wrench::default());
         refill(&mut self.coupled, self.jacobian.strips.len(), false);
         self.motion.resize(system.masses().len(), [0.0; 6]);
     }
@@ -59,7 +63,7 @@ impl BodySpace {
 
     /// Adds Jᵀ G J of one strip.
     #[inline(always)]
-    fn stiffen(&mut self, s: impl Simd, index: usize, gains: &[Gain]) {
+    fn stiffen(&mut self, s: impl Simd, system: &BodySystem, index: usize, gains: &[Gain]) {
         let strip = &self.jacobian.strips[index];
         let (own, lead) = gain_tile(strip, gains);
         let blocks = strip.blocks();
@@ -67,11 +71,13 @@ impl BodySpace {
         for at in blocks.clone() {
             let block = &self.jacobian.blocks[at];
             for half in 0..2 {
-                let rows = block.half_transposed(half);
+                let rows = block.rows(system).half_transposed(half);
                 let mut weighted = s.outer(&rows, &own);
                 if !lead.is_zero() {
                     // Spin and rolling follow the normal, which is in the strip before.
-                    let normal = self.jacobian.blocks[at - blocks.len()].half_transposed(half)[0];
+                    let normal = self.jacobian.blocks[at - blocks.len()]
+                        .rows(system)
+                        .half_transposed(half)[0];
                     s.add_tile(&mut weighted, &s.scale_columns(&[normal; 3], &lead));
                 }
                 let tile = self.layout.body_tiles[block.body as usize] + half as u32;
@@ -101,7 +107,7 @@ impl BodySpace {
 
     /// Sets the matrix's right-hand side: u of the joints, and Jᵀ a of the inequalities.
     #[inline(always)]
-    fn load_unknowns(&mut self, s: impl Simd, gains: &[Gain], rhs: &[f64]) {
+    fn load_unknowns(&mut self, s: impl Simd, system: &BodySystem, gains: &[Gain], rhs: &[f64]) {
         refill(&mut self.unknowns, self.layout.matrix.pattern.size(), ZERO);
         for (index, &tile) in self.layout.strip_tiles.iter().enumerate() {
             let strip = self.jacobian.strips[index];
@@ -114,19 +120,27 @@ impl BodySpace {
                 impulse[lane] = rhs[row] + gains[row].lead * rhs[gains[row].normal as usize];
             }
             if !impulse.is_zero() {
-                self.jacobian.push(s, &strip, &impulse);
+                self.jacobian.push(s, system, &strip, &impulse, &mut self.wrenches);
             }
         }
-        for (wrench, &tile) in self.jacobian.wrenches.iter_mut().zip(&self.layout.body_tiles) {
+        for (wrench, &tile) in self.wrenches.iter_mut().zip(&self.layout.body_tiles) {
             if tile != NO_TILE {
-                self.unknowns[tile as usize..][..2].copy_from_slice(&wrench.take());
+                self.unknowns[tile as usize..][..2]
+                    .copy_from_slice(&std::mem::take(wrench).halves());
             }
         }
     }
 
     /// Reads Δp from the solved unknowns, and adds Jᵀ Δp to the wrenches.
     #[inline(always)]
-    fn read_impulses(&mut self, s: impl Simd, gains: &[Gain], rhs: &[f64], change: &mut [f64]) {
+    fn read_impulses(
+        &mut self,
+        s: impl Simd,
+        system: &BodySystem,
+        gains: &[Gain],
+        rhs: &[f64],
+        change: &mut [f64],
+    ) {
         for (motion, &tile) in self.motion.iter_mut().zip(&self.layout.body_tiles) {
             if tile != NO_TILE {
                 let (v, w) = (self.unknowns[tile as usize], self.unknowns[tile as usize + 1]);
@@ -139,7 +153,7 @@ impl BodySpace {
             if strip.equality {
                 self.unknowns[tile as usize].store(&mut change[rows.clone()]);
             } else if self.coupled[index] {
-                let speed = self.jacobian.times(s, &strip, &self.motion);
+                let speed = self.jacobian.times(s, system, &strip, &self.motion);
                 for (lane, row) in rows.clone().enumerate() {
                     let Gain { own, cross, lead, partner, normal } = gains[row];
                     change[row] =
@@ -151,7 +165,7 @@ impl BodySpace {
             }
             let impulse = Lanes::load(&change[rows]);
             if !impulse.is_zero() {
-                self.jacobian.push(s, &strip, &impulse);
+                self.jacobian.push(s, system, &strip, &impulse, &mut self.wrenches);
             }
         }
     }
@@ -190,14 +204,14 @@ impl Space for Loaded<'_> {
         let Self { space, problem, system } = self;
         space.analyse(gains);
         vectorized!(|s| {
-            space.layout.assemble(s, &space.jacobian, problem, system.masses());
+            space.layout.assemble(s, &space.jacobian, problem, system);
             if gains.iter().any(|gain| gain.lead != 0.0) {
                 let matrix = &mut space.layout.matrix;
                 matrix.upper.clone_from(&matrix.lower);
             }
             for index in 0..space.jacobian.strips.len() {
                 if is_closed(&space.jacobian.strips[index], gains) {
-                    space.stiffen(s, index, gains);
+                    space.stiffen(s, system, index, gains);
                 }
             }
         });
@@ -208,13 +222,17 @@ impl Space for Loaded<'_> {
         let Self { space, problem, system } = self;
         step.v.fill(0.0);
         vectorized!(|s| {
-            space.load_unknowns(s, gains, rhs);
+            space.load_unknowns(s, system, gains, rhs);
             space.layout.matrix.solve(s, &mut space.unknowns);
-            space.read_impulses(s, gains, rhs, &mut step.p);
+            space.read_impulses(s, system, gains, rhs, &mut step.p);
             let velocities = step.v.as_chunks_mut().0;
-            space.jacobian.flush(system.masses(), velocities);
+            for ((wrench, mass), v) in
+                space.wrenches.iter_mut().zip(system.masses()).zip(&mut *velocities)
+            {
+                std::mem::take(wrench).accelerate(s, mass, v);
+            }
             for strip in &space.jacobian.strips {
-                space.jacobian.times(s, strip, velocities).store(&mut step.u[strip.rows()]);
+                space.jacobian.times(s, system, strip, velocities).store(&mut step.u[strip.rows()]);
             }
         });
         let soft = problem.compliance().iter().zip(&step.p);

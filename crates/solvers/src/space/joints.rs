@@ -1,10 +1,27 @@
 //! The equality rows of rigid bodies, solved directly.
 
-use linkwork_assembly::{BodySystem, Problem, Residual, Solution};
+use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution};
 
 use super::layout::{Layout, NO_TILE};
+use super::rows::Rows;
 use super::strips::Strips;
-use crate::linear::simd::{Lanes, Simd, ZERO, vectorized};
+use crate::linear::simd::{Lanes, Simd, ZERO, ZERO_TILE, vectorized};
+
+/// Runs a block in which the constant `N` is a group's number of rows, so that its loops unroll.
+macro_rules! with_row_count {
+    ($group:ident, |$n:ident| $body:block) => {
+        with_row_count!($group, $n, $body, 3, 5, 6, 4, 1, 2)
+    };
+    ($group:ident, $n:ident, $body:block, $($count:literal),*) => {
+        match $group.rows().end - $group.rows().start {
+            $($count => {
+                const $n: usize = $count;
+                $body
+            })*
+            _ => {}
+        }
+    };
+}
 
 /// The factors of the equality rows. Inequality rows are ignored.
 #[derive(Default)]
@@ -32,7 +49,7 @@ impl Joints {
         if std::mem::replace(&mut self.loaded, true) {
             return;
         }
-        if vectorized!(|_s| self.jacobian.load(problem, system, false)) || !self.analysed {
+        if self.jacobian.load(problem, system, false) || !self.analysed {
             self.layout.analyse(&self.jacobian, &[]);
             self.analysed = true;
         }
@@ -43,7 +60,7 @@ impl Joints {
     pub fn factor(&mut self, problem: &Problem, system: &BodySystem) {
         self.load(problem, system);
         if !std::mem::replace(&mut self.factored, true) && self.size() > 0 {
-            vectorized!(|s| self.layout.assemble(s, &self.jacobian, problem, system.masses()));
+            vectorized!(|s| self.layout.assemble(s, &self.jacobian, problem, system));
             self.layout.matrix.factor();
             self.factorizations += 1;
         }
@@ -65,30 +82,57 @@ impl Joints {
         if self.size() > self.jacobian.strips.len() {
             self.errors.fill(ZERO);
         }
-        vectorized!(|s| self.measure_with(s, problem, solution))
+        vectorized!(|s| self.measure_with(s, problem, system, solution))
     }
 
     #[inline(always)]
-    fn measure_with(&mut self, s: impl Simd, problem: &Problem, solution: &Solution) -> Residual {
-        let (velocities, mut worst) = (solution.velocities.as_chunks().0, Residual::default());
-        let bias = problem.bias();
+    fn measure_with(
+        &mut self,
+        s: impl Simd,
+        problem: &Problem,
+        system: &BodySystem,
+        solution: &Solution,
+    ) -> Residual {
+        let (velocities, bias) = (solution.velocities.as_chunks().0, problem.bias());
         let (compliance, impulses) =
             (&problem.compliance()[..bias.len()], &solution.impulses[..bias.len()]);
-        for (strip, &tile) in self.jacobian.strips.iter().zip(&self.layout.strip_tiles) {
-            let rows = strip.rows();
-            let soft =
-                s.mul(Lanes::load(&compliance[rows.clone()]), Lanes::load(&impulses[rows.clone()]));
-            let offset = s.sub(soft, Lanes::load(&bias[rows]));
-            let u = s.add(self.jacobian.times(s, strip, velocities), offset);
-            self.errors[tile as usize] = u;
-            let within = |lane: usize| u[lane].abs() <= worst.value;
-            if !(within(0) & within(1) & within(2)) && worst.value < f64::INFINITY {
-                let largest = u[0].abs().max(u[1].abs()).max(u[2].abs());
-                worst.value = if u.sum().is_nan() { f64::INFINITY } else { largest };
-                worst.worst_group = Some(strip.group as usize);
+        let (mut tiles, errors) = (self.layout.strip_tiles.iter(), &mut self.errors[..]);
+        // The largest error in each lane with its group, and a sum that shows any NaN.
+        let (mut worst, mut total, mut label) = ((ZERO, ZERO), ZERO, ZERO);
+        for group in problem.groups() {
+            if matches!(group.law(), Law::Equality) {
+                with_row_count!(group, |N| {
+                    let mut sums = [ZERO_TILE; 2];
+                    for (body, block) in system.sized_blocks::<N>(group) {
+                        for (sum, rows) in sums.iter_mut().zip(block.chunks(3)) {
+                            s.add_tile(sum, &Rows::new(rows).products(s, &velocities[body]));
+                        }
+                    }
+                    let own = group.rows().start..group.rows().start + N;
+                    let (c, p, b) = (&compliance[own.clone()], &impulses[own.clone()], &bias[own]);
+                    for strip in 0..N.div_ceil(3) {
+                        let at = 3 * strip;
+                        let soft = s.mul(Lanes::load(&c[at..]), Lanes::load(&p[at..]));
+                        let u =
+                            s.add(s.column_sums(&sums[strip]), s.sub(soft, Lanes::load(&b[at..])));
+                        errors[next_tile(&mut tiles)] = u;
+                        (worst, total) = (s.greater((s.abs(u), label), worst), s.add(total, u));
+                    }
+                });
+            }
+            label = s.add(label, Lanes([1.0; 4]));
+        }
+        if !total.sum().is_finite() {
+            return problem.residual(solution);
+        }
+        let mut residual = Residual::default();
+        for lane in 0..3 {
+            if worst.0[lane] > residual.value {
+                (residual.value, residual.worst_group) =
+                    (worst.0[lane], Some(worst.1[lane] as usize));
             }
         }
-        worst
+        residual
     }
 
     /// Adds the impulses that cancel the errors last measured.
@@ -97,7 +141,7 @@ impl Joints {
         if self.size() > 0 {
             std::mem::swap(&mut self.errors, &mut self.change);
             vectorized!(|s| self.layout.matrix.solve(s, &mut self.change));
-            self.apply(system, solution);
+            self.apply(problem, system, solution);
         }
     }
 
@@ -119,26 +163,47 @@ impl Joints {
     }
 
     /// The second half of [`correct`](Self::correct).
-    pub(super) fn end_correction(&mut self, system: &BodySystem, solution: &mut Solution) {
+    pub(super) fn end_correction(
+        &mut self,
+        problem: &Problem,
+        system: &BodySystem,
+        solution: &mut Solution,
+    ) {
         vectorized!(|s| self.layout.matrix.backward(s, &mut self.change));
-        self.apply(system, solution);
+        self.apply(problem, system, solution);
     }
 
     /// Takes back the last [`correct`](Self::correct).
-    pub fn undo(&mut self, system: &BodySystem, solution: &mut Solution) {
+    pub fn undo(&mut self, problem: &Problem, system: &BodySystem, solution: &mut Solution) {
         self.change.iter_mut().for_each(|change| change.0 = change.0.map(|x| -x));
-        self.apply(system, solution);
+        self.apply(problem, system, solution);
     }
 
-    fn apply(&mut self, system: &BodySystem, solution: &mut Solution) {
+    fn apply(&mut self, problem: &Problem, system: &BodySystem, solution: &mut Solution) {
+        let (masses, changes) = (system.masses(), &self.change[..]);
+        let velocities = &mut solution.velocities.as_chunks_mut().0[..masses.len()];
+        let (mut tiles, impulses) = (self.layout.strip_tiles.iter(), &mut solution.impulses[..]);
         vectorized!(|s| {
-            for (index, &tile) in self.layout.strip_tiles.iter().enumerate() {
-                let (strip, change) = (self.jacobian.strips[index], &self.change[tile as usize]);
-                let impulses = &mut solution.impulses[strip.rows()];
-                s.add(Lanes::load(impulses), *change).store(impulses);
-                self.jacobian.push(s, &strip, change);
+            for group in problem.groups() {
+                if !matches!(group.law(), Law::Equality) {
+                    continue;
+                }
+                with_row_count!(group, |N| {
+                    let mut change = [ZERO; 2];
+                    let own = &mut impulses[group.rows().start..group.rows().start + N];
+                    for (change, own) in change.iter_mut().zip(own.chunks_mut(3)) {
+                        *change = changes[next_tile(&mut tiles)];
+                        s.add(Lanes::load(own), *change).store(own);
+                    }
+                    for (body, block) in system.sized_blocks::<N>(group) {
+                        let mut wrench = Rows::new(block).impulse(s, &change[0]);
+                        if let Some(rest @ [_, ..]) = block.get(3..) {
+                            wrench.add(s, &Rows::new(rest).impulse(s, &change[1]));
+                        }
+                        wrench.accelerate(s, &masses[body], &mut velocities[body]);
+                    }
+                });
             }
-            self.jacobian.flush(system.masses(), solution.velocities.as_chunks_mut().0);
         });
     }
 
@@ -161,7 +226,8 @@ impl Joints {
         let response = system.masses()[body].response(row);
         for &(block, tile) in self.layout.attached(body) {
             let target = &mut rhs[tile as usize];
-            *target = s.add(*target, self.jacobian.blocks[block as usize].times(s, &response));
+            let rows = self.jacobian.blocks[block as usize].rows(system);
+            *target = s.add(*target, s.column_sums(&rows.products(s, &response)));
         }
         response
     }
@@ -182,4 +248,9 @@ impl Joints {
             *scaled = s.mul(*x, self.layout.matrix.inverse_pivots(tile));
         }
     }
+}
+
+#[inline(always)]
+fn next_tile(tiles: &mut std::slice::Iter<u32>) -> usize {
+    tiles.next().map_or(usize::MAX, |&tile| tile as usize)
 }

@@ -8,8 +8,9 @@
 //! A body is *kept*, as two tiles of the first row, if an inequality touches it or it is a hub.
 //! Every other body is *condensed* into J M⁻¹ Jᵀ, which is cheaper where it adds little fill.
 
-use linkwork_assembly::{BodyMass, Problem};
+use linkwork_assembly::{BodyMass, BodySystem, Problem};
 
+use super::rows::Rows;
 use super::strips::{Block, Strips};
 use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE};
 use crate::linear::{Graph, TileMatrix, bucket, refill, span};
@@ -38,10 +39,10 @@ pub(super) struct Layout {
 impl Layout {
     /// Chooses the tiles and their order. `pairs` are the bodies that inequalities couple.
     pub fn analyse(&mut self, jacobian: &Strips, pairs: &[(u32, u32)]) {
-        let Strips { strips, blocks, wrenches } = jacobian;
+        let Strips { strips, blocks, body_count } = jacobian;
         let joint_blocks = (0..).zip(blocks).filter(|(_, b)| strips[b.strip as usize].equality);
         let by_body = joint_blocks.map(|(index, block)| (block.body, (index, block.strip)));
-        bucket(wrenches.len(), by_body, &mut self.attached_start, &mut self.attached);
+        bucket(*body_count, by_body, &mut self.attached_start, &mut self.attached);
         self.add_nodes(jacobian);
         self.connect_joints();
         for &(a, b) in pairs {
@@ -60,7 +61,7 @@ impl Layout {
     /// Leaves graph nodes where the tiles will be.
     fn add_nodes(&mut self, jacobian: &Strips) {
         self.graph.clear();
-        refill(&mut self.body_tiles, jacobian.wrenches.len(), NO_TILE);
+        refill(&mut self.body_tiles, jacobian.body_count, NO_TILE);
         for block in &jacobian.blocks {
             let body = block.body as usize;
             let kept = !jacobian.strips[block.strip as usize].equality
@@ -103,7 +104,7 @@ impl Layout {
             for (index, &(_, tile)) in attached.iter().enumerate() {
                 let slot = |other: u32| pattern.slot(other.max(tile), other.min(tile)) as u32;
                 if first == NO_TILE {
-                    self.slots.extend(attached[index..].iter().map(|&(_, other)| slot(other)));
+                    self.slots.extend(attached[..=index].iter().map(|&(_, other)| slot(other)));
                 } else {
                     self.slots.extend([slot(first), slot(first + 1)]);
                 }
@@ -124,37 +125,38 @@ impl Layout {
         s: impl Simd,
         jacobian: &Strips,
         problem: &Problem,
-        masses: &[BodyMass],
+        system: &BodySystem,
     ) {
         self.matrix.clear(true);
         self.matrix.scales.fill(ZERO);
         let TileMatrix { pattern, lower, scales, .. } = &mut self.matrix;
         let mut slots = self.slots.iter();
-        for (body, (mass, &first)) in masses.iter().zip(&self.body_tiles).enumerate() {
-            let attached = &self.attached[span(&self.attached_start, body)];
-            for (index, &(block, tile)) in attached.iter().enumerate() {
-                let block = &jacobian.blocks[block as usize];
-                let response = block.response(s, mass);
-                if first == NO_TILE {
-                    for (&(other, _), &slot) in attached[index..].iter().zip(&mut slots) {
-                        let coupling = jacobian.blocks[other as usize].coupling(s, &response);
-                        s.sub_tile(&mut lower[slot as usize], &coupling);
-                    }
-                    continue;
+        let mut earlier = [(Rows::new(&[]), true); HUB_STRIPS];
+        let spans = self.attached_start.windows(2);
+        for ((mass, &first), ends) in system.masses().iter().zip(&self.body_tiles).zip(spans) {
+            let attached = &self.attached[ends[0] as usize..ends[1] as usize];
+            if first == NO_TILE {
+                for (index, &(block, _)) in attached.iter().enumerate() {
+                    let rows = jacobian.blocks[block as usize].rows(system);
+                    earlier[index] = (rows, rows.is_angular());
+                    condense(s, mass, &earlier[..=index], &mut slots, lower);
                 }
+                continue;
+            }
+            for &(block, tile) in attached {
+                let rows = jacobian.blocks[block as usize].rows(system);
                 for (half, &slot) in (0..2).zip(&mut slots) {
                     let part =
-                        if tile > first { block.half(half) } else { block.half_transposed(half) };
+                        if tile > first { rows.half(s, half) } else { rows.half_transposed(half) };
                     s.sub_tile(&mut lower[slot as usize], &part);
                 }
-                let scale = &mut scales[tile as usize];
-                *scale = s.sub(*scale, diagonal(&block.coupling(s, &response)));
+                let mut own = rows.coupling(s, 0, &rows.linear_response(s, mass));
+                s.add_tile(&mut own, &rows.coupling(s, 1, &rows.angular_response(s, mass)));
+                scales[tile as usize] = s.sub(scales[tile as usize], diagonal(&own));
             }
-            if first != NO_TILE {
-                for (tile, part) in (first..).zip(mass_tiles(mass)) {
-                    lower[pattern.diagonal(tile)] = part;
-                    scales[tile as usize] = diagonal(&part);
-                }
+            for (tile, part) in (first..).zip(mass_tiles(mass)) {
+                lower[pattern.diagonal(tile)] = part;
+                scales[tile as usize] = diagonal(&part);
             }
         }
         for (strip, &tile) in jacobian.strips.iter().zip(&self.strip_tiles) {
@@ -168,6 +170,28 @@ impl Layout {
                 *scale = s.add(*scale, diagonal(target));
             }
         }
+    }
+}
+
+/// Subtracts K M⁻¹ Jᵀ from the next slots, with K the last of a body's blocks and J each in turn.
+/// A block comes with whether it [is angular](Rows::is_angular).
+#[inline(always)]
+fn condense(
+    s: impl Simd,
+    mass: &BodyMass,
+    blocks: &[(Rows, bool)],
+    slots: &mut std::slice::Iter<u32>,
+    lower: &mut [Tile],
+) {
+    let Some(&(last, is_angular)) = blocks.last() else { return };
+    let angular = last.angular_response(s, mass);
+    let linear = if is_angular { ZERO_TILE } else { last.linear_response(s, mass) };
+    for (&(rows, is_other_angular), &slot) in blocks.iter().zip(slots) {
+        let mut coupling = rows.coupling(s, 1, &angular);
+        if !(is_angular | is_other_angular) {
+            s.add_tile(&mut coupling, &rows.coupling(s, 0, &linear));
+        }
+        s.sub_tile(&mut lower[slot as usize], &coupling);
     }
 }
 

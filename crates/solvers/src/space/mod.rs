@@ -5,6 +5,7 @@ mod impulses;
 mod joints;
 mod layout;
 mod reduced;
+mod rows;
 mod strips;
 
 pub(crate) use bodies::BodySpace;

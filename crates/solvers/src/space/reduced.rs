@@ -102,6 +102,7 @@ impl ReducedSpace {
         &self,
         joints: &mut Joints,
         change: &[f64],
+        problem: &Problem,
         system: &BodySystem,
         solution: &mut Solution,
     ) {
@@ -113,7 +114,7 @@ impl ReducedSpace {
                 }
             }
         });
-        joints.end_correction(system, solution);
+        joints.end_correction(problem, system, solution);
     }
 
     /// u += S e_row · change.
