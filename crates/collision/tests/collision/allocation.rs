@@ -1,29 +1,8 @@
 //! A warm detector leaves the heap alone.
-#![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use allocation_counter::measure;
 
 use crate::*;
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every request goes to the system allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn repeated_motion_allocates_nothing() {
@@ -37,9 +16,8 @@ fn repeated_motion_allocates_nothing() {
     let frames: Vec<Vec<Pose>> =
         (0..10).map(|_| shapes.iter().map(|_| random_pose(&mut rng, 2.0)).collect()).collect();
     let mut count_allocations = || {
-        let before = ALLOCATIONS.get();
-        frames.iter().for_each(|poses| detector.detect(&scene, poses, &[], &mut contacts));
-        ALLOCATIONS.get() - before
+        let detect = |poses: &Vec<Pose>| detector.detect(&scene, poses, &[], &mut contacts);
+        measure(|| frames.iter().for_each(detect)).count_total
     };
     assert!(count_allocations() > 0);
     assert_eq!(count_allocations(), 0);

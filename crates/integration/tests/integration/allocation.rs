@@ -1,42 +1,17 @@
 //! A step with an unchanged constraint graph allocates nothing.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
+use allocation_counter::measure;
 use linkwork_integration::collision::Shape;
 use linkwork_integration::math::Vec3;
 use linkwork_integration::{ModelBuilder, Simulation};
 
 use crate::support::*;
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: both calls go unchanged to the system allocator, and the counter needs no heap.
-#[allow(unsafe_code)]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 /// The allocations of two seconds of steps, after the first few steps have sized the memory.
-fn allocations(mut simulation: Simulation) -> usize {
-    let before = ALLOCATIONS.get();
-    run(&mut simulation, 3.0 / 240.0);
-    let sized = ALLOCATIONS.get();
-    assert!(sized > before, "the counter sees the first steps");
-    run(&mut simulation, 2.0);
-    ALLOCATIONS.get() - sized
+fn allocations(mut simulation: Simulation) -> u64 {
+    let mut count = |seconds| measure(|| run(&mut simulation, seconds)).count_total;
+    assert!(count(3.0 / 240.0) > 0, "the counter sees the first steps");
+    count(2.0)
 }
 
 #[test]

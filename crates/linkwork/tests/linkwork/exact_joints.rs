@@ -2,24 +2,14 @@
 
 use std::path::Path;
 
-use linkwork::integration::StepReport;
 use linkwork::prelude::*;
+
+use crate::each_step;
 
 fn start(model: &Model, rate: f64) -> Simulation {
     let mut simulation = Simulation::new(model);
     simulation.set_timestep(1.0 / rate).unwrap();
     simulation
-}
-
-fn watch(
-    simulation: &mut Simulation,
-    seconds: f64,
-    mut each: impl FnMut(&Simulation, &StepReport),
-) {
-    for _ in 0..(seconds / simulation.options().timestep).round() as usize {
-        let report = simulation.step().unwrap();
-        each(simulation, &report);
-    }
 }
 
 /// The greatest distance between the two anchors of a joint that has no slide, from the poses alone.
@@ -46,7 +36,7 @@ fn chains_nets_and_loops_stay_closed() {
         [("heavy-1e3", 240.0), ("heavy-1e3", 60.0), ("heavy-1e6", 240.0), ("heavy-1e6", 60.0)];
     let runs = at_240_hz.map(|(name, seconds)| (name, seconds, 240.0)).into_iter();
     for (name, seconds, rate) in runs.chain(heavy.map(|(name, rate)| (name, 5.0, rate))) {
-        watch(&mut start(&scenes::build(name).unwrap(), rate), seconds, |now, report| {
+        each_step(&mut start(&scenes::build(name).unwrap(), rate), seconds, |now, report| {
             let is_closed = anchor_gap(now) <= 1e-8 && report.gap.angular <= 1e-8;
             assert!(report.converged() && is_closed, "{name} at {rate} Hz: {report:?}");
         });
@@ -55,7 +45,7 @@ fn chains_nets_and_loops_stay_closed() {
 
 #[test]
 fn a_flat_taut_net_stays_finite_and_reports_every_open_step() {
-    watch(&mut start(&scenes::build("net-10").unwrap(), 240.0), 0.25, |now, report| {
+    each_step(&mut start(&scenes::build("net-10").unwrap(), 240.0), 0.25, |now, report| {
         assert!(now.energy().kinetic < 1.0, "{report:?}");
         assert!(anchor_gap(now) <= 1e-8 || !report.converged());
     });
@@ -65,7 +55,7 @@ fn a_flat_taut_net_stays_finite_and_reports_every_open_step() {
 fn the_four_bar_keeps_its_energy_throughout() {
     let mut simulation = start(&scenes::build("fourbar").unwrap(), 240.0);
     let (energy, mut peak, mut worst) = (simulation.energy().total(), 0.0_f64, 0.0_f64);
-    watch(&mut simulation, 10.0, |now, _| {
+    each_step(&mut simulation, 10.0, |now, _| {
         peak = peak.max(now.energy().kinetic);
         worst = worst.max((now.energy().total() - energy).abs());
     });
@@ -82,7 +72,7 @@ fn the_humanoid_falls_and_rests_without_gaining_energy() {
     let knees = ["left_knee", "right_knee"].map(|name| model.coordinate_named(name).unwrap());
     let mut simulation = start(&model, 240.0);
     let (mut least, mut rise) = (f64::INFINITY, 0.0_f64);
-    watch(&mut simulation, 10.0, |now, report| {
+    each_step(&mut simulation, 10.0, |now, report| {
         assert!(report.converged() && report.gap.largest() <= 1e-8 && report.penetration <= 5e-3);
         let is_inside = |&knee| now.coordinate(knee).unwrap() <= (-2f64).to_radians() + 1e-4;
         if least.is_finite() || knees.iter().all(is_inside) {

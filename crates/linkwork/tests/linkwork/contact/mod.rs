@@ -67,27 +67,18 @@ fn position(simulation: &Simulation, body: BodyId) -> Vec3 {
 }
 
 /// Steps for a time, of which every step must converge, and calls `check` after each.
-#[track_caller]
 fn watch(simulation: &mut Simulation, seconds: f64, mut check: impl FnMut(&Simulation)) {
-    for _ in 0..(seconds / simulation.options().timestep).round() as usize {
-        let report = simulation.step().unwrap();
-        assert!(
-            report.converged(),
-            "{} at {} s: {report:?}",
-            simulation.model().name(),
-            simulation.time()
-        );
-        check(simulation);
-    }
+    crate::each_step(simulation, seconds, |now, report| {
+        assert!(report.converged(), "{} at {} s: {report:?}", now.model().name(), now.time());
+        check(now);
+    });
 }
 
-#[track_caller]
 fn run(simulation: &mut Simulation, seconds: f64) {
     watch(simulation, seconds, |_| {});
 }
 
 /// The farthest that a body gets from where it is now.
-#[track_caller]
 fn drift(simulation: &mut Simulation, body: BodyId, seconds: f64) -> f64 {
     let (start, mut farthest) = (position(simulation, body), 0.0_f64);
     watch(simulation, seconds, |now| farthest = farthest.max((position(now, body) - start).norm()));
