@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod fields;
 mod problems;
 mod run;
 mod track;

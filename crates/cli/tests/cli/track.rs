@@ -1,7 +1,7 @@
 use crate::{Desk, assert_near};
 
 /// A figure in centimetres with y up, which stands still and nods.
-fn clip() -> String {
+pub fn clip() -> String {
     let joint = |name: &str, offset: &str, inner: &str| {
         format!(
             "JOINT {name} {{\nOFFSET {offset}\nCHANNELS 3 Zrotation Xrotation Yrotation\n{inner}}}\n"
