@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::failure::Failure;
 
 /// Files of these kinds are read as parts of models, so an existing one is never replaced.
-const INPUT_ENDINGS: [&str; 8] = ["xml", "mjcf", "urdf", "xacro", "bvh", "stl", "obj", "dae"];
+const INPUT_ENDINGS: [&str; 9] =
+    ["xml", "mjcf", "urdf", "xacro", "lwm", "bvh", "stl", "obj", "dae"];
 
 /// A file that is known to be writable. If it is new and is never written, it is removed again.
 #[derive(Debug)]

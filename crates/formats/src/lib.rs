@@ -33,4 +33,4 @@ pub use error::{Error, ErrorKind, Result, Warning};
 #[cfg(any(feature = "mjcf", feature = "urdf"))]
 pub use loaded::Loaded;
 #[cfg(all(feature = "mjcf", feature = "urdf"))]
-pub use model_file::load;
+pub use model_file::{LoadOptions, load};

@@ -1,22 +1,52 @@
-//! A model file in either format.
+//! A model file in any format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
 use crate::{Loaded, Result, Warning, mjcf, text, urdf};
 
-/// Reads MJCF or URDF, told apart by the root element or, failing that, by the file's ending.
-/// A file that ends in `.lwm` is read as linkwork's own model file, which takes no options.
-///
-/// Of the options, MJCF has a use only for `contacts`. Setting another is a warning.
-pub fn load(path: impl AsRef<Path>, options: &urdf::Options) -> Result<Loaded> {
+/// How [`load`] reads a file, whatever its format turns out to be.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// MJCF and URDF: whether shapes collide. If not, a missing collision mesh is only a warning.
+    pub contacts: bool,
+    /// See [`urdf::Options::free_base`]. With another format, setting it is a warning.
+    pub free_base: bool,
+    /// See [`urdf::Options::self_contacts`]. With another format, clearing it is a warning.
+    pub self_contacts: bool,
+    /// See [`urdf::Options::package_paths`].
+    pub package_paths: Vec<PathBuf>,
+}
+
+impl Default for LoadOptions {
+    fn default() -> Self {
+        let urdf::Options { contacts, free_base, self_contacts, package_paths } =
+            Default::default();
+        Self { contacts, free_base, self_contacts, package_paths }
+    }
+}
+
+/// Reads MJCF, URDF or linkwork's own model file, told apart by their contents or, failing that,
+/// by the file's ending.
+pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Loaded> {
+    let LoadOptions { contacts, free_base, self_contacts, package_paths } = options.clone();
     let path = path.as_ref();
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let without_urdf_options = |mut loaded: Loaded| {
+        if free_base || !self_contacts {
+            let message =
+                "a free base and self-contacts are options of URDF; this file decides both";
+            loaded.warnings.push(Warning::new(message).in_file(path));
+        }
+        loaded
+    };
     #[cfg(feature = "model")]
-    if ending == "lwm" {
-        return crate::model::load(path).map(|model| Loaded { model, warnings: Vec::new() });
+    if ending == "lwm" || crate::model::is_model_file(path) {
+        let model = crate::model::load(path)?;
+        return Ok(without_urdf_options(Loaded { model, warnings: Vec::new() }));
     }
     let text = text::read_text(path)?;
     let is_urdf = match root_tag(&text).as_deref() {
@@ -25,15 +55,10 @@ pub fn load(path: impl AsRef<Path>, options: &urdf::Options) -> Result<Loaded> {
         _ => ending == "urdf" || ending == "xacro",
     };
     if is_urdf {
-        return urdf::from_str(&text, path, options);
+        let options = urdf::Options { contacts, free_base, self_contacts, package_paths };
+        return urdf::from_str(&text, path, &options);
     }
-    let mut loaded = mjcf::from_str(&text, path, &mjcf::Options { contacts: options.contacts })?;
-    if options.free_base || !options.self_contacts {
-        let message =
-            "a free base and self-contacts are options of URDF; this MJCF file decides both";
-        loaded.warnings.push(Warning::new(message).in_file(path));
-    }
-    Ok(loaded)
+    mjcf::from_str(&text, path, &mjcf::Options { contacts }).map(without_urdf_options)
 }
 
 fn root_tag(text: &str) -> Option<String> {

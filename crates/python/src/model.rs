@@ -57,17 +57,6 @@ pub fn warn(py: Python, warnings: &[Warning]) -> Result<Vec<String>> {
     Ok(lines)
 }
 
-fn urdf_options(
-    free_base: bool,
-    contacts: bool,
-    package_paths: Option<Vec<PathBuf>>,
-) -> urdf::Options {
-    let mut options = urdf::Options::default();
-    (options.free_base, options.contacts) = (free_base, contacts);
-    options.package_paths = package_paths.unwrap_or_default();
-    options
-}
-
 #[pymethods]
 impl Model {
     /// Reads an MJCF or URDF file, or a `.lwm` file that `save` wrote. Whatever is ignored or
@@ -82,7 +71,9 @@ impl Model {
         package_paths: Option<Vec<PathBuf>>,
     ) -> Result<Self> {
         expect_file(&path)?;
-        let options = urdf_options(free_base, contacts, package_paths);
+        let mut options = linkwork::LoadOptions::default();
+        (options.free_base, options.contacts) = (free_base, contacts);
+        options.package_paths = package_paths.unwrap_or_default();
         Self::read(py, || linkwork::load(&path, &options))
     }
 
@@ -102,7 +93,9 @@ impl Model {
         contacts: bool,
         package_paths: Option<Vec<PathBuf>>,
     ) -> Result<Self> {
-        let options = urdf_options(free_base, contacts, package_paths);
+        let mut options = urdf::Options::default();
+        (options.free_base, options.contacts) = (free_base, contacts);
+        options.package_paths = package_paths.unwrap_or_default();
         Self::read(py, || urdf::from_str(text, Path::new("<text>"), &options))
     }
 
@@ -202,7 +195,7 @@ struct InOrder<'a>(std::slice::Iter<'a, Arc<ScriptedConstraint>>);
 
 impl Restorer for InOrder<'_> {
     fn constraint(&mut self, saved: &Saved) -> Option<Arc<dyn Constraint>> {
-        Some(self.0.next().filter(|_| ScriptedConstraint::stands_for(saved))?.clone())
+        Some(ScriptedConstraint::stands_for(saved).then(|| self.0.next())??.clone())
     }
 }
 

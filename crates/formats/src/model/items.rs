@@ -138,10 +138,11 @@ impl Field for Arc<dyn Constraint> {
 
     fn take(input: &mut Reader) -> Result<Self> {
         let saved = Saved::take(input)?;
+        if let Some(own) = input.restorer.constraint(&saved) {
+            return Ok(own);
+        }
         match restore(&saved) {
-            Err(RestoreError::UnknownKind(_)) => {
-                input.restorer.constraint(&saved).ok_or_else(|| not_built_in(&saved))
-            }
+            Err(RestoreError::UnknownKind(_)) => Err(not_built_in(&saved)),
             built_in => built_in.map(Self::from).map_err(invalid),
         }
     }
@@ -154,8 +155,10 @@ impl Field for Arc<dyn Force> {
 
     fn take(input: &mut Reader) -> Result<Self> {
         let saved = Saved::take(input)?;
-        let built_in = restore_force(&saved).map_err(invalid)?;
-        built_in.or_else(|| input.restorer.force(&saved)).ok_or_else(|| not_built_in(&saved))
+        if let Some(own) = input.restorer.force(&saved) {
+            return Ok(own);
+        }
+        restore_force(&saved).map_err(invalid)?.ok_or_else(|| not_built_in(&saved))
     }
 }
 

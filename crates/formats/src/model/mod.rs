@@ -10,6 +10,8 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,8 +26,9 @@ const MAGIC: &[u8; 16] = b"linkwork model\0\0";
 const VERSION: usize = 1;
 const MAX_BYTES: u64 = 1 << 30;
 
-/// Rebuilds users' own constraints and forces from what their `save` returned. It is asked, in the
-/// model's order, about each one that is not built in.
+/// Rebuilds users' own constraints and forces from what their `save` returned. It is asked about
+/// every one in the model's order, and those that it declines must be built in. So a user's kind
+/// keeps its meaning even if a later linkwork has one of the same name.
 pub trait Restorer {
     /// The constraint that was saved as `saved`, if this knows its kind.
     fn constraint(&mut self, saved: &Saved) -> Option<Arc<dyn Constraint>> {
@@ -54,6 +57,14 @@ pub fn save(model: &Model, path: impl AsRef<Path>) -> Result<()> {
 pub fn load(path: impl AsRef<Path>) -> Result<Model> {
     let bytes = text::read_bytes(path.as_ref(), MAX_BYTES)?;
     from_bytes(&bytes, &mut ()).map_err(|error| error.in_file(path.as_ref()))
+}
+
+/// Whether a file starts as a model file does. Looking into a pipe would use up its contents.
+pub(crate) fn is_model_file(path: &Path) -> bool {
+    let mut head = [0; MAGIC.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+        && head == *MAGIC
 }
 
 /// The contents of a model's file. Each of its constraints and forces must implement `save`.

@@ -3,7 +3,7 @@ use linkwork_integration::constraints::{Context, Hinge, Slider};
 use linkwork_integration::*;
 use linkwork_math::{MassProperties, Pose, Twist, Vec3, Wrench};
 
-use super::{Arc, Restorer, Saved, from_bytes, load, save, to_bytes};
+use super::{Arc, Constraint, Restorer, Saved, from_bytes, load, save, to_bytes};
 use crate::mutate::mutated;
 
 const VERSION_1: &[u8] = include_bytes!("version-1.lwm");
@@ -118,7 +118,7 @@ impl Force for Push {
 
 impl Restorer for Push {
     fn force(&mut self, saved: &Saved) -> Option<Arc<dyn Force>> {
-        Some(Arc::new(Self(saved.parameters.first().copied())))
+        (saved.kind == "push").then(|| Arc::new(Self(saved.parameters.first().copied())) as _)
     }
 }
 
@@ -134,6 +134,48 @@ fn a_users_force_needs_save_and_a_restorer() {
     let bytes = to_bytes(&model).unwrap();
     assert!(from_bytes(&bytes, &mut ()).unwrap_err().cause().starts_with("load 3: \"push\""));
     assert_eq!(contents(&from_bytes(&bytes, &mut Push(None)).unwrap()), contents(&model));
+}
+
+#[test]
+fn a_restorer_outranks_a_built_in_kind_of_the_same_name() {
+    struct Namesakes;
+    impl Restorer for Namesakes {
+        fn constraint(&mut self, saved: &Saved) -> Option<Arc<dyn Constraint>> {
+            let own = Slider::new(Pose::identity(), Pose::identity(), Vec3::z());
+            (saved.kind == "hinge").then(|| Arc::new(own) as _)
+        }
+
+        fn force(&mut self, saved: &Saved) -> Option<Arc<dyn Force>> {
+            (saved.kind == "lift").then(|| Arc::new(Push(Some(1.0))) as _)
+        }
+    }
+    let model = from_bytes(VERSION_1, &mut Namesakes).unwrap();
+    let joints = model.joints().filter_map(|(_, joint)| joint.constraint()?.save());
+    let loads = model.loads().filter_map(|(_, load)| load.force.save());
+    let kinds: Vec<_> = joints.chain(loads).map(|saved| saved.kind).collect();
+    assert_eq!(kinds, ["slider", "slider", "drag", "push", "drag"]);
+}
+
+/// A snapshot holds a fingerprint of its model, to which every kind of item contributes.
+#[test]
+fn a_version_1_snapshot_still_recognises_its_model() {
+    let model = from_bytes(VERSION_1, &mut ()).unwrap();
+    let state = State::from_bytes(&model, include_bytes!("version-1.state")).unwrap();
+    let mut simulation = Simulation::new(&model);
+    simulation.set_state(&state).unwrap();
+    assert_eq!(simulation.controls().collect::<Vec<_>>(), [0.25, 0.75]);
+}
+
+#[cfg(all(feature = "mjcf", feature = "urdf"))]
+#[test]
+fn a_model_file_is_known_by_its_contents_and_reports_options_that_it_ignores() {
+    let file = tempfile::NamedTempFile::with_suffix(".model").unwrap();
+    std::fs::write(&file, VERSION_1).unwrap();
+    for free_base in [false, true] {
+        let options = crate::LoadOptions { free_base, ..Default::default() };
+        let loaded = crate::load(&file, &options).unwrap();
+        assert_eq!((loaded.model.name(), loaded.warnings.len()), ("all é", free_base.into()));
+    }
 }
 
 #[test]
