@@ -26,6 +26,10 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     // A pipe or a device reports no length, so the read itself is bounded too.
     let mut bytes = Vec::with_capacity(length as usize);
     file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(io)?;
+    if bytes.starts_with(b"version https://git-lfs") {
+        let cause = "this is a Git LFS pointer and not the file itself; run `git lfs pull`";
+        return Err(Error::new(ErrorKind::Syntax, cause).in_file(path));
+    }
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
@@ -131,6 +135,13 @@ mod tests {
         assert!(decode(declared.to_vec()).unwrap().ends_with("é €Ÿ"));
         assert!(decode(b"<!-- \xA9 --><a n='\xC3\xA9'/>".to_vec()).unwrap().ends_with("'é'/>"));
         assert_eq!(decode(b"<a>\n\xE9</a>".to_vec()).unwrap_err().line(), Some(2));
+    }
+
+    #[test]
+    fn a_git_lfs_pointer_is_named() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "version https://git-lfs.github.com/spec/v1").unwrap();
+        assert!(read_bytes(file.path(), 100).unwrap_err().cause().contains("git lfs pull"));
     }
 
     #[test]

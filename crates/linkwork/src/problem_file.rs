@@ -42,12 +42,17 @@ impl From<Problem> for ProblemFile {
 impl ProblemFile {
     /// Reads either format, telling them apart by their contents.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ProblemFileError> {
-        if fclib::is_hdf5(&path) {
-            let fclib::Loaded { problem, warnings, .. } = fclib::load(path)?;
-            return Ok(Self { problem, warm_start: None, is_fclib: true, warnings });
+        let path = path.as_ref();
+        if !fclib::is_hdf5(path) {
+            match Problem::load(path) {
+                Ok((problem, warm_start)) => return Ok(Self { warm_start, ..problem.into() }),
+                // A broken file that is named as HDF5 gets that reader's diagnosis.
+                Err(error) if is_named_hdf5(path) && lacks_header(&error) => {}
+                Err(error) => return Err(error.into()),
+            }
         }
-        let (problem, warm_start) = Problem::load(path)?;
-        Ok(Self { warm_start, ..problem.into() })
+        let fclib::Loaded { problem, warnings, .. } = fclib::load(path)?;
+        Ok(Self { problem, warm_start: None, is_fclib: true, warnings })
     }
 
     /// Solves the problem. For an FCLIB file the tolerance, the status and the report's residual
@@ -63,6 +68,20 @@ impl ProblemFile {
         } else {
             solver.solve_from(&self.problem, settings, &start)
         }
+    }
+}
+
+fn is_named_hdf5(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    path.is_file() && (ending == "hdf5" || ending == "h5")
+}
+
+fn lacks_header(error: &ProblemError) -> bool {
+    match error {
+        ProblemError::InFile { error, .. } | ProblemError::AtLine { error, .. } => {
+            lacks_header(error)
+        }
+        other => matches!(other, ProblemError::Invalid { field, .. } if field == "header"),
     }
 }
 

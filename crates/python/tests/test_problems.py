@@ -22,6 +22,8 @@ def test_friction_opposes_the_slip():
     assert problem.groups == groups and problem.M is None
     assert_allclose(problem.solve().impulses, [2, -0.6, -0.8], atol=1e-7)
     assert_allclose(problem.project([2, 3, 4]), [2, 0.6, 0.8])
+    with pytest.raises(TypeError, match="linkwork.Group"):
+        Problem(np.eye(3), [-2, 3, 4], [("cone", 3)])
 
 
 def test_a_steps_problem_survives_every_file(crate, tmp_path):
@@ -53,6 +55,12 @@ def test_the_hdf5_library_reads_our_files_and_we_read_its(tmp_path):
         del file["fclib_local/vectors/q"]
         file.create_dataset("fclib_local/vectors/q", data=[-6, 8, 0], compression="gzip")
     assert_allclose(Problem.load(path).solve().impulses, [4, -2, 0], atol=1e-6)
+
+    with h5py.File(path, "r+") as file:
+        del file["fclib_local/vectors/q"]
+        file.create_dataset("fclib_local/vectors/q", data=[-6, 8, 0], dtype="f2")
+    with pytest.raises(ValueError, match="vectors/q: holds"):
+        Problem.load(path)
 
     for compression in [None, "gzip"]:
         with h5py.File(path, "r+") as file:

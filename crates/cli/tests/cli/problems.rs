@@ -62,3 +62,23 @@ fn a_comparison_shows_the_textbook_scheme_tearing_a_heavy_chain() {
     let gap = |row: usize| results["runs"][row]["max_joint_gap"].as_f64().unwrap();
     assert!(gap(0) <= 1e-8 && gap(1) > 1e-3);
 }
+
+#[test]
+fn a_broken_file_is_diagnosed_as_what_it_was_meant_to_be() {
+    let desk = Desk::new();
+    for (text, cause) in [
+        ("", "HDF5"),
+        ("version https://git-lfs.github.com/spec/v1", "LFS"),
+        ("linkwork-problem 2", "version"),
+    ] {
+        desk.write("a.hdf5", text);
+        desk.fails("solve a.hdf5", 2, &[cause]);
+    }
+}
+
+#[test]
+fn a_dump_never_replaces_a_model_file() {
+    let desk = Desk::new();
+    desk.write("a.lwm", "kept");
+    desk.fails("run box.xml --dump-problem 1 a.lwm", 2, &["replace"]);
+}

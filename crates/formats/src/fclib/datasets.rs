@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hdf5_pure::{Dataset, File};
+use hdf5_pure::{DType, Dataset, File};
 use linkwork_assembly::nalgebra_sparse::CooMatrix;
 
 use super::{MAX_BYTES, invalid};
@@ -30,7 +30,10 @@ impl Datasets<'_> {
     fn open(&self, name: &str) -> Result<Dataset> {
         let path = format!("/{}/{name}", self.root);
         let broken = |error| {
-            Error::new(ErrorKind::Syntax, format!("{path}: is missing or damaged ({error})"))
+            Error::new(
+                ErrorKind::Syntax,
+                format!("{path}: is missing, damaged or in a form that is not read ({error})"),
+            )
         };
         let dataset = self.file.dataset(&path).map_err(broken)?;
         let width = dataset.element_size().map_err(broken)?.max(1);
@@ -49,7 +52,13 @@ impl Datasets<'_> {
 
     fn numbers(&self, name: &str) -> Result<Vec<f64>> {
         let unreadable = |error| self.error(name, format!("cannot be read as numbers ({error})"));
-        self.open(name)?.read_f64().map_err(unreadable)
+        let dataset = self.open(name)?;
+        // The library would take the bits of a half-precision number for an integer.
+        if let kind @ DType::Other(_) = dataset.dtype().map_err(unreadable)? {
+            let cause = format!("holds {kind}, not integers or floats of 32 or 64 bits");
+            return Err(self.error(name, cause));
+        }
+        dataset.read_f64().map_err(unreadable)
     }
 
     fn check_finite(&self, name: &str, values: Vec<f64>) -> Result<Vec<f64>> {

@@ -48,11 +48,16 @@ fn asset_transform(root: Element, up: UpAxis) -> Result<Transform> {
         }
     }
     let turn = |axis: Vec3| Transform::from_scaled_axis(axis * FRAC_PI_2);
-    let turn = match setting("up_axis").map(|axis| axis.text().trim()) {
+    let name = setting("up_axis").map(|axis| axis.text().trim().to_ascii_uppercase());
+    let turn = match name.as_deref() {
         _ if up == UpAxis::Ignore => Transform::identity(),
         Some("Z_UP") => Transform::identity(),
         Some("X_UP") => turn(Vec3::x()) * turn(Vec3::z()),
-        _ => turn(Vec3::x()),
+        Some("Y_UP" | "") | None => turn(Vec3::x()),
+        Some(other) => {
+            let cause = format!("the up axis {} is not X_UP, Y_UP or Z_UP", quoted(other));
+            return Err(setting("up_axis").unwrap_or(root).invalid(cause));
+        }
     };
     Ok(turn * Transform::new_scaling(metres))
 }

@@ -68,10 +68,6 @@ pub(crate) fn read_with(path: &Path, up: UpAxis) -> Result<TriangleSoup> {
 }
 
 fn parse(bytes: &[u8], path: &Path, up: UpAxis) -> Result<TriangleSoup> {
-    if bytes.starts_with(b"version https://git-lfs") {
-        let cause = "this is a Git LFS pointer and not the mesh; run `git lfs pull`";
-        return Err(Error::new(ErrorKind::Syntax, cause));
-    }
     let mut soup = SoupBuilder::default();
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "stl" | "stlb" | "stla" => stl::parse(bytes, &mut soup)?,

@@ -43,7 +43,23 @@ fn ascii(text: &str, soup: &mut SoupBuilder) -> Result<()> {
     for (index, line) in text.lines().enumerate() {
         ascii_line(line, &mut corners, soup).map_err(|error| error.at_line(index + 1))?;
     }
-    if corners.is_empty() { Ok(()) } else { Err(syntax("the file ends inside a facet")) }
+    if !corners.is_empty() {
+        return Err(syntax("the file ends inside a facet"));
+    }
+    // Some writers leave out `endsolid`. A closed surface shows that nothing else is missing.
+    let has_ended = soup.soup.breaks.last() == Some(&soup.soup.triangles.len());
+    if has_ended || is_closed(&soup.soup.triangles) {
+        return Ok(());
+    }
+    Err(syntax("the surface is open and has no \"endsolid\"; is the file cut short?"))
+}
+
+/// Whether every edge belongs to an even number of triangles.
+fn is_closed(triangles: &[[u32; 3]]) -> bool {
+    let edges = triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+    let mut edges: Vec<_> = edges.map(|[a, b]| [a.min(b), a.max(b)]).collect();
+    edges.sort_unstable();
+    edges.chunk_by(PartialEq::eq).all(|uses| uses.len().is_multiple_of(2))
 }
 
 fn ascii_line(line: &str, corners: &mut Vec<Vec3>, soup: &mut SoupBuilder) -> Result<()> {

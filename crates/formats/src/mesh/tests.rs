@@ -84,6 +84,23 @@ fn collada_applies_nodes_units_and_the_up_axis() {
 }
 
 #[test]
+fn the_up_axis_may_be_in_any_case() {
+    let [upper, lower] =
+        ["Z_UP", "z_up"].map(|up| load("a.dae", DAE.replace("Y_UP", up).as_bytes()));
+    assert_eq!(lower.unwrap(), upper.unwrap());
+}
+
+#[test]
+fn an_ascii_stl_that_is_cut_anywhere_is_refused_or_whole() {
+    let bytes = ascii_stl();
+    let volumes = (0..bytes.len()).filter_map(|length| load("a.stl", &bytes[..length]).ok());
+    let whole = volumes.inspect(|soup| assert_eq!(volume(soup), 1.0)).count();
+    assert_eq!(whole, "\nendfacet\nendsolid vertex\n".len());
+    let sheet = b"solid\nouter loop vertex 0 0 0 vertex 1 0 0 vertex 0 1 0 endloop\nendsolid";
+    assert_eq!(load("a.stl", sheet).unwrap().triangles.len(), 1);
+}
+
+#[test]
 fn broken_meshes_name_the_cause() {
     let cycle = DAE.replace("<scale>-1 1 1</scale><instance_geometry", "<instance_node");
     let mut huge = binary_stl();
@@ -91,7 +108,7 @@ fn broken_meshes_name_the_cause() {
     for (name, bytes, cause) in [
         ("a.stl", &binary_stl()[..200], "cut short"),
         ("a.stl", &huge, "declares 4294967295"),
-        ("a.stl", b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
+        ("a.dae", DAE.replace("Y_UP", "Z").as_bytes(), "up axis \"Z\""),
         ("a.obj", b"v 0 0 0\nf 1 1 7", "line 2: \"7\""),
         ("a.obj", b"v 0,5 0 0", "decimal comma"),
         ("a.obj", b"", "no triangles"),
