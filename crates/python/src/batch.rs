@@ -11,6 +11,7 @@ use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Failure, Result, SimulationError, value_error};
 use crate::model::{Model, State};
 use crate::readout::Quantity;
+use crate::report::StepReport;
 use crate::results::{flat, shaped};
 use crate::scripts::Chosen;
 use crate::simulation::Simulation;
@@ -103,12 +104,7 @@ impl Batch {
     /// Sets `controls` if given, steps every member `steps` times, and returns their reports. A
     /// member that fails stops at its last good state; the others finish before the error is raised.
     #[pyo3(signature = (steps=1, *, controls=None))]
-    fn step<'py>(
-        &mut self,
-        py: Python<'py>,
-        steps: i64,
-        controls: Optional,
-    ) -> Result<Vec<Any<'py>>> {
+    fn step(&mut self, py: Python, steps: i64, controls: Optional) -> Result<Vec<StepReport>> {
         let (steps, has_scripts) = (count("steps", steps)?, self.has_scripts);
         controls.map_or(Ok(()), |controls| self.set_controls(controls))?;
         let (mut tallies, mut failures) = (vec![Tally::default(); self.__len__()], Vec::new());
@@ -137,7 +133,7 @@ impl Batch {
         }
         failures.sort_by_key(|failure| failure.0);
         blame(py, failures)?;
-        tallies.iter().map(|tally| tally.report(py, &self.model.get().native)).collect()
+        Ok(tallies.iter().map(|tally| tally.report(&self.model.get().native)).collect())
     }
 
     /// Returns some members, or all, to the model's starting state or to one of its keyframes.

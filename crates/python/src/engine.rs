@@ -3,13 +3,9 @@
 use std::time::{Duration, Instant};
 
 use linkwork::integration::{Model, Simulation, StepReport};
-use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::PyString;
 
-use crate::arguments::Any;
 use crate::failure::{Result, caught};
-use crate::results::class;
+use crate::report;
 
 /// How long steps run before Python gets to notice a Ctrl-C.
 const SLICE: Duration = Duration::from_millis(50);
@@ -74,30 +70,18 @@ impl Tally {
         self.steps += 1;
     }
 
-    /// A `StepReport`. This is on the path of every step, so it skips the tuple's own constructor.
-    pub fn report<'py>(&self, py: Python<'py>, model: &Model) -> Result<Any<'py>> {
-        static MAKER: PyOnceLock<[Py<PyAny>; 2]> = PyOnceLock::new();
-        let [new, class] = MAKER.get_or_try_init(py, || -> PyResult<_> {
-            let new = py.get_type::<pyo3::types::PyTuple>().getattr("__new__")?;
-            Ok([new.unbind(), class(py, "StepReport")?.unbind()])
-        })?;
-        let StepReport { status, residual, gap, penetration, iterations, worst_row, .. } =
-            self.worst;
-        let (status, blamed) = match self.unconverged {
-            0 => (pyo3::intern!(py, "converged").clone(), None),
-            _ => (PyString::new(py, &status.to_string()), worst_row.map(|row| row.describe(model))),
-        };
-        let fields = (
-            status,
-            residual,
-            gap.linear,
-            gap.angular,
-            penetration,
-            iterations,
-            self.unconverged,
-            blamed,
-        );
-        Ok(new.bind(py).call1((class, fields))?)
+    pub fn report(&self, model: &Model) -> report::StepReport {
+        let (worst, has_missed) = (&self.worst, self.unconverged > 0);
+        report::StepReport {
+            status: worst.status.to_string(),
+            residual: worst.residual,
+            joint_gap: worst.gap.linear,
+            angular_gap: worst.gap.angular,
+            penetration: worst.penetration,
+            iterations: worst.iterations,
+            unconverged_steps: self.unconverged,
+            worst_row: worst.worst_row.filter(|_| has_missed).map(|row| row.describe(model)),
+        }
     }
 }
 

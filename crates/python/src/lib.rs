@@ -12,6 +12,7 @@ mod model;
 mod problem;
 mod readout;
 mod recorder;
+mod report;
 mod results;
 mod scripts;
 mod shape;
@@ -26,6 +27,7 @@ mod _linkwork {
         model::{Model, State, scenes, unpickle_model, unpickle_state},
         problem::{Problem, unpickle_problem},
         recorder::Recorder,
+        report::StepReport,
         scripts::check_jacobian,
         shape::Shape,
         simulation::{Simulation, unpickle_simulation},

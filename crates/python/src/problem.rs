@@ -7,13 +7,14 @@ use linkwork::formats::fclib;
 use linkwork::integration::{Linearization, Model};
 use linkwork::solvers::Settings;
 use linkwork::{ProblemFile, ProblemFileError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use crate::arguments::{ANY, Any, Optional, array, choice, count, finite, square_matrix};
 use crate::failure::{Failure, Result, caught, expect_file, value_error};
 use crate::model::warn;
-use crate::results::{flat, record, reduced, sparse};
+use crate::results::{class, flat, record, reduced, sparse};
 use crate::scripts::Chosen;
 
 /// Find impulses p such that the row velocities u = W p + q obey each group's law.
@@ -63,13 +64,13 @@ impl Problem {
 
 /// The law and the number of rows of a `Group`.
 fn law(group: &Any) -> Result<(Law, usize)> {
-    let (name, rows, lower, upper, [sliding, torsional, rolling]): (
-        String,
-        i64,
-        f64,
-        f64,
-        [f64; 3],
-    ) = group.extract()?;
+    if !group.is_instance(&class(group.py(), "Group")?)? {
+        return Err(PyTypeError::new_err("each of groups must be a linkwork.Group").into());
+    }
+    let (name, rows): (String, i64) =
+        (group.getattr("law")?.extract()?, group.getattr("size")?.extract()?);
+    let (lower, upper) = (group.getattr("lower")?.extract()?, group.getattr("upper")?.extract()?);
+    let [sliding, torsional, rolling]: [f64; 3] = group.getattr("friction")?.extract()?;
     let cone = Law::Cone { sliding, torsional, rolling };
     let laws =
         [("equality", Law::Equality), ("bounded", Law::Bounded { lower, upper }), ("cone", cone)];

@@ -1,4 +1,4 @@
-//! Results as NumPy arrays, SciPy matrices and the named tuples of `_types.py`.
+//! Results as NumPy arrays, SciPy matrices and the data classes of `_types.py`.
 
 use linkwork::assembly::nalgebra_sparse::CscMatrix;
 use linkwork::math::{Quat, Vec3, Wrench};
@@ -50,7 +50,7 @@ pub fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Any<'py>> {
     py.import("linkwork._types")?.getattr(name)
 }
 
-/// One of the named tuples.
+/// One of the data classes.
 pub fn record<'py>(py: Python<'py>, name: &str, fields: impl PyCallArgs<'py>) -> Result<Any<'py>> {
     Ok(class(py, name)?.call1(fields)?)
 }

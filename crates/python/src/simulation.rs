@@ -19,6 +19,7 @@ use crate::model::{Model, State};
 use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
 use crate::recorder::{Output, Recorder};
+use crate::report::StepReport;
 use crate::results::{self, quaternion, record, reduced, shaped, sparse, wrench};
 use crate::scripts::Chosen;
 
@@ -115,7 +116,7 @@ impl Simulation {
     /// Sets `controls` if given, takes `steps` steps without the GIL, and reports the worst of them.
     /// A step that raises leaves the state as the step before it did.
     #[pyo3(signature = (steps=1, *, controls=None))]
-    fn step<'py>(&mut self, py: Python<'py>, steps: i64, controls: Optional) -> Result<Any<'py>> {
+    fn step(&mut self, py: Python, steps: i64, controls: Optional) -> Result<StepReport> {
         let (steps, has_scripts) = (count("steps", steps)?, self.has_scripts());
         controls.map_or(Ok(()), |controls| self.set_controls(controls))?;
         let (outputs, mut tally) = (&mut self.outputs, Tally::default());
@@ -128,7 +129,7 @@ impl Simulation {
                 })
             })?;
             if tally.steps == steps {
-                return tally.report(py, sim.model());
+                return Ok(tally.report(sim.model()));
             }
             py.check_signals()?;
         }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from numpy.testing import assert_allclose
 
-from linkwork import Model, Problem, Simulation, State
+from linkwork import Group, Model, Problem, Simulation, State
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -48,6 +48,16 @@ def test_pickles_of_version_1_still_load():
     sim.restore(state)
     assert sim.steps == 10 and isinstance(problem, Problem)
     assert_allclose(problem.solve().impulses, [2])
+
+
+def test_results_of_version_1_still_load():
+    report, energy, group = pickle.loads((SAMPLES / "results-1.pickle").read_bytes())
+    assert repr(report) == (
+        "StepReport(status='stalled', residual=0.5, joint_gap=0.25, angular_gap=0.125, "
+        "penetration=2.0, iterations=7, unconverged_steps=3, worst_row='a limit')"
+    )
+    assert not report.converged and pickle.loads(pickle.dumps(report)) == report
+    assert (energy.total, group) == (3.0, Group("cone", 3, friction=(0.5, 0.0, 0.0)))
 
 
 def test_a_foreign_or_cut_snapshot_is_refused(pendulum, crate):

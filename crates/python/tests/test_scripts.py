@@ -1,5 +1,6 @@
 """Solvers and constraints written in Python."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -137,7 +138,7 @@ def test_a_constraints_exception_leaves_the_state_as_it_was():
 def test_the_checker_finds_a_wrong_jacobian():
     class Armless(Rod):
         def jacobian(self, context):
-            return super().jacobian(context._replace(centers=context.positions))
+            return super().jacobian(dataclasses.replace(context, centers=context.positions))
 
     rng = np.random.default_rng(0)
     positions, orientations = rng.normal(size=(2, 3)), rng.normal(size=(2, 4))

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import struct
 
@@ -136,7 +137,8 @@ def test_bodies_and_roots_can_be_moved(crate):
     sim = Simulation(crate)
     sim.set_body("box", position=(1, 2, 3), velocity=(0, 1, 0))
     sim.set_body("box", angular_velocity=(0, 0, 2))
-    assert_allclose(np.concatenate(sim.body("box")), [1, 2, 3, 1, 0, 0, 0, 0, 1, 0, 0, 0, 2])
+    state = dataclasses.astuple(sim.body("box"))
+    assert_allclose(np.concatenate(state), [1, 2, 3, 1, 0, 0, 0, 0, 1, 0, 0, 0, 2])
     doll = Simulation(Model.scene("ragdoll"))
     before = doll.positions
     doll.place_root(doll.model.bodies[0], position=before[0] + 1)

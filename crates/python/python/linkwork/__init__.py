@@ -9,6 +9,7 @@ from ._linkwork import (
     Shape,
     Simulation,
     State,
+    StepReport,
     __version__,
     check_jacobian,
     scenes,
@@ -25,7 +26,6 @@ from ._types import (
     SimulationError,
     Solution,
     Solver,
-    StepReport,
     Totals,
 )
 

@@ -15,7 +15,6 @@ from ._types import (
     JointForces,
     Solution,
     Solver,
-    StepReport,
     Totals,
 )
 
@@ -28,6 +27,7 @@ __all__ = [
     "Shape",
     "Simulation",
     "State",
+    "StepReport",
     "__version__",
     "_model",
     "_problem",
@@ -193,6 +193,41 @@ class State:
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(model: Model, data: bytes) -> State: ...
+
+@final
+class StepReport:
+    def __new__(
+        cls,
+        *,
+        status: str,
+        residual: float,
+        joint_gap: float,
+        angular_gap: float,
+        penetration: float,
+        iterations: int,
+        unconverged_steps: int,
+        worst_row: str | None,
+    ) -> StepReport: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def residual(self) -> float: ...
+    @property
+    def joint_gap(self) -> float: ...
+    @property
+    def angular_gap(self) -> float: ...
+    @property
+    def penetration(self) -> float: ...
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def unconverged_steps(self) -> int: ...
+    @property
+    def worst_row(self) -> str | None: ...
+    @property
+    def converged(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __getnewargs_ex__(self) -> tuple[tuple[()], dict[str, Any]]: ...
 
 @final
 class Recorder:

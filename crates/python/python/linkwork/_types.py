@@ -1,10 +1,15 @@
-"""The results that the native module returns, and the interfaces that users implement."""
+"""The results that the native module returns, and the interfaces that users implement.
+
+Results are not tuples, so that they can gain fields. A new field needs a default, which older
+pickles then take. Pickles hold this module's name.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,33 +31,8 @@ class FileWarning(UserWarning):
     """Something in a file that was ignored, approximated or repaired."""
 
 
-class StepReport(NamedTuple):
-    """The worst of the steps that one call took."""
-
-    status: str
-    """One of converged, iteration_limit, stalled and non_finite."""
-    residual: float
-    """The largest error that a solver left, m/s or rad/s."""
-    joint_gap: float
-    """The largest distance by which a joint was open, m."""
-    angular_gap: float
-    """The largest angle by which a joint was open, rad."""
-    penetration: float
-    """The deepest overlap of two shapes, m."""
-    iterations: int
-    """The solver's iterations, in all."""
-    unconverged_steps: int
-    """The steps that missed a tolerance."""
-    worst_row: str | None
-    """What had the largest residual, if a step did not converge."""
-
-    @property
-    def converged(self) -> bool:
-        """Whether every step met its tolerances."""
-        return self.unconverged_steps == 0
-
-
-class BodyState(NamedTuple):
+@dataclass(frozen=True)
+class BodyState:
     """The pose and the velocity of a frame, in the world."""
 
     position: Array
@@ -61,7 +41,8 @@ class BodyState(NamedTuple):
     angular_velocity: Array
 
 
-class JointForces(NamedTuple):
+@dataclass(frozen=True)
+class JointForces:
     """A joint's load on its child by cause. Each is a force, then a torque about the joint."""
 
     total: Array
@@ -72,7 +53,8 @@ class JointForces(NamedTuple):
     passive: Array
 
 
-class Contacts(NamedTuple):
+@dataclass(frozen=True)
+class Contacts:
     """One row a contact. Normals point to the second body, and the loads are those on it."""
 
     bodies: list[tuple[str, str]]
@@ -83,7 +65,8 @@ class Contacts(NamedTuple):
     torques: Array
 
 
-class Energy(NamedTuple):
+@dataclass(frozen=True)
+class Energy:
     """Mechanical energy, J. That of gravity is zero at the world's origin."""
 
     kinetic: float
@@ -95,7 +78,8 @@ class Energy(NamedTuple):
         return self.kinetic + self.potential
 
 
-class Totals(NamedTuple):
+@dataclass(frozen=True)
+class Totals:
     """Sums over moving bodies. The angular momentum is about their centre of mass."""
 
     mass: float
@@ -104,7 +88,8 @@ class Totals(NamedTuple):
     angular_momentum: Array
 
 
-class Group(NamedTuple):
+@dataclass(frozen=True)
+class Group:
     """Consecutive rows of a problem that share a law: equality, bounded or cone."""
 
     law: str
@@ -116,7 +101,8 @@ class Group(NamedTuple):
     """A cone's sliding, torsional and rolling coefficients."""
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True)
+class Solution:
     """The best answer that a solver found to a problem."""
 
     impulses: Array
@@ -133,7 +119,8 @@ class Solution(NamedTuple):
         return self.status == "converged"
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     """When a constraint is evaluated, and where its bodies then are: one row a body."""
 
     time: float
