@@ -72,7 +72,7 @@ impl Law {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, rows: usize) -> Result<(), ProblemError> {
         let cause = match *self {
             _ if !(1..=MAX_GROUP_ROWS).contains(&rows) => "a group has 1 to 6 rows",
@@ -92,7 +92,12 @@ impl Law {
                 "friction coefficients must be finite and not negative"
             }
         };
-        Err(ProblemError::invalid("law", format!("{cause}, not {self:?} on {rows} rows")))
+        Err(self.refuse(cause, rows))
+    }
+
+    #[cold]
+    fn refuse(self, cause: &str, rows: usize) -> ProblemError {
+        ProblemError::invalid("law", format!("{cause}, not {self:?} on {rows} rows"))
     }
 }
 

@@ -6,12 +6,31 @@ use linkwork_math::Twist;
 use nalgebra::DMatrix;
 use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
+use crate::bodies::dot;
 use crate::sparse::{add_column, entry};
 use crate::validate::{expect_finite, expect_len};
 use crate::{BodyMass, BodySystem, Law, ProblemError, SparseSystem};
 
 /// The most rows that one group can have.
 pub const MAX_GROUP_ROWS: usize = 6;
+
+/// Evaluates a block in which the constant `N` is a number of rows from 1 to 6, so that its loops
+/// unroll. Any greater number counts as 6.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_row_count {
+    ($rows:expr, |$n:ident| $body:block) => {
+        $crate::with_row_count!($rows, $n, $body, 1 => 1, 2 => 2, 3 => 3, 4 => 4, 5 => 5, _ => 6)
+    };
+    ($rows:expr, $n:ident, $body:block, $($case:pat => $count:literal),*) => {
+        match $rows {
+            $($case => {
+                const $n: usize = $count;
+                $body
+            })*
+        }
+    };
+}
 
 /// Consecutive rows that share a law.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,9 +80,9 @@ pub struct Problem {
     free_velocities: Vec<f64>,
     bias: Vec<f64>,
     compliance: Vec<f64>,
-    /// diag(J M⁻¹ Jᵀ) + C on inequality rows, which turns their impulses into velocities.
+    /// diag(J M⁻¹ Jᵀ) + C on inequality rows, which turns their impulses into velocities. It
+    /// ends with the last of those rows.
     pub(crate) scale: Vec<f64>,
-    inequality_groups: usize,
 }
 
 /// Impulses, and the velocities v = v* + M⁻¹ Jᵀ p that go with them.
@@ -151,7 +170,7 @@ impl Problem {
 
     fn with_form(form: Form, free_velocities: Vec<f64>) -> Self {
         let (groups, bias, compliance, scale) = Default::default();
-        Self { form, groups, free_velocities, bias, compliance, scale, inequality_groups: 0 }
+        Self { form, groups, free_velocities, bias, compliance, scale }
     }
 
     fn with_groups(mut self, bias: &[f64], groups: &[(Law, usize)]) -> Result<Self, ProblemError> {
@@ -160,6 +179,10 @@ impl Problem {
         for &(law, rows) in groups {
             let bias = &bias[self.bias.len()..][..rows];
             self.push_rows(law, bias, &[0.0; MAX_GROUP_ROWS][..rows], [0; 3]);
+            if law != Law::Equality {
+                let scale = self.diagonal(&self.groups[self.groups.len() - 1]);
+                self.push_scale(&scale[..rows]);
+            }
         }
         Ok(self)
     }
@@ -178,7 +201,6 @@ impl Problem {
         self.bias.clear();
         self.compliance.clear();
         self.scale.clear();
-        self.inequality_groups = 0;
     }
 
     /// Adds a body with the velocity v* that it would have if no row acted. Returns its index.
@@ -205,39 +227,78 @@ impl Problem {
         compliance: &[f64],
         blocks: impl IntoIterator<Item = (usize, &'a [[f64; 6]])>,
     ) -> Result<usize, ProblemError> {
-        let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
         law.check(bias.len())?;
         expect_len("compliance", compliance.len(), bias.len())?;
+        with_row_count!(bias.len(), |N| {
+            let (bias, compliance) = (bias.as_chunks().0[0], compliance.as_chunks().0[0]);
+            let blocks = blocks.into_iter().map(|(body, block)| (body, block.try_into().ok()));
+            self.add_blocks::<N>(law, bias, compliance, blocks)
+        })
+    }
+
+    /// [`add_group`](Self::add_group) for `N` rows.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn add_sized_group<const N: usize>(
+        &mut self,
+        law: Law,
+        bias: [f64; N],
+        compliance: [f64; N],
+        blocks: impl Iterator<Item = (usize, [[f64; 6]; N])>,
+    ) -> Result<usize, ProblemError> {
+        law.check(N)?;
+        self.add_blocks(law, bias, compliance, blocks.map(|(body, block)| (body, Some(block))))
+    }
+
+    /// A block of the wrong size is `None`.
+    #[inline(always)]
+    fn add_blocks<const N: usize>(
+        &mut self,
+        law: Law,
+        bias: [f64; N],
+        compliance: [f64; N],
+        blocks: impl Iterator<Item = (usize, Option<[[f64; 6]; N]>)>,
+    ) -> Result<usize, ProblemError> {
+        let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
         let (first_body, first_entry) = (system.touched.len(), system.entries.len());
+        let (is_equality, mut scale) = (matches!(law, Law::Equality), compliance);
         for (body, block) in blocks {
-            let repeated = system.touched[first_body..].contains(&(body as u32));
-            if body >= system.masses.len() || repeated || block.len() != bias.len() {
+            let is_new = system.touched[first_body..].iter().all(|&other| other as usize != body);
+            let (Some(block), Some(mass), true) = (block, system.masses.get(body), is_new) else {
                 system.touched.truncate(first_body);
                 system.entries.truncate(first_entry);
-                return Err(bad_block(body, bias.len()));
+                return Err(bad_block(body, N));
+            };
+            if !is_equality {
+                for k in 0..N {
+                    scale[k] += dot(&block[k], &mass.response(&block[k]));
+                }
             }
             system.touched.push(body as u32);
-            system.entries.extend_from_slice(block);
+            system.entries.extend_from_slice(&block);
         }
         let place = [first_body, system.touched.len() - first_body, first_entry];
-        self.push_rows(law, bias, compliance, place);
+        self.push_rows(law, &bias, &compliance, place);
+        if !is_equality {
+            self.push_scale(&scale);
+        }
         Ok(self.groups.len() - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_rows(&mut self, law: Law, bias: &[f64], compliance: &[f64], place: [usize; 3]) {
         let [first_body, body_count, first_entry] = place.map(|x| x as u32);
         let (first_row, len) = (self.bias.len() as u32, bias.len() as u32);
-        let group = Group { law, first_row, len, first_body, body_count, first_entry };
-        self.groups.push(group);
-        self.bias.extend(bias.iter().copied());
-        self.compliance.extend(compliance.iter().copied());
-        let mut scale = [0.0; MAX_GROUP_ROWS];
-        if !matches!(law, Law::Equality) {
-            self.inequality_groups += 1;
-            scale = self.diagonal(&group);
-        }
-        self.scale.extend(scale[..bias.len()].iter().copied());
+        self.groups.push(Group { law, first_row, len, first_body, body_count, first_entry });
+        self.bias.extend_from_slice(bias);
+        self.compliance.extend_from_slice(compliance);
+    }
+
+    /// Gives the rows just pushed, which are inequalities, their scale.
+    #[inline(always)]
+    fn push_scale(&mut self, scale: &[f64]) {
+        self.scale.resize(self.bias.len() - scale.len(), 0.0);
+        self.scale.extend_from_slice(scale);
     }
 
     /// The matrices.
@@ -261,7 +322,7 @@ impl Problem {
     /// Whether any group has a law other than [`Law::Equality`].
     #[inline]
     pub fn has_inequalities(&self) -> bool {
-        self.inequality_groups > 0
+        !self.scale.is_empty()
     }
 
     /// v*: the velocities if no row acted.

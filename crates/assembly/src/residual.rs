@@ -1,6 +1,6 @@
 //! The one measure of error that every solver reports.
 
-use crate::{Form, Group, Law, Problem, Solution};
+use crate::{Form, Group, Law, Problem, Solution, with_row_count};
 
 /// How far a solution is from obeying its problem's laws.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,15 +36,9 @@ impl Problem {
             return worst;
         }
         for (index, group) in self.groups().iter().enumerate() {
-            // A constant number of rows unrolls every loop below.
-            let value = match group.rows().len() {
-                1 => self.group_residual::<1>(group, solution, &mut visit),
-                2 => self.group_residual::<2>(group, solution, &mut visit),
-                3 => self.group_residual::<3>(group, solution, &mut visit),
-                4 => self.group_residual::<4>(group, solution, &mut visit),
-                5 => self.group_residual::<5>(group, solution, &mut visit),
-                _ => self.group_residual::<6>(group, solution, &mut visit),
-            };
+            let value = with_row_count!(group.rows().len(), |N| {
+                self.group_residual::<N>(group, solution, &mut visit)
+            });
             if value > worst.value {
                 worst = Residual { value, worst_group: Some(index) };
             }

@@ -10,6 +10,7 @@ mod options;
 mod report;
 mod simulation;
 mod snapshot;
+mod span;
 mod state;
 
 pub use batch::Batch;

@@ -185,6 +185,7 @@ fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
     codec.optional(rest_times, bodies.len())?;
     codec.numbers(rest_times.iter_mut().chain(&mut all.row_forces).chain(&mut all.values))?;
 
+    all.coordinates.resize(all.values.len(), Default::default());
     for coordinate in &mut all.coordinates {
         codec.numbers(
             [&mut coordinate.rate, &mut coordinate.effort, &mut coordinate.last_effort]

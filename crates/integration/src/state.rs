@@ -80,8 +80,22 @@ pub(crate) struct Variables {
     pub row_forces: Vec<f64>,
     /// Each coordinate without its offset. Those tracked only on demand are out of date.
     pub values: Vec<f64>,
+    /// In a [`State`], it may end early where the rest have no rows and no inputs.
     pub coordinates: Vec<CoordinateState>,
     pub actuators: Vec<ActuatorState>,
+}
+
+impl Variables {
+    #[inline]
+    pub fn coordinate(&self, index: usize) -> CoordinateState {
+        self.coordinates.get(index).copied().unwrap_or_default()
+    }
+
+    /// Lengthens the list of coordinates if it must.
+    pub fn coordinate_mut(&mut self, index: usize) -> &mut CoordinateState {
+        self.coordinates.resize(self.coordinates.len().max(index + 1), CoordinateState::default());
+        &mut self.coordinates[index]
+    }
 }
 
 /// What is known about the variables.
@@ -135,7 +149,7 @@ impl State {
             applied: Vec::new(),
             row_forces: vec![0.0; layout.row_count],
             values: vec![0.0; layout.coordinate_count],
-            coordinates: vec![CoordinateState::default(); layout.coordinate_count],
+            coordinates: vec![CoordinateState::default(); layout.coordinates_with_rows()],
             actuators: vec![ActuatorState::default(); model.actuators().len()],
         };
         Self {

@@ -12,15 +12,18 @@ use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
 /// frame 1's axes.
 #[derive(Clone, Debug)]
 pub struct Ball {
-    point: Point,
     frames: Frames,
 }
 
 impl Ball {
     /// From the joint's frame in the parent and in the child.
     pub fn new(frame_0: Pose, frame_1: Pose) -> Self {
-        let frames = Frames([frame_0, frame_1]);
-        Self { point: Point(frames.origins()), frames }
+        Self { frames: Frames([frame_0, frame_1]) }
+    }
+
+    #[inline(always)]
+    fn point(&self) -> Point {
+        Point(self.frames.origins())
     }
 }
 
@@ -33,11 +36,11 @@ impl Constraint for Ball {
     }
 
     fn error(&self, context: &Context, error: &mut [f64]) {
-        self.point.error(context, error);
+        self.point().error(context, error);
     }
 
     fn jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
-        self.point.jacobian(context, jacobian);
+        self.point().jacobian(context, jacobian);
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -74,11 +77,11 @@ impl Constraint for Ball {
     }
 
     fn stiffness(&self, context: &Context, forces: &[f64], stiffness: &mut Stiffness) {
-        self.point.stiffness(context, &forces[..3], stiffness);
+        self.point().stiffness(context, &forces[..3], stiffness);
     }
 
     fn secant_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
-        self.point.secant_jacobian(context, jacobian);
+        self.point().secant_jacobian(context, jacobian);
     }
 
     fn save(&self) -> Option<Saved> {

@@ -15,8 +15,9 @@ impl Frames {
     }
 
     /// The frame's origin in each body.
+    #[inline(always)]
     pub fn origins(&self) -> [Vec3; 2] {
-        self.0.map(|frame| frame.translation.vector)
+        [self.0[0].translation.vector, self.0[1].translation.vector]
     }
 
     /// A direction of the joint's frame, in each body.

@@ -33,13 +33,13 @@ pub(crate) fn units(lengths: usize, angles: usize) -> &'static [Unit] {
 }
 
 /// The size of the force or torque that orthonormal rows carry.
-#[inline]
+#[inline(always)]
 pub(crate) fn magnitude(forces: &[f64]) -> f64 {
     forces.iter().map(|force| force * force).sum::<f64>().sqrt()
 }
 
 /// Adds the stiffness of angular rows that carry `torques`.
-#[inline]
+#[inline(always)]
 pub(crate) fn add_torque_stiffness(torques: &[f64], stiffness: &mut Stiffness) {
     let torque = magnitude(torques);
     stiffness.add_torque(0, torque);

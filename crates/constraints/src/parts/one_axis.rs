@@ -41,7 +41,7 @@ impl OneAxis {
         [a, context.body(1).direction(&self.axis)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn error(&self, context: &Context, error: &mut [f64]) {
         let b = context.body(1).direction(&self.axis);
         let b = self.triad.tr_mul(&context.body(0).rotation().tr_mul(&b));
@@ -49,7 +49,7 @@ impl OneAxis {
         error[..2].copy_from_slice(&tilt);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn jacobian(&self, context: &Context, first: usize, jacobian: &mut Jacobian) {
         let triad = context.body(0).rotation() * self.triad;
         let b = triad.tr_mul(&context.body(1).direction(&self.axis));
@@ -80,7 +80,7 @@ impl OneAxis {
 }
 
 /// g and dg / d cos θ, for b in the triad's axes. There are none if b is opposite to a.
-#[inline]
+#[inline(always)]
 fn tilt_scale(b: &Vec3) -> Option<(f64, f64)> {
     let x = b.x * b.x + b.y * b.y;
     if x < 1e-4 && b.z > 0.0 {

@@ -28,12 +28,12 @@ impl Point {
         (context.body(0).center() - context.body(1).center()) + (r0 - r1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn error(&self, context: &Context, error: &mut [f64]) {
         error[..3].copy_from_slice(self.separation(context).as_slice());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
         Self::rows_at(&self.arms(context), jacobian);
     }
@@ -60,7 +60,7 @@ impl Point {
     }
 
     /// The stiffness of a force that acts at both anchors, with components `forces`.
-    #[inline]
+    #[inline(always)]
     pub fn stiffness(&self, context: &Context, forces: &[f64], stiffness: &mut Stiffness) {
         let ([r0, r1], force) = (self.arms(context), magnitude(forces));
         stiffness.add_force(0, force, &r0);

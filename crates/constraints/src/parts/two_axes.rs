@@ -36,13 +36,13 @@ impl TwoAxes {
         [context.body(0).direction(&self.a[0]), context.body(1).direction(&self.b[1])]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn error(&self, context: &Context) -> f64 {
         let [a, b] = self.axes(context);
         (a.dot(&b) - self.cos) * self.cosec
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn jacobian(&self, context: &Context, row: usize, jacobian: &mut Jacobian) {
         let [a, b] = self.axes(context);
         set_turn(jacobian, row, &(b.cross(&a) * self.cosec));

@@ -55,7 +55,7 @@ impl Stable {
         if outcome == Outcome::Diverged {
             // The last pass may be far off, while a linear step with no bias can only lose energy.
             island.predict(h, Inertia::Stiffened)?;
-            island.linearize();
+
             island.assemble(h, Bias::Baumgarte { alpha: 0.0, beta: 0.0 })?;
             island.solve(h)?;
             island.advance(h)?;
@@ -74,7 +74,7 @@ impl Stable {
         let mut reloads = 0;
         loop {
             island.predict(h, Inertia::Stiffened)?;
-            island.linearize();
+
             island.assemble(h, Bias::Closed)?;
             match Self::close_joints(island, h)? {
                 Outcome::Underrated if reloads < MOST_RELOADS => reloads += 1,

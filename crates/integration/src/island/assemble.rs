@@ -1,8 +1,10 @@
-//! Stacking the rows of joints, coordinates and actuators into the step's problem.
+//! Stacking the step's problem, and its rows for drives, friction, limits and actuators.
 
-use linkwork_assembly::{Form, Law, MAX_GROUP_ROWS};
-use linkwork_constraints::{SoftRow, Stop, Unit};
+use linkwork_assembly::{Form, Law};
+use linkwork_constraints::{SoftRow, Stop};
 
+use super::evaluate::At;
+use super::joint_rows::Purpose;
 use super::system::{Rows, Source};
 use super::{Island, Stage};
 use crate::Error;
@@ -34,24 +36,14 @@ pub enum Bias {
     },
 }
 
-/// What a set of joint rows is assembled for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    /// A step, with the trial in place.
-    Step(Bias),
-    /// A displacement that closes the joints.
-    Positions,
-    /// Velocities that obey the joints, with armature as inertia.
-    Velocities,
-}
-
 impl Island {
     /// Adds the rows of every joint, limit, drive and contact, and starts the solution from the last
-    /// step's forces. It follows [`predict`](Self::predict) and [`linearize`](Self::linearize).
+    /// step's forces. It follows [`predict`](Self::predict) .
     pub fn assemble(&mut self, h: f64, bias: Bias) -> Result<(), Error> {
         if self.stage != Stage::Predicted {
             return Err(Error::invalid("integrator", "must call predict before each assemble"));
         }
+        self.linearize(At::Start);
         self.find_near_stops(h);
         if bias == Bias::Closed && !self.plan.joints.is_empty() {
             self.move_trial(h);
@@ -59,7 +51,7 @@ impl Island {
             self.reset_trial();
         }
         self.measure_coordinates(|in_every_pass| in_every_pass);
-        self.measure_joints();
+        self.measure_errors();
         self.add_step_rows(h, bias)?;
         self.warm_start(h);
         self.stage = Stage::Assembled;
@@ -79,142 +71,18 @@ impl Island {
     }
 
     /// The rate that kinematic bodies give each row.
-    #[inline]
-    pub(super) fn known_rates(&self, rows: &Rows) -> [f64; 6] {
+    #[inline(always)]
+    pub(super) fn known_rates<const N: usize>(&self, rows: &Rows) -> [f64; N] {
         if !self.plan.has_kinematic {
-            return [0.0; 6];
+            return [0.0; N];
         }
-        rows.rates(&self.now.velocities, self.plan.moving()..usize::MAX)
+        rows.rates_from(&self.now.velocities, self.plan.moving())
     }
 
-    /// The passive row of a coordinate: p = a q̇ − h k x − (a + h d + h² k) q̇⁺, with x the stretch.
-    #[inline]
-    fn passive_row(&self, coordinate: usize, h: f64, purpose: Purpose) -> Option<SoftRow> {
-        let q = &self.plan.coordinates[coordinate].properties;
-        let momentum = q.armature * self.now.coordinates[coordinate].rate;
-        let mut row = match purpose {
-            Purpose::Positions => return None,
-            Purpose::Velocities => SoftRow::new(momentum, q.armature)?,
-            Purpose::Step(_) => {
-                let stretch = q.stretch(self.now.values[coordinate]);
-                let is_slack = stretch == 0.0 && q.rest[0] < q.rest[1];
-                let stiffness = if is_slack { 0.0 } else { q.stiffness };
-                let resistance = q.armature + h * (q.damping + h * stiffness);
-                SoftRow::new(momentum - h * stiffness * stretch, resistance)?
-            }
-        };
-        row.bias -=
-            self.known_rates(&self.plan.coordinate_row(&self.coordinate_jacobians, coordinate))[0];
-        Some(row)
-    }
-
-    /// Adds a joint's locked rows and the passive rows of its coordinates.
-    #[inline]
-    pub(super) fn add_joint_rows(
-        &mut self,
-        index: usize,
-        h: f64,
-        purpose: Purpose,
-    ) -> Result<(), Error> {
-        let joint = &self.plan.joints[index];
-        let (slots, stride) = (&self.plan.slots[joint.slots.clone()], joint.rows.len());
-        let coordinates =
-            if joint.tracking >= Tracking::Rows { joint.coordinates.clone() } else { 0..0 };
-        for first in (0..stride).step_by(MAX_GROUP_ROWS) {
-            let locked = MAX_GROUP_ROWS.min(stride - first);
-            let rows = Rows {
-                slots,
-                entries: &self.jacobians[joint.entries()],
-                stride,
-                rows: first..first + locked,
-            };
-            let first_row = joint.rows.start + first;
-            let source = Source::Joint {
-                joint: index as u32,
-                first_row: first_row as u32,
-                locked: locked as u32,
-            };
-            let mut bias = self.joint_bias(&rows, first_row, h, purpose);
-            let mut compliance = match purpose {
-                Purpose::Step(Bias::Baumgarte { beta, .. }) => [beta; MAX_GROUP_ROWS],
-                _ => [0.0; MAX_GROUP_ROWS],
-            };
-
-            let count = stride + coordinates.len();
-            let mut pack = |(row, coordinate): (usize, usize)| {
-                let passive = self.passive_row(coordinate, h, purpose);
-                passive
-                    .inspect(|passive| {
-                        (bias[row], compliance[row]) = (passive.bias, passive.compliance)
-                    })
-                    .is_some()
-            };
-            if count > stride
-                && count <= MAX_GROUP_ROWS
-                && (stride..).zip(coordinates.clone()).all(&mut pack)
-            {
-                let (packed, soft) = (
-                    &mut self.scratch.entries,
-                    &self.coordinate_jacobians[joint.coordinate_entries()],
-                );
-                packed.clear();
-                for ((_, locked), soft) in rows.blocks().zip(soft.chunks_exact(coordinates.len())) {
-                    packed.extend(locked.iter().chain(soft));
-                }
-                let rows = Rows { slots, entries: packed, stride: count, rows: 0..count };
-                return self.system.push(
-                    source,
-                    Law::Equality,
-                    &bias[..count],
-                    &compliance[..count],
-                    &rows,
-                );
-            }
-            self.system.push(
-                source,
-                Law::Equality,
-                &bias[..locked],
-                &compliance[..locked],
-                &rows,
-            )?;
-        }
-        for coordinate in coordinates {
-            if let Some(row) = self.passive_row(coordinate, h, purpose) {
-                let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
-                let source = Source::Coordinate(coordinate as u32, Part::Passive);
-                self.system.push(source, Law::Equality, &[row.bias], &[row.compliance], &rows)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn joint_bias(&self, rows: &Rows, first_row: usize, h: f64, purpose: Purpose) -> [f64; 6] {
-        let known = self.known_rates(rows);
-        let (mut bias, gain) = match purpose {
-            Purpose::Step(Bias::Closed) => {
-                (rows.rates(&self.trial.velocities, 0..self.plan.moving()), 1.0 / h)
-            }
-            Purpose::Step(Bias::Baumgarte { alpha, .. }) => (known.map(|rate| -rate), alpha / h),
-            Purpose::Positions => ([0.0; 6], 1.0 / h),
-            Purpose::Velocities => (known.map(|rate| -rate), 0.0),
-        };
-        let is_closing = purpose == Purpose::Step(Bias::Closed);
-        for (k, row) in (first_row..first_row + rows.rows.len()).enumerate() {
-            let error = self.trial.errors[row];
-            match self.plan.units[row] {
-                Unit::Velocity if purpose == Purpose::Positions => bias[k] = 0.0,
-                Unit::Velocity => bias[k] = -error - known[k],
-                _ => bias[k] -= gain * if is_closing { self.open_error(row) } else { error },
-            }
-        }
-        bias
-    }
-
-    /// The part of a locked row's error at the trial that the step has yet to close.
-    #[inline]
-    pub(super) fn open_error(&self, row: usize) -> f64 {
-        self.trial.errors[row] - self.held.get(row).unwrap_or(&0.0)
+    /// The rate that the moving bodies give each row at the trial.
+    #[inline(always)]
+    pub(super) fn guessed_rates<const N: usize>(&self, rows: &Rows) -> [f64; N] {
+        rows.rates(&self.trial.velocities[..self.plan.moving()])
     }
 
     /// Whether a stop gets a row in this step.
@@ -232,7 +100,7 @@ impl Island {
     fn find_near_stops(&mut self, h: f64) {
         for &joint in &self.plan.tracked {
             let is_near = |q: usize| STOPS.iter().any(|(stop, _)| self.is_in_reach(q, *stop, h));
-            self.is_near_stop[joint] = self.plan.joints[joint].coordinates.clone().any(is_near);
+            self.is_near_stop[joint] = self.plan.joints[joint].coordinates.range().any(is_near);
         }
     }
 
@@ -255,7 +123,7 @@ impl Island {
     }
 
     fn add_coordinate_rows(&mut self, index: usize, h: f64, bias: Bias) -> Result<(), Error> {
-        let coordinates = self.plan.joints[index].coordinates.clone();
+        let coordinates = self.plan.joints[index].coordinates.range();
         self.measure_drive_errors(index);
         for (k, coordinate) in coordinates.enumerate() {
             let state = self.now.coordinates[coordinate];
@@ -272,23 +140,22 @@ impl Island {
             }
 
             let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
-            let (known, source) =
-                (self.known_rates(&rows)[0], |part| Source::Coordinate(coordinate as u32, part));
+            let (known, source) = (self.known_rates::<1>(&rows)[0], |part| {
+                Source::Coordinate(coordinate as u32, part)
+            });
             let grip = h * self.plan.coordinates[coordinate].properties.friction;
             if grip > 0.0 {
                 let law = Law::Bounded { lower: -grip, upper: grip };
-                self.system.push(source(Part::Friction), law, &[-known], &[0.0], &rows)?;
+                self.system.push_row(source(Part::Friction), law, -known, 0.0, &rows)?;
             }
             for (stop, part) in STOPS {
                 if self.is_near_stop[index] && self.is_in_reach(coordinate, stop, h) {
                     let rate = match bias {
-                        Bias::Closed => {
-                            rows.rates(&self.trial.velocities, 0..self.plan.moving())[0]
-                        }
+                        Bias::Closed => self.guessed_rates::<1>(&rows)[0],
                         Bias::Baumgarte { .. } => -known,
                     };
                     let bias = rate - stop.inward() * self.trial_clearance(coordinate, stop) / h;
-                    self.system.push(source(part), stop.law(), &[bias], &[0.0], &rows)?;
+                    self.system.push_row(source(part), stop.law(), bias, 0.0, &rows)?;
                 }
             }
         }
@@ -299,15 +166,15 @@ impl Island {
     fn measure_drive_errors(&mut self, index: usize) {
         let joint = &self.plan.joints[index];
         let (states, values) = (
-            &self.now.coordinates[joint.coordinates.clone()],
-            &self.now.values[joint.coordinates.clone()],
+            &self.now.coordinates[joint.coordinates.range()],
+            &self.now.values[joint.coordinates.range()],
         );
         if states.iter().all(|state| state.drive.is_none()) {
             return;
         }
         self.scratch.numbers.resize(2 * states.len(), 0.0);
         let (errors, targets) = self.scratch.numbers.split_at_mut(states.len());
-        for (k, coordinate) in self.plan.coordinates[joint.coordinates.clone()].iter().enumerate() {
+        for (k, coordinate) in self.plan.coordinates[joint.coordinates.range()].iter().enumerate() {
             targets[k] = states[k]
                 .drive
                 .map_or(values[k], |drive| drive.target - coordinate.properties.offset);
@@ -371,8 +238,8 @@ impl Island {
             Law::Bounded { lower: h * range[0], upper: h * range[1] }
         };
         let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
-        let bias = row.bias - self.known_rates(&rows)[0];
-        self.system.push(source, law, &[bias], &[row.compliance], &rows).map(|()| None)
+        let bias = row.bias - self.known_rates::<1>(&rows)[0];
+        self.system.push_row(source, law, bias, row.compliance, &rows).map(|()| None)
     }
 
     /// v* += M⁻¹ Jᵀ p for an impulse on a coordinate.

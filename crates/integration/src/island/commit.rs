@@ -25,7 +25,7 @@ impl Island {
                 Source::Joint { joint, first_row, locked } => {
                     let locked = &now.row_forces[first_row as usize..][..locked as usize];
                     let coordinates =
-                        &now.coordinates[self.plan.joints[joint as usize].coordinates.clone()];
+                        &now.coordinates[self.plan.joints[joint as usize].coordinates.range()];
                     let passive =
                         coordinates.iter().map(|state| &state.forces[Part::Passive as usize]);
                     impulses
@@ -59,7 +59,7 @@ impl Island {
             contact.gap += h * contact.separation(&self.trial.velocities);
         }
         let solved = self.system.solution.velocities.as_chunks::<6>().0;
-        for (body, (inertial, velocity)) in self.plan.inertials.iter().zip(solved).enumerate() {
+        for (body, (inertial, velocity)) in self.plan.inertials().zip(solved).enumerate() {
             let (velocity, pose) = (Twist::from(*velocity), &self.trial.poses[body]);
             if !(velocity.linear.sum()
                 + velocity.angular.sum()
@@ -96,30 +96,40 @@ impl Island {
         self.report.gap = self.trial.gap;
     }
 
+    /// Replaces the forces with the solution's.
     pub(super) fn record_forces(&mut self, h: f64) {
-        let (now, system, rate) = (&mut self.now, &self.system, 1.0 / h);
-        for state in &mut now.coordinates {
+        for state in &mut self.now.coordinates {
             // A drive with no row has left its force here; every other part has a row or no force.
             let drive =
                 if state.drive.is_some() { state.forces[Part::Drive as usize] } else { 0.0 };
             (state.forces, state.last_effort) = ([0.0; 5], state.effort);
             state.forces[Part::Drive as usize] = drive;
         }
+        self.now.row_forces.fill(0.0);
+        self.add_forces(h);
+    }
+
+    /// Adds the solution's forces to those of locked and passive rows, and sets those of its others.
+    pub(super) fn add_forces(&mut self, h: f64) {
+        let (now, system, rate) = (&mut self.now, &self.system, 1.0 / h);
+        for (own, rows) in system.locked_rows.iter() {
+            let impulses = &system.solution.impulses[rows];
+            now.row_forces[own].iter_mut().zip(impulses).for_each(|(f, p)| *f += p * rate);
+        }
+        if system.problem.row_count() == now.row_forces.len() {
+            return;
+        }
         for (group, source) in system.problem.groups().iter().zip(&system.sources) {
             let impulses = &system.solution.impulses[group.rows()];
             match *source {
-                Source::Joint { joint, first_row, locked } => {
-                    let (locked, passive) = impulses.split_at(locked as usize);
-                    now.row_forces[first_row as usize..]
-                        .iter_mut()
-                        .zip(locked)
-                        .for_each(|(f, p)| *f = p * rate);
-                    let coordinates =
-                        &mut now.coordinates[self.plan.joints[joint as usize].coordinates.clone()];
-                    coordinates
-                        .iter_mut()
-                        .zip(passive)
-                        .for_each(|(q, p)| q.forces[Part::Passive as usize] = p * rate);
+                Source::Joint { joint, locked, .. } => {
+                    let coordinates = self.plan.joints[joint as usize].coordinates.range();
+                    for (k, impulse) in coordinates.zip(&impulses[locked as usize..]) {
+                        now.coordinates[k].forces[Part::Passive as usize] += impulse * rate;
+                    }
+                }
+                Source::Coordinate(k, Part::Passive) => {
+                    now.coordinates[k as usize].forces[Part::Passive as usize] += impulses[0] * rate
                 }
                 Source::Coordinate(k, part) => {
                     now.coordinates[k as usize].forces[part as usize] = impulses[0] * rate

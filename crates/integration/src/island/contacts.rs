@@ -1,10 +1,11 @@
 //! An island's contacts: their rows, and bouncing.
 
+use linkwork_assembly::{Law, with_row_count};
 use linkwork_constraints::ContactRows;
 use linkwork_math::{Twist, Vec3, Wrench};
 
 use super::correct::DEEP;
-use super::system::{Rows, Source, System};
+use super::system::{Source, System};
 use super::{Island, Stage};
 use crate::{ColliderId, Contact, Error, State};
 
@@ -50,15 +51,6 @@ impl LocalContact {
         };
         self.rows.normal().dot(&(at_point(1) - at_point(0) + self.known.linear))
     }
-
-    /// The first `count` rows, written to `entries`.
-    #[inline]
-    pub fn jacobian<'a>(&'a self, count: usize, entries: &'a mut [[f64; 6]; 12]) -> Rows<'a> {
-        for k in (0..2).filter(|&k| self.bodies[k] != u32::MAX) {
-            self.rows.jacobian(k, &self.arms[k], &mut entries[6 * k..][..count]);
-        }
-        Rows { slots: &self.bodies, entries, stride: 6, rows: 0..count }
-    }
 }
 
 impl System {
@@ -71,13 +63,35 @@ impl System {
         approach: f64,
         compliance: f64,
     ) -> Result<(), Error> {
-        let (count, mut bias, mut entries) = (contact.rows.count(), [0.0; 6], [[0.0; 6]; 12]);
+        let mut bias = [0.0; 6];
         if contact.known != Twist::ZERO {
             bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
         }
         bias[0] -= approach;
-        let (source, rows) = (Source::Contact(local as u32), contact.jacobian(count, &mut entries));
-        self.push(source, contact.rows.law(), &bias[..count], &[compliance; 6][..count], &rows)
+        with_row_count!(contact.rows.count(), |N| {
+            let bias = std::array::from_fn(|k| bias[k]);
+            self.push_contact_rows::<N>(local, contact, contact.rows.law(), bias, compliance)
+        })
+    }
+
+    /// Adds the first `N` rows of the island's contact `local`.
+    #[inline(always)]
+    pub(super) fn push_contact_rows<const N: usize>(
+        &mut self,
+        local: usize,
+        contact: &LocalContact,
+        law: Law,
+        bias: [f64; N],
+        compliance: f64,
+    ) -> Result<(), Error> {
+        let blocks = (0..2).filter(|&k| contact.bodies[k] != u32::MAX).map(|k| {
+            let mut block = [[0.0; 6]; N];
+            contact.rows.jacobian(k, &contact.arms[k], &mut block);
+            (contact.bodies[k] as usize, block)
+        });
+        self.problem.add_sized_group(law, bias, [compliance; N], blocks)?;
+        self.sources.push(Source::Contact(local as u32));
+        Ok(())
     }
 }
 
@@ -169,8 +183,7 @@ impl Island {
         const SLOWEST_IMPACT: f64 = 1e-3;
         let gravity = |k: usize| {
             self.plan
-                .inertials
-                .get(contact.bodies[k] as usize)
+                .inertial(contact.bodies[k] as usize)
                 .map_or(Vec3::zeros(), |body| body.gravity)
         };
         let closing = contact.rows.normal().dot(&(gravity(0) - gravity(1)));

@@ -5,7 +5,9 @@ use linkwork_assembly::{Form, Law, Problem};
 use linkwork_math::{Twist, Wrench};
 use linkwork_solvers::{Report, Settings, Status};
 
-use super::assemble::{Purpose, STOPS};
+use super::assemble::STOPS;
+use super::evaluate::At;
+use super::joint_rows::Purpose;
 use super::system::{Source, System};
 use super::{Island, Stage};
 use crate::{Error, Gap, Role};
@@ -100,21 +102,13 @@ impl Island {
                         Source::Coordinate(coordinate as u32, part),
                         stop.inward() * speed_for(clearance, EASING_RATE),
                     );
-                    self.system.push(source, stop.law(), &[bias], &[compliance], &rows)?;
+                    self.system.push_row(source, stop.law(), bias, compliance, &rows)?;
                 }
             }
         }
-        let mut entries = [[0.0; 6]; 12];
         for (local, contact) in self.contacts.iter().enumerate() {
-            let (source, bias) =
-                (Source::Contact(local as u32), speed_for(contact.gap, EASING_SPEED));
-            self.system.push(
-                source,
-                Law::UNILATERAL,
-                &[bias],
-                &[compliance],
-                &contact.jacobian(1, &mut entries),
-            )?;
+            let bias = [speed_for(contact.gap, EASING_SPEED)];
+            self.system.push_contact_rows(local, contact, Law::UNILATERAL, bias, compliance)?;
         }
         let mut settings = Settings::with_tolerance(0.02 * SLOP / h);
         settings.iterations = self.options.iterations;
@@ -236,8 +230,8 @@ impl Island {
 
     fn start_correction(&mut self, h: f64, purpose: Purpose) -> Result<(), Error> {
         self.reset_trial();
-        self.measure_joints();
-        self.linearize();
+        self.measure_errors();
+        self.linearize(At::Start);
         self.add_bodies(purpose == Purpose::Positions)?;
         (0..self.plan.joints.len()).try_for_each(|joint| self.add_joint_rows(joint, h, purpose))
     }

@@ -3,6 +3,7 @@
 use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 
+use super::evaluate::At;
 use super::{Island, Stage};
 use crate::model::Tracking;
 use crate::{Contact, Error, State, StepReport};
@@ -30,7 +31,7 @@ impl Island {
     pub(crate) fn set_members(&mut self, mechanisms: &[u32], state: &State) -> Result<(), Error> {
         if self.plan.mechanisms != mechanisms {
             self.plan.rebuild(&self.model, mechanisms, &state.driven)?;
-            self.jacobians.resize(self.plan.entry_count, [0.0; 6]);
+
             self.coordinate_jacobians.resize(self.plan.coordinate_entry_count, [0.0; 6]);
             self.trial.errors.resize(self.plan.units.len(), 0.0);
             self.is_near_stop.resize(self.plan.joints.len(), false);
@@ -74,16 +75,16 @@ impl Island {
         pick(&mut now.torques, &all.torques, bodies().take(plan.moving()));
         pick(&mut now.applied, &all.applied, bodies().take(plan.moving().min(all.applied.len())));
         pick(&mut now.values, &all.values, coordinates());
-        pick(&mut now.coordinates, &all.coordinates, coordinates());
+        now.coordinates.clear();
+        now.coordinates.extend(coordinates().map(|index| all.coordinate(index)));
         pick(
             &mut now.actuators,
             &all.actuators,
             plan.actuators.iter().map(|actuator| actuator.index),
         );
         now.row_forces.clear();
-        for joint in &plan.joints {
-            let rows = self.model.layout().joints[joint.index].rows.clone();
-            now.row_forces.extend(all.row_forces[rows].iter().copied());
+        for (_, rows) in plan.model_rows.iter() {
+            now.row_forces.extend_from_slice(&all.row_forces[rows]);
         }
 
         self.elapsed = 0.0;
@@ -101,7 +102,7 @@ impl Island {
             self.trial.values.clone_from(&self.now.values);
         }
         if !state.flags.rates_known && self.plan.coordinate_entry_count > 0 {
-            self.linearize();
+            self.linearize(At::Start);
             self.record_rates();
         }
         if state.flags.loose {
@@ -151,10 +152,8 @@ impl Island {
             all.velocities[body] = now.velocities[local];
             all.torques[body] = now.torques[local];
         }
-        for joint in &self.plan.joints {
-            let rows = self.model.layout().joints[joint.index].rows.clone();
-            let forces = &now.row_forces[joint.rows.clone()];
-            all.row_forces[rows].iter_mut().zip(forces).for_each(|(to, from)| *to = *from);
+        for (own, rows) in self.plan.model_rows.iter() {
+            all.row_forces[rows].copy_from_slice(&now.row_forces[own]);
         }
         for (actuator, local) in self.plan.actuators.iter().zip(&now.actuators) {
             all.actuators[actuator.index] = *local;

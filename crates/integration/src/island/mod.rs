@@ -7,6 +7,8 @@ mod correct;
 mod energy;
 mod evaluate;
 mod exchange;
+mod gap;
+mod joint_rows;
 mod midpoint;
 mod parts;
 mod passes;
@@ -25,6 +27,7 @@ use linkwork_solvers::{Report, Solver, Status};
 pub use assemble::Bias;
 use contacts::LocalContact;
 pub(crate) use contacts::Touch;
+use evaluate::At;
 use plan::Plan;
 pub use predict::Inertia;
 use system::System;
@@ -49,12 +52,11 @@ struct Trial {
 /// Bodies that joints and contacts connect, during one step. An [`Integrator`](crate::Integrator)
 /// advances it by calling these stages:
 ///
-/// [`predict`](Self::predict) → [`linearize`](Self::linearize) → [`assemble`](Self::assemble) →
-/// [`solve`](Self::solve) → [`advance`](Self::advance) → [`commit`](Self::commit)
+/// [`predict`](Self::predict) → [`assemble`](Self::assemble) → [`solve`](Self::solve) →
+/// [`advance`](Self::advance) → [`commit`](Self::commit)
 ///
 /// Up to `commit` they work on a *trial* end of the step, so any of them can be repeated, and the
-/// step can be split. `assemble` uses whatever Jacobians `linearize` left last; any other stage
-/// that is called too early returns an error.
+/// step can be split. A stage that is called too early returns an error.
 pub struct Island {
     model: Model,
     solver: Arc<dyn Solver>,
@@ -66,9 +68,9 @@ pub struct Island {
     trial: Trial,
     /// The part of φ that the step leaves in place; empty unless a joint starts visibly open.
     held: Vec<f64>,
-    /// For each joint and each of its bodies, that body's columns of the locked rows.
-    jacobians: Vec<[f64; 6]>,
-    /// The same for coordinates.
+    /// Where the Jacobians are taken.
+    at: At,
+    /// For each joint and each of its bodies, that body's columns of the coordinates' rows.
     coordinate_jacobians: Vec<[f64; 6]>,
     /// For each coordinate, whether its stops get rows however far away they are.
     guarded: Vec<bool>,
@@ -111,7 +113,9 @@ struct Scratch {
     wrenches: Vec<Wrench>,
     load_velocities: Vec<Twist>,
     load_wrenches: Vec<Wrench>,
+    /// One joint's locked rows, and the same with its passive rows.
     entries: Vec<[f64; 6]>,
+    packed: Vec<[f64; 6]>,
     turns: Vec<Quat>,
     numbers: Vec<f64>,
     impulses: Vec<f64>,
@@ -130,7 +134,7 @@ impl Island {
             contacts: Vec::new(),
             trial: Trial::default(),
             held: Vec::new(),
-            jacobians: Vec::new(),
+            at: At::Start,
             coordinate_jacobians: Vec::new(),
             guarded: Vec::new(),
             is_near_stop: Vec::new(),

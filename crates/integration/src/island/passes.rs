@@ -2,14 +2,14 @@
 
 use linkwork_assembly::Form;
 use linkwork_constraints::Unit;
-use linkwork_math::{Twist, Wrench, quat_from_rotation_vector};
+use linkwork_math::{Twist, quat_from_rotation_vector};
 use linkwork_solvers::{Report, Settings, Status};
 
 use super::assemble::{Bias, STOPS};
-use super::system::Source;
+use super::evaluate::At;
+use super::system::{Source, System};
 use super::{Island, Stage};
 use crate::Error;
-use crate::model::Tracking;
 use crate::state::Part;
 
 /// The residual at which a step has converged, unless the options name one.
@@ -88,13 +88,11 @@ impl Island {
         self.take_velocities();
         self.move_trial(h);
         self.measure_coordinates(|in_every_pass| in_every_pass);
-        let mut gap = self.measure_joints().largest();
-        if !self.held.is_empty() {
-            gap = self.gap_of(|row| self.open_error(row)).largest();
-        }
+        self.measure_joints();
+        let mut gap = self.open_gap();
         if self.system.problem.has_inequalities() {
             for &joint in self.plan.tracked.iter().filter(|&&joint| self.is_near_stop[joint]) {
-                for coordinate in self.plan.joints[joint].coordinates.clone() {
+                for coordinate in self.plan.joints[joint].coordinates.range() {
                     for (stop, _) in
                         STOPS.into_iter().filter(|(stop, _)| self.is_in_reach(coordinate, *stop, h))
                     {
@@ -135,34 +133,47 @@ impl Island {
     pub fn correct(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "correct")?;
         self.corrections += 1;
-        let (gain, is_solved) = (1.0 / h, self.last_solve.converged());
-        for index in 0..self.system.sources.len() {
-            let group = self.system.problem.groups()[index];
-            let (first, system) = (group.rows().start, &self.system);
-            let slack = || system.problem.row_velocities(&group, &system.solution);
-            match system.sources[index] {
-                Source::Joint { first_row, locked, .. } => {
-                    // J v = b on the rows of a solved equality.
-                    let slack = if is_solved { [0.0; 6] } else { slack() };
-                    for (k, row) in (first_row as usize..(first_row + locked) as usize).enumerate()
-                    {
-                        if self.plan.units[row] != Unit::Velocity {
-                            let change = slack[k] - gain * self.open_error(row);
-                            self.system.problem.bias_mut()[first + k] += change;
-                        }
+        // J v = b on the rows of a solved equality.
+        if !self.last_solve.converged() || self.system.problem.has_inequalities() {
+            self.take_up_slack(h);
+        }
+        let (gain, System { problem, locked_rows, .. }) = (1.0 / h, &mut self.system);
+        for (own, rows) in locked_rows.iter() {
+            let errors = self.trial.errors[own.clone()].iter().zip(&self.plan.units[own.clone()]);
+            let held = self.held.get(own).unwrap_or_default();
+            for (k, (bias, (error, unit))) in
+                problem.bias_mut()[rows].iter_mut().zip(errors).enumerate()
+            {
+                let open = error - held.get(k).unwrap_or(&0.0);
+                *bias -= if *unit == Unit::Velocity { 0.0 } else { gain * open };
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets b ← J v on the joints of an unfinished solve, and corrects the stops.
+    fn take_up_slack(&mut self, h: f64) {
+        for index in 0..self.system.sources.len() - self.contacts.len() {
+            let System { problem, solution, sources, .. } = &self.system;
+            let group = &problem.groups()[index];
+            let first = group.rows().start;
+            match sources[index] {
+                Source::Joint { first_row, locked, .. } if !self.last_solve.converged() => {
+                    let slack = problem.row_velocities(group, solution);
+                    let units = &self.plan.units[first_row as usize..][..locked as usize];
+                    for k in (0..units.len()).filter(|&k| units[k] != Unit::Velocity) {
+                        self.system.problem.bias_mut()[first + k] += slack[k];
                     }
                 }
                 Source::Coordinate(coordinate, part @ (Part::LowerStop | Part::UpperStop)) => {
                     let (stop, _) = STOPS[usize::from(part == Part::UpperStop)];
-                    let change = slack()[0]
-                        - gain * stop.inward() * self.trial_clearance(coordinate as usize, stop);
+                    let change = problem.row_velocities(group, solution)[0]
+                        - stop.inward() * self.trial_clearance(coordinate as usize, stop) / h;
                     self.system.problem.bias_mut()[first] += change;
                 }
-                Source::Contact(_) => break,
                 _ => {}
             }
         }
-        Ok(())
     }
 
     /// Like [`correct`](Self::correct), but with the Jacobians of the trial poses, for when those of
@@ -171,8 +182,7 @@ impl Island {
         self.require(Stage::Advanced, "relinearize")?;
         self.corrections += 1;
         self.measure_coordinates(|in_every_pass| !in_every_pass);
-        self.linearize_at(super::evaluate::At::Trial);
-        self.turn_rows_to_velocities(h);
+        self.linearize(At::Trial(h));
         let free_energy = || self.kinetic_energy(self.system.problem.free_velocities());
         self.free_energy = Some(self.free_energy.unwrap_or_else(free_energy));
         let Form::Bodies(bodies) = self.system.problem.form() else { return Ok(()) };
@@ -197,35 +207,6 @@ impl Island {
             .zip(solved)
             .for_each(|(free, (v, dv))| *free = v - dv);
         Ok(())
-    }
-
-    /// A change δω turns a trial pose by h D δω, with D the derivative of exp at θ = h ω:
-    /// `D = E + (1 − cos θ) / θ² [θ] + (θ − sin θ) / θ³ [θ]²`. With D in the rows, passes converge
-    /// even on a wheel that turns by a radian a step.
-    fn turn_rows_to_velocities(&mut self, h: f64) {
-        let turn_rows = |entries: &mut [[f64; 6]], slots: &[u32]| {
-            for (block, &body) in
-                entries.chunks_mut((entries.len() / slots.len()).max(1)).zip(slots)
-            {
-                let turn = self.trial.velocities[body as usize].angular * h;
-                let angle = turn.norm().max(1e-4);
-                let (sin, cos) = angle.sin_cos();
-                let (first, second) = ((1.0 - cos) / angle.powi(2), (angle - sin) / angle.powi(3));
-                for row in block {
-                    let mut columns = Wrench::from(*row);
-                    let crossed = turn.cross(&columns.torque);
-                    columns.torque += turn.cross(&crossed) * second - crossed * first;
-                    *row = columns.into();
-                }
-            }
-        };
-        for joint in &self.plan.joints {
-            let slots = &self.plan.slots[joint.slots.clone()];
-            turn_rows(&mut self.jacobians[joint.entries()], slots);
-            if joint.tracking >= Tracking::Rows {
-                turn_rows(&mut self.coordinate_jacobians[joint.coordinate_entries()], slots);
-            }
-        }
     }
 
     /// The largest angle by which a body with a joint turns in the trial.

@@ -7,35 +7,29 @@ use std::sync::Arc;
 use linkwork_constraints::{Constraint, Unit};
 
 use crate::model::{Inertial, Tracking};
+use crate::span::{Runs, Span};
 use crate::{Coordinate, Error, Model, Motion};
 
 pub(crate) struct PlannedJoint {
     /// `None` for a coupling.
     pub constraint: Option<Arc<dyn Constraint>>,
     /// Its index in the model.
-    pub index: usize,
+    pub index: u32,
     /// Its part of [`Plan::slots`].
-    pub slots: Range<usize>,
+    pub slots: Span,
     /// Its place among the island's locked rows.
-    pub rows: Range<usize>,
-    /// Where its rows' Jacobian starts.
-    pub first_entry: usize,
+    pub rows: Span,
     /// Its place among the island's coordinates; empty if they are tracked on demand.
-    pub coordinates: Range<usize>,
+    pub coordinates: Span,
     /// Where its coordinates' Jacobian starts.
-    pub first_coordinate_entry: usize,
+    pub first_coordinate_entry: u32,
     pub tracking: Tracking,
 }
 
 impl PlannedJoint {
     #[inline]
-    pub fn entries(&self) -> Range<usize> {
-        self.first_entry..self.first_entry + self.rows.len() * self.slots.len()
-    }
-
-    #[inline]
     pub fn coordinate_entries(&self) -> Range<usize> {
-        let first = self.first_coordinate_entry;
+        let first = self.first_coordinate_entry as usize;
         first..first + self.coordinates.len() * self.slots.len()
     }
 }
@@ -58,7 +52,7 @@ pub(crate) struct PlannedActuator {
 /// A load's index in the model, and its part of [`Plan::slots`].
 pub(crate) struct PlannedLoad {
     pub index: usize,
-    pub slots: Range<usize>,
+    pub slots: Span,
 }
 
 #[derive(Default)]
@@ -70,9 +64,10 @@ pub(crate) struct Plan {
     pub bodies: Vec<u32>,
     /// The place of each body that is not a moving one, by its index in the model.
     held: BTreeMap<usize, usize>,
-    /// One for each moving body.
-    pub inertials: Vec<Inertial>,
-    /// The largest of their masses.
+    moving: usize,
+    /// Those of the whole model.
+    inertials: Arc<[Inertial]>,
+    /// The largest mass of a moving body.
     pub heaviest: f64,
     pub has_kinematic: bool,
     pub joints: Vec<PlannedJoint>,
@@ -82,10 +77,15 @@ pub(crate) struct Plan {
     pub slots: Vec<u32>,
     /// One for each locked row.
     pub units: Vec<Unit>,
+    /// Where those rows lie among the model's.
+    pub model_rows: Runs,
+    /// The consecutive rows of one joint that are lengths, and those that are angles, each with
+    /// the joint's index in the model.
+    pub gap_rows: [Vec<(Span, u32)>; 2],
     pub coordinates: Vec<PlannedCoordinate>,
     pub actuators: Vec<PlannedActuator>,
     pub loads: Vec<PlannedLoad>,
-    pub entry_count: usize,
+
     pub coordinate_entry_count: usize,
 }
 
@@ -93,7 +93,20 @@ impl Plan {
     /// The number of moving bodies, which come first.
     #[inline]
     pub fn moving(&self) -> usize {
-        self.inertials.len()
+        self.moving
+    }
+
+    /// Those of the moving bodies.
+    #[inline]
+    pub fn inertials(&self) -> impl ExactSizeIterator<Item = &Inertial> {
+        let all = &self.inertials[..];
+        self.bodies[..self.moving].iter().map(move |&body| &all[body as usize])
+    }
+
+    /// That of a body, if it is a moving one.
+    #[inline]
+    pub fn inertial(&self, body: usize) -> Option<&Inertial> {
+        self.bodies[..self.moving].get(body).map(|&body| &self.inertials[body as usize])
     }
 
     /// A moving body's index in the island.
@@ -107,8 +120,8 @@ impl Plan {
     /// The island's joint and coordinate for a tracked coordinate of the model.
     pub fn locate(&self, model: &Model, id: crate::CoordinateId) -> (usize, usize) {
         let index = model.parts().joints.index(id.joint()).unwrap_or(0);
-        let joint = self.joints.partition_point(|joint| joint.index < index);
-        (joint, self.joints[joint].coordinates.start + id.index())
+        let joint = self.joints.partition_point(|joint| (joint.index as usize) < index);
+        (joint, self.joints[joint].coordinates.start() + id.index())
     }
 
     pub fn rebuild(
@@ -125,9 +138,9 @@ impl Plan {
             self.first_bodies.push(self.bodies.len() as u32);
             self.bodies.extend(&mechanism.bodies);
         }
-        self.inertials.extend(self.bodies.iter().map(|&body| layout.inertials[body as usize]));
+        (self.moving, self.inertials) = (self.bodies.len(), layout.inertials.clone());
 
-        self.heaviest = self.inertials.iter().fold(0.0, |most, body| body.mass.max(most));
+        self.heaviest = self.inertials().fold(0.0, |most, body| body.mass.max(most));
 
         // In the model's order, so that a coupling comes after its terms.
         let mut joints: Vec<u32> = members().flat_map(|m| &m.joints).copied().collect();
@@ -146,7 +159,7 @@ impl Plan {
             for &body in &parts.loads.items[index].bodies {
                 self.add_slot(model, parts.bodies.index(body)?);
             }
-            self.loads.push(PlannedLoad { index, slots: first..self.slots.len() });
+            self.loads.push(PlannedLoad { index, slots: (first..self.slots.len()).into() });
         }
         Ok(())
     }
@@ -156,7 +169,8 @@ impl Plan {
         self.first_bodies.clear();
         self.bodies.clear();
         self.held.clear();
-        self.inertials.clear();
+        self.model_rows.clear();
+        self.gap_rows.iter_mut().for_each(Vec::clear);
         self.joints.clear();
         self.tracked.clear();
         self.slots.clear();
@@ -164,7 +178,7 @@ impl Plan {
         self.coordinates.clear();
         self.actuators.clear();
         self.loads.clear();
-        (self.has_kinematic, self.entry_count, self.coordinate_entry_count) = (false, 0, 0);
+        (self.has_kinematic, self.coordinate_entry_count) = (false, 0);
     }
 
     fn add_slot(&mut self, model: &Model, body: usize) {
@@ -178,6 +192,16 @@ impl Plan {
         self.slots.push(local as u32);
     }
 
+    fn add_rows(&mut self, units: &[Unit], joint: usize) {
+        for alike in units.chunk_by(|a, b| a == b) {
+            let kind = [Unit::Length, Unit::Angle].iter().position(|&unit| unit == alike[0]);
+            if let Some(kind) = kind {
+                self.gap_rows[kind].push((Span::new(self.units.len(), alike.len()), joint as u32));
+            }
+            self.units.extend(alike);
+        }
+    }
+
     fn add_joint(&mut self, model: &Model, index: usize, is_driven: bool) {
         let (joint, layout) = (&model.parts().joints.items[index], &model.layout().joints[index]);
         let tracking =
@@ -189,10 +213,11 @@ impl Plan {
             .bodies_of(index)
             .iter()
             .for_each(|&body| self.add_slot(model, body as usize));
-        self.units.extend(joint.rows());
+        self.add_rows(joint.rows(), index);
+        self.model_rows.push(Span::new(first_row, layout.rows.len()), layout.rows.start());
         if tracking > Tracking::OnDemand {
             self.tracked.push(self.joints.len());
-            for (index, q) in layout.coordinates.clone().zip(&joint.coordinates) {
+            for (index, q) in layout.coordinates.range().zip(&joint.coordinates) {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));
                 let properties = Coordinate { name: String::new(), limits, rest, ..*q };
@@ -205,15 +230,13 @@ impl Plan {
         }
         let planned = PlannedJoint {
             constraint: joint.constraint().cloned(),
-            index,
-            slots: first_slot..self.slots.len(),
-            rows: first_row..self.units.len(),
-            first_entry: self.entry_count,
-            coordinates: first_coordinate..self.coordinates.len(),
-            first_coordinate_entry: self.coordinate_entry_count,
+            index: index as u32,
+            slots: (first_slot..self.slots.len()).into(),
+            rows: (first_row..self.units.len()).into(),
+            coordinates: (first_coordinate..self.coordinates.len()).into(),
+            first_coordinate_entry: self.coordinate_entry_count as u32,
             tracking,
         };
-        self.entry_count = planned.entries().end;
         if tracking >= Tracking::Rows {
             self.coordinate_entry_count = planned.coordinate_entries().end;
         }

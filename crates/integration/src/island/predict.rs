@@ -33,7 +33,7 @@ impl Island {
         self.system.clear();
         self.momenta.clear();
         // A loop of its own, so that the processor overlaps the long sums of several bodies.
-        let bodies = self.plan.inertials.iter().zip(&self.now.poses).zip(&self.now.velocities);
+        let bodies = self.plan.inertials().zip(&self.now.poses).zip(&self.now.velocities);
         self.momenta.extend(bodies.zip(&self.now.torques).map(
             |(((inertial, pose), velocity), torque)| {
                 gyroscopic_step(
@@ -46,7 +46,7 @@ impl Island {
         ));
         let moving = self.plan.moving();
         self.trial.velocities[moving..].copy_from_slice(&self.now.velocities[moving..]);
-        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+        for (body, inertial) in self.plan.inertials().enumerate() {
             let axes = inertial.world_axes(&self.now.poses[body]);
             let (velocity, momentum) = (&self.now.velocities[body], self.momenta[body]);
             let guess =
@@ -78,7 +78,7 @@ impl Island {
     /// their present velocity.
     pub(super) fn add_bodies(&mut self, at_rest: bool) -> Result<(), Error> {
         self.system.clear();
-        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+        for (body, inertial) in self.plan.inertials().enumerate() {
             let axes = inertial.world_axes(&self.now.poses[body]);
             let mass = BodyMass::new(inertial.mass, &world_inertia(&axes, &inertial.moments));
             let velocity = if at_rest { Twist::ZERO } else { self.now.velocities[body] };
@@ -96,7 +96,7 @@ impl Island {
         scratch.wrenches.clone_from(&now.applied);
         scratch.wrenches.resize(plan.bodies.len(), Wrench::ZERO);
         for load in &plan.loads {
-            let slots = &plan.slots[load.slots.clone()];
+            let slots = &plan.slots[load.slots.range()];
             scratch.load_velocities.clear();
             scratch.load_velocities.extend(slots.iter().map(|&body| now.velocities[body as usize]));
             scratch.load_wrenches.clear();

@@ -4,6 +4,7 @@ use linkwork_constraints::Stiffness;
 use linkwork_math::Mat3;
 
 use super::evaluate::Moment;
+use super::gap::squared_length;
 use super::plan::Plan;
 use super::system::Source;
 use super::{Island, Stage};
@@ -17,9 +18,9 @@ fn sum(plan: &Plan, moment: &Moment, forces: &[f64], totals: &mut Vec<Mat3>) {
     totals.resize(plan.bodies.len(), Mat3::zeros());
     for joint in &plan.joints {
         if let Some(constraint) = &joint.constraint {
-            let mut stiffness = Stiffness::new(totals, &plan.slots[joint.slots.clone()]);
+            let mut stiffness = Stiffness::new(totals, &plan.slots[joint.slots.range()]);
             let context = moment.context(plan, joint);
-            constraint.stiffness(&context, &forces[joint.rows.clone()], &mut stiffness);
+            constraint.stiffness(&context, &forces[joint.rows.range()], &mut stiffness);
         }
     }
 }
@@ -50,9 +51,8 @@ impl Island {
         sum(&self.plan, &moment, &scratch.numbers, &mut scratch.solved_stiffness);
 
         let size = |stiffness: &Mat3| 0.5 * h * h * stiffness.trace();
-        let mut bodies =
-            self.plan.inertials.iter().zip(&scratch.stiffness).zip(&scratch.solved_stiffness);
-        let is_underrated = bodies.any(|((inertial, used), needed)| {
+        let bodies = self.plan.inertials().zip(&scratch.stiffness).zip(&scratch.solved_stiffness);
+        let is_underrated = bodies.into_iter().any(|((inertial, used), needed)| {
             size(needed) > MARGIN * size(used).max(inertial.largest_moment)
         });
         if is_underrated && scratch.numbers.iter().all(|force| force.is_finite()) {
@@ -64,11 +64,10 @@ impl Island {
 
     /// A cheap test that most steps fail, which saves them a second sum.
     fn some_force_jumped(&self, h: f64) -> bool {
-        let squared = |values: &[f64]| values.iter().map(|x| x * x).sum::<f64>();
         let limit = (MARGIN * h).powi(2);
-        self.system
-            .locked_impulses()
-            .any(|(rows, impulses)| squared(impulses) > limit * squared(&self.now.row_forces[rows]))
+        self.system.locked_impulses().any(|(rows, impulses)| {
+            squared_length(impulses) > limit * squared_length(&self.now.row_forces[rows])
+        })
     }
 }
 

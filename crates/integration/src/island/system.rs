@@ -7,6 +7,7 @@ use linkwork_math::Twist;
 use linkwork_solvers::{SolveError, Solver, Workspace};
 
 use super::Island;
+use crate::span::{Runs, Span};
 use crate::state::Part;
 use crate::{Error, Role};
 
@@ -44,18 +45,37 @@ impl<'a> Rows<'a> {
         slots.iter().enumerate().map(move |(slot, &body)| (body as usize, block(slot)))
     }
 
-    /// J v of each row, over the bodies in `bodies`.
-    #[inline]
-    pub fn rates(&self, velocities: &[Twist], bodies: Range<usize>) -> [f64; 6] {
-        let mut rates = [0.0; 6];
-        for (body, block) in self.blocks().filter(|(body, _)| bodies.contains(body)) {
-            let v = <[f64; 6]>::from(velocities[body]);
-            for (rate, j) in rates.iter_mut().zip(block) {
-                *rate += (j[0] * v[0] + j[2] * v[2] + j[4] * v[4])
-                    + (j[1] * v[1] + j[3] * v[3] + j[5] * v[5]);
+    /// The blocks of the first `N` rows.
+    #[inline(always)]
+    fn sized_blocks<const N: usize>(
+        &self,
+    ) -> impl Iterator<Item = (usize, &'a [[f64; 6]; N])> + use<'a, N> {
+        let Self { slots, entries, stride, rows } = self.clone();
+        let block = move |slot: usize| &entries[slot * stride + rows.start..][..N].as_chunks().0[0];
+        slots.iter().enumerate().map(move |(slot, &body)| (body as usize, block(slot)))
+    }
+
+    /// J v of the first `N` rows, over the bodies that have a velocity in the list.
+    #[inline(always)]
+    pub fn rates<const N: usize>(&self, velocities: &[Twist]) -> [f64; N] {
+        self.rates_from::<N>(velocities, 0)
+    }
+
+    /// The same without the bodies before `first`.
+    #[inline(always)]
+    pub fn rates_from<const N: usize>(&self, velocities: &[Twist], first: usize) -> [f64; N] {
+        // Even and odd terms apart, which is the order of two-lane vector instructions.
+        let mut sums = [[0.0; 2]; N];
+        for (body, block) in self.sized_blocks::<N>() {
+            let Some(&v) = velocities.get(body).filter(|_| body >= first) else { continue };
+            let v = <[f64; 6]>::from(v);
+            for (sum, j) in sums.iter_mut().zip(block) {
+                for k in 0..2 {
+                    sum[k] += j[k] * v[k] + j[k + 2] * v[k + 2] + j[k + 4] * v[k + 4];
+                }
             }
         }
-        rates
+        std::array::from_fn(|row| sums[row][0] + sums[row][1])
     }
 }
 
@@ -64,39 +84,55 @@ pub(super) struct System {
     pub solution: Solution,
     /// One for each group.
     pub sources: Vec<Source>,
+    /// Where the island's locked rows lie among the problem's.
+    pub locked_rows: Runs,
     pub workspace: Box<dyn Workspace>,
 }
 
 impl System {
     pub fn new(solver: &dyn Solver) -> Self {
-        let (problem, solution, sources) = Default::default();
-        Self { problem, solution, sources, workspace: solver.workspace() }
+        let (problem, solution, sources, locked_rows) = Default::default();
+        Self { problem, solution, sources, locked_rows, workspace: solver.workspace() }
     }
 
     pub fn clear(&mut self) {
         self.problem.clear();
         self.sources.clear();
+        self.locked_rows.clear();
     }
 
-    /// Adds a group over the moving bodies among those of `rows`.
-    #[inline]
-    pub fn push(
+    /// Adds the first `N` of `rows` as a group, over those of their bodies that move.
+    #[inline(always)]
+    pub fn push<const N: usize>(
         &mut self,
         source: Source,
         law: Law,
-        bias: &[f64],
-        compliance: &[f64],
+        bias: [f64; N],
+        compliance: [f64; N],
         rows: &Rows,
     ) -> Result<(), Error> {
+        if let Source::Joint { first_row, locked, .. } = source {
+            let own = Span::new(first_row as usize, locked as usize);
+            self.locked_rows.push(own, self.problem.row_count());
+        }
         let moving = self.problem.free_velocities().len() / 6;
-        self.problem.add_group(
-            law,
-            bias,
-            compliance,
-            rows.blocks().filter(|(body, _)| *body < moving),
-        )?;
+        let blocks = rows.sized_blocks::<N>().filter(|(body, _)| *body < moving);
+        let blocks = blocks.map(|(body, block)| (body, *block));
+        self.problem.add_sized_group(law, bias, compliance, blocks)?;
         self.sources.push(source);
         Ok(())
+    }
+
+    /// Adds a group of one row.
+    pub fn push_row(
+        &mut self,
+        source: Source,
+        law: Law,
+        bias: f64,
+        compliance: f64,
+        row: &Rows,
+    ) -> Result<(), Error> {
+        self.push(source, law, [bias], [compliance], row)
     }
 
     /// Readies the solver for the groups just added.
@@ -122,14 +158,14 @@ impl Island {
         let parts = self.model.parts();
         let coordinate = |local: usize| {
             let joint = &self.plan.joints[self.plan.coordinates[local].joint];
-            parts.joints.handle(joint.index).coordinate(local - joint.coordinates.start)
+            parts.joints.handle(joint.index as usize).coordinate(local - joint.coordinates.start())
         };
         match source {
             Source::Joint { joint, locked, .. } => {
                 let joint = &self.plan.joints[joint as usize];
                 match row.checked_sub(locked as usize) {
-                    Some(k) => Role::Passive(coordinate(joint.coordinates.start + k)),
-                    None => Role::Joint(parts.joints.handle(joint.index)),
+                    Some(k) => Role::Passive(coordinate(joint.coordinates.start() + k)),
+                    None => Role::Joint(parts.joints.handle(joint.index as usize)),
                 }
             }
             Source::Coordinate(local, part) => {

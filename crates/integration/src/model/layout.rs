@@ -1,12 +1,13 @@
 //! What is worked out once from a model: indices, offsets and the sets of connected bodies.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use linkwork_assembly::Islands;
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
 use super::Relation;
+use crate::span::Span;
 use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion};
 
 /// A moving body's constants, in the form that a step uses.
@@ -77,11 +78,11 @@ pub(crate) enum Tracking {
 #[derive(Clone, Debug)]
 pub(crate) struct JointLayout {
     /// Its part of [`Layout::joint_bodies`]. A coupling has those of all its terms.
-    pub bodies: Range<usize>,
+    pub bodies: Span,
     /// Its place among all locked rows.
-    pub rows: Range<usize>,
+    pub rows: Span,
     /// Its place among all coordinates.
-    pub coordinates: Range<usize>,
+    pub coordinates: Span,
     pub tracking: Tracking,
 }
 
@@ -96,7 +97,7 @@ pub(crate) struct Mechanism {
 
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    pub inertials: Vec<Inertial>,
+    pub inertials: Arc<[Inertial]>,
     pub joints: Vec<JointLayout>,
     pub joint_bodies: Vec<u32>,
     pub row_count: usize,
@@ -121,8 +122,14 @@ impl Layout {
         Ok(layout)
     }
 
+    /// The number of coordinates up to the last one that has rows whatever the user does.
+    pub fn coordinates_with_rows(&self) -> usize {
+        let last = self.joints.iter().rfind(|joint| joint.tracking >= Tracking::Rows);
+        last.map_or(0, |joint| joint.coordinates.range().end)
+    }
+
     pub fn bodies_of(&self, joint: usize) -> &[u32] {
-        &self.joint_bodies[self.joints[joint].bodies.clone()]
+        &self.joint_bodies[self.joints[joint].bodies.range()]
     }
 
     pub fn actuators_on(&self, coordinate: usize) -> impl Iterator<Item = usize> {
@@ -137,7 +144,7 @@ impl Layout {
                 self.joint_bodies.push(parts.bodies.index(body)? as u32);
             }
             for (term, _) in joint.terms() {
-                for slot in self.joints[parts.joints.index(term.joint())?].bodies.clone() {
+                for slot in self.joints[parts.joints.index(term.joint())?].bodies.range() {
                     if !self.joint_bodies[first_body..].contains(&self.joint_bodies[slot]) {
                         self.joint_bodies.push(self.joint_bodies[slot]);
                     }
@@ -160,7 +167,8 @@ impl Layout {
             let coordinates =
                 self.coordinate_count..self.coordinate_count + joint.coordinates.len();
             (self.row_count, self.coordinate_count) = (rows.end, coordinates.end);
-            let bodies = first_body..self.joint_bodies.len();
+            let [bodies, rows, coordinates] =
+                [first_body..self.joint_bodies.len(), rows, coordinates].map(Span::from);
             self.joints.push(JointLayout { bodies, rows, coordinates, tracking });
         }
         Ok(())
@@ -229,7 +237,7 @@ impl Layout {
             let joint = parts.joints.index(actuator.coordinate.joint())?;
             file(joint_anchors[joint], k, |m| &mut m.actuators);
             self.actuated
-                .push((self.joints[joint].coordinates.start + actuator.coordinate.index(), k));
+                .push((self.joints[joint].coordinates.start() + actuator.coordinate.index(), k));
         }
         self.actuated.sort_unstable();
         Ok(())

@@ -117,7 +117,7 @@ impl Model {
     pub(crate) fn locate(&self, id: CoordinateId) -> Result<(usize, usize), Error> {
         self.parts().coordinate(id)?;
         let joint = self.parts().joints.index(id.joint())?;
-        Ok((joint, self.layout().joints[joint].coordinates.start + id.index()))
+        Ok((joint, self.layout().joints[joint].coordinates.start() + id.index()))
     }
 
     /// The coordinates that place bodies, in the order added: the q of joint space. The others

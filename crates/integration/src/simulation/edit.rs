@@ -60,16 +60,19 @@ impl Simulation {
                 continue;
             }
             let (all, old_all) = (&mut self.state.variables, &old.state.variables);
-            all.row_forces[layout.rows.clone()]
-                .copy_from_slice(&old_all.row_forces[old_layout.rows.clone()]);
-            all.values[layout.coordinates.clone()]
-                .copy_from_slice(&old_all.values[old_layout.coordinates.clone()]);
-            all.coordinates[layout.coordinates.clone()]
-                .copy_from_slice(&old_all.coordinates[old_layout.coordinates.clone()]);
+            all.row_forces[layout.rows.range()]
+                .copy_from_slice(&old_all.row_forces[old_layout.rows.range()]);
+            all.values[layout.coordinates.range()]
+                .copy_from_slice(&old_all.values[old_layout.coordinates.range()]);
+            for (index, old) in layout.coordinates.range().zip(old_layout.coordinates.range()) {
+                if let Some(state) = old_all.coordinates.get(old) {
+                    *all.coordinate_mut(index) = *state;
+                }
+            }
         }
         for (index, layout) in model.layout().joints.iter().enumerate() {
-            let states = &self.state.variables.coordinates[layout.coordinates.clone()];
-            if states.iter().any(|state| state.effort != 0.0 || state.drive.is_some()) {
+            let mut states = layout.coordinates.range().map(|k| self.state.variables.coordinate(k));
+            if states.any(|state| state.effort != 0.0 || state.drive.is_some()) {
                 self.track_rows(index)?;
             }
         }

@@ -94,7 +94,7 @@ impl Simulation {
     ) -> Result<CoordinateForces, Error> {
         let (id, all) = (coordinate.into(), &self.state.variables);
         let (_, index) = self.model().locate(id)?;
-        let state = &all.coordinates[index];
+        let state = all.coordinate(index);
         let actuators = self.model().layout().actuators_on(index);
         let actuation: f64 = actuators.map(|actuator| all.actuators[actuator].force).sum();
         let force = |part: Part| state.forces[part as usize];
@@ -140,7 +140,7 @@ impl Simulation {
             passive: zero,
         };
 
-        let row_forces = &all.row_forces[model.layout().joints[index].rows.clone()];
+        let row_forces = &all.row_forces[model.layout().joints[index].rows.range()];
         if let Some(constraint) = item.constraint() {
             let mut entries = vec![[0.0; 6]; bodies.len() * row_forces.len()];
             let mut jacobian = Jacobian::new(&mut entries, row_forces.len());

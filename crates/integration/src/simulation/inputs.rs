@@ -119,13 +119,13 @@ impl Simulation {
             self.driven_coordinate(coordinate.into(), finite("the effort", [&effort]), |state| {
                 state.effort != effort
             })?;
-        self.state.variables.coordinates[index].effort = effort;
+        self.state.variables.coordinate_mut(index).effort = effort;
         Ok(())
     }
 
     /// The force or torque that was set on a coordinate.
     pub fn effort(&self, coordinate: impl Into<CoordinateId>) -> Result<f64, Error> {
-        Ok(self.state.variables.coordinates[self.model().locate(coordinate.into())?.1].effort)
+        Ok(self.state.variables.coordinate(self.model().locate(coordinate.into())?.1).effort)
     }
 
     /// Sets or removes a coordinate's implicit PD drive, until it is set again.
@@ -137,13 +137,13 @@ impl Simulation {
         let check = drive.map_or(Ok(()), |drive| drive.validate());
         let index =
             self.driven_coordinate(coordinate.into(), check, |state| state.drive != drive)?;
-        self.state.variables.coordinates[index].drive = drive;
+        self.state.variables.coordinate_mut(index).drive = drive;
         Ok(())
     }
 
     /// A coordinate's drive.
     pub fn drive(&self, coordinate: impl Into<CoordinateId>) -> Result<Option<Drive>, Error> {
-        Ok(self.state.variables.coordinates[self.model().locate(coordinate.into())?.1].drive)
+        Ok(self.state.variables.coordinate(self.model().locate(coordinate.into())?.1).drive)
     }
 
     /// Readies a coordinate for an input if that `differs` from its present one. Returns its index.
@@ -155,7 +155,7 @@ impl Simulation {
     ) -> Result<usize, Error> {
         let (joint, index) = self.model().locate(id)?;
         about("coordinate", &self.model().coordinate(id)?.name, check)?;
-        if differs(&self.state.variables.coordinates[index]) {
+        if differs(&self.state.variables.coordinate(index)) {
             self.track_rows(joint)?;
             self.state.wake_joint(joint);
         }
@@ -174,9 +174,11 @@ impl Simulation {
         for (term, _) in item.terms() {
             self.track_rows(model.locate(*term)?.0)?;
         }
-        for (k, index) in model.layout().joints[joint].coordinates.clone().enumerate() {
+        for (k, index) in model.layout().joints[joint].coordinates.range().enumerate() {
             self.state.variables.values[index] =
                 self.coordinate(id.coordinate(k))? - item.coordinates[k].offset;
+            // A step must find its entry there.
+            self.state.variables.coordinate_mut(index);
         }
         self.state.driven[joint] = true;
         self.partition.is_stale = true;

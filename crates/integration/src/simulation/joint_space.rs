@@ -104,7 +104,7 @@ impl Simulation {
         let model = self.model();
         let mut space = vec![None; model.layout().coordinate_count];
         for branch in model.branches() {
-            for (k, index) in model.layout().joints[branch.joint].coordinates.clone().enumerate() {
+            for (k, index) in model.layout().joints[branch.joint].coordinates.range().enumerate() {
                 let id = model.parts().joints.handle(branch.joint).coordinate(k);
                 space[index] = Some((self.coordinate(id)?, self.rate(id)?));
             }
@@ -133,7 +133,7 @@ impl Simulation {
         let model = self.model().clone();
         for &branch in model.branches() {
             let joint = &model.parts().joints.items[branch.joint];
-            let coordinates = model.layout().joints[branch.joint].coordinates.clone();
+            let coordinates = model.layout().joints[branch.joint].coordinates.range();
             let (all, mut rates) = (&mut self.state.variables, Vector6::zeros());
             for (k, index) in coordinates.clone().enumerate() {
                 let (value, rate) = space[index].unwrap_or_default();

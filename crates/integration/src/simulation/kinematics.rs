@@ -164,7 +164,7 @@ impl Simulation {
     pub(super) fn context(&self, joint: usize) -> Context<'_> {
         let (all, layout) = (&self.state.variables, self.model().layout());
         Context::new(&all.poses, layout.bodies_of(joint))
-            .with_last_coordinates(&all.values[layout.joints[joint].coordinates.clone()])
+            .with_last_coordinates(&all.values[layout.joints[joint].coordinates.range()])
             .with_time(all.time, 0.0)
     }
 }

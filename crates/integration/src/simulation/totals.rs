@@ -45,7 +45,7 @@ impl Simulation {
     pub fn energy(&self) -> Energy {
         let (model, all) = (self.model(), &self.state.variables);
         let mut energy = self.sum_bodies(0..all.poses.len()).energy;
-        for ((id, item), state) in model.coordinates().zip(&all.coordinates) {
+        for (index, (id, item)) in model.coordinates().enumerate() {
             if item.stiffness > 0.0 {
                 let stretch = self.coordinate(id).map_or(0.0, |q| item.stretch(q));
                 energy.potential += 0.5 * item.stiffness * stretch * stretch;
@@ -53,7 +53,7 @@ impl Simulation {
             if item.armature > 0.0 {
                 let is_known = self.state.flags.rates_known && !self.state.flags.struck;
                 let rate = if is_known {
-                    state.rate
+                    all.coordinate(index).rate
                 } else {
                     self.rate_with(id, self.energy_velocities()).unwrap_or(0.0)
                 };

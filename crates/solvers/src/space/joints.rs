@@ -1,27 +1,11 @@
 //! The equality rows of rigid bodies, solved directly.
 
-use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution};
+use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution, with_row_count};
 
 use super::layout::{Layout, NO_TILE};
 use super::rows::Rows;
 use super::strips::Strips;
 use crate::linear::simd::{Lanes, Simd, ZERO, ZERO_TILE, vectorized};
-
-/// Runs a block in which the constant `N` is a group's number of rows, so that its loops unroll.
-macro_rules! with_row_count {
-    ($group:ident, |$n:ident| $body:block) => {
-        with_row_count!($group, $n, $body, 3, 5, 6, 4, 1, 2)
-    };
-    ($group:ident, $n:ident, $body:block, $($count:literal),*) => {
-        match $group.rows().end - $group.rows().start {
-            $($count => {
-                const $n: usize = $count;
-                $body
-            })*
-            _ => {}
-        }
-    };
-}
 
 /// The factors of the equality rows. Inequality rows are ignored.
 #[derive(Default)]
@@ -101,7 +85,7 @@ impl Joints {
         let (mut worst, mut total, mut label) = ((ZERO, ZERO), ZERO, ZERO);
         for group in problem.groups() {
             if matches!(group.law(), Law::Equality) {
-                with_row_count!(group, |N| {
+                with_row_count!(group.rows().len(), |N| {
                     let mut sums = [ZERO_TILE; 2];
                     for (body, block) in system.sized_blocks::<N>(group) {
                         for (sum, rows) in sums.iter_mut().zip(block.chunks(3)) {
@@ -188,7 +172,7 @@ impl Joints {
                 if !matches!(group.law(), Law::Equality) {
                     continue;
                 }
-                with_row_count!(group, |N| {
+                with_row_count!(group.rows().len(), |N| {
                     let mut change = [ZERO; 2];
                     let own = &mut impulses[group.rows().start..group.rows().start + N];
                     for (change, own) in change.iter_mut().zip(own.chunks_mut(3)) {

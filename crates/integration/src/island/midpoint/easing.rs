@@ -69,26 +69,26 @@ impl Island {
             bodies.len() > 1 && bodies.iter().all(|&body| (body as usize) < moving)
         };
         self.plan.bodies.len() == moving
-            && self.plan.joints.iter().all(|joint| is_inner(&self.plan.slots[joint.slots.clone()]))
+            && self.plan.joints.iter().all(|joint| is_inner(&self.plan.slots[joint.slots.range()]))
             && self.contacts.iter().all(|contact| is_inner(&contact.bodies))
     }
 
     fn balance(&self) -> Balance {
         let parts = || {
-            self.plan.inertials.iter().zip(&self.now.poses).map(|(inertial, pose)| {
+            self.plan.inertials().zip(&self.now.poses).map(|(inertial, pose)| {
                 let inertia = world_inertia(&(pose.rotation() * inertial.axes), &inertial.moments);
                 MassProperties::new(inertial.mass, *pose.center(), inertia)
             })
         };
         let (whole, rigid, angular_momentum) = (parts().sum(), Twist::ZERO, Vec3::zeros());
         let mut sums = Balance { whole, rigid, angular_momentum, kinetic: 0.0, potential: 0.0 };
-        for (body, part) in parts().enumerate() {
+        for (body, (part, inertial)) in parts().zip(self.plan.inertials()).enumerate() {
             let (velocity, arm) = (&self.now.velocities[body], part.center - sums.whole.center);
             sums.rigid.linear += velocity.linear * (part.mass / sums.whole.mass);
             sums.angular_momentum +=
                 part.inertia * velocity.angular + arm.cross(&velocity.linear) * part.mass;
             sums.kinetic += part.kinetic_energy(velocity);
-            sums.potential -= part.mass * self.plan.inertials[body].gravity.dot(&part.center);
+            sums.potential -= part.mass * inertial.gravity.dot(&part.center);
         }
         sums.rigid.angular = sums.spin_for(&sums.angular_momentum);
         for (k, planned) in self.plan.coordinates.iter().enumerate() {

@@ -66,7 +66,7 @@ impl Island {
             return 0.0;
         }
         let gravity =
-            |k: usize| self.plan.inertials.get(contact.bodies[k] as usize).map(|body| body.gravity);
+            |k: usize| self.plan.inertial(contact.bodies[k] as usize).map(|body| body.gravity);
         let closing = contact
             .rows
             .normal()
@@ -121,12 +121,12 @@ impl Island {
             {
                 if state.forces[part as usize] != 0.0 {
                     let rows = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
-                    let bias = -self.known_rates(&rows)[0];
-                    self.system.push(
+                    let bias = -self.known_rates::<1>(&rows)[0];
+                    self.system.push_row(
                         Source::Coordinate(coordinate as u32, part),
                         law,
-                        &[bias],
-                        &[0.0],
+                        bias,
+                        0.0,
                         &rows,
                     )?;
                     impulses.push(h * state.forces[part as usize]);
@@ -223,36 +223,7 @@ impl Island {
         self.take_velocities();
         self.now.velocities.clone_from(&self.trial.velocities);
         self.record_rates();
-        let (now, system) = (&mut self.now, &self.system);
-        for (group, source) in system.problem.groups().iter().zip(&system.sources) {
-            let impulses = &system.solution.impulses[group.rows()];
-            match *source {
-                Source::Joint { joint, first_row, locked } => {
-                    let (locked, passive) = impulses.split_at(locked as usize);
-                    now.row_forces[first_row as usize..]
-                        .iter_mut()
-                        .zip(locked)
-                        .for_each(|(f, p)| *f += p / h);
-                    let states =
-                        &mut now.coordinates[self.plan.joints[joint as usize].coordinates.clone()];
-                    states
-                        .iter_mut()
-                        .zip(passive)
-                        .for_each(|(q, p)| q.forces[Part::Passive as usize] += p / h);
-                }
-                Source::Coordinate(k, Part::Passive) => {
-                    now.coordinates[k as usize].forces[Part::Passive as usize] += impulses[0] / h
-                }
-                Source::Coordinate(k, part) => {
-                    now.coordinates[k as usize].forces[part as usize] = impulses[0] / h
-                }
-                Source::Contact(k) => {
-                    let contact = &mut self.contacts[k as usize];
-                    contact.wrench = contact.rows.wrench(impulses) * (1.0 / h);
-                }
-                Source::Actuator(_) => {}
-            }
-        }
+        self.add_forces(h);
         self.record_outcome();
     }
 }

@@ -52,7 +52,7 @@ pub(super) struct Midpoint {
     /// Halfway between the start and the trial.
     poses: Vec<BodyPose>,
     /// φ at the start.
-    start_errors: Vec<f64>,
+    pub start_errors: Vec<f64>,
     /// The last step's forces. Each pass overwrites the island's with its own.
     last_forces: (Vec<f64>, Vec<CoordinateState>, Vec<ActuatorState>, Vec<Wrench>),
     /// The last pass's change of the velocities, with turning scaled by the radius of gyration.
@@ -100,7 +100,7 @@ impl Island {
     pub fn assemble_midpoint(&mut self, h: f64) -> Result<(), Error> {
         self.require_phase(Phase::Started, "assemble_midpoint")?;
         self.find_middle_poses();
-        self.linearize_at(At::Between(h));
+        self.linearize(At::Between(h));
         self.add_midpoint_bodies(h)?;
         self.add_midpoint_rows(h)?;
         self.warm_start(h);
@@ -122,7 +122,7 @@ impl Island {
         self.require_phase(Phase::Assembled, "advance_midpoint")?;
         let solved = self.system.solution.velocities.as_chunks::<6>().0;
         self.midpoint.change.clear();
-        for (body, (inertial, solved)) in self.plan.inertials.iter().zip(solved).enumerate() {
+        for (body, (inertial, solved)) in self.plan.inertials().zip(solved).enumerate() {
             let change = Twist::from(*solved) - self.trial.velocities[body];
             let turn = change.angular * (inertial.moments.max() / inertial.mass).sqrt();
             self.midpoint.change.extend(change.linear.iter().chain(&turn));
@@ -135,7 +135,7 @@ impl Island {
         self.move_by_mean(h);
         let change = self.midpoint.change.iter().fold(0.0, |most, x| x.abs().max(most));
         let explained = self.last_solve.residual.value.min(LARGEST_RESIDUAL);
-        let gap = self.gap_of(|row| self.open_error(row)).largest() / self.gap_tolerance(h);
+        let gap = self.open_gap() / self.gap_tolerance(h);
         let multiple = gap.max(change / self.settled_change(h).max(explained));
         self.midpoint.phase = Phase::Advanced;
         Ok(if self.overran_stop(h) { multiple.max(OVERRUN) } else { multiple })
@@ -156,8 +156,7 @@ impl Island {
     /// friction took an impulse, it then solves for the velocities after the impact.
     pub fn commit_midpoint(&mut self, h: f64) -> Result<(), Error> {
         self.require_phase(Phase::Advanced, "commit_midpoint")?;
-        let open = self.gap_of(|row| self.open_error(row));
-        if open.largest() > self.gap_tolerance(h) {
+        if self.open_gap() > self.gap_tolerance(h) {
             self.flag(Status::IterationLimit);
         }
         self.record_outcome();
@@ -252,7 +251,7 @@ impl Island {
             island.sum_loads()
         });
         self.system.clear();
-        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+        for (body, inertial) in self.plan.inertials().enumerate() {
             let (start, velocity) = (self.now.poses[body].rotation(), &self.now.velocities[body]);
             let momentum = |spin: Vec3| {
                 inertial.axes * inertial.moments.component_mul(&inertial.axes.tr_mul(&spin))
@@ -282,7 +281,7 @@ impl Island {
     /// step cannot tell velocities apart as finely as a long one.
     fn settled_change(&self, h: f64) -> f64 {
         let (mut speed, mut reach) = (0.0_f64, 0.0_f64);
-        for (body, inertial) in self.plan.inertials.iter().enumerate() {
+        for (body, inertial) in self.plan.inertials().enumerate() {
             let (velocity, radius) =
                 (&self.trial.velocities[body], (inertial.moments.max() / inertial.mass).sqrt());
             speed = speed.max(velocity.linear.amax() + radius * velocity.angular.amax());

@@ -1,12 +1,13 @@
 //! The rows of one pass of the midpoint rule. Each asks for the rate that it has at the trial, less
 //! what the trial misses.
 
-use linkwork_assembly::{Law, MAX_GROUP_ROWS};
-use linkwork_constraints::{BodyPose, Unit};
+use linkwork_assembly::Law;
+use linkwork_constraints::BodyPose;
 
 use crate::island::Island;
 use crate::island::assemble::STOPS;
-use crate::island::system::{Rows, Source};
+use crate::island::joint_rows::Purpose;
+use crate::island::system::Source;
 use crate::model::Tracking;
 use crate::state::Part;
 use crate::{Coordinate, Error};
@@ -27,10 +28,10 @@ struct Travel {
 impl Island {
     pub(super) fn add_midpoint_rows(&mut self, h: f64) -> Result<(), Error> {
         for index in 0..self.plan.joints.len() {
-            self.add_locked_rows(index, h)?;
+            self.add_joint_rows(index, h, Purpose::Midpoint)?;
             let joint = &self.plan.joints[index];
             if joint.tracking >= Tracking::Rows {
-                let coordinates = joint.coordinates.clone();
+                let coordinates = joint.coordinates.range();
                 self.measure_travel(index, h);
                 let count = coordinates.len();
                 for (k, coordinate) in coordinates.enumerate() {
@@ -54,46 +55,10 @@ impl Island {
         self.system.prepare(self.solver.as_ref())
     }
 
-    fn add_locked_rows(&mut self, index: usize, h: f64) -> Result<(), Error> {
-        let (joint, moving) = (&self.plan.joints[index], self.plan.moving());
-        let (slots, stride) = (&self.plan.slots[joint.slots.clone()], joint.rows.len());
-        for first in (0..stride).step_by(MAX_GROUP_ROWS) {
-            let (count, first_row) = (MAX_GROUP_ROWS.min(stride - first), joint.rows.start + first);
-            let rows = Rows {
-                slots,
-                entries: &self.jacobians[joint.entries()],
-                stride,
-                rows: first..first + count,
-            };
-            let mut bias = rows.rates(&self.trial.velocities, 0..moving);
-            for (k, row) in (first_row..first_row + count).enumerate() {
-                if self.plan.units[row] == Unit::Velocity {
-                    let error = 0.5 * (self.midpoint.start_errors[row] + self.trial.errors[row]);
-                    bias[k] = -error - self.known_rates(&rows)[k];
-                } else {
-                    bias[k] -= self.open_error(row) / h;
-                }
-            }
-            let source = Source::Joint {
-                joint: index as u32,
-                first_row: first_row as u32,
-                locked: count as u32,
-            };
-            self.system.push(
-                source,
-                Law::Equality,
-                &bias[..count],
-                &[0.0; MAX_GROUP_ROWS][..count],
-                &rows,
-            )?;
-        }
-        Ok(())
-    }
-
     /// Leaves in the midpoint's numbers each part of [`Travel`] in turn, for a joint's coordinates.
     fn measure_travel(&mut self, index: usize, h: f64) {
         let joint = &self.plan.joints[index];
-        let (range, count) = (joint.coordinates.clone(), joint.coordinates.len());
+        let (range, count) = (joint.coordinates.range(), joint.coordinates.len());
         let (planned, states) =
             (&self.plan.coordinates[range.clone()], &self.now.coordinates[range.clone()]);
         let (start, end) = (&self.now.values[range.clone()], &self.trial.values[range]);
@@ -163,14 +128,14 @@ impl Island {
         let grip = h * self.plan.coordinates[coordinate].properties.friction;
         if grip > 0.0 {
             let (law, bias) =
-                (Law::Bounded { lower: -grip, upper: grip }, -self.known_rates(&rows)[0]);
-            self.system.push(source(Part::Friction), law, &[bias], &[0.0], &rows)?;
+                (Law::Bounded { lower: -grip, upper: grip }, -self.known_rates::<1>(&rows)[0]);
+            self.system.push_row(source(Part::Friction), law, bias, 0.0, &rows)?;
         }
         for (stop, part) in STOPS {
             if self.is_in_reach(coordinate, stop, h) {
-                let rate = rows.rates(&self.trial.velocities, 0..self.plan.moving())[0];
+                let rate = self.guessed_rates::<1>(&rows)[0];
                 let bias = rate - stop.inward() * self.trial_clearance(coordinate, stop) / h;
-                self.system.push(source(part), stop.law(), &[bias], &[0.0], &rows)?;
+                self.system.push_row(source(part), stop.law(), bias, 0.0, &rows)?;
             }
         }
         Ok(())
@@ -200,7 +165,7 @@ impl Island {
     /// J̄ v̄ of a coordinate.
     fn trial_rate(&self, coordinate: usize) -> f64 {
         let row = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
-        row.rates(&self.trial.velocities, 0..usize::MAX)[0]
+        row.rates::<1>(&self.trial.velocities)[0]
     }
 
     /// Adds a force that is `force` at the trial, and falls by `slope` as the mean rate grows.
@@ -229,7 +194,7 @@ impl Island {
             let index = self.plan.tracked[tracked];
             if self.plan.joints[index].tracking >= Tracking::Rows {
                 self.measure_travel(index, h);
-                let states = &mut self.now.coordinates[self.plan.joints[index].coordinates.clone()];
+                let states = &mut self.now.coordinates[self.plan.joints[index].coordinates.range()];
                 for (state, mean) in states.iter_mut().zip(&self.midpoint.numbers) {
                     state.rate = 2.0 * mean - state.rate;
                 }
