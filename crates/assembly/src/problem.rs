@@ -1,5 +1,6 @@
 //! The problem that a solver sees.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 
 use linkwork_math::Twist;
@@ -231,7 +232,7 @@ impl Problem {
         expect_len("compliance", compliance.len(), bias.len())?;
         with_row_count!(bias.len(), |N| {
             let (bias, compliance) = (bias.as_chunks().0[0], compliance.as_chunks().0[0]);
-            let blocks = blocks.into_iter().map(|(body, block)| (body, block.try_into().ok()));
+            let blocks = blocks.into_iter().map(|(body, block)| (body, block.as_array::<N>()));
             self.add_blocks::<N>(law, bias, compliance, blocks)
         })
     }
@@ -244,7 +245,7 @@ impl Problem {
         law: Law,
         bias: [f64; N],
         compliance: [f64; N],
-        blocks: impl Iterator<Item = (usize, [[f64; 6]; N])>,
+        blocks: impl Iterator<Item = (usize, impl Borrow<[[f64; 6]; N]>)>,
     ) -> Result<usize, ProblemError> {
         law.check(N)?;
         self.add_blocks(law, bias, compliance, blocks.map(|(body, block)| (body, Some(block))))
@@ -257,7 +258,7 @@ impl Problem {
         law: Law,
         bias: [f64; N],
         compliance: [f64; N],
-        blocks: impl Iterator<Item = (usize, Option<[[f64; 6]; N]>)>,
+        blocks: impl Iterator<Item = (usize, Option<impl Borrow<[[f64; 6]; N]>>)>,
     ) -> Result<usize, ProblemError> {
         let Form::Bodies(system) = &mut self.form else { return Err(has_no_bodies()) };
         let (first_body, first_entry) = (system.touched.len(), system.entries.len());
@@ -269,13 +270,14 @@ impl Problem {
                 system.entries.truncate(first_entry);
                 return Err(bad_block(body, N));
             };
+            let block = block.borrow();
             if !is_equality {
                 for k in 0..N {
                     scale[k] += dot(&block[k], &mass.response(&block[k]));
                 }
             }
             system.touched.push(body as u32);
-            system.entries.extend_from_slice(&block);
+            system.entries.extend(block.iter().copied());
         }
         let place = [first_body, system.touched.len() - first_body, first_entry];
         self.push_rows(law, &bias, &compliance, place);

@@ -12,6 +12,7 @@ mod simulation;
 mod snapshot;
 mod span;
 mod state;
+mod torque;
 
 pub use batch::Batch;
 pub use error::Error;

@@ -177,8 +177,15 @@ fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
             BodyPose::from_center(center, Quat::new_unchecked(orientation), body.mass.center);
         let velocity = &mut all.velocities[index];
         codec.numbers(
-            velocity.linear.iter_mut().chain(&mut velocity.angular).chain(&mut all.torques[index]),
+            velocity
+                .linear
+                .iter_mut()
+                .chain(&mut velocity.angular)
+                .chain(&mut all.torques[index].last),
         )?;
+        for difference in all.torques[index].differences.as_flattened_mut() {
+            *difference = f32::from_bits(codec.word(difference.to_bits().into())? as u32);
+        }
     }
     codec.optional(&mut all.applied, bodies.len())?;
     all.applied.iter_mut().try_for_each(|wrench| codec.wrench(wrench))?;

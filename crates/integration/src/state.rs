@@ -3,6 +3,7 @@
 use linkwork_constraints::{BodyPose, Drive};
 use linkwork_math::{Twist, Vec3, Wrench};
 
+use crate::torque::Torque;
 use crate::{BodyId, ColliderId, Model};
 
 /// A point at which two colliders touch, or may touch within the step.
@@ -72,8 +73,7 @@ pub(crate) struct Variables {
     pub poses: Vec<BodyPose>,
     /// Of the centres of mass.
     pub velocities: Vec<Twist>,
-    /// The last step's net torque on each body in its principal axes, which predicts the next.
-    pub torques: Vec<Vec3>,
+    pub torques: Vec<Torque>,
     /// Loads that the user applied for the next step, about the centres of mass. May be empty.
     pub applied: Vec<Wrench>,
     /// The last step's force of each locked row.
@@ -145,7 +145,7 @@ impl State {
             time: 0.0,
             poses,
             velocities: bodies.iter().map(at_center).collect(),
-            torques: vec![Vec3::zeros(); bodies.len()],
+            torques: vec![Torque::default(); bodies.len()],
             applied: Vec::new(),
             row_forces: vec![0.0; layout.row_count],
             values: vec![0.0; layout.coordinate_count],

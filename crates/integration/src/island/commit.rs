@@ -70,8 +70,8 @@ impl Island {
                 return Err(self.non_finite(body));
             }
             let spin = inertial.in_principal_axes(&self.now.poses[body], &velocity.angular);
-            self.now.torques[body] =
-                (inertial.moments.component_mul(&spin) - self.momenta[body]) * (1.0 / h);
+            self.now.torques[body]
+                .record((inertial.moments.component_mul(&spin) - self.momenta[body]) * (1.0 / h));
             self.now.velocities[body] = velocity;
         }
         self.record_rates();

@@ -63,7 +63,7 @@ impl Island {
     }
 
     /// Adds `N` of a joint's locked rows, from its row `first` on.
-    #[inline(always)]
+    #[inline(never)]
     fn add_locked_rows<const N: usize>(
         &mut self,
         index: usize,
@@ -81,6 +81,7 @@ impl Island {
 
     /// Adds a joint's locked and passive rows as one group of `N`, which saves the solver a block.
     /// Returns whether it did, which needs a passive row on every coordinate.
+    #[inline(never)]
     fn add_packed_rows<const N: usize>(
         &mut self,
         index: usize,

@@ -21,7 +21,7 @@ pub enum Inertia {
 
 impl Island {
     /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
-    /// The trial velocities become a guess at the solution: as if the last step's torques went on.
+    /// The trial velocities become a guess at the solution: as if the last steps' torques went on.
     pub fn predict(&mut self, h: f64, inertia: Inertia) -> Result<(), Error> {
         let has_loads = self.sum_loads();
         let is_stiffened = inertia == Inertia::Stiffened && !self.plan.units.is_empty();
@@ -39,7 +39,7 @@ impl Island {
                 gyroscopic_step(
                     inertial,
                     &inertial.in_principal_axes(pose, &velocity.angular),
-                    &(torque * h),
+                    &(torque.last * h),
                     h,
                 )
             },
@@ -49,8 +49,8 @@ impl Island {
         for (body, inertial) in self.plan.inertials().enumerate() {
             let axes = inertial.world_axes(&self.now.poses[body]);
             let (velocity, momentum) = (&self.now.velocities[body], self.momenta[body]);
-            let guess =
-                (momentum + self.now.torques[body] * h).component_mul(&inertial.inverse_moments);
+            let guess = (momentum + self.now.torques[body].expected() * h)
+                .component_mul(&inertial.inverse_moments);
             self.trial.velocities[body] = Twist::new(velocity.linear, axes * guess);
 
             let mut tensor = world_inertia(&axes, &inertial.moments);

@@ -117,7 +117,7 @@ impl System {
         }
         let moving = self.problem.free_velocities().len() / 6;
         let blocks = rows.sized_blocks::<N>().filter(|(body, _)| *body < moving);
-        let blocks = blocks.map(|(body, block)| (body, *block));
+
         self.problem.add_sized_group(law, bias, compliance, blocks)?;
         self.sources.push(source);
         Ok(())

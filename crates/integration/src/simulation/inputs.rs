@@ -105,7 +105,7 @@ impl Simulation {
         pose.rotation.renormalize_fast();
         all.poses[index] = BodyPose::new(&pose, center);
         all.velocities[index] = velocity.shifted(&(pose.rotation * center));
-        all.torques[index] = Vec3::zeros();
+        all.torques[index] = Default::default();
     }
 
     /// Sets the force or torque on a coordinate, until it is set again. It acts as +τ on the child

@@ -1,7 +1,7 @@
 //! Setting the state through the coordinates of the joint tree.
 
 use linkwork_constraints::{BodyPose, Jacobian};
-use linkwork_math::{Pose, Twist, Vec3};
+use linkwork_math::{Pose, Twist};
 use nalgebra::{Matrix6, Vector6};
 
 use super::Simulation;
@@ -149,7 +149,7 @@ impl Simulation {
                 * if branch.slot == 1 { relative } else { relative.inverse() };
             pose.rotation.renormalize_fast();
             all.poses[to] = BodyPose::new(&pose, model.parts().bodies.items[to].mass.center);
-            all.torques[to] = Vec3::zeros();
+            all.torques[to] = Default::default();
             let carried =
                 all.velocities[from].shifted(&(all.poses[to].center() - all.poses[from].center()));
             self.state.variables.velocities[to] = carried + self.relative_velocity(branch, &rates);

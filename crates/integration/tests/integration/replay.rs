@@ -169,7 +169,7 @@ fn a_version_1_snapshot_opens_whole() {
     assert_eq!((simulation.steps(), simulation.effort(joint).unwrap()), (120, 0.25));
     assert_eq!(simulation.drive(joint).unwrap(), Some(Drive::position(0.5, 30.0, 4.0)));
     assert_near(simulation.activations().sum(), 1.0, 1e-12);
-    assert_near(simulation.coordinate(joint).unwrap(), 0.813_640_387_805_883, 1e-12);
+    assert_near(simulation.coordinate(joint).unwrap(), 0.813_640_387_757_425_6, 1e-12);
     assert_near(simulation.contact_wrench(cube).unwrap().force.z, 2.0 * G, 1e-6);
     // The snapshot holds a force that lifts the box's weight for one step.
     simulation.step().unwrap();

@@ -169,7 +169,7 @@ impl Island {
                 self.trial.velocities[body].linear * 2.0 - self.now.velocities[body].linear;
             let angular = self.trial.poses[body].rotation() * self.end_spin(body);
             self.now.velocities[body] = Twist::new(linear, angular);
-            self.now.torques[body] = Vec3::zeros();
+            self.now.torques[body] = Default::default();
         }
         self.reflect_rates(h);
         for (planned, state) in self.plan.actuators.iter().zip(&mut self.now.actuators) {
