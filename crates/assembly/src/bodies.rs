@@ -2,7 +2,7 @@
 
 use linkwork_math::{Mat3, Vec3};
 
-use crate::{Group, ProblemError};
+use crate::{Group, ProblemError, with_row_count};
 
 /// One 6 × 6 block of M, diag(m E, I), with its inverse. World axes, about the centre of mass.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,19 +120,7 @@ impl BodySystem {
         &self.entries
     }
 
-    /// out += J v over a group's rows.
-    #[inline]
-    pub(crate) fn add_row_velocities(&self, group: &Group, velocities: &[f64], out: &mut [f64]) {
-        let velocities = velocities.as_chunks::<6>().0;
-        for (body, block) in self.blocks(group) {
-            let velocity = &velocities[body];
-            for (u, row) in out.iter_mut().zip(block) {
-                *u += dot(row, velocity);
-            }
-        }
-    }
-
-    /// J v over a group of N rows, with the bits of [`add_row_velocities`](Self::add_row_velocities).
+    /// J v over a group of N rows.
     #[inline(always)]
     pub(crate) fn row_speeds<const N: usize>(&self, group: &Group, velocities: &[f64]) -> [f64; N] {
         let (velocities, mut speeds) = (velocities.as_chunks::<6>().0, [0.0; N]);
@@ -149,14 +137,18 @@ impl BodySystem {
     #[inline]
     pub(crate) fn apply(&self, group: &Group, impulses: &[f64], velocities: &mut [f64]) {
         let velocities = velocities.as_chunks_mut::<6>().0;
-        for (body, block) in self.blocks(group) {
-            let mut total = [0.0; 6];
-            for (p, row) in impulses.iter().zip(block) {
-                (0..6).for_each(|k| total[k] += row[k] * p);
+        with_row_count!(group.rows().len(), |N| {
+            let impulses: [f64; N] = std::array::from_fn(|k| *impulses.get(k).unwrap_or(&0.0));
+            for (body, block) in self.sized_blocks::<N>(group) {
+                let mut total = block[0].map(|j| j * impulses[0]);
+                for (p, row) in impulses.iter().zip(block).skip(1) {
+                    (0..6).for_each(|k| total[k] += row[k] * p);
+                }
+                let (change, velocity) =
+                    (self.masses[body].response(&total), &mut velocities[body]);
+                (0..6).for_each(|k| velocity[k] += change[k]);
             }
-            let change = self.masses[body].response(&total);
-            (0..6).for_each(|k| velocities[body][k] += change[k]);
-        }
+        });
     }
 
     /// out += the diagonal of J M⁻¹ Jᵀ over a group's rows.

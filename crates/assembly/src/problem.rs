@@ -163,7 +163,7 @@ impl Problem {
         expect_len("compliance", compliance.len(), self.row_count())?;
         self.compliance.copy_from_slice(compliance);
         for group in self.groups.iter().filter(|group| group.law != Law::Equality) {
-            let diagonal = self.diagonal(group);
+            let diagonal = self.compute_diagonal(group);
             self.scale[group.rows()].copy_from_slice(&diagonal[..group.rows().len()]);
         }
         Ok(self)
@@ -181,7 +181,7 @@ impl Problem {
             let bias = &bias[self.bias.len()..][..rows];
             self.push_rows(law, bias, &[0.0; MAX_GROUP_ROWS][..rows], [0; 3]);
             if law != Law::Equality {
-                let scale = self.diagonal(&self.groups[self.groups.len() - 1]);
+                let scale = self.compute_diagonal(&self.groups[self.groups.len() - 1]);
                 self.push_scale(&scale[..rows]);
             }
         }
@@ -407,7 +407,13 @@ impl Problem {
         let mut u = [0.0; MAX_GROUP_ROWS];
         let v = &solution.velocities;
         match &self.form {
-            Form::Bodies(system) => system.add_row_velocities(group, v, &mut u),
+            Form::Bodies(system) => {
+                return with_row_count!(group.rows().len(), |N| {
+                    u[..N]
+                        .copy_from_slice(&self.sized_row_velocities::<N>(system, group, solution));
+                    u
+                });
+            }
             Form::Sparse(system) => {
                 u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = system.row_times(row, v));
             }
@@ -419,9 +425,36 @@ impl Problem {
         u
     }
 
+    /// The same for a group of `N` rows among rigid bodies.
+    #[inline(always)]
+    pub(crate) fn sized_row_velocities<const N: usize>(
+        &self,
+        system: &BodySystem,
+        group: &Group,
+        solution: &Solution,
+    ) -> [f64; N] {
+        let mut u = system.row_speeds::<N>(group, &solution.velocities);
+        let rows = group.rows().start..group.rows().start + N;
+        let (c, p, b) =
+            (&self.compliance[rows.clone()], &solution.impulses[rows.clone()], &self.bias[rows]);
+        for k in 0..N {
+            u[k] += c[k] * p[k] - b[k];
+        }
+        u
+    }
+
     /// The diagonal of J M⁻¹ Jᵀ + C over a group's rows, padded with zeros.
     #[inline]
     pub fn diagonal(&self, group: &Group) -> [f64; MAX_GROUP_ROWS] {
+        let mut w = [0.0; MAX_GROUP_ROWS];
+        if group.law != Law::Equality {
+            w.iter_mut().zip(&self.scale[group.rows()]).for_each(|(w, scale)| *w = *scale);
+            return w;
+        }
+        self.compute_diagonal(group)
+    }
+
+    fn compute_diagonal(&self, group: &Group) -> [f64; MAX_GROUP_ROWS] {
         let mut w = [0.0; MAX_GROUP_ROWS];
         w.iter_mut().zip(&self.compliance[group.rows()]).for_each(|(w, c)| *w = *c);
         match &self.form {

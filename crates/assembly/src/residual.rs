@@ -17,17 +17,28 @@ impl Problem {
     /// The largest of |w (p − project(p − u / w))| over all rows, with w the row's
     /// [diagonal](Self::diagonal) (the mean over a friction disc). That is |u| on a row that holds.
     pub fn residual(&self, solution: &Solution) -> Residual {
-        self.measure(solution, |_| ())
+        self.measure(solution, |_| true, |_| ())
+    }
+
+    /// The [residual](Self::residual) of the groups that are not equalities.
+    #[doc(hidden)]
+    pub fn inequality_residual(&self, solution: &Solution) -> Residual {
+        self.measure(solution, |law| !matches!(law, Law::Equality), |_| ())
     }
 
     /// The [residual](Self::residual), leaving u = J v − b + C p of every row in `row_velocities`.
     pub fn evaluate(&self, solution: &Solution, row_velocities: &mut Vec<f64>) -> Residual {
         row_velocities.clear();
-        self.measure(solution, |u| row_velocities.extend_from_slice(u))
+        self.measure(solution, |_| true, |u| row_velocities.extend_from_slice(u))
     }
 
     #[inline]
-    fn measure(&self, solution: &Solution, mut visit: impl FnMut(&[f64])) -> Residual {
+    fn measure(
+        &self,
+        solution: &Solution,
+        counts: impl Fn(&Law) -> bool,
+        mut visit: impl FnMut(&[f64]),
+    ) -> Residual {
         let mut worst = Residual::default();
         if solution.impulses.len() != self.row_count()
             || solution.velocities.len() != self.free_velocities().len()
@@ -35,7 +46,9 @@ impl Problem {
             worst.value = f64::INFINITY;
             return worst;
         }
-        for (index, group) in self.groups().iter().enumerate() {
+        for (index, group) in
+            self.groups().iter().enumerate().filter(|(_, group)| counts(group.law()))
+        {
             let value = with_row_count!(group.rows().len(), |N| {
                 self.group_residual::<N>(group, solution, &mut visit)
             });
@@ -54,11 +67,9 @@ impl Problem {
         visit: &mut impl FnMut(&[f64]),
     ) -> f64 {
         let own = |values: &[f64]| values[group.rows().start..].as_chunks::<N>().0[0];
-        let impulses = own(&solution.impulses);
+
         let mut u: [f64; N] = if let Form::Bodies(system) = self.form() {
-            let speeds = system.row_speeds::<N>(group, &solution.velocities);
-            let (compliance, bias) = (own(self.compliance()), own(self.bias()));
-            std::array::from_fn(|k| speeds[k] + (compliance[k] * impulses[k] - bias[k]))
+            self.sized_row_velocities(system, group, solution)
         } else {
             let u = self.row_velocities(group, solution);
             std::array::from_fn(|k| u[k])
@@ -69,7 +80,7 @@ impl Problem {
             return f64::INFINITY;
         }
         if !matches!(group.law(), Law::Equality) {
-            discount_slack_rows(group.law(), impulses, own(&self.scale), &mut u);
+            discount_slack_rows(group.law(), own(&solution.impulses), own(&self.scale), &mut u);
         }
         u.iter().fold(0.0, |worst, e| if e.abs() > worst { e.abs() } else { worst })
     }

@@ -1,6 +1,6 @@
 //! Three-vectors and 3 × 3 tiles padded to four lanes, on the widest instructions at hand.
 //!
-//! Nothing here fuses a multiplication with an addition, so every processor gives the same bits.
+//! Every processor that fuses a multiplication with an addition gives the same bits.
 
 use std::ops::{Index, IndexMut};
 
@@ -30,6 +30,12 @@ impl Lanes {
             [x] => Self::new(x, 0.0, 0.0),
             [] => ZERO,
         }
+    }
+
+    /// Up to four numbers, padded with zeros.
+    #[inline(always)]
+    pub fn padded(values: &[f64]) -> Self {
+        values.first_chunk().map_or_else(|| Self::load(values), |four| Self(*four))
     }
 
     /// The inverse of [`load`](Self::load).
@@ -79,6 +85,12 @@ pub(crate) trait Simd: Copy {
     fn sub(self, a: Lanes, b: Lanes) -> Lanes;
     fn mul(self, a: Lanes, b: Lanes) -> Lanes;
 
+    /// sum + a b, lane by lane.
+    fn add_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes;
+
+    /// sum − a b, lane by lane.
+    fn sub_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes;
+
     /// The sum of each column.
     fn column_sums(self, a: &Tile) -> Lanes;
 
@@ -100,13 +112,46 @@ pub(crate) trait Simd: Copy {
     /// sum + a x.
     #[inline(always)]
     fn add_scaled(self, sum: Lanes, a: Lanes, x: f64) -> Lanes {
-        self.add(sum, self.scale(a, x))
+        self.add_product(sum, a, Lanes([x; 4]))
     }
 
     /// A x.
     #[inline(always)]
     fn times(self, a: &Tile, x: [f64; 3]) -> Lanes {
         self.add_scaled(self.add_scaled(self.scale(a[0], x[0]), a[1], x[1]), a[2], x[2])
+    }
+
+    /// sum + A x.
+    #[inline(always)]
+    fn add_times(self, sum: Lanes, a: &Tile, x: [f64; 3]) -> Lanes {
+        self.add_scaled(self.add_scaled(self.add_scaled(sum, a[0], x[0]), a[1], x[1]), a[2], x[2])
+    }
+
+    /// sum − A x.
+    #[inline(always)]
+    fn sub_times(self, sum: Lanes, a: &Tile, x: [f64; 3]) -> Lanes {
+        let sum = self.sub_product(sum, a[0], Lanes([x[0]; 4]));
+        self.sub_product(self.sub_product(sum, a[1], Lanes([x[1]; 4])), a[2], Lanes([x[2]; 4]))
+    }
+
+    /// sum −= A Bᵀ.
+    #[inline(always)]
+    fn sub_outer(self, sum: &mut Tile, a: &Tile, b: &Tile) {
+        *sum = [
+            self.sub_times(sum[0], a, [b[0][0], b[1][0], b[2][0]]),
+            self.sub_times(sum[1], a, [b[0][1], b[1][1], b[2][1]]),
+            self.sub_times(sum[2], a, [b[0][2], b[1][2], b[2][2]]),
+        ];
+    }
+
+    /// Adds each column of A, times x lane by lane, to that column of the sum.
+    #[inline(always)]
+    fn add_products(self, sum: &mut Tile, a: &Tile, x: Lanes) {
+        *sum = [
+            self.add_product(sum[0], a[0], x),
+            self.add_product(sum[1], a[1], x),
+            self.add_product(sum[2], a[2], x),
+        ];
     }
 
     /// A Bᵀ.
@@ -167,6 +212,21 @@ macro_rules! lanewise {
             }
 
             #[inline(always)]
+            fn add_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+                // Without an instruction for it, fusing would be many times slower.
+                if cfg!(any(target_arch = "aarch64", target_feature = "fma")) {
+                    Lanes(std::array::from_fn(|k| a[k].mul_add(b[k], sum[k])))
+                } else {
+                    self.add(sum, self.mul(a, b))
+                }
+            }
+
+            #[inline(always)]
+            fn sub_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+                self.add_product(sum, Lanes(a.0.map(|x| -x)), b)
+            }
+
+            #[inline(always)]
             fn abs(self, a: Lanes) -> Lanes {
                 Lanes(a.0.map(f64::abs))
             }
@@ -200,6 +260,18 @@ macro_rules! lanewise {
                 let mask = self.cmp_gt_f64x4(size, other);
                 let label = self.select_f64x4(mask, pulp::cast(a.1.0), pulp::cast(b.1.0));
                 (Lanes(pulp::cast(self.max_f64x4(size, other))), Lanes(pulp::cast(label)))
+            }
+
+            #[inline(always)]
+            fn add_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+                let (sum, a, b) = (pulp::cast(sum.0), pulp::cast(a.0), pulp::cast(b.0));
+                Lanes(pulp::cast(self.fma._mm256_fmadd_pd(a, b, sum)))
+            }
+
+            #[inline(always)]
+            fn sub_product(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+                let (sum, a, b) = (pulp::cast(sum.0), pulp::cast(a.0), pulp::cast(b.0));
+                Lanes(pulp::cast(self.fma._mm256_fnmadd_pd(a, b, sum)))
             }
 
             #[inline(always)]

@@ -1,35 +1,57 @@
 //! Solving with the factors of a [`TileMatrix`].
 
-use super::simd::{Lanes, Simd, ZERO_TILE};
+use super::simd::{Lanes, Simd, Tile, ZERO_TILE};
 use super::{Pattern, TileMatrix};
 
 impl TileMatrix {
     /// Overwrites a right-hand side with the solution.
     #[inline(always)]
     pub fn solve(&self, s: impl Simd, x: &mut [Lanes]) {
-        self.forward::<false>(s, x);
+        self.forward(s, x);
         self.backward(s, x);
     }
 
-    /// x ← L⁻¹ x. `SPARSE` skips zeros.
+    /// x ← L⁻¹ x.
     #[inline(always)]
-    pub fn forward<const SPARSE: bool>(&self, s: impl Simd, x: &mut [Lanes]) {
+    pub fn forward(&self, s: impl Simd, x: &mut [Lanes]) {
         let Pattern { column_start, rows, .. } = &self.pattern;
         let (lower, size) = (&self.lower[..rows.len()], x.len());
         let (pivots, ends, mut slot) = (&self.pivots[..size], &column_start[1..][..size], 0);
         for column in 0..size {
             let (b, pivot, end) = (x[column], &pivots[column], ends[column] as usize);
-            if SPARSE && b.is_zero() {
-                slot = end;
-                continue;
-            }
+
             let y = s.add_scaled(s.add_scaled(b, pivot.lower[0], b[0]), pivot.lower[1], b[1]);
             x[column] = y;
             slot += 1;
             while slot < end {
                 let target = &mut x[rows[slot] as usize];
-                *target = s.sub(*target, s.times(&lower[slot], [y[0], y[1], y[2]]));
+                *target = s.sub_times(*target, &lower[slot], [y[0], y[1], y[2]]);
                 slot += 1;
+            }
+        }
+    }
+
+    /// The same for four right-hand sides, one in each lane. Only the tiles marked in `filled` may
+    /// be other than zero, and it marks those that become so.
+    #[inline(always)]
+    pub fn forward_four(&self, s: impl Simd, x: &mut [Tile], filled: &mut [bool]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        let filled = &mut filled[..x.len()];
+        for column in 0..x.len() {
+            if !filled[column] {
+                continue;
+            }
+            let ([a, b, c], [first, second]) = (x[column], &self.pivots[column].lower);
+            let y = [
+                a,
+                s.add_scaled(b, a, first[1]),
+                s.add_scaled(s.add_scaled(c, a, first[2]), b, second[2]),
+            ];
+            x[column] = y;
+            let below = column_start[column] as usize + 1..column_start[column + 1] as usize;
+            for (tile, &row) in self.lower[below.clone()].iter().zip(&rows[below]) {
+                s.sub_outer(&mut x[row as usize], &y, tile);
+                filled[row as usize] = true;
             }
         }
     }
@@ -49,10 +71,9 @@ impl TileMatrix {
         let (pivots, diagonals) = (&self.pivots[..size], &column_start[..size]);
         for column in (0..size).rev() {
             let (pivot, mut sums) = (&pivots[column], ZERO_TILE);
+            // The nearest row comes last, since it is the last to be known.
             while slot > diagonals[column] as usize {
-                let (known, tile) = (x[rows[slot] as usize], &upper[slot]);
-                let terms = [s.mul(tile[0], known), s.mul(tile[1], known), s.mul(tile[2], known)];
-                s.add_tile(&mut sums, &terms);
+                s.add_products(&mut sums, &upper[slot], x[rows[slot] as usize]);
                 slot -= 1;
             }
             slot = slot.wrapping_sub(1);

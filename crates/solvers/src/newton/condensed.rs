@@ -62,13 +62,15 @@ impl Condensed {
                 break;
             }
             if !self.members.is_empty() || round > 0 {
-                if call.jointed && (is_first || round > 0) {
-                    joints.measure(problem, system, solution);
-                }
                 self.extend(call, system, joints, known);
-                aim = self.iterate(call, system, joints, solution) + settings.target;
+                let hold = is_first && round == 0;
+                aim = self.iterate(call, system, joints, hold, solution) + settings.target;
             }
-            let residual = problem.residual(solution);
+            let mut residual = problem.inequality_residual(solution);
+            if call.jointed {
+                let of_joints = joints.measure(problem, system, solution);
+                residual = if of_joints.value > residual.value { of_joints } else { residual };
+            }
             if steps == call.progress.iterations {
                 call.progress.record(settings, residual.value);
             }
@@ -116,10 +118,16 @@ impl Condensed {
     fn extend(&mut self, call: &Call, system: &BodySystem, joints: &mut Joints, known: usize) {
         let problem = call.problem;
         joints.factor(problem, system);
-        for group in self.members[known..].iter().map(|&index| &problem.groups()[index]) {
-            let (first, measure) = (self.space.len(), problem.diagonal(group));
-            self.space.push(problem, system, joints, group);
-            let mut scale = [0.0; MAX_GROUP_ROWS];
+        if known == self.members.len() {
+            return;
+        }
+        let groups = self.members[known..].iter().map(|&index| &problem.groups()[index]);
+        let mut first = self.space.len();
+        groups.clone().for_each(|group| self.space.push(problem, system, group));
+        self.space.couple(system, joints);
+        self.iteration.factored = false;
+        for group in groups {
+            let (measure, mut scale) = (problem.diagonal(group), [0.0; MAX_GROUP_ROWS]);
             for k in 0..group.rows().len() {
                 scale[k] = self.space.diagonal(first + k).max(LOCKED_SHARE * measure[k]);
             }
@@ -129,22 +137,24 @@ impl Condensed {
                 &scale,
                 &measure,
             );
-            self.iteration.factored = false;
+            first += group.rows().len();
         }
     }
 
-    /// Solves the members and the joints. Returns the members' residual.
+    /// Solves the members and the joints, which either `hold` or have just been measured. Returns
+    /// the members' residual.
     fn iterate(
         &mut self,
         call: &mut Call,
         system: &BodySystem,
         joints: &mut Joints,
+        hold: bool,
         solution: &mut Solution,
     ) -> f64 {
         let groups = self.members.iter().map(|&index| &call.problem.groups()[index]);
         self.iteration.load(call.problem, groups.clone(), solution);
         if call.jointed {
-            self.space.close_joints(joints, &mut self.iteration.point.u);
+            self.space.close_joints(joints, hold, &mut self.iteration.point.u);
         }
         let residual = self.iteration.run(&mut self.space, call.settings, call.progress);
         let mut rest = &mut self.iteration.point.p[..];

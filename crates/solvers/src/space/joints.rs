@@ -5,7 +5,8 @@ use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution, with_row_c
 use super::layout::{Layout, NO_TILE};
 use super::rows::Rows;
 use super::strips::Strips;
-use crate::linear::simd::{Lanes, Simd, ZERO, ZERO_TILE, vectorized};
+use crate::linear::TileMatrix;
+use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 /// The factors of the equality rows. Inequality rows are ignored.
 #[derive(Default)]
@@ -89,7 +90,7 @@ impl Joints {
                     let mut sums = [ZERO_TILE; 2];
                     for (body, block) in system.sized_blocks::<N>(group) {
                         for (sum, rows) in sums.iter_mut().zip(block.chunks(3)) {
-                            s.add_tile(sum, &Rows::new(rows).products(s, &velocities[body]));
+                            Rows::new(rows).add_terms(s, &velocities[body], sum);
                         }
                     }
                     let own = group.rows().start..group.rows().start + N;
@@ -129,21 +130,23 @@ impl Joints {
         }
     }
 
-    /// The first half of [`correct`](Self::correct). Sets `scaled` to D⁻¹ L⁻¹ of the errors.
+    /// The first half of [`correct`](Self::correct), with the matrix K = L D Lᵀ. It leaves L⁻¹ of the
+    /// errors as the [`correction`](Self::correction).
     #[inline(always)]
-    pub(super) fn begin_correction(&mut self, s: impl Simd, scaled: &mut [Lanes]) {
+    pub(super) fn begin_correction(&mut self, s: impl Simd) {
         std::mem::swap(&mut self.errors, &mut self.change);
-        let mut change = std::mem::take(&mut self.change);
-        self.half_solve::<false>(s, &mut change, scaled);
-        self.change = change;
+        self.layout.matrix.forward(s, &mut self.change);
     }
 
-    /// Adds a multiple of a row's [half solve](Self::half_solve) to a correction in progress.
+    /// The same for joints that hold already.
+    pub(super) fn begin_empty_correction(&mut self) {
+        self.change.fill(ZERO);
+    }
+
+    /// The correction in progress, and the factors.
     #[inline(always)]
-    pub(super) fn add_to_correction(&mut self, s: impl Simd, half: &[Lanes], impulse: f64) {
-        for (sum, part) in self.change.iter_mut().zip(half) {
-            *sum = s.add_scaled(*sum, *part, impulse);
-        }
+    pub(super) fn correction(&mut self) -> (&mut [Lanes], &TileMatrix) {
+        (&mut self.change, &self.layout.matrix)
     }
 
     /// The second half of [`correct`](Self::correct).
@@ -191,46 +194,40 @@ impl Joints {
         });
     }
 
-    /// Adds to `rhs` what a unit impulse along one row does to one body's equations. Returns the
-    /// body's own response, which is zero if the matrix holds that body.
+    /// Adds to `rhs` what four impulses on one body, one in each lane, do to its equations, and marks
+    /// those tiles. Replaces the impulses with the body's own response, which is zero if the matrix
+    /// holds that body.
     #[inline(always)]
-    pub(super) fn add_load(
+    pub(super) fn add_loads(
         &self,
         s: impl Simd,
         system: &BodySystem,
-        (body, row): (usize, &[f64; 6]),
-        rhs: &mut [Lanes],
-    ) -> [f64; 6] {
+        (body, loads): (usize, &mut [Tile; 2]),
+        rhs: &mut [Tile],
+        filled: &mut [bool],
+    ) {
         let first = self.layout.body_tiles[body];
         if first != NO_TILE {
-            rhs[first as usize] = Lanes::load(&row[..3]);
-            rhs[first as usize + 1] = Lanes::load(&row[3..]);
-            return [0.0; 6];
+            rhs[first as usize..][..2].copy_from_slice(&std::mem::take(loads));
+            filled[first as usize..][..2].fill(true);
+            return;
         }
-        let response = system.masses()[body].response(row);
+        let mass = &system.masses()[body];
+        let [x, y, z] = mass.inverse_inertia.data.0;
+        *loads = [
+            s.scale_columns(&loads[0], &Lanes([mass.inverse_mass; 4])),
+            [s.times(&loads[1], x), s.times(&loads[1], y), s.times(&loads[1], z)],
+        ];
         for &(block, tile) in self.layout.attached(body) {
-            let target = &mut rhs[tile as usize];
             let rows = self.jacobian.blocks[block as usize].rows(system);
-            *target = s.add(*target, s.column_sums(&rows.products(s, &response)));
+            s.add_tile(&mut rhs[tile as usize], &rows.times_four(s, loads));
+            filled[tile as usize] = true;
         }
-        response
     }
 
-    /// With the matrix K = L D Lᵀ, turns b into L⁻¹ b and sets `scaled` to D⁻¹ L⁻¹ b. The product
-    /// of one such pair's first with another's second is bᵀ K⁻¹ b′.
     #[inline(always)]
-    pub(super) fn half_solve<const SPARSE: bool>(
-        &self,
-        s: impl Simd,
-        rhs: &mut [Lanes],
-        scaled: &mut [Lanes],
-    ) {
-        if !rhs.is_empty() {
-            self.layout.matrix.forward::<SPARSE>(s, rhs);
-        }
-        for (tile, (scaled, x)) in scaled.iter_mut().zip(rhs).enumerate() {
-            *scaled = s.mul(*x, self.layout.matrix.inverse_pivots(tile));
-        }
+    pub(super) fn matrix(&self) -> &TileMatrix {
+        &self.layout.matrix
     }
 }
 

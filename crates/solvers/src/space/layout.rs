@@ -150,9 +150,10 @@ impl Layout {
                         if tile > first { rows.half(s, half) } else { rows.half_transposed(half) };
                     s.sub_tile(&mut lower[slot as usize], &part);
                 }
-                let mut own = rows.coupling(s, 0, &rows.linear_response(s, mass));
-                s.add_tile(&mut own, &rows.coupling(s, 1, &rows.angular_response(s, mass)));
-                scales[tile as usize] = s.sub(scales[tile as usize], diagonal(&own));
+                let mut own = ZERO_TILE;
+                rows.sub_coupling(s, 0, &rows.linear_response(s, mass), &mut own);
+                rows.sub_coupling(s, 1, &rows.angular_response(s, mass), &mut own);
+                scales[tile as usize] = s.add(scales[tile as usize], diagonal(&own));
             }
             for (tile, part) in (first..).zip(mass_tiles(mass)) {
                 lower[pattern.diagonal(tile)] = part;
@@ -187,11 +188,12 @@ fn condense(
     let angular = last.angular_response(s, mass);
     let linear = if is_angular { ZERO_TILE } else { last.linear_response(s, mass) };
     for (&(rows, is_other_angular), &slot) in blocks.iter().zip(slots) {
-        let mut coupling = rows.coupling(s, 1, &angular);
+        let mut sum = lower[slot as usize];
+        rows.sub_coupling(s, 1, &angular, &mut sum);
         if !(is_angular | is_other_angular) {
-            s.add_tile(&mut coupling, &rows.coupling(s, 0, &linear));
+            rows.sub_coupling(s, 0, &linear, &mut sum);
         }
-        s.sub_tile(&mut lower[slot as usize], &coupling);
+        lower[slot as usize] = sum;
     }
 }
 

@@ -5,39 +5,45 @@
 
 use linkwork_assembly::{BodySystem, Group, Problem, Solution};
 
+use super::rows::times_four;
 use super::{Gain, Joints, Point, Space};
-use crate::linear::simd::{Lanes, Simd, ZERO, vectorized};
-use crate::linear::{DenseLu, refill, span};
+use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
+use crate::linear::{Tableau, UNITS, refill, span};
 
+/// Rows are handled in *bundles* of four, one in each lane.
 #[derive(Default)]
 pub(crate) struct ReducedSpace {
-    /// S, with rows `stride` apart.
-    matrix: Vec<f64>,
+    /// S, with rows `stride` bundles apart.
+    matrix: Vec<Lanes>,
     stride: usize,
+    /// The rows that `matrix` has. Those after them wait for [`couple`](Self::couple).
+    coupled: usize,
     compliance: Vec<f64>,
-    /// The joints' half solve of each row.
-    halves: Vec<Lanes>,
-    scaled: Vec<Lanes>,
     /// Each row's entries of J, by body.
     entries: Vec<(usize, [f64; 6])>,
     entry_start: Vec<u32>,
-    /// The free response of each body to the row being added; zero between rows.
-    responses: Vec<[f64; 6]>,
-    /// The rows that are not open, which are the unknowns of `factors`.
-    closed: Vec<usize>,
+    /// With the joints' matrix L D Lᵀ, L⁻¹ of what each bundle does to the joints, tile by tile.
+    halves: Vec<Tile>,
+    /// Which of those tiles may be other than zero.
+    filled: Vec<bool>,
+    /// D⁻¹ times the filled ones of the bundle being coupled.
+    scaled: Vec<(usize, Tile)>,
+    /// The bodies of that bundle, and each body's free response to it; zero between bundles.
+    loaded: Vec<usize>,
+    responses: Vec<[Tile; 2]>,
+    /// The rows that are not open, and what each row's equation is multiplied by.
+    tableau: Tableau,
     weights: Vec<f64>,
-    factors: DenseLu,
-    unknowns: Vec<f64>,
+    scratch: Vec<Lanes>,
 }
 
 impl ReducedSpace {
     /// Empties the space and makes room for `capacity` rows.
     pub fn reset(&mut self, capacity: usize, bodies: usize) {
-        self.stride = capacity;
-        self.matrix.resize(capacity * capacity, 0.0);
-        self.responses.resize(bodies, [0.0; 6]);
+        (self.stride, self.coupled) = (capacity.div_ceil(4), 0);
+        self.matrix.resize(4 * self.stride * self.stride, ZERO);
+        self.responses.resize(bodies, [ZERO_TILE; 2]);
         self.compliance.clear();
-        self.halves.clear();
         self.entries.clear();
         refill(&mut self.entry_start, 1, 0);
     }
@@ -46,145 +52,207 @@ impl ReducedSpace {
         self.compliance.len()
     }
 
-    /// The diagonal of S + C.
-    pub fn diagonal(&self, row: usize) -> f64 {
-        self.matrix[row * self.stride + row] + self.compliance[row]
+    fn bundles(&self) -> usize {
+        self.len().div_ceil(4)
     }
 
-    /// Appends a group's rows. The joints must be factored.
-    pub fn push(&mut self, problem: &Problem, system: &BodySystem, joints: &Joints, group: &Group) {
+    /// The diagonal of S + C.
+    pub fn diagonal(&self, row: usize) -> f64 {
+        self.matrix[row * self.stride + row / 4][row % 4] + self.compliance[row]
+    }
+
+    /// Appends a group's rows. [`couple`](Self::couple) must follow before they are used.
+    pub fn push(&mut self, problem: &Problem, system: &BodySystem, group: &Group) {
         for (index, &compliance) in problem.compliance()[group.rows()].iter().enumerate() {
-            self.entries.extend(system.blocks(group).map(|(body, block)| (body, block[index])));
+            for (body, block) in system.blocks(group) {
+                self.entries.push((body, block[index]));
+            }
             self.entry_start.push(self.entries.len() as u32);
-            vectorized!(|s| self.couple_last_row(s, system, joints));
             self.compliance.push(compliance);
         }
     }
 
-    #[inline(always)]
-    fn couple_last_row(&mut self, s: impl Simd, system: &BodySystem, joints: &Joints) {
-        let (row, tiles) = (self.len(), joints.size());
-        self.halves.resize((row + 1) * tiles, ZERO);
-        self.scaled.resize(tiles, ZERO);
-        let (own, half) =
-            (&self.entries[span(&self.entry_start, row)], &mut self.halves[row * tiles..]);
-        for (body, entry) in own {
-            self.responses[*body] = joints.add_load(s, system, (*body, entry), half);
-        }
-        joints.half_solve::<true>(s, half, &mut self.scaled);
-        for other in 0..=row {
-            let mut value = dot(s, &self.halves[other * tiles..], &self.scaled);
-            for (body, j) in &self.entries[span(&self.entry_start, other)] {
-                let v = &self.responses[*body];
-                value += (j[0] * v[0] + j[2] * v[2] + j[4] * v[4])
-                    + (j[1] * v[1] + j[3] * v[3] + j[5] * v[5]);
+    /// Extends S by the new rows. The joints must be factored.
+    pub fn couple(&mut self, system: &BodySystem, joints: &Joints) {
+        let (first, tiles) = (self.coupled / 4, joints.size());
+        self.halves.truncate(first * tiles);
+        self.filled.truncate(first * tiles);
+        self.halves.resize(self.bundles() * tiles, ZERO_TILE);
+        self.filled.resize(self.bundles() * tiles, false);
+        vectorized!(|s| {
+            for bundle in first..self.bundles() {
+                self.solve_half(s, system, joints, bundle);
+                for other in 0..=bundle {
+                    self.fill_block(s, tiles, other, bundle);
+                }
+                for body in self.loaded.drain(..) {
+                    self.responses[body] = [ZERO_TILE; 2];
+                }
             }
-            self.matrix[row * self.stride + other] = value;
-            self.matrix[other * self.stride + row] = value;
+        });
+        self.coupled = self.len();
+    }
+
+    /// The entries of one row of J, which are none for a row of padding.
+    #[inline(always)]
+    fn entries_of(&self, row: usize) -> std::ops::Range<usize> {
+        if row < self.len() { span(&self.entry_start, row) } else { 0..0 }
+    }
+
+    /// Finds a bundle's responses and halves.
+    #[inline(always)]
+    fn solve_half(&mut self, s: impl Simd, system: &BodySystem, joints: &Joints, bundle: usize) {
+        for (lane, unit) in UNITS.into_iter().enumerate() {
+            for (body, row) in &self.entries[self.entries_of(4 * bundle + lane)] {
+                for (load, &entry) in self.responses[*body].as_flattened_mut().iter_mut().zip(row) {
+                    *load = s.add_scaled(*load, unit, entry);
+                }
+                if !self.loaded.contains(body) {
+                    self.loaded.push(*body);
+                }
+            }
         }
-        own.iter().for_each(|(body, _)| self.responses[*body] = [0.0; 6]);
+        let own = bundle * joints.size()..(bundle + 1) * joints.size();
+        let (half, filled) = (&mut self.halves[own.clone()], &mut self.filled[own]);
+        for &body in &self.loaded {
+            joints.add_loads(s, system, (body, &mut self.responses[body]), half, filled);
+        }
+        joints.matrix().forward_four(s, half, filled);
+        self.scaled.clear();
+        for (tile, part) in half.iter().enumerate() {
+            if filled[tile] {
+                self.scaled
+                    .push((tile, s.scale_columns(part, &joints.matrix().inverse_pivots(tile))));
+            }
+        }
+    }
+
+    /// Sets the blocks of S between the bundle just solved and `other`.
+    #[inline(always)]
+    fn fill_block(&mut self, s: impl Simd, tiles: usize, other: usize, bundle: usize) {
+        let mut block = [ZERO; 4];
+        for (lane, sum) in block.iter_mut().enumerate() {
+            for (body, row) in &self.entries[self.entries_of(4 * other + lane)] {
+                *sum = s.add(*sum, times_four(s, row, &self.responses[*body]));
+            }
+        }
+        let own = other * tiles..(other + 1) * tiles;
+        let (half, filled) = (&self.halves[own.clone()], &self.filled[own]);
+        for (tile, scaled) in &self.scaled {
+            if filled[*tile] {
+                let [x, y, z] = &half[*tile];
+                for lane in 0..4 {
+                    block[lane] = s.add_times(block[lane], scaled, [x[lane], y[lane], z[lane]]);
+                }
+            }
+        }
+        for lane in 0..4 {
+            let column = [block[0][lane], block[1][lane], block[2][lane], block[3][lane]];
+            self.matrix[(4 * bundle + lane) * self.stride + other] = Lanes(column);
+            self.matrix[(4 * other + lane) * self.stride + bundle] = block[lane];
+        }
     }
 
     /// Starts to cancel the errors that the joints last measured, and adds to `u` what that will do.
-    pub fn close_joints(&mut self, joints: &mut Joints, u: &mut [f64]) {
-        let tiles = joints.size();
-        self.scaled.resize(tiles, ZERO);
+    /// If they `hold` already, it takes those errors as zero.
+    pub fn close_joints(&mut self, joints: &mut Joints, hold: bool, u: &mut [f64]) {
+        if hold {
+            return joints.begin_empty_correction();
+        }
         vectorized!(|s| {
-            joints.begin_correction(s, &mut self.scaled);
-            for (row, u) in u.iter_mut().enumerate() {
-                *u += dot(s, &self.halves[row * tiles..], &self.scaled);
+            joints.begin_correction(s);
+            let (correction, matrix) = joints.correction();
+            self.scratch.resize(correction.len(), ZERO);
+            for (tile, (scaled, part)) in self.scratch.iter_mut().zip(&*correction).enumerate() {
+                *scaled = s.mul(*part, matrix.inverse_pivots(tile));
+            }
+            for (bundle, u) in u.chunks_mut(4).enumerate() {
+                let mut sums = ZERO_TILE;
+                for (half, x) in self.halves[bundle * correction.len()..].iter().zip(&self.scratch)
+                {
+                    for k in 0..3 {
+                        sums[k] = s.add_scaled(sums[k], half[k], x[k]);
+                    }
+                }
+                let total = s.add(s.add(sums[0], sums[1]), sums[2]);
+                u.iter_mut().zip(total.0).for_each(|(u, change)| *u += change);
             }
         });
     }
 
     /// Finishes that, with the joints also bearing a `change` of these rows' impulses.
     pub fn load_joints(
-        &self,
+        &mut self,
         joints: &mut Joints,
         change: &[f64],
         problem: &Problem,
         system: &BodySystem,
         solution: &mut Solution,
     ) {
-        let tiles = joints.size();
+        self.scratch.clear();
+        self.scratch.extend(change.chunks(4).map(Lanes::padded));
+        let correction = joints.correction().0;
         vectorized!(|s| {
-            for (row, &impulse) in change.iter().enumerate() {
-                if impulse != 0.0 {
-                    joints.add_to_correction(s, &self.halves[row * tiles..], impulse);
+            let tiles = correction.len();
+            for (tile, part) in correction.iter_mut().enumerate() {
+                let mut sums = ZERO_TILE;
+                for (bundle, impulses) in self.scratch.iter().enumerate() {
+                    s.add_products(&mut sums, &self.halves[bundle * tiles + tile], *impulses);
                 }
+                *part = s.add(*part, s.column_sums(&sums));
             }
         });
         joints.end_correction(problem, system, solution);
     }
-
-    /// u += S e_row · change.
-    #[inline(always)]
-    fn respond(&self, row: usize, change: f64, u: &mut [f64]) {
-        if change != 0.0 {
-            u.iter_mut().zip(&self.matrix[row * self.stride..]).for_each(|(u, s)| *u += s * change);
-        }
-    }
-}
-
-#[inline(always)]
-fn dot(s: impl Simd, a: &[Lanes], b: &[Lanes]) -> f64 {
-    let ((pairs, last), mut sums) = (b.as_chunks::<2>(), [ZERO; 2]);
-    for (a, b) in a.as_chunks::<2>().0.iter().zip(pairs) {
-        sums = [s.add(sums[0], s.mul(a[0], b[0])), s.add(sums[1], s.mul(a[1], b[1]))];
-    }
-    if let [last] = last {
-        sums[0] = s.add(sums[0], s.mul(a[b.len() - 1], *last));
-    }
-    s.add(sums[0], sums[1]).sum()
 }
 
 impl Space for ReducedSpace {
     fn factor(&mut self, gains: &[Gain]) {
-        self.closed.clear();
-        self.closed.extend((0..gains.len()).filter(|&row| !gains[row].is_open()));
-        self.factors.clear(self.closed.len());
-        self.weights.clear();
-        let mut normal_index = 0;
-        for (index, &row) in self.closed.iter().enumerate() {
-            let gain = &gains[row];
-            let own = &self.matrix[row * self.stride..][..gains.len()];
-            let partner = &self.matrix[gain.partner as usize * self.stride..][..gains.len()];
-            // Scaled to a unit diagonal, so that pivoting compares like with like.
-            let weight = 1.0 / (1.0 + gain.own * own[row].abs());
-            let (a, b) = (weight * gain.own, weight * gain.cross);
-            for (at, &column) in self.closed.iter().enumerate() {
-                *self.factors.entry(index, at) = a * own[column] + b * partner[column];
+        let width = self.bundles();
+        self.tableau.clear(width);
+        refill(&mut self.weights, gains.len(), 1.0);
+        vectorized!(|s| {
+            for (row, gain) in gains.iter().enumerate() {
+                if gain.is_open() {
+                    continue;
+                }
+                let own = &self.matrix[row * self.stride..][..width];
+                let partner = &self.matrix[gain.partner as usize * self.stride..][..width];
+                // Scaled to a unit diagonal, so that pivoting compares like with like.
+                let weight = 1.0 / (1.0 + gain.own * own[row / 4][row % 4].abs());
+                let equation = self.tableau.push(row, own.iter().copied());
+                for (lanes, partner) in equation.iter_mut().zip(partner) {
+                    let own = s.scale(*lanes, weight * gain.own);
+                    *lanes = s.add_scaled(own, *partner, weight * gain.cross);
+                }
+                for (at, entry) in [(row, weight), (gain.normal as usize, -weight * gain.lead)] {
+                    equation[at / 4] = s.add_scaled(equation[at / 4], UNITS[at % 4], entry);
+                }
+                self.weights[row] = weight;
             }
-            *self.factors.entry(index, index) += weight;
-            if gain.normal as usize == row {
-                normal_index = index;
-            }
-            *self.factors.entry(index, normal_index) -= weight * gain.lead;
-            self.weights.push(weight);
-        }
-        self.factors.factor();
+            self.tableau.exchange(s);
+        });
     }
 
-    fn solve(&mut self, gains: &[Gain], rhs: &[f64], step: &mut Point) {
-        vectorized!(|_s| {
-            step.u.fill(0.0);
-            for row in (0..gains.len()).filter(|&row| gains[row].is_open()) {
-                step.p[row] = rhs[row];
-                self.respond(row, rhs[row], &mut step.u);
+    fn solve(&mut self, _: &[Gain], rhs: &[f64], step: &mut Point) {
+        let count = self.len();
+        let (p, weights, rhs) = (&mut step.p[..count], &self.weights[..count], &rhs[..count]);
+        (0..count).for_each(|row| p[row] = weights[row] * rhs[row]);
+        vectorized!(|s| {
+            self.tableau.solve(s, p, &mut self.scratch);
+            for (bundle, u) in step.u.chunks_mut(4).enumerate() {
+                let mut sum = ZERO;
+                for (row, &change) in p.iter().enumerate() {
+                    sum = s.add_scaled(sum, self.matrix[row * self.stride + bundle], change);
+                }
+                u.iter_mut().zip(sum.0).for_each(|(u, sum)| *u = sum);
             }
-            self.unknowns.clear();
-            for (&row, weight) in self.closed.iter().zip(&self.weights) {
-                let Gain { own, cross, partner, .. } = gains[row];
-                let known = own * step.u[row] + cross * step.u[partner as usize];
-                self.unknowns.push(weight * (rhs[row] - known));
-            }
-            self.factors.solve(&mut self.unknowns);
-            for (&row, &change) in self.closed.iter().zip(&self.unknowns) {
-                step.p[row] = change;
-                self.respond(row, change, &mut step.u);
-            }
-            let soft = self.compliance.iter().zip(&step.p);
-            step.u.iter_mut().zip(soft).for_each(|(u, (c, p))| *u += c * p);
         });
+        let soft = self.compliance.iter().zip(&step.p);
+        step.u.iter_mut().zip(soft).for_each(|(u, (c, p))| *u += c * p);
+    }
+
+    fn loses_digits(&self) -> bool {
+        true
     }
 }

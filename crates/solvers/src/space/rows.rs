@@ -28,16 +28,11 @@ impl<'a> Rows<'a> {
         [window::<AT>(self.0[0]), window::<AT>(self.0[1]), window::<AT>(self.0[2])]
     }
 
-    /// The terms of J v, which [`Simd::column_sums`] adds up.
+    /// Adds the terms of J v to those that [`Simd::column_sums`] will add up.
     #[inline(always)]
-    pub fn products(&self, s: impl Simd, v: &[f64; 6]) -> Tile {
-        let (head, tail) = (Lanes([v[0], v[1], 0.0, 0.0]), window::<2>(v));
-        let ([a, b, c], [x, y, z]) = (self.windows::<0>(), self.windows::<2>());
-        [
-            s.add(s.mul(a, head), s.mul(x, tail)),
-            s.add(s.mul(b, head), s.mul(y, tail)),
-            s.add(s.mul(c, head), s.mul(z, tail)),
-        ]
+    pub fn add_terms(&self, s: impl Simd, v: &[f64; 6], terms: &mut Tile) {
+        s.add_products(terms, &self.windows::<0>(), Lanes([v[0], v[1], 0.0, 0.0]));
+        s.add_products(terms, &self.windows::<2>(), window::<2>(v));
     }
 
     /// Jᵀ p.
@@ -84,16 +79,29 @@ impl<'a> Rows<'a> {
         [s.times(&angular, x), s.times(&angular, y), s.times(&angular, z)]
     }
 
-    /// One half's share of K M⁻¹ Jᵀ, from that half of the response of other rows K.
+    /// Subtracts one half's share of K M⁻¹ Jᵀ, given that half of the response of other rows K.
     #[inline(always)]
-    pub fn coupling(&self, s: impl Simd, half: usize, response: &Tile) -> Tile {
+    pub fn sub_coupling(&self, s: impl Simd, half: usize, response: &Tile, sum: &mut Tile) {
         let ([a, b, c], k) = (self.0, 3 * half);
-        [
-            s.times(response, [a[k], a[k + 1], a[k + 2]]),
-            s.times(response, [b[k], b[k + 1], b[k + 2]]),
-            s.times(response, [c[k], c[k + 1], c[k + 2]]),
-        ]
+        *sum = [
+            s.sub_times(sum[0], response, [a[k], a[k + 1], a[k + 2]]),
+            s.sub_times(sum[1], response, [b[k], b[k + 1], b[k + 2]]),
+            s.sub_times(sum[2], response, [c[k], c[k + 1], c[k + 2]]),
+        ];
     }
+
+    /// J V for four velocities, one in each lane.
+    #[inline(always)]
+    pub fn times_four(&self, s: impl Simd, velocities: &[Tile; 2]) -> Tile {
+        let [a, b, c] = self.0;
+        [times_four(s, a, velocities), times_four(s, b, velocities), times_four(s, c, velocities)]
+    }
+}
+
+/// One row times four velocities, given as their linear and angular halves.
+#[inline(always)]
+pub(super) fn times_four(s: impl Simd, j: &[f64; 6], [linear, angular]: &[Tile; 2]) -> Lanes {
+    s.add_times(s.times(linear, [j[0], j[1], j[2]]), angular, [j[3], j[4], j[5]])
 }
 
 #[inline(always)]

@@ -104,8 +104,7 @@ impl Strips {
     ) -> Lanes {
         let mut sums = ZERO_TILE;
         for block in &self.blocks[strip.blocks()] {
-            let terms = block.rows(system).products(s, &velocities[block.body as usize]);
-            s.add_tile(&mut sums, &terms);
+            block.rows(system).add_terms(s, &velocities[block.body as usize], &mut sums);
         }
         s.column_sums(&sums)
     }
