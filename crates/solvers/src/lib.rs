@@ -8,6 +8,7 @@ mod error;
 mod iterate;
 mod lemke;
 mod linear;
+mod mass_root;
 mod newton;
 mod pgs;
 mod report;

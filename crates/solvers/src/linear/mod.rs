@@ -1,10 +1,13 @@
 //! Sparse and dense factorisations that know nothing of bodies or laws.
 
 mod factor;
+mod lanewise;
 mod ordering;
+pub(crate) mod paired;
 mod pattern;
 mod pivot;
 pub(crate) mod simd;
+pub(crate) mod single;
 mod substitution;
 #[cfg(feature = "faer")]
 mod supernodal;

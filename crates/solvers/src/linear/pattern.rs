@@ -81,6 +81,12 @@ impl Pattern {
         slots.start + self.rows[slots].partition_point(|&other| other < row)
     }
 
+    /// The slot of a tile with `row` ≥ `column`, if the factor has one.
+    pub fn find(&self, row: u32, column: u32) -> Option<usize> {
+        let slots = span(&self.column_start, column as usize);
+        self.rows[slots.clone()].binary_search(&row).ok().map(|at| slots.start + at)
+    }
+
     /// The slot of a diagonal tile.
     #[inline]
     pub fn diagonal(&self, tile: u32) -> usize {

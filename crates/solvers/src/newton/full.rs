@@ -3,25 +3,63 @@
 use linkwork_assembly::{Form, Problem, Residual, Solution};
 
 use super::iteration::Iteration;
+use super::pile::Pile;
 use super::workspace::Call;
 use crate::pgs::Sweeper;
 use crate::space::{BodySpace, ImpulseSpace};
 use crate::{Settings, SolveError};
 
-/// The sweeps that precede Newton steps on a pile, which together cost about three of those.
+/// The sweeps that precede exact Newton steps, which together cost about three of those.
 const SWEEPS: usize = 48;
+/// The same before the cheaper steps of a [`Pile`].
+const PILE_SWEEPS: usize = 16;
 
 /// Iterates on all the rows at once, with sparse factors.
 #[derive(Default)]
 pub(super) struct Full {
+    /// Whether the iteration and its space describe the present problem.
+    is_loaded: bool,
     iteration: Iteration,
     bodies: BodySpace,
     impulses: ImpulseSpace,
     sweeper: Sweeper,
+    pile: Pile,
 }
 
 impl Full {
-    pub fn load(&mut self, problem: &Problem) {
+    /// Announces a new problem. The work is put off until it is needed.
+    pub fn prepare(&mut self, problem: &Problem) {
+        self.is_loaded = false;
+        self.sweeper.prepare(problem);
+    }
+
+    /// Solves a problem without joints from a poor start, by the cheapest steps that will do.
+    pub fn settle(
+        &mut self,
+        call: &mut Call,
+        solution: &mut Solution,
+    ) -> Result<Residual, SolveError> {
+        let (problem, settings) = (call.problem, Settings { history: false, ..*call.settings });
+        let pile = match problem.form() {
+            Form::Bodies(system) if Pile::suits(problem, system) => Some(system),
+            _ => None,
+        };
+        // Sweeps settle what is local, such as a new contact. They count as one iteration.
+        let sweeps = if pile.is_some() { PILE_SWEEPS } else { SWEEPS };
+        let mut residual = self.sweeper.run(problem, &settings, solution, sweeps, false)?.residual;
+        call.progress.record(call.settings, residual.value);
+        if let Some(system) = pile {
+            if residual.value > settings.tolerance {
+                residual = self.pile.solve(call, system, solution, residual);
+            }
+            if residual.value <= settings.tolerance {
+                return Ok(residual);
+            }
+        }
+        Ok(self.solve(call, solution))
+    }
+
+    fn load(&mut self, problem: &Problem) {
         self.iteration.laws.clear();
         self.iteration.factored = false;
         for group in problem.groups() {
@@ -33,18 +71,12 @@ impl Full {
             Form::Bodies(system) => self.bodies.load(problem, system),
             _ => self.impulses.load(problem),
         }
-        self.sweeper.prepare(problem);
-    }
-
-    /// Sweeps settle what is local, such as a new contact. They count as one iteration.
-    pub fn sweep(&mut self, call: &mut Call, solution: &mut Solution) -> Result<(), SolveError> {
-        let settings = Settings { history: false, ..*call.settings };
-        let report = self.sweeper.run(call.problem, &settings, solution, SWEEPS, false)?;
-        call.progress.record(call.settings, report.residual.value);
-        Ok(())
     }
 
     pub fn solve(&mut self, call: &mut Call, solution: &mut Solution) -> Residual {
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            self.load(call.problem);
+        }
         let (Self { iteration, bodies, impulses, .. }, problem) = (self, call.problem);
         iteration.load(problem, problem.groups().iter(), solution);
         iteration.point.v.clone_from(&solution.velocities);

@@ -1,11 +1,15 @@
 //! The proximal semismooth Newton solver.
 
+mod batch;
 mod condensed;
 mod full;
 mod iteration;
 mod laws;
 mod part;
+mod pile;
 mod proximal;
+mod schedule;
+mod search;
 mod workspace;
 
 pub(crate) use workspace::NewtonWorkspace;

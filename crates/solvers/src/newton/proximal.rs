@@ -8,6 +8,7 @@
 use super::iteration::{Iteration, Progress};
 use super::laws::Laws;
 use super::part::{Kind, Mode, Pair, Part, add_scaled, dot, scaled, worse};
+use super::search::Search;
 use crate::Settings;
 use crate::space::{Point, Space};
 
@@ -21,9 +22,7 @@ const REFINE_BELOW: f64 = 1e-5;
 const INNER_STEPS: usize = 12;
 /// A problem is solved when the impulses are this much nearer to their target than the anchor is.
 const INNER_TOLERANCE: f64 = 0.15;
-/// Steps go this far beyond the least energy. That is usually just past a kink, and going on
-/// shows the next linearisation several more.
-const OVERSHOOT: f64 = 1.7;
+const SEARCH: Search = Search { overshoot: 1.7, final_slope: 0.01 };
 /// The iterations without halving the residual after which the series starts again, and after
 /// which the problem may have no solution.
 const PATIENCE: usize = 60;
@@ -227,8 +226,7 @@ impl Proximal {
         }
     }
 
-    /// The length of a step, from where the slope along it changes sign. It is zero if the
-    /// step goes uphill, as it can where friction locks a wedge.
+    /// The length to go along a step.
     fn search(&mut self, laws: &Laws, x: &Point, step: &Point) -> f64 {
         self.line.clear();
         for part in &laws.parts {
@@ -239,26 +237,7 @@ impl Proximal {
             };
             self.line.push([z, scaled(speed, -gain), part.get(&x.p), dp, speed]);
         }
-        let slope = |length: f64| self.slope(laws, length);
-        let start = slope(0.0);
-        if start >= 0.0 {
-            return if self.frozen { 1.0 } else { 0.0 };
-        }
-        let (mut low, mut high) = ((0.0, start), (1.0, slope(1.0)));
-        if high.1 <= -0.01 * start {
-            return 1.0;
-        }
-        // Regula falsi, alternating with bisection of the length's logarithm.
-        for attempt in 0..20 {
-            let secant = low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1);
-            let length = if attempt % 2 == 0 { secant } else { (secant * high.0).sqrt() };
-            let value = slope(length);
-            if value.abs() <= -0.3 * start || high.0 < 1.2 * low.0 {
-                return (OVERSHOOT * length).min(1.0);
-            }
-            *(if value < 0.0 { &mut low } else { &mut high }) = (length, value);
-        }
-        high.0
+        SEARCH.length(self.slope(laws, 0.0), |length| self.slope(laws, length), self.frozen)
     }
 
     /// Δvᵀ Jᵀ (p − target) at `length` along the step: the slope of the problem's energy, or of

@@ -164,10 +164,10 @@ impl NewtonWorkspace {
         }
         let full = self.full.get_or_insert_default();
         if std::mem::replace(stage, Stage::Full) != Stage::Full {
-            full.load(problem);
+            full.prepare(problem);
         }
         if self.sweeps_first && !call.jointed && start > 100.0 * settings.tolerance {
-            full.sweep(&mut call, solution)?;
+            return full.settle(&mut call, solution);
         }
         Ok(full.solve(&mut call, solution))
     }

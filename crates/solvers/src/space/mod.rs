@@ -1,6 +1,7 @@
 //! The linear system of a Newton step, posed in whichever unknowns make it cheapest.
 
 mod bodies;
+mod contacts;
 mod impulses;
 mod joints;
 mod layout;
@@ -9,6 +10,7 @@ mod rows;
 mod strips;
 
 pub(crate) use bodies::BodySpace;
+pub(crate) use contacts::{ContactSpace, Gains, Rows};
 pub(crate) use impulses::ImpulseSpace;
 pub(crate) use joints::Joints;
 pub(crate) use reduced::ReducedSpace;

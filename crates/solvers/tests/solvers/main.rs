@@ -8,4 +8,5 @@ mod lemke;
 mod mechanisms;
 mod newton;
 mod pgs;
+mod pile;
 mod random;

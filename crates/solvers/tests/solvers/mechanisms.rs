@@ -86,6 +86,25 @@ pub fn stack(masses: &[f64], gravity: Vec3, mu: f64) -> Problem {
     stack.problem
 }
 
+/// A cube of `side`³ falling bodies of 1 to 100 times `mass`, each nearly touching its neighbours
+/// or the walls at a skew normal.
+pub fn packing(rng: &mut Rng, side: usize, law: Law, mass: f64) -> Problem {
+    let (mut packing, rows) = (Mechanism::default(), if law == Law::UNILATERAL { 1 } else { 3 });
+    for body in 0..side * side * side {
+        let place = [body % side, body / side % side, body / side / side];
+        let (centre, mut velocity) = (Vec3::from(place.map(|k| k as f64)), values(rng));
+        velocity[2] -= 3.0;
+        packing.body(mass * 100f64.powf(rng.f64()), centre, velocity.map(|v| 0.01 * v));
+        for (axis, stride) in [1, side, side * side].into_iter().enumerate() {
+            let normal = (Vec3::ith(axis, 1.0) + 0.4 * vector(rng)).normalize();
+            let pair = (body, (place[axis] > 0).then(|| body - stride));
+            let touch = (centre - 0.5 * normal, -1e-3 * rng.f64());
+            packing.rows(law, pair, touch, &frame(normal)[..rows], &[]);
+        }
+    }
+    packing.problem
+}
+
 /// Solves from cold, and checks that it converged to impulses and velocities that agree.
 #[track_caller]
 pub fn solved(solver: &dyn Solver, problem: &Problem, tolerance: f64) -> (Solution, Report) {

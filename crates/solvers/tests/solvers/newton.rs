@@ -3,7 +3,7 @@ use linkwork_solvers::assembly::{Law, Problem};
 use linkwork_solvers::{Auto, Newton, Settings, Solver, check_conformance};
 
 use crate::heap::allocations;
-use crate::mechanisms::{FALL, Mechanism, Vec3, frame, solved, stack, vector};
+use crate::mechanisms::{FALL, Mechanism, Vec3, frame, packing, solved, stack, vector};
 use crate::random::{any_law, distance, tree, values};
 
 const SOLVERS: [&dyn Solver; 2] = [&Newton::new(), &Auto::new()];
@@ -102,23 +102,11 @@ fn joints_limits_and_contacts_are_solved_together() {
 
 #[test]
 fn a_jammed_packing_of_light_and_heavy_bodies_converges() {
-    let (mut rng, side) = (Rng::with_seed(6), 4);
+    let mut rng = Rng::with_seed(6);
     for _ in 0..8 {
-        let mut packing = Mechanism::default();
-        for body in 0..side * side * side {
-            let place = [body % side, body / side % side, body / side / side];
-            let (centre, mut velocity) = (Vec3::from(place.map(|k| k as f64)), values(&mut rng));
-            velocity[2] -= 3.0;
-            packing.body(100f64.powf(rng.f64()), centre, velocity.map(|v| 0.01 * v));
-            for (axis, stride) in [1, side, side * side].into_iter().enumerate() {
-                let normal = (Vec3::ith(axis, 1.0) + 0.4 * vector(&mut rng)).normalize();
-                let pair = (body, (place[axis] > 0).then(|| body - stride));
-                let touch = (centre - 0.5 * normal, -1e-3 * rng.f64());
-                packing.rows(Law::coulomb(0.5), pair, touch, &frame(normal), &[]);
-            }
-        }
+        let problem = packing(&mut rng, 4, Law::coulomb(0.5), 1.0);
         for solver in SOLVERS {
-            solved(solver, &packing.problem, 1e-8);
+            solved(solver, &problem, 1e-8);
         }
     }
 }

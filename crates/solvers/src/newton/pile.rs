@@ -1,0 +1,206 @@
+//! The [proximal method](super::proximal), specialised for many bodies that only touch.
+//!
+//! A pile in motion takes tens of steps, since Coulomb friction keeps switching contacts. Here a
+//! step is made cheap: contacts go four at a time, and the factors are in single precision. That
+//! limits how stiff a problem can be, so what it leaves unsolved goes to the general method.
+
+use linkwork_assembly::{BodySystem, Problem, Residual, Solution};
+
+use super::batch::{Batch, Tally};
+use super::schedule::{INNER_STEPS, Schedule};
+use super::search::Search;
+use super::workspace::Call;
+use crate::iterate::copy;
+use crate::linear::simd::{Lanes, ZERO, vectorized};
+use crate::space::{ContactSpace, Rows};
+
+/// With fewer bodies, the general method is as cheap.
+const FEWEST_BODIES: usize = 8;
+/// The greatest ratio of masses that the least softness can resolve.
+const MASS_RATIO: f64 = 1e4;
+/// The share of the mean load that a contact with none is softened for.
+const LEAST_LOAD: f64 = 5e-3;
+/// A problem is solved when the impulses are this much nearer to their target than the anchor is.
+const INNER_TOLERANCE: f64 = 0.22;
+const SEARCH: Search = Search { overshoot: 1.3, final_slope: 0.6 };
+
+#[derive(Default)]
+pub(super) struct Pile {
+    space: ContactSpace,
+    batches: Vec<Batch>,
+    /// The impulses with the least residual so far.
+    best: Vec<Rows>,
+    best_residual: f64,
+    scratch: Solution,
+}
+
+impl Pile {
+    /// Whether the method is meant for this problem.
+    pub fn suits(problem: &Problem, system: &BodySystem) -> bool {
+        let masses = || system.masses().iter().map(|body| body.mass);
+        let (lightest, heaviest) =
+            (masses().fold(f64::MAX, f64::min), masses().fold(0.0, f64::max));
+        let is_contact = |group| Batch::admits(problem, group) && system.blocks(group).len() <= 2;
+        masses().len() >= FEWEST_BODIES
+            && heaviest <= MASS_RATIO * lightest
+            && problem.groups().iter().all(is_contact)
+    }
+
+    /// Improves the solution, whose residual is given, and returns its new one.
+    pub fn solve(
+        &mut self,
+        call: &mut Call,
+        system: &BodySystem,
+        solution: &mut Solution,
+        mut residual: Residual,
+    ) -> Residual {
+        self.load(call.problem, system, solution, residual.value);
+        let (mut schedule, tolerance) = (Schedule::START, call.settings.tolerance);
+        while !call.progress.exhausted() {
+            self.soften(schedule.softness);
+            let Ok(steps) = self.solve_proximal(call) else { break };
+            if self.best_residual <= tolerance {
+                residual = self.store(call.problem, solution, residual);
+                if residual.value <= tolerance {
+                    return residual;
+                }
+                // Round-off has left the impulses and the velocities apart, which a step mends.
+                self.best_residual = residual.value;
+            }
+            if !schedule.follow(steps, self.best_residual) {
+                break;
+            }
+        }
+        self.store(call.problem, solution, residual)
+    }
+
+    fn load(&mut self, problem: &Problem, system: &BodySystem, solution: &Solution, residual: f64) {
+        self.space.load(problem, system);
+        self.batches.clear();
+        let fours = problem.groups().chunks(4);
+        self.batches.extend(fours.map(|groups| Batch::new(problem, groups, solution)));
+        self.keep_best(residual);
+        // Coupling those about to close from the start saves ordering the matrix again.
+        let separations = self.batches.iter().flat_map(|batch| batch.separations().0);
+        for (contact, _) in separations.enumerate().filter(|(_, speed)| *speed < 0.1 * residual) {
+            self.space.couple(contact, false);
+        }
+    }
+
+    fn keep_best(&mut self, residual: f64) {
+        self.best_residual = residual;
+        self.best.clear();
+        self.best.extend(self.batches.iter().map(|batch| batch.impulses));
+    }
+
+    /// Writes the best impulses to the solution, unless they prove no better than its own.
+    fn store(&mut self, problem: &Problem, solution: &mut Solution, start: Residual) -> Residual {
+        copy(solution, &mut self.scratch);
+        for (index, group) in problem.groups().iter().enumerate() {
+            let best = self.best[index / 4].map(|row| row[index % 4]);
+            let (old, mut change) = (&solution.impulses[group.rows()], [0.0; 3]);
+            (0..old.len()).for_each(|k| change[k] = best[k] - old[k]);
+            if change != [0.0; 3] {
+                problem.apply(group, &change[..old.len()], &mut self.scratch);
+            }
+        }
+        let residual = problem.residual(&self.scratch);
+        if residual.value >= start.value {
+            return start;
+        }
+        copy(&self.scratch, solution);
+        residual
+    }
+
+    /// Starts a problem. A heavily loaded contact is made stiffer, as it has the furthest to go.
+    fn soften(&mut self, softness: f64) {
+        vectorized!(|_s| {
+            let (mut total, mut count) = (ZERO, ZERO);
+            for loads in self.batches.iter().map(Batch::loads) {
+                (total, count) =
+                    (total + loads, count + loads.if_above(ZERO, Lanes::splat(1.0), ZERO));
+            }
+            let mean = if total.total() > 0.0 { total.total() / count.total() } else { 1.0 };
+            for batch in &mut self.batches {
+                let share = batch.loads() / Lanes::splat(mean) + Lanes::splat(LEAST_LOAD);
+                batch.soften(Lanes::splat(softness) / share.sqrt());
+            }
+        });
+    }
+
+    /// Takes Newton steps on the present problem. If they solve it, this moves the anchors and
+    /// returns their number.
+    fn solve_proximal(&mut self, call: &mut Call) -> Result<Option<usize>, NonFinite> {
+        let mut is_frozen = false;
+        for steps in 1..=INNER_STEPS {
+            self.assemble(is_frozen);
+            self.space.solve();
+            call.progress.factorizations += 1;
+            let length = self.search(is_frozen)?;
+            is_frozen = length == 0.0;
+            let tally = self.advance(length);
+            let residual = tally.residual.greatest();
+            call.progress.record(call.settings, residual);
+            if residual < self.best_residual {
+                self.keep_best(residual);
+            }
+            let is_solved =
+                tally.mismatch.total() <= INNER_TOLERANCE.powi(2) * tally.progress.total();
+            if is_solved || residual <= call.settings.tolerance || call.progress.exhausted() {
+                self.batches.iter_mut().for_each(Batch::move_anchor);
+                return Ok(Some(steps));
+            }
+        }
+        Ok(None)
+    }
+
+    fn assemble(&mut self, is_frozen: bool) {
+        let Self { space, batches, .. } = self;
+        for (index, batch) in batches.iter().enumerate() {
+            for lane in (0..4).filter(|&lane| batch.is_closed(lane)) {
+                space.couple(4 * index + lane, true);
+            }
+        }
+        space.begin();
+        vectorized!(|s| {
+            for (index, batch) in batches.iter_mut().enumerate() {
+                space.push(s, index, &batch.linearise(is_frozen));
+                space.stiffen(s, index, &batch.gains);
+            }
+        });
+    }
+
+    /// Completes the step and returns its length.
+    fn search(&mut self, is_frozen: bool) -> Result<f64, NonFinite> {
+        let (Self { space, batches, .. }, mut sums) = (self, [ZERO; 3]);
+        vectorized!(|s| {
+            for (index, batch) in batches.iter_mut().enumerate() {
+                let [a, b, c] = batch.complete_step(space.speeds(s, index));
+                sums = [sums[0] + a, sums[1] + b, sums[2] + c];
+            }
+        });
+        let [start, work, rate] = sums.map(Lanes::total);
+        let slope = |length: f64| {
+            let mut sum = ZERO;
+            vectorized!(|_s| for batch in batches.iter() {
+                sum = sum + batch.target_work(Lanes::splat(length), is_frozen);
+            });
+            work + length * rate - sum.total()
+        };
+        (start + rate).is_finite().then(|| SEARCH.length(start, slope, is_frozen)).ok_or(NonFinite)
+    }
+
+    fn advance(&mut self, length: f64) -> Tally {
+        let (Self { space, batches, .. }, mut tally) = (self, Tally::default());
+        vectorized!(|_s| {
+            space.advance(length);
+            for batch in batches {
+                batch.advance(Lanes::splat(length), &mut tally);
+            }
+        });
+        tally
+    }
+}
+
+/// Single precision has overflowed, or met a pivot of zero.
+struct NonFinite;
