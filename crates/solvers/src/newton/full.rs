@@ -3,7 +3,7 @@
 use linkwork_assembly::{Form, Problem, Residual, Solution};
 
 use super::iteration::Iteration;
-use super::pile::Pile;
+use super::pile::{Pile, aim, is_slipping};
 use super::workspace::Call;
 use crate::pgs::Sweeper;
 use crate::space::{BodySpace, ImpulseSpace};
@@ -49,10 +49,10 @@ impl Full {
         let mut residual = self.sweeper.run(problem, &settings, solution, sweeps, false)?.residual;
         call.progress.record(call.settings, residual.value);
         if let Some(system) = pile {
-            if residual.value > settings.tolerance {
+            if residual.value > settings.tolerance && is_slipping(problem, solution) {
                 residual = self.pile.solve(call, system, solution, residual);
             }
-            if residual.value <= settings.tolerance {
+            if residual.value <= aim(&settings, solution) {
                 return Ok(residual);
             }
         }

@@ -10,6 +10,7 @@ use super::batch::{Batch, Tally};
 use super::schedule::{INNER_STEPS, Schedule};
 use super::search::Search;
 use super::workspace::Call;
+use crate::Settings;
 use crate::iterate::copy;
 use crate::linear::simd::{Lanes, ZERO, vectorized};
 use crate::space::{ContactSpace, Rows};
@@ -18,6 +19,10 @@ use crate::space::{ContactSpace, Rows};
 const FEWEST_BODIES: usize = 8;
 /// The greatest ratio of masses that the least softness can resolve.
 const MASS_RATIO: f64 = 1e4;
+/// The share of the loaded contacts that slide in a pile that is slipping.
+const SLIPPING: f64 = 0.05;
+/// A pile is still if no velocity exceeds the tolerance by this factor.
+const STILL: f64 = 1e3;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
 /// A problem is solved when the impulses are this much nearer to their target than the anchor is.
@@ -60,11 +65,13 @@ impl Pile {
             self.soften(schedule.softness);
             let Ok(steps) = self.solve_proximal(call) else { break };
             if self.best_residual <= tolerance {
+                let before = residual.value;
                 residual = self.store(call.problem, solution, residual);
-                if residual.value <= tolerance {
+                let is_slow = residual.value <= tolerance && residual.value > 0.5 * before;
+                if is_slow || residual.value <= aim(call.settings, solution) {
                     return residual;
                 }
-                // Round-off has left the impulses and the velocities apart, which a step mends.
+                // Round-off may have left the impulses and the velocities apart, which a step mends.
                 self.best_residual = residual.value;
             }
             if !schedule.follow(steps, self.best_residual) {
@@ -200,6 +207,25 @@ impl Pile {
         });
         tally
     }
+}
+
+/// The residual worth reaching. The target guards against creep, which motion hides.
+pub(super) fn aim(settings: &Settings, solution: &Solution) -> f64 {
+    let is_moving = solution.velocities.iter().any(|v| v.abs() > STILL * settings.tolerance);
+    if is_moving { settings.tolerance } else { settings.target }
+}
+
+/// Whether enough of the loaded contacts slide. Where nearly all hold, as in a tower, a few exact
+/// steps are likely to do.
+pub(super) fn is_slipping(problem: &Problem, solution: &Solution) -> bool {
+    let (mut loaded, mut sliding) = (0, 0);
+    for group in problem.groups() {
+        let p = &solution.impulses[group.rows()];
+        let holds = |(_, mu): (_, f64)| p[1] * p[1] + p[2] * p[2] < 0.99 * (mu * p[0]).powi(2);
+        loaded += usize::from(p[0] > 0.0);
+        sliding += usize::from(p[0] > 0.0 && !group.law().discs(p.len()).any(holds));
+    }
+    sliding as f64 > SLIPPING * loaded as f64
 }
 
 /// Single precision has overflowed, or met a pivot of zero.

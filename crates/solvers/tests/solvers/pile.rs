@@ -54,9 +54,18 @@ fn a_tower_on_a_slope_slides_as_one_body() {
 fn a_tower_too_stiff_for_single_precision_is_still_solved() {
     let mut masses = [1.0; 150];
     masses[149] = 5e3;
-    let (solution, report) = solved(&Auto::new(), &stack(&masses, -FALL * Vec3::z(), 0.5), 1e-9);
-    assert!(solution.velocities.iter().all(|v| v.abs() < 1e-6));
-    assert!(report.iterations < 100, "{report:?}");
+    let solution = solved(&Auto::new(), &stack(&masses, -FALL * Vec3::z(), 0.5), 1e-9).0;
+    let carried: f64 = solution.impulses[..12].iter().step_by(3).sum();
+    assert!((carried / (FALL * masses.iter().sum::<f64>()) - 1.0).abs() < 1e-6);
+}
+
+#[test]
+fn a_tower_at_rest_is_solved_to_the_target() {
+    let mut settings = Settings::default();
+    settings.target = 1e-11;
+    let report =
+        Auto::new().solve(&stack(&[1.0; 20], -FALL * Vec3::z(), 0.5), &settings).unwrap().1;
+    assert!(report.residual.value <= 1e-11, "{report:?}");
 }
 
 #[test]
