@@ -1,5 +1,6 @@
 //! Sparse and dense factorisations that know nothing of bodies or laws.
 
+mod dense;
 mod factor;
 mod lanewise;
 mod ordering;
@@ -11,12 +12,11 @@ pub(crate) mod single;
 mod substitution;
 #[cfg(feature = "faer")]
 mod supernodal;
-mod tableau;
 
+pub(crate) use dense::DenseLu;
 pub(crate) use factor::TileMatrix;
 pub(crate) use ordering::Graph;
 pub(crate) use pattern::Pattern;
-pub(crate) use tableau::{Tableau, UNITS};
 
 /// Makes `values` hold `len` copies of `value`, keeping its memory.
 #[inline]

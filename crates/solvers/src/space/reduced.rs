@@ -8,7 +8,15 @@ use linkwork_assembly::{BodySystem, Group, Problem, Solution};
 use super::rows::times_four;
 use super::{Gain, Joints, Point, Space};
 use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
-use crate::linear::{Tableau, UNITS, refill, span};
+use crate::linear::{DenseLu, refill, span};
+
+/// The vectors with a one in each lane.
+const UNITS: [Lanes; 4] = [
+    Lanes([1.0, 0.0, 0.0, 0.0]),
+    Lanes([0.0, 1.0, 0.0, 0.0]),
+    Lanes([0.0, 0.0, 1.0, 0.0]),
+    Lanes([0.0, 0.0, 0.0, 1.0]),
+];
 
 /// Rows are handled in *bundles* of four, one in each lane.
 #[derive(Default)]
@@ -31,9 +39,11 @@ pub(crate) struct ReducedSpace {
     /// The bodies of that bundle, and each body's free response to it; zero between bundles.
     loaded: Vec<usize>,
     responses: Vec<[Tile; 2]>,
-    /// The rows that are not open, and what each row's equation is multiplied by.
-    tableau: Tableau,
-    weights: Vec<f64>,
+    /// The rows that are not open, which are the unknowns of `factors`, each with what its equation
+    /// is multiplied by.
+    closed: Vec<(usize, f64)>,
+    factors: DenseLu,
+    unknowns: Vec<f64>,
     scratch: Vec<Lanes>,
 }
 
@@ -206,53 +216,76 @@ impl ReducedSpace {
     }
 }
 
+impl ReducedSpace {
+    /// Sets the scratch memory to S p.
+    #[inline(always)]
+    fn respond(&mut self, s: impl Simd, p: &[f64]) {
+        self.scratch.resize(self.bundles(), ZERO);
+        for (bundle, response) in self.scratch.iter_mut().enumerate() {
+            *response = ZERO;
+            for (row, &impulse) in p.iter().enumerate() {
+                *response =
+                    s.add_scaled(*response, self.matrix[row * self.stride + bundle], impulse);
+            }
+        }
+    }
+}
+
 impl Space for ReducedSpace {
     fn factor(&mut self, gains: &[Gain]) {
+        self.closed.clear();
+        for (row, gain) in gains.iter().enumerate().filter(|(_, gain)| !gain.is_open()) {
+            // Scaled to a unit diagonal, so that pivoting compares like with like.
+            let own = self.matrix[row * self.stride + row / 4][row % 4];
+            self.closed.push((row, 1.0 / (1.0 + gain.own * own.abs())));
+        }
+        self.factors.clear(self.closed.len());
         let width = self.bundles();
-        self.tableau.clear(width);
-        refill(&mut self.weights, gains.len(), 1.0);
+        self.scratch.resize(width, ZERO);
         vectorized!(|s| {
-            for (row, gain) in gains.iter().enumerate() {
-                if gain.is_open() {
-                    continue;
-                }
+            let (equation, mut normal_index) = (&mut self.scratch[..], 0);
+            for (index, &(row, weight)) in self.closed.iter().enumerate() {
+                let gain = &gains[row];
                 let own = &self.matrix[row * self.stride..][..width];
                 let partner = &self.matrix[gain.partner as usize * self.stride..][..width];
-                // Scaled to a unit diagonal, so that pivoting compares like with like.
-                let weight = 1.0 / (1.0 + gain.own * own[row / 4][row % 4].abs());
-                let equation = self.tableau.push(row, own.iter().copied());
-                for (lanes, partner) in equation.iter_mut().zip(partner) {
-                    let own = s.scale(*lanes, weight * gain.own);
-                    *lanes = s.add_scaled(own, *partner, weight * gain.cross);
+                for k in 0..width {
+                    let own = s.scale(own[k], weight * gain.own);
+                    equation[k] = s.add_scaled(own, partner[k], weight * gain.cross);
                 }
-                for (at, entry) in [(row, weight), (gain.normal as usize, -weight * gain.lead)] {
-                    equation[at / 4] = s.add_scaled(equation[at / 4], UNITS[at % 4], entry);
+                for (at, &(column, _)) in self.closed.iter().enumerate() {
+                    *self.factors.entry(index, at) = equation[column / 4][column % 4];
                 }
-                self.weights[row] = weight;
+                *self.factors.entry(index, index) += weight;
+                if gain.normal as usize == row {
+                    normal_index = index;
+                }
+                *self.factors.entry(index, normal_index) -= weight * gain.lead;
             }
-            self.tableau.exchange(s);
+            self.factors.factor(s);
         });
     }
 
-    fn solve(&mut self, _: &[Gain], rhs: &[f64], step: &mut Point) {
-        let count = self.len();
-        let (p, weights, rhs) = (&mut step.p[..count], &self.weights[..count], &rhs[..count]);
-        (0..count).for_each(|row| p[row] = weights[row] * rhs[row]);
+    fn solve(&mut self, gains: &[Gain], rhs: &[f64], step: &mut Point) {
+        let p = &mut step.p[..];
+        p.copy_from_slice(&rhs[..p.len()]);
+        self.unknowns.clear();
+        self.unknowns
+            .extend(self.closed.iter().map(|&(row, weight)| weight * std::mem::take(&mut p[row])));
         vectorized!(|s| {
-            self.tableau.solve(s, p, &mut self.scratch);
-            for (bundle, u) in step.u.chunks_mut(4).enumerate() {
-                let mut sum = ZERO;
-                for (row, &change) in p.iter().enumerate() {
-                    sum = s.add_scaled(sum, self.matrix[row * self.stride + bundle], change);
+            if p.iter().any(|&opened| opened != 0.0) {
+                self.respond(s, p);
+                let speed = |row: usize| self.scratch[row / 4][row % 4];
+                for (unknown, &(row, weight)) in self.unknowns.iter_mut().zip(&self.closed) {
+                    let Gain { own, cross, partner, .. } = gains[row];
+                    *unknown -= weight * (own * speed(row) + cross * speed(partner as usize));
                 }
-                u.iter_mut().zip(sum.0).for_each(|(u, sum)| *u = sum);
             }
+            self.factors.solve(s, &mut self.unknowns);
+            self.closed.iter().zip(&self.unknowns).for_each(|(&(row, _), &change)| p[row] = change);
+            self.respond(s, p);
         });
-        let soft = self.compliance.iter().zip(&step.p);
-        step.u.iter_mut().zip(soft).for_each(|(u, (c, p))| *u += c * p);
-    }
-
-    fn loses_digits(&self) -> bool {
-        true
+        for (row, (u, (c, p))) in step.u.iter_mut().zip(self.compliance.iter().zip(p)).enumerate() {
+            *u = self.scratch[row / 4][row % 4] + c * *p;
+        }
     }
 }
