@@ -11,19 +11,20 @@ mod partition;
 mod sleep;
 mod step;
 mod survey;
+mod threads;
 mod totals;
 
 use std::fmt;
 use std::sync::Arc;
 
 use linkwork_solvers::{Auto, Solver};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use collide::Collisions;
 pub use forces::{CoordinateForces, JointForces};
 pub use matrices::{Linearization, Mobility};
 use partition::Partition;
 use survey::Survey;
+use threads::Threads;
 pub use totals::{Energy, Totals};
 
 use crate::{Error, Integrator, Model, Options, Stable, State};
@@ -36,7 +37,7 @@ pub struct Simulation {
     options: Options,
     solver: Arc<dyn Solver>,
     integrator: Arc<dyn Integrator>,
-    pool: Option<Arc<ThreadPool>>,
+    threads: Threads,
     // Scratch memory, which never affects a result.
     collisions: Collisions,
     partition: Partition,
@@ -51,7 +52,7 @@ impl Simulation {
             options: Options::new(model.timestep()),
             solver: Arc::new(Auto::new()),
             integrator: Arc::new(Stable::new()),
-            pool: None,
+            threads: Threads::default(),
             collisions: Collisions::default(),
             partition: Partition::default(),
             survey: Survey::default(),
@@ -82,11 +83,7 @@ impl Simulation {
     pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
         options.check()?;
         if options.threads != self.options.threads {
-            let build = |threads| ThreadPoolBuilder::new().num_threads(threads).build();
-            let pool = options.threads.filter(|&threads| threads > 1).map(build).transpose();
-            let pool =
-                pool.map_err(|error| Error::invalid("option \"threads\"", error.to_string()))?;
-            self.pool = pool.map(Arc::new);
+            self.threads = Threads::new(options.threads)?;
         }
         if options != self.options {
             if options.contacts != self.options.contacts {
@@ -166,7 +163,7 @@ impl Clone for Simulation {
             options: self.options,
             solver: self.solver.clone(),
             integrator: self.integrator.clone(),
-            pool: self.pool.clone(),
+            threads: self.threads.clone(),
             collisions: Collisions::default(),
             partition: Partition::default(),
             survey: Survey::default(),

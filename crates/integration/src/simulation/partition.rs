@@ -12,6 +12,8 @@ pub(super) struct Slot {
     /// Indices among the step's contacts.
     pub contacts: Vec<u32>,
     pub is_asleep: bool,
+    /// Whether a body went further than the contacts allowed for.
+    pub has_strayed: bool,
     pub error: Option<Error>,
 }
 
@@ -81,6 +83,7 @@ impl Partition {
                         mechanisms: Vec::new(),
                         contacts: Vec::new(),
                         is_asleep: false,
+                        has_strayed: false,
                         error: None,
                     })
                 };

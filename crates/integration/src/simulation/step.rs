@@ -1,10 +1,10 @@
 //! One step, stage by stage.
 
 use linkwork_math::quat_from_rotation_vector;
-use rayon::prelude::*;
 
 use super::Simulation;
 use super::partition::Slot;
+use super::threads::Threads;
 use crate::state::Flags;
 use crate::{Error, Island, StepReport};
 
@@ -48,8 +48,9 @@ impl Simulation {
     /// Runs the integrator on every island. It predicts v*, linearises the constraints, assembles,
     /// solves and advances, all in the island's own memory.
     fn integrate(&mut self) -> Result<(), Error> {
-        let Self { state, options, solver, integrator, collisions, partition, .. } = self;
+        let Self { state, options, solver, integrator, threads, collisions, partition, .. } = self;
         let (state, collisions) = (&*state, &*collisions);
+        let threads = &*threads;
         partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
         let run = |slot: &mut Slot| {
             slot.island.gather(state);
@@ -68,16 +69,11 @@ impl Simulation {
                 stepped.and_then(|()| slot.island.finish(integrator.name())).err()
             };
             slot.error = (!slot.is_asleep).then(step).flatten();
+            slot.has_strayed = collisions.has_strayed(state, &slot.island);
         };
-        if options.threads == Some(1) || partition.shared_work() < LEAST_SHARED_WORK {
-            partition.slots.iter_mut().for_each(|slot| run(slot));
-        } else {
-            let mut run_all = || partition.slots.par_iter_mut().for_each(|slot| run(slot));
-            match &self.pool {
-                Some(pool) => pool.install(run_all),
-                None => run_all(),
-            }
-        }
+        let threads =
+            if partition.shared_work() < LEAST_SHARED_WORK { &Threads::One } else { threads };
+        threads.for_each(&mut partition.slots, |slot| run(slot));
         partition.slots.iter_mut().find_map(|slot| slot.error.take()).map_or(Ok(()), Err)
     }
 
@@ -94,7 +90,10 @@ impl Simulation {
         self.update_rest_times(h);
 
         let state = &mut self.state;
-        state.contacts.clone_from(&self.collisions.contacts);
+        std::mem::swap(&mut state.contacts, &mut self.collisions.contacts);
+        // Both lists get their room now, so that later steps do not allocate.
+        self.collisions.contacts.clear();
+        self.collisions.contacts.reserve(state.contacts.len());
         state.variables.applied.clear();
         let (time, advance) = (state.variables.time, h - state.time_excess);
         state.variables.time += advance;

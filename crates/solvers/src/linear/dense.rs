@@ -1,8 +1,9 @@
 //! L U with column pivoting, for the small dense matrices of reduced problems.
 
-use super::refill;
 use super::simd::{Lanes, Simd, ZERO};
 
+/// A pivot this large needs no search for a better one, since the diagonal is scaled to about one.
+const SAFE_PIVOT: f64 = 0.05;
 /// Ones in the lanes after each lane.
 const AFTER: [Lanes; 4] =
     [Lanes([0.0, 1.0, 1.0, 1.0]), Lanes([0.0, 0.0, 1.0, 1.0]), Lanes([0.0, 0.0, 0.0, 1.0]), ZERO];
@@ -21,9 +22,19 @@ pub(crate) struct DenseLu {
 }
 
 impl DenseLu {
-    pub fn clear(&mut self, size: usize) {
+    /// Makes room for a matrix, all of which must then be [set](Self::set_rows).
+    pub fn resize(&mut self, size: usize) {
         self.size = size;
-        refill(&mut self.entries, size * size.div_ceil(4), ZERO);
+        self.entries.resize(size * size.div_ceil(4), ZERO);
+    }
+
+    /// Sets the four rows from 4 `chunk` on, a column at a time.
+    #[inline(always)]
+    pub fn set_rows(&mut self, chunk: usize, columns: impl Iterator<Item = Lanes>) {
+        let (entries, width) = (&mut self.entries[..], self.size.div_ceil(4));
+        for (column, lanes) in columns.enumerate() {
+            entries[column * width + chunk] = lanes;
+        }
     }
 
     #[inline(always)]
@@ -41,7 +52,8 @@ impl DenseLu {
             let (own, mut later) = self.entries[step * width..].split_at_mut(width);
             // A pivot within a factor of ten of the largest is stable enough, and saves the swap.
             let (mut chosen, mut largest) = (0, 10.0 * own[chunk][lane].abs());
-            for offset in 1..self.size - step {
+            let rivals = if own[chunk][lane].abs() < SAFE_PIVOT { self.size - step } else { 0 };
+            for offset in 1..rivals {
                 let size = later[(offset - 1) * width + chunk][lane].abs();
                 if size > largest {
                     (chosen, largest) = (offset, size);
@@ -67,17 +79,18 @@ impl DenseLu {
     /// Overwrites a right-hand side with the solution.
     #[inline(always)]
     pub fn solve(&mut self, s: impl Simd, x: &mut [f64]) {
-        let (width, rest) = (self.size.div_ceil(4), &mut self.scratch);
-        rest.clear();
-        rest.extend(x.chunks(4).map(Lanes::padded));
+        let (width, lower, upper) = (self.size.div_ceil(4), &self.lower[..], &self.entries[..]);
+        self.scratch.resize(width, ZERO);
+        let rest = &mut self.scratch[..];
+        rest.iter_mut().zip(x.chunks(4)).for_each(|(rest, x)| *rest = Lanes::padded(x));
         for step in 0..self.size {
             let rest = &mut rest[step / 4..];
-            subtract(s, rest, &self.lower[step * width + step / 4..], rest[0][step % 4]);
+            subtract(s, rest, &lower[step * width + step / 4..], rest[0][step % 4]);
         }
         for (step, &(_, inverse)) in self.pivots.iter().enumerate().rev() {
             // This spoils the lanes from `step` on, which are not read again.
             x[step] = rest[step / 4][step % 4] * inverse;
-            subtract(s, &mut rest[..step.div_ceil(4)], &self.entries[step * width..], x[step]);
+            subtract(s, &mut rest[..step.div_ceil(4)], &upper[step * width..], x[step]);
         }
         for (step, &(chosen, _)) in self.pivots.iter().enumerate().rev() {
             if chosen != step {
@@ -106,7 +119,9 @@ mod tests {
         for size in (2..20).rev() {
             let expected: Vec<f64> = (0..size).map(|_| rng.f64()).collect();
             let mut x = vec![0.0; size];
-            factors.clear(size);
+            factors.resize(size);
+            (0..size.div_ceil(4))
+                .for_each(|chunk| factors.set_rows(chunk, (0..size).map(|_| ZERO)));
             for row in 0..size {
                 for column in (0..size).filter(|&column| column != row) {
                     *factors.entry(row, column) = rng.f64() - 0.5;

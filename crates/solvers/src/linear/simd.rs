@@ -100,8 +100,8 @@ pub(crate) trait Simd: Copy {
     /// The sizes of the numbers.
     fn abs(self, a: Lanes) -> Lanes;
 
-    /// The first three lanes of three vectors, as the rows of a tile.
-    fn transposed(self, rows: &Tile) -> Tile;
+    /// The rows of the matrix with these columns.
+    fn transposed_four(self, columns: [Lanes; 4]) -> [Lanes; 4];
 
     /// a x.
     #[inline(always)]
@@ -152,6 +152,13 @@ pub(crate) trait Simd: Copy {
             self.add_product(sum[1], a[1], x),
             self.add_product(sum[2], a[2], x),
         ];
+    }
+
+    /// The first three lanes of three vectors, as the rows of a tile.
+    #[inline(always)]
+    fn transposed(self, &[a, b, c]: &Tile) -> Tile {
+        let [x, y, z, _] = self.transposed_four([a, b, c, ZERO]);
+        [x, y, z]
     }
 
     /// A Bᵀ.
@@ -232,8 +239,8 @@ macro_rules! lanewise {
             }
 
             #[inline(always)]
-            fn transposed(self, [a, b, c]: &Tile) -> Tile {
-                [0, 1, 2].map(|k| Lanes::new(a[k], b[k], c[k]))
+            fn transposed_four(self, [a, b, c, d]: [Lanes; 4]) -> [Lanes; 4] {
+                [0, 1, 2, 3].map(|k| Lanes([a[k], b[k], c[k], d[k]]))
             }
         }
 
@@ -280,15 +287,17 @@ macro_rules! lanewise {
             }
 
             #[inline(always)]
-            fn transposed(self, [a, b, c]: &Tile) -> Tile {
-                let (avx, zero) = (self.avx, self.avx._mm256_setzero_pd());
-                let (a, b, c) = (pulp::cast(a.0), pulp::cast(b.0), pulp::cast(c.0));
-                let even = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, zero));
-                let odd = (avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, zero));
+            fn transposed_four(self, columns: [Lanes; 4]) -> [Lanes; 4] {
+                let ([a, b, c, d], avx) = (columns, self.avx);
+                let (a, b) = (pulp::cast(a.0), pulp::cast(b.0));
+                let (c, d) = (pulp::cast(c.0), pulp::cast(d.0));
+                let even = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, d));
+                let odd = (avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, d));
                 [
                     Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x20>(even.0, even.1))),
                     Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x20>(odd.0, odd.1))),
                     Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x31>(even.0, even.1))),
+                    Lanes(pulp::cast(avx._mm256_permute2f128_pd::<0x31>(odd.0, odd.1))),
                 ]
             }
         }

@@ -156,9 +156,8 @@ impl ReducedSpace {
                 }
             }
         }
-        for lane in 0..4 {
-            let column = [block[0][lane], block[1][lane], block[2][lane], block[3][lane]];
-            self.matrix[(4 * bundle + lane) * self.stride + other] = Lanes(column);
+        for (lane, column) in s.transposed_four(block).into_iter().enumerate() {
+            self.matrix[(4 * bundle + lane) * self.stride + other] = column;
             self.matrix[(4 * other + lane) * self.stride + bundle] = block[lane];
         }
     }
@@ -221,13 +220,35 @@ impl ReducedSpace {
     #[inline(always)]
     fn respond(&mut self, s: impl Simd, p: &[f64]) {
         self.scratch.resize(self.bundles(), ZERO);
+        let (matrix, stride) = (&self.matrix[..], self.stride);
         for (bundle, response) in self.scratch.iter_mut().enumerate() {
-            *response = ZERO;
+            // Two sums, so that one need not wait for the other.
+            let (mut sum, mut other) = (ZERO, ZERO);
             for (row, &impulse) in p.iter().enumerate() {
-                *response =
-                    s.add_scaled(*response, self.matrix[row * self.stride + bundle], impulse);
+                (sum, other) = (other, s.add_scaled(sum, matrix[row * stride + bundle], impulse));
             }
+            *response = s.add(sum, other);
         }
+    }
+
+    /// Gives the factors G S of four closed rows, from 4 `chunk` on.
+    #[inline(always)]
+    fn set_equations(&mut self, s: impl Simd, gains: &[Gain], chunk: usize) {
+        let columns = self.scratch.as_chunks_mut::<4>().0;
+        let source = |row: usize| &self.matrix[row * self.stride..][..columns.len()];
+        let mut terms = [[(source(0), 0.0); 2]; 4];
+        for (terms, &(row, weight)) in terms.iter_mut().zip(&self.closed[4 * chunk..]) {
+            let Gain { own, cross, partner, .. } = gains[row];
+            *terms = [(source(row), weight * own), (source(partner as usize), weight * cross)];
+        }
+        for (bundle, columns) in columns.iter_mut().enumerate() {
+            let mut rows = [ZERO; 4];
+            for (row, [own, partner]) in rows.iter_mut().zip(terms) {
+                *row = s.add_scaled(s.scale(own.0[bundle], own.1), partner.0[bundle], partner.1);
+            }
+            *columns = s.transposed_four(rows);
+        }
+        self.factors.set_rows(chunk, self.closed.iter().map(|&(column, _)| self.scratch[column]));
     }
 }
 
@@ -239,27 +260,19 @@ impl Space for ReducedSpace {
             let own = self.matrix[row * self.stride + row / 4][row % 4];
             self.closed.push((row, 1.0 / (1.0 + gain.own * own.abs())));
         }
-        self.factors.clear(self.closed.len());
-        let width = self.bundles();
-        self.scratch.resize(width, ZERO);
+        self.factors.resize(self.closed.len());
+        self.scratch.resize(4 * self.bundles(), ZERO);
         vectorized!(|s| {
-            let (equation, mut normal_index) = (&mut self.scratch[..], 0);
+            for chunk in 0..self.closed.len().div_ceil(4) {
+                self.set_equations(s, gains, chunk);
+            }
+            let mut normal_index = 0;
             for (index, &(row, weight)) in self.closed.iter().enumerate() {
-                let gain = &gains[row];
-                let own = &self.matrix[row * self.stride..][..width];
-                let partner = &self.matrix[gain.partner as usize * self.stride..][..width];
-                for k in 0..width {
-                    let own = s.scale(own[k], weight * gain.own);
-                    equation[k] = s.add_scaled(own, partner[k], weight * gain.cross);
-                }
-                for (at, &(column, _)) in self.closed.iter().enumerate() {
-                    *self.factors.entry(index, at) = equation[column / 4][column % 4];
-                }
-                *self.factors.entry(index, index) += weight;
-                if gain.normal as usize == row {
+                if gains[row].normal as usize == row {
                     normal_index = index;
                 }
-                *self.factors.entry(index, normal_index) -= weight * gain.lead;
+                *self.factors.entry(index, index) += weight;
+                *self.factors.entry(index, normal_index) -= weight * gains[row].lead;
             }
             self.factors.factor(s);
         });

@@ -3,7 +3,7 @@
 use crate::Contact;
 use crate::island::Touch;
 #[cfg(not(feature = "collision"))]
-use {super::partition::Partition, crate::Options, crate::State};
+use {super::partition::Partition, crate::Island, crate::Options, crate::State};
 
 #[derive(Default)]
 pub(super) struct Collisions {
@@ -28,6 +28,10 @@ impl Collisions {
 #[cfg(not(feature = "collision"))]
 impl Collisions {
     pub fn collide(&mut self, _: &State, _: &Options) {}
+
+    pub fn has_strayed(&self, _: &State, _: &Island) -> bool {
+        false
+    }
 
     pub fn missed_any(&mut self, _: &State, _: &Options, _: &Partition) -> bool {
         false

@@ -6,7 +6,7 @@ use linkwork_math::{Pose, Twist, Wrench};
 use super::Collisions;
 use crate::island::Touch;
 use crate::simulation::partition::Partition;
-use crate::{Contact, Options, State};
+use crate::{Contact, Island, Options, State};
 
 /// Surfaces this close always have a contact, m.
 const TOUCHING: f64 = 1e-5;
@@ -59,33 +59,31 @@ impl Collisions {
         self.describe_found(state, options);
     }
 
+    /// Whether a body of an island that has taken its step went further than its sweep allowed for.
+    pub fn has_strayed(&self, state: &State, island: &Island) -> bool {
+        let sweeps = &self.search.sweeps;
+        let is_beyond = |(body, motion)| {
+            reach(state, body, &motion, &sweeps[body]) > sweeps[body].slack + MISSED_DEPTH
+        };
+        !sweeps.is_empty() && motions(state, island).any(is_beyond)
+    }
+
     /// Whether a body that was struck or pushed further than expected ran into something. If so, the
     /// contacts now include it.
     pub fn missed_any(&mut self, state: &State, options: &Options, partition: &Partition) -> bool {
         let (geometry, all, search) = (state.model.geometry(), &state.variables, &mut self.search);
-        if search.sweeps.is_empty() {
+        if !partition.slots.iter().any(|slot| slot.has_strayed) {
             return false;
         }
         search.motions.clear();
         search.motions.extend(all.velocities.iter().map(|velocity| *velocity * options.timestep));
-        let mut has_strayed = false;
-        for island in partition.slots.iter().map(|slot| &slot.island) {
-            for (body, end) in island.moving_bodies().zip(island.motion().0) {
-                let (start, sweep) = (&all.poses[body], &mut search.sweeps[body]);
-                let turn = end.orientation() * start.orientation().inverse();
-                let motion =
-                    Twist::new(end.center() - start.center(), turn.imag() * 2f64.copysign(turn.w));
-                let reach = (motion.linear - sweep.translation).norm()
-                    + geometry.turning_radii[body] * motion.angular.norm();
-                has_strayed |= reach > sweep.slack + MISSED_DEPTH;
-                sweep.slack = sweep.slack.max(1.5 * reach);
+        for slot in &partition.slots {
+            for (body, motion) in motions(state, &slot.island) {
+                let sweep = &mut search.sweeps[body];
+                sweep.slack = sweep.slack.max(1.5 * reach(state, body, &motion, sweep));
                 search.motions[body] = motion;
             }
         }
-        if !has_strayed {
-            return false;
-        }
-
         search.detector.detect(
             &geometry.scene,
             &search.poses,
@@ -145,4 +143,20 @@ impl Collisions {
             });
         }
     }
+}
+
+/// The displacement of each body of an island that has taken its step.
+fn motions(state: &State, island: &Island) -> impl Iterator<Item = (usize, Twist)> {
+    island.moving_bodies().zip(island.motion().0).map(|(body, end)| {
+        let start = &state.variables.poses[body];
+        let turn = end.orientation() * start.orientation().inverse();
+        (body, Twist::new(end.center() - start.center(), turn.imag() * 2f64.copysign(turn.w)))
+    })
+}
+
+/// How far a body's surface has gone from where its sweep expected it.
+#[inline]
+fn reach(state: &State, body: usize, motion: &Twist, sweep: &Sweep) -> f64 {
+    (motion.linear - sweep.translation).norm()
+        + state.model.geometry().turning_radii[body] * motion.angular.norm()
 }
