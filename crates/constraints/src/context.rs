@@ -1,81 +1,8 @@
 //! What a constraint knows when it is evaluated.
 
-use linkwork_math::{Mat3, Pose, Quat, Twist, Vec3};
+use linkwork_math::{Twist, Vec3};
 
-/// Where a body is. Its own frame holds joints and shapes; its velocity is its centre of mass's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BodyPose {
-    rotation: Mat3,
-    center: Vec3,
-    local_center: Vec3,
-    orientation: Quat,
-}
-
-impl BodyPose {
-    /// A body whose frame is at `pose` in the world, with its centre of mass at `local_center`.
-    #[inline]
-    pub fn new(pose: &Pose, local_center: Vec3) -> Self {
-        let center = pose.translation.vector + pose.rotation * local_center;
-        Self::from_center(center, pose.rotation, local_center)
-    }
-
-    /// A body whose centre of mass, `local_center` in its frame, is at `center` in the world.
-    #[inline]
-    pub fn from_center(center: Vec3, orientation: Quat, local_center: Vec3) -> Self {
-        let rotation = orientation.to_rotation_matrix().into_inner();
-        Self { rotation, center, local_center, orientation }
-    }
-
-    /// The body with its centre moved by `translation`, and turned about it by `rotation` (world axes).
-    #[inline]
-    pub fn moved(&self, translation: &Vec3, rotation: &Quat) -> Self {
-        let mut orientation = rotation * self.orientation;
-        orientation.renormalize_fast();
-        Self::from_center(self.center + translation, orientation, self.local_center)
-    }
-
-    /// The centre of mass in the world.
-    #[inline]
-    pub fn center(&self) -> &Vec3 {
-        &self.center
-    }
-
-    /// The rotation from the body's frame to the world.
-    #[inline]
-    pub fn orientation(&self) -> &Quat {
-        &self.orientation
-    }
-
-    /// The same rotation as a matrix, R.
-    #[inline]
-    pub fn rotation(&self) -> &Mat3 {
-        &self.rotation
-    }
-
-    /// The body's frame in the world.
-    #[inline]
-    pub fn pose(&self) -> Pose {
-        Pose::from_parts(self.point(&Vec3::zeros()).into(), self.orientation)
-    }
-
-    /// A direction of the body's frame, in the world.
-    #[inline]
-    pub fn direction(&self, local: &Vec3) -> Vec3 {
-        self.rotation * local
-    }
-
-    /// r: from the centre of mass to a point of the body's frame, in world axes.
-    #[inline]
-    pub fn arm(&self, local: &Vec3) -> Vec3 {
-        self.rotation * (local - self.local_center)
-    }
-
-    /// A point of the body's frame, in the world.
-    #[inline]
-    pub fn point(&self, local: &Vec3) -> Vec3 {
-        self.center + self.arm(local)
-    }
-}
+use crate::BodyPose;
 
 /// The poses and the time at which a constraint is evaluated.
 #[derive(Clone, Copy, Debug)]
@@ -131,8 +58,8 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn motion(&self, k: usize) -> Twist {
         let (start, end) = (self.start_body(k), self.body(k));
-        let turn = end.orientation * start.orientation.inverse();
-        Twist::new(end.center - start.center, turn.imag() * (2.0 / turn.w))
+        let turn = end.orientation() * start.orientation().inverse();
+        Twist::new(end.center() - start.center(), turn.imag() * (2.0 / turn.w))
     }
 
     /// The mean of [`BodyPose::arm`] over body `k`'s pose and its start pose.

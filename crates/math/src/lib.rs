@@ -8,6 +8,8 @@ mod rotation;
 mod solids;
 mod spatial;
 mod vector;
+#[doc(hidden)]
+pub mod wide;
 
 pub use clip::{Clip, ClipJoint, InvalidClip};
 pub use euler::{EulerOrder, EulerOrderError};

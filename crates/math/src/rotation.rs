@@ -2,26 +2,18 @@
 
 use nalgebra::Quaternion;
 
+use crate::wide::{SMALL_TURN, small_turn};
 use crate::{Mat3, Quat, Vec3, cross_matrix};
 
 /// The rotation by `|v|` about `v`: q = cos(α/2) + n sin(α/2).
 #[inline]
 pub fn quat_from_rotation_vector(v: &Vec3) -> Quat {
-    let x = 0.25 * v.norm_squared();
-    // With x = (α/2)² below 1/64, the first term left out of either series is under 3e-20.
-    let (cos, sinc) = if x < 1.0 / 64.0 {
-        const COS: [f64; 6] =
-            [-1.0 / 3628800.0, 1.0 / 40320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0];
-        const SINC: [f64; 6] =
-            [-1.0 / 39916800.0, 1.0 / 362880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
-        let series =
-            |c: [f64; 6]| ((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5];
-        (series(COS), series(SINC))
-    } else {
-        let half = x.sqrt();
-        (half.cos(), half.sin() / half)
-    };
-    Quat::new_unchecked(Quaternion::from_parts(cos, v * (0.5 * sinc)))
+    let squared = v.norm_squared();
+    if squared < SMALL_TURN {
+        return Quat::new_unchecked(small_turn([v.x, v.y, v.z]).into());
+    }
+    let half = 0.5 * squared.sqrt();
+    Quat::new_unchecked(Quaternion::from_parts(half.cos(), v * (0.5 * half.sin() / half)))
 }
 
 /// Axis times angle, the shortest way round: its length is at most π.

@@ -121,4 +121,8 @@ pub trait Workspace: Send {
         settings: &Settings,
         solution: &mut Solution,
     ) -> Result<Report, SolveError>;
+
+    /// Says that no solve follows before the next `prepare`. A workspace may then lend its memory to
+    /// the next one on this thread, which finds it in the cache.
+    fn release(&mut self) {}
 }

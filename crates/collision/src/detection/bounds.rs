@@ -31,6 +31,22 @@ impl Bounds {
             .fold(empty, |bounds, p| Self { min: bounds.min.inf(p), max: bounds.max.sup(p) })
     }
 
+    /// Holds everything behind the planes through this box that have the unit `normal`. It has a face
+    /// only if that normal is along an axis, as a floor's is.
+    #[inline]
+    pub fn half_space(&self, normal: &Vec3) -> Self {
+        let mut bounds = Self::EVERYWHERE;
+        for axis in 0..3 {
+            if normal[(axis + 1) % 3] == 0.0 && normal[(axis + 2) % 3] == 0.0 {
+                match normal[axis] > 0.0 {
+                    true => bounds.max[axis] = self.max[axis],
+                    false => bounds.min[axis] = self.min[axis],
+                }
+            }
+        }
+        bounds
+    }
+
     pub fn center(&self) -> Vec3 {
         (self.min + self.max) * 0.5
     }

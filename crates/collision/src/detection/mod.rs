@@ -16,7 +16,7 @@ mod scene;
 mod surface;
 mod triangles;
 
-use linkwork_math::Pose;
+use linkwork_math::{Pose, Vec3};
 
 use crate::{Contact, ContactId, Sweep};
 use bounds::Bounds;
@@ -27,12 +27,16 @@ use manifold::{Margin, mix};
 use narrow::NarrowPhase;
 pub use scene::{Scene, SceneBuilder, SceneError};
 
+const STILL: Sweep = Sweep::new(Vec3::new(0.0, 0.0, 0.0), 0.0);
+
 /// Scratch memory for finding contacts. What it remembers saves time and never changes a result.
 #[derive(Default)]
 pub struct Detector {
     frames: Vec<Frame>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
+    /// Starts with the candidates whose bounds overlap.
+    overlapping: Vec<[u32; 2]>,
     narrow: NarrowPhase,
 }
 
@@ -53,30 +57,35 @@ impl Detector {
     ) {
         out.clear();
         self.place(scene, poses, sweeps);
-        let sweep = |body: usize| sweeps.get(body).copied().unwrap_or_default();
-        for &pair in self.broad.candidates(scene, &self.bounds, sweeps) {
+
+        let candidates = self.broad.candidates(scene, &self.bounds, sweeps);
+        self.overlapping.resize(candidates.len(), [0; 2]);
+        // Without a branch, since which pairs overlap is hard to predict.
+        let mut count = 0;
+        for &pair in candidates {
+            self.overlapping[count] = pair;
+            count +=
+                usize::from(self.bounds[pair[0] as usize].overlaps(&self.bounds[pair[1] as usize]));
+        }
+        for pair in &self.overlapping[..count] {
             let [i, j] = pair.map(|index| index as usize);
-            if !self.bounds[i].overlaps(&self.bounds[j]) {
-                continue;
-            }
             let (a, b) = (&scene.pieces[i], &scene.pieces[j]);
-            let margin = Margin::between(&sweep(a.body), &sweep(b.body));
+            let sweep = |body: usize| sweeps.get(body).unwrap_or(&STILL);
             let points = self.narrow.collide(
                 [&a.geometry, &b.geometry],
                 [&self.frames[i], &self.frames[j]],
-                &margin,
+                &Margin::between(sweep(a.body), sweep(b.body)),
             );
-            let parts = mix(a.part, b.part);
-            out.extend(points.iter().map(|point| Contact {
-                id: ContactId {
-                    colliders: [a.collider, b.collider],
-                    feature: point.feature ^ parts,
-                },
-                bodies: [a.body, b.body],
-                point: point.position,
-                normal: point.normal,
-                gap: point.gap,
-            }));
+            for point in points {
+                let feature = point.feature ^ mix(a.part, b.part);
+                out.push(Contact {
+                    id: ContactId { colliders: [a.collider, b.collider], feature },
+                    bodies: [a.body, b.body],
+                    point: point.position,
+                    normal: point.normal,
+                    gap: point.gap,
+                });
+            }
         }
         sort_by_id(out);
     }
@@ -89,8 +98,8 @@ impl Detector {
                 Some(local) => Frame::from(&(pose * local)),
                 None => Frame::from(pose),
             });
-            let sweep = sweeps.get(piece.body).copied().unwrap_or_default();
-            self.bounds.push(piece.geometry.bounds(&frame, &sweep));
+            self.bounds
+                .push(piece.geometry.bounds(&frame, sweeps.get(piece.body).unwrap_or(&STILL)));
             self.frames.push(frame);
         }
     }

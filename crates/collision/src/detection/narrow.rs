@@ -33,16 +33,17 @@ impl Geometry {
     #[inline]
     pub fn bounds(&self, frame: &Frame, sweep: &Sweep) -> Bounds {
         let still = match self {
-            Self::Plane => Bounds::around(&frame.position, &frame.axis(2)),
+            Self::Plane => Bounds::around(&frame.position, &Vec3::zeros()),
             Self::Surface(surface) => frame_bounds(frame, &surface.bounds),
             Self::Convex(shape) => Placed { shape, frame }.bounds(),
         };
         let bounds = still.swept(&sweep.translation, sweep.slack.max(0.0) + TOUCHING);
-        let is_in_range =
-            (bounds.min.abs() + bounds.max.abs() + sweep.translation.abs()).sum() < FARTHEST;
+        let is_in_range = (bounds.min.abs() + bounds.max.abs() + sweep.translation.abs()).sum()
+            < FARTHEST
+            && (!matches!(self, Self::Plane) || frame.axis(2).sum().is_finite());
         match self {
             _ if !is_in_range => Bounds::NOWHERE,
-            Self::Plane => Bounds::EVERYWHERE,
+            Self::Plane => bounds.half_space(&frame.axis(2)),
             _ => bounds,
         }
     }
@@ -84,7 +85,9 @@ impl NarrowPhase {
             self.collide_in_order([b, a], [frames[1], frames[0]], &margin.reversed());
             self.points.iter_mut().for_each(|point| point.normal = -point.normal);
         }
-        self.points.sort_unstable_by_key(|point| point.feature);
+        if !self.points.is_sorted_by_key(|point| point.feature) {
+            self.points.sort_unstable_by_key(|point| point.feature);
+        }
         &self.points
     }
 

@@ -30,7 +30,9 @@ impl Rod {
 
     #[inline]
     fn limited(&self, t: f64) -> f64 {
-        t.max(-self.half_length).min(self.half_length)
+        // Unlike `max` and `min`, comparisons compile to one instruction each.
+        let t = if t > -self.half_length { t } else { -self.half_length };
+        if t < self.half_length { t } else { self.half_length }
     }
 
     #[inline]

@@ -22,6 +22,7 @@ const FEW_PIECES: usize = 32;
 pub enum SceneError {
     /// A collider's shape is not valid.
     #[error("collider {collider}: {source}")]
+    #[non_exhaustive]
     Shape {
         /// The collider's index.
         collider: usize,

@@ -84,7 +84,7 @@ impl OneAxis {
 fn tilt_scale(b: &Vec3) -> Option<(f64, f64)> {
     let x = b.x * b.x + b.y * b.y;
     if x < 1e-4 && b.z > 0.0 {
-        let g = 1.0 + x * (1.0 / 6.0 + x * (3.0 / 40.0 + x * (5.0 / 112.0)));
+        let g = (1.0 + x * (1.0 / 6.0)) + (x * x) * (3.0 / 40.0 + x * (5.0 / 112.0));
         return Some((g, -1.0 / 3.0 - x * (2.0 / 15.0)));
     }
     if x < 1e-20 {

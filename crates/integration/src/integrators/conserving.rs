@@ -23,7 +23,7 @@ const NEARLY_SETTLED: f64 = 100.0;
 /// lose energy.
 ///
 /// If no halving helps, the rest of the step is [`Stable`]'s, and is reported as not converged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Conserving;
 

@@ -22,7 +22,7 @@ const NEARLY_CLOSED: f64 = 100.0;
 /// After the solve it measures the joints at the new poses and solves again for their error, with
 /// the same factors. Vibration that tension makes too fast for the step is damped, through
 /// [`Inertia::Stiffened`]; slower motion keeps its energy.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stable;
 

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use linkwork_assembly::{BodyMass, Problem, Solution};
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Mat3, Quat, Twist, Vec3, Wrench};
+use linkwork_math::{Mat3, Twist, Vec3, Wrench};
 use linkwork_solvers::{Report, Solver, Status};
 
 pub use assemble::Bias;
@@ -116,7 +116,7 @@ struct Scratch {
     /// One joint's locked rows, and the same with its passive rows.
     entries: Vec<[f64; 6]>,
     packed: Vec<[f64; 6]>,
-    turns: Vec<Quat>,
+
     numbers: Vec<f64>,
     impulses: Vec<f64>,
     masses: Vec<BodyMass>,

@@ -1,14 +1,14 @@
 //! Solving, advancing to a trial pose, and correcting the problem by what is measured there.
 
 use linkwork_assembly::Form;
-use linkwork_constraints::Unit;
-use linkwork_math::{Twist, quat_from_rotation_vector};
+use linkwork_constraints::{BodyPose, Unit};
+use linkwork_math::Twist;
 use linkwork_solvers::{Report, Settings, Status};
 
 use super::assemble::{Bias, STOPS};
 use super::evaluate::At;
 use super::system::{Source, System};
-use super::{Island, Stage};
+use super::{Island, Stage, Trial};
 use crate::Error;
 use crate::state::Part;
 
@@ -118,14 +118,8 @@ impl Island {
         (self.trial.time, self.trial.has_all_values) = (self.now.time + h, false);
         let count =
             if self.plan.has_kinematic { self.plan.bodies.len() } else { self.plan.moving() };
-        // Two loops, since one would be a single long chain of dependent operations a body.
-        let (velocities, turns) = (&self.trial.velocities[..count], &mut self.scratch.turns);
-        turns.clear();
-        turns.extend(velocities.iter().map(|v| quat_from_rotation_vector(&(v.angular * h))));
-        let motions = self.now.poses.iter().zip(velocities).zip(turns.iter());
-        for (trial, ((pose, velocity), turn)) in self.trial.poses.iter_mut().zip(motions) {
-            *trial = pose.moved(&(velocity.linear * h), turn);
-        }
+        let Trial { poses, velocities, .. } = &mut self.trial;
+        BodyPose::move_all(&self.now.poses, velocities, h, &mut poses[..count]);
     }
 
     /// Changes the bias of joints and stops so that the next solve, with the same matrix, removes the

@@ -1,111 +1,149 @@
-//! L U with column pivoting, for the small dense matrices of reduced problems.
+//! L U in blocks of four, for the small dense matrices of reduced problems.
+//!
+//! Those matrices are close to positive definite, so it does not pivot.
 
 use super::simd::{Lanes, Simd, ZERO};
 
-/// A pivot this large needs no search for a better one, since the diagonal is scaled to about one.
-const SAFE_PIVOT: f64 = 0.05;
-/// Ones in the lanes after each lane.
-const AFTER: [Lanes; 4] =
-    [Lanes([0.0, 1.0, 1.0, 1.0]), Lanes([0.0, 0.0, 1.0, 1.0]), Lanes([0.0, 0.0, 0.0, 1.0]), ZERO];
+/// A 4 × 4 matrix, by columns.
+pub(crate) type Square = [Lanes; 4];
 
-/// A square matrix by columns, each padded to whole [`Lanes`].
+/// Ones below the diagonal, and above it.
+const BELOW: Square =
+    [Lanes([0.0, 1.0, 1.0, 1.0]), Lanes([0.0, 0.0, 1.0, 1.0]), Lanes([0.0, 0.0, 0.0, 1.0]), ZERO];
+const ABOVE: Square =
+    [ZERO, Lanes([1.0, 0.0, 0.0, 0.0]), Lanes([1.0, 1.0, 0.0, 0.0]), Lanes([1.0, 1.0, 1.0, 0.0])];
+
+/// A square matrix, padded with zeros to whole blocks. A *panel* is one column of blocks.
 #[derive(Default)]
 pub(crate) struct DenseLu {
-    size: usize,
-    /// Factoring leaves U on and above the diagonal.
-    entries: Vec<Lanes>,
-    /// L below its unit diagonal, from the vector that holds that diagonal on.
-    lower: Vec<Lanes>,
-    /// The column that each step swapped in, and the inverse of its pivot.
-    pivots: Vec<(usize, f64)>,
-    scratch: Vec<Lanes>,
+    /// Panel by panel. Factoring leaves L and U, with each column divided by its pivot.
+    blocks: Vec<Square>,
+    /// 1 / pivot, or zero where the pivot is.
+    inverses: Vec<Lanes>,
 }
 
 impl DenseLu {
-    /// Makes room for a matrix, all of which must then be [set](Self::set_rows).
+    /// Makes room for a matrix, all of whose blocks must then be set.
     pub fn resize(&mut self, size: usize) {
-        self.size = size;
-        self.entries.resize(size * size.div_ceil(4), ZERO);
+        self.inverses.resize(size.div_ceil(4), ZERO);
+        self.blocks.resize(self.width() * self.width(), [ZERO; 4]);
     }
 
-    /// Sets the four rows from 4 `chunk` on, a column at a time.
+    /// The number of blocks along each side.
     #[inline(always)]
-    pub fn set_rows(&mut self, chunk: usize, columns: impl Iterator<Item = Lanes>) {
-        let (entries, width) = (&mut self.entries[..], self.size.div_ceil(4));
-        for (column, lanes) in columns.enumerate() {
-            entries[column * width + chunk] = lanes;
-        }
+    pub fn width(&self) -> usize {
+        self.inverses.len()
+    }
+
+    #[inline(always)]
+    pub fn block(&mut self, row: usize, column: usize) -> &mut Square {
+        &mut self.blocks[column * self.inverses.len() + row]
     }
 
     #[inline(always)]
     pub fn entry(&mut self, row: usize, column: usize) -> &mut f64 {
-        &mut self.entries[column * self.size.div_ceil(4) + row / 4][row % 4]
+        &mut self.block(row / 4, column / 4)[column % 4][row % 4]
     }
 
     #[inline(always)]
     pub fn factor(&mut self, s: impl Simd) {
-        let width = self.size.div_ceil(4);
-        self.pivots.clear();
-        self.lower.resize(self.entries.len(), ZERO);
-        for step in 0..self.size {
-            let (chunk, lane) = (step / 4, step % 4);
-            let (own, mut later) = self.entries[step * width..].split_at_mut(width);
-            // A pivot within a factor of ten of the largest is stable enough, and saves the swap.
-            let (mut chosen, mut largest) = (0, 10.0 * own[chunk][lane].abs());
-            let rivals = if own[chunk][lane].abs() < SAFE_PIVOT { self.size - step } else { 0 };
-            for offset in 1..rivals {
-                let size = later[(offset - 1) * width + chunk][lane].abs();
-                if size > largest {
-                    (chosen, largest) = (offset, size);
+        let (width, mut later) = (self.width(), &mut self.blocks[..]);
+        for (index, inverses) in self.inverses.iter_mut().enumerate() {
+            let Some(panel) = later.split_off_mut(..width) else { return };
+            let (above, panel) = panel.split_at_mut(index);
+            let Some((diagonal, below)) = panel.split_first_mut() else { return };
+            let pivot_rows;
+            (*inverses, pivot_rows) = factor_square(s, diagonal);
+            for block in above {
+                for k in 0..4 {
+                    block[k] = s.scale(block[k], inverses[k]);
                 }
             }
-            if chosen > 0 {
-                own.swap_with_slice(&mut later[(chosen - 1) * width..][..width]);
+            for block in below.iter_mut() {
+                for k in 0..4 {
+                    for earlier in 0..k {
+                        let factor = Lanes([pivot_rows[k][earlier]; 4]);
+                        block[k] = s.sub_product(block[k], block[earlier], factor);
+                    }
+                    block[k] = s.scale(block[k], inverses[k]);
+                }
             }
-            let inverse = if own[chunk][lane] == 0.0 { 0.0 } else { 1.0 / own[chunk][lane] };
-            self.pivots.push((step + chosen, inverse));
-            let lower = &mut self.lower[step * width + chunk..(step + 1) * width];
-            for (lower, own) in lower.iter_mut().zip(&own[chunk..]) {
-                *lower = s.scale(*own, inverse);
-            }
-            lower[0] = s.mul(lower[0], AFTER[lane]);
-            while let Some(column) = later.split_off_mut(..width) {
-                let column = &mut column[chunk..];
-                subtract(s, column, lower, column[0][lane]);
+            for other in 0..width - index - 1 {
+                let other = &mut later[other * width + index..(other + 1) * width];
+                let Some((top, rest)) = other.split_first_mut() else { return };
+                for k in 0..4 {
+                    top[k] = substitute(s, diagonal, &BELOW, [0, 1, 2], top[k]);
+                }
+                for (target, lower) in rest.iter_mut().zip(&*below) {
+                    for k in 0..4 {
+                        target[k] = subtract(s, target[k], lower, top[k]);
+                    }
+                }
             }
         }
     }
 
     /// Overwrites a right-hand side with the solution.
     #[inline(always)]
-    pub fn solve(&mut self, s: impl Simd, x: &mut [f64]) {
-        let (width, lower, upper) = (self.size.div_ceil(4), &self.lower[..], &self.entries[..]);
-        self.scratch.resize(width, ZERO);
-        let rest = &mut self.scratch[..];
-        rest.iter_mut().zip(x.chunks(4)).for_each(|(rest, x)| *rest = Lanes::padded(x));
-        for step in 0..self.size {
-            let rest = &mut rest[step / 4..];
-            subtract(s, rest, &lower[step * width + step / 4..], rest[0][step % 4]);
+    pub fn solve(&self, s: impl Simd, x: &mut [[f64; 4]]) {
+        let width = self.width();
+        let x = &mut x[..width];
+        for index in 0..width {
+            let panel = &self.blocks[index * width..][..width];
+            let known = substitute(s, &panel[index], &BELOW, [0, 1, 2], Lanes(x[index]));
+            x[index] = known.0;
+            for row in index + 1..width {
+                x[row] = subtract(s, Lanes(x[row]), &panel[row], known).0;
+            }
         }
-        for (step, &(_, inverse)) in self.pivots.iter().enumerate().rev() {
-            // This spoils the lanes from `step` on, which are not read again.
-            x[step] = rest[step / 4][step % 4] * inverse;
-            subtract(s, &mut rest[..step.div_ceil(4)], &upper[step * width..], x[step]);
-        }
-        for (step, &(chosen, _)) in self.pivots.iter().enumerate().rev() {
-            if chosen != step {
-                x.swap(step, chosen);
+        for index in (0..width).rev() {
+            let panel = &self.blocks[index * width..][..width];
+            let known = substitute(s, &panel[index], &ABOVE, [3, 2, 1], Lanes(x[index]));
+            x[index] = s.mul(known, self.inverses[index]).0;
+            for row in (0..index).rev() {
+                x[row] = subtract(s, Lanes(x[row]), &panel[row], known).0;
             }
         }
     }
 }
 
-/// target −= source · factor.
+/// Factors one block. Returns the inverse pivots, and U before its columns are divided.
 #[inline(always)]
-fn subtract(s: impl Simd, target: &mut [Lanes], source: &[Lanes], factor: f64) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target = s.sub_product(*target, *source, Lanes([factor; 4]));
+fn factor_square(s: impl Simd, block: &mut Square) -> (Lanes, Square) {
+    let (mut inverses, mut upper) = (ZERO, *block);
+    for k in 0..4 {
+        inverses[k] = if upper[k][k] == 0.0 { 0.0 } else { 1.0 / upper[k][k] };
+        block[k] = s.scale(upper[k], inverses[k]);
+        let lower = s.mul(block[k], BELOW[k]);
+        for later in k + 1..4 {
+            upper[later] = s.sub_product(upper[later], lower, Lanes([upper[later][k]; 4]));
+        }
     }
+    (inverses, upper)
+}
+
+/// Solves with the unit triangle that `mask` cuts from a block, taking its columns in this order.
+#[inline(always)]
+fn substitute(
+    s: impl Simd,
+    block: &Square,
+    mask: &Square,
+    order: [usize; 3],
+    mut x: Lanes,
+) -> Lanes {
+    for k in order {
+        x = s.sub_product(x, s.mul(block[k], mask[k]), Lanes([x[k]; 4]));
+    }
+    x
+}
+
+/// sum − A x.
+#[inline(always)]
+fn subtract(s: impl Simd, mut sum: Lanes, a: &Square, x: Lanes) -> Lanes {
+    for k in 0..4 {
+        sum = s.sub_product(sum, a[k], Lanes([x[k]; 4]));
+    }
+    sum
 }
 
 #[cfg(test)]
@@ -114,25 +152,23 @@ mod tests {
     use crate::linear::simd::vectorized;
 
     #[test]
-    fn it_solves_matrices_with_a_zero_diagonal() {
+    fn it_solves_unsymmetric_matrices_of_any_size() {
         let (mut rng, mut factors) = (fastrand::Rng::with_seed(3), DenseLu::default());
-        for size in (2..20).rev() {
+        for size in (1..20_usize).rev() {
             let expected: Vec<f64> = (0..size).map(|_| rng.f64()).collect();
-            let mut x = vec![0.0; size];
+            let mut x = vec![[0.0; 4]; size.div_ceil(4)];
             factors.resize(size);
-            (0..size.div_ceil(4))
-                .for_each(|chunk| factors.set_rows(chunk, (0..size).map(|_| ZERO)));
-            for row in 0..size {
-                for column in (0..size).filter(|&column| column != row) {
-                    *factors.entry(row, column) = rng.f64() - 0.5;
-                    x[row] += *factors.entry(row, column) * expected[column];
-                }
+            factors.blocks.fill([ZERO; 4]);
+            for (row, column) in (0..size * size).map(|k| (k / size, k % size)) {
+                *factors.entry(row, column) = rng.f64() - if row == column { -3.0 } else { 0.5 };
+                x[row / 4][row % 4] += *factors.entry(row, column) * expected[column];
             }
             vectorized!(|s| {
                 factors.factor(s);
                 factors.solve(s, &mut x);
             });
-            assert!(x.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-11), "{size}: {x:?}");
+            let found = x.iter().flatten();
+            assert!(found.zip(&expected).all(|(a, b)| (a - b).abs() < 1e-13), "{size}: {x:?}");
         }
     }
 }

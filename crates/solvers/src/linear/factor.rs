@@ -93,71 +93,73 @@ impl TileMatrix {
 
     #[inline(always)]
     fn factor_with<const SYMMETRIC: bool>(&mut self, s: impl Simd) {
-        for column in 0..self.pattern.size() {
-            let mut probe = self.update_column::<SYMMETRIC>(s, column);
-            let slots = span(&self.pattern.column_start, column);
-            let below = slots.start + 1..slots.end;
-            let (diagonal, scale) = (&self.lower[slots.start], &self.scales[column]);
-            let holds_bodies = |z, noise| self.body_coupling(column, z) > noise;
-            let pivot = Pivot::new(diagonal, SYMMETRIC, scale, &mut probe, holds_bodies);
-            for tile in &mut self.lower[below.clone()] {
+        let (size, pattern) = (self.pattern.size(), &self.pattern);
+        let (starts, rows) = (&pattern.column_start[..size + 1], &pattern.rows[..]);
+        let (left, left_start) = (&pattern.left[..], &pattern.left_start[..size + 1]);
+        let (pivots, probes) = (&mut self.pivots[..size], &mut self.probes[..size]);
+        let (scales, positions) = (&self.scales[..size], &mut self.positions[..size]);
+        let (all_lower, all_upper) = (&mut self.lower[..rows.len()], &mut self.upper[..]);
+        for column in 0..size {
+            let slots = span(starts, column);
+            let own_rows = &rows[slots.clone()];
+            for (position, &row) in own_rows.iter().enumerate() {
+                positions[row as usize] = position as u32;
+            }
+            let (lower, lower_target) = all_lower[..slots.end].split_at_mut(slots.start);
+            let upper_slots = if SYMMETRIC { 0..0 } else { slots };
+            let (upper, upper_target) =
+                all_upper[..upper_slots.end].split_at_mut(upper_slots.start);
+
+            // Subtracts L D U of the earlier columns from this column and its row.
+            let mut probe = random_probe(s, column, &scales[column]);
+            for &(earlier, slot) in &left[span(left_start, column)] {
+                let (known, d) = (probes[earlier as usize], &pivots[earlier as usize].d);
+                let below = slot as usize..starts[earlier as usize + 1] as usize;
+                let (tiles, rows) = (&lower[below.clone()], &rows[below.clone()]);
+                probe = s.sub_times(probe, &tiles[0], [known[0], known[1], known[2]]);
+                let factor =
+                    s.scale_columns(if SYMMETRIC { &tiles[0] } else { &upper[below.start] }, d);
+                for (tile, &row) in tiles.iter().zip(rows) {
+                    s.sub_outer(&mut lower_target[positions[row as usize] as usize], tile, &factor);
+                }
+                if !SYMMETRIC {
+                    let factor = s.scale_columns(&tiles[0], d);
+                    for (tile, &row) in upper[below].iter().zip(rows).skip(1) {
+                        s.sub_outer(
+                            &mut upper_target[positions[row as usize] as usize],
+                            tile,
+                            &factor,
+                        );
+                    }
+                }
+            }
+
+            let Some((diagonal, below)) = lower_target.split_first_mut() else { continue };
+            let holds_bodies = |z, noise| body_coupling(below, &own_rows[1..], scales, z) > noise;
+            let pivot = Pivot::new(diagonal, SYMMETRIC, &scales[column], &mut probe, holds_bodies);
+            for tile in below {
                 *tile = pivot.reduce_lower(s, tile);
             }
-            if !SYMMETRIC {
-                for tile in &mut self.upper[below] {
-                    *tile = pivot.reduce_upper(s, tile);
-                }
+            for tile in upper_target.iter_mut().skip(1) {
+                *tile = pivot.reduce_upper(s, tile);
             }
-            (self.pivots[column], self.probes[column]) = (pivot, probe);
+            (pivots[column], probes[column]) = (pivot, probe);
         }
     }
+}
 
-    /// Subtracts L D U of the earlier columns from a column and its row. Returns its probe.
-    #[inline(always)]
-    fn update_column<const SYMMETRIC: bool>(&mut self, s: impl Simd, column: usize) -> Lanes {
-        let Pattern { column_start, rows, left, left_start, .. } = &self.pattern;
-        let (slots, positions) = (span(column_start, column), &mut self.positions[..]);
-        for (position, &row) in rows[slots.clone()].iter().enumerate() {
-            positions[row as usize] = position as u32;
+/// What the bodies among the tiles below a diagonal would add to the pivot of the combination `z` of
+/// its rows.
+#[cold]
+fn body_coupling(tiles: &[Tile], rows: &[u32], scales: &[Lanes], z: [f64; 3]) -> f64 {
+    let mut total = 0.0;
+    for (tile, scale) in tiles.iter().zip(rows.iter().map(|&row| &scales[row as usize])) {
+        for row in (0..3).filter(|&row| scale[row] > 0.0) {
+            let entry = tile[0][row] * z[0] + tile[1][row] * z[1] + tile[2][row] * z[2];
+            total += entry * entry / scale[row];
         }
-        let (lower, lower_target) = self.lower.split_at_mut(slots.start);
-        let (upper, upper_target) =
-            self.upper.split_at_mut(if SYMMETRIC { 0 } else { slots.start });
-        let mut probe = random_probe(s, column, &self.scales[column]);
-        for &(earlier, slot) in &left[span(left_start, column)] {
-            let (earlier, slot) = (earlier as usize, slot as usize);
-            let (end, d) = (column_start[earlier + 1] as usize, &self.pivots[earlier].d);
-            let known = &self.probes[earlier];
-            probe = s.sub_times(probe, &lower[slot], [known[0], known[1], known[2]]);
-            let factor = s.scale_columns(if SYMMETRIC { &lower[slot] } else { &upper[slot] }, d);
-            for (tile, &row) in lower[slot..end].iter().zip(&rows[slot..end]) {
-                let target = &mut lower_target[positions[row as usize] as usize];
-                s.sub_outer(target, tile, &factor);
-            }
-            if !SYMMETRIC {
-                let factor = s.scale_columns(&lower[slot], d);
-                for (tile, &row) in upper[slot + 1..end].iter().zip(&rows[slot + 1..end]) {
-                    let target = &mut upper_target[positions[row as usize] as usize];
-                    s.sub_outer(target, tile, &factor);
-                }
-            }
-        }
-        probe
     }
-
-    /// What the bodies below a column would add to the pivot of a combination of its rows.
-    #[cold]
-    fn body_coupling(&self, column: usize, z: [f64; 3]) -> f64 {
-        let mut total = 0.0;
-        for slot in span(&self.pattern.column_start, column).skip(1) {
-            let (tile, scale) = (&self.lower[slot], &self.scales[self.pattern.rows[slot] as usize]);
-            for row in (0..3).filter(|&row| scale[row] > 0.0) {
-                let entry = tile[0][row] * z[0] + tile[1][row] * z[1] + tile[2][row] * z[2];
-                total += entry * entry / scale[row];
-            }
-        }
-        total
-    }
+    total
 }
 
 /// Fixed irregular numbers of the size of the square root of each constraint's diagonal.

@@ -13,7 +13,7 @@ mod substitution;
 #[cfg(feature = "faer")]
 mod supernodal;
 
-pub(crate) use dense::DenseLu;
+pub(crate) use dense::{DenseLu, Square};
 pub(crate) use factor::TileMatrix;
 pub(crate) use ordering::Graph;
 pub(crate) use pattern::Pattern;

@@ -1,5 +1,7 @@
 //! Solves a few inequalities in the dense space where the joints are eliminated.
 
+use std::cell::Cell;
+
 use linkwork_assembly::{BodySystem, Group, Law, MAX_GROUP_ROWS, Residual, Solution};
 
 use super::iteration::Iteration;
@@ -25,7 +27,22 @@ pub(super) struct Condensed {
     best: Solution,
 }
 
+thread_local! {
+    /// The memory that this thread used last. It is large, and holds nothing of lasting value.
+    static SPARE: Cell<Option<Box<Condensed>>> = const { Cell::new(None) };
+}
+
 impl Condensed {
+    /// This thread's spare memory, or new memory.
+    pub fn borrow() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+    }
+
+    /// Makes this the thread's spare memory.
+    pub fn lend(self: Box<Self>) {
+        _ = SPARE.try_with(|spare| spare.set(Some(self)));
+    }
+
     /// Starts on a new problem, with no members.
     pub fn reset(&mut self, call: &Call, system: &BodySystem) {
         self.capacity = MOST_ROWS[usize::from(call.jointed)].min(call.problem.row_count());

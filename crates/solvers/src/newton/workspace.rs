@@ -85,6 +85,13 @@ impl Workspace for NewtonWorkspace {
         report.history = std::mem::take(&mut self.progress.history);
         Ok(report)
     }
+
+    fn release(&mut self) {
+        self.stage = Stage::Nothing;
+        if let Some(condensed) = self.condensed.take() {
+            condensed.lend();
+        }
+    }
 }
 
 impl NewtonWorkspace {
@@ -154,7 +161,7 @@ impl NewtonWorkspace {
         };
         let mut call = Call { problem, settings, progress, jointed: *jointed };
         if let Some(system) = system {
-            let condensed = self.condensed.get_or_insert_default();
+            let condensed = self.condensed.get_or_insert_with(Condensed::borrow);
             if std::mem::replace(stage, Stage::Condensed) == Stage::Nothing {
                 condensed.reset(&call, system);
             }

@@ -8,7 +8,7 @@ use linkwork_assembly::{BodySystem, Group, Problem, Solution};
 use super::rows::times_four;
 use super::{Gain, Joints, Point, Space};
 use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
-use crate::linear::{DenseLu, refill, span};
+use crate::linear::{DenseLu, Square, refill, span};
 
 /// The vectors with a one in each lane.
 const UNITS: [Lanes; 4] = [
@@ -21,8 +21,8 @@ const UNITS: [Lanes; 4] = [
 /// Rows are handled in *bundles* of four, one in each lane.
 #[derive(Default)]
 pub(crate) struct ReducedSpace {
-    /// S, with rows `stride` bundles apart.
-    matrix: Vec<Lanes>,
+    /// S by blocks, each as its four rows, with rows of blocks `stride` apart.
+    matrix: Vec<Square>,
     stride: usize,
     /// The rows that `matrix` has. Those after them wait for [`couple`](Self::couple).
     coupled: usize,
@@ -43,7 +43,8 @@ pub(crate) struct ReducedSpace {
     /// is multiplied by.
     closed: Vec<(usize, f64)>,
     factors: DenseLu,
-    unknowns: Vec<f64>,
+    unknowns: Vec<[f64; 4]>,
+    impulses: Vec<[f64; 4]>,
     scratch: Vec<Lanes>,
 }
 
@@ -51,7 +52,7 @@ impl ReducedSpace {
     /// Empties the space and makes room for `capacity` rows.
     pub fn reset(&mut self, capacity: usize, bodies: usize) {
         (self.stride, self.coupled) = (capacity.div_ceil(4), 0);
-        self.matrix.resize(4 * self.stride * self.stride, ZERO);
+        self.matrix.resize(self.stride * self.stride, [ZERO; 4]);
         self.responses.resize(bodies, [ZERO_TILE; 2]);
         self.compliance.clear();
         self.entries.clear();
@@ -68,7 +69,13 @@ impl ReducedSpace {
 
     /// The diagonal of S + C.
     pub fn diagonal(&self, row: usize) -> f64 {
-        self.matrix[row * self.stride + row / 4][row % 4] + self.compliance[row]
+        self.own_response(row) + self.compliance[row]
+    }
+
+    /// The diagonal of S.
+    #[inline(always)]
+    fn own_response(&self, row: usize) -> f64 {
+        self.matrix[row / 4 * (self.stride + 1)][row % 4][row % 4]
     }
 
     /// Appends a group's rows. [`couple`](Self::couple) must follow before they are used.
@@ -156,10 +163,8 @@ impl ReducedSpace {
                 }
             }
         }
-        for (lane, column) in s.transposed_four(block).into_iter().enumerate() {
-            self.matrix[(4 * bundle + lane) * self.stride + other] = column;
-            self.matrix[(4 * other + lane) * self.stride + bundle] = block[lane];
-        }
+        self.matrix[bundle * self.stride + other] = s.transposed_four(block);
+        self.matrix[other * self.stride + bundle] = block;
     }
 
     /// Starts to cancel the errors that the joints last measured, and adds to `u` what that will do.
@@ -171,13 +176,15 @@ impl ReducedSpace {
         vectorized!(|s| {
             joints.begin_correction(s);
             let (correction, matrix) = joints.correction();
-            self.scratch.resize(correction.len(), ZERO);
+            self.scratch.resize(self.scratch.len().max(correction.len()), ZERO);
             for (tile, (scaled, part)) in self.scratch.iter_mut().zip(&*correction).enumerate() {
                 *scaled = s.mul(*part, matrix.inverse_pivots(tile));
             }
             for (bundle, u) in u.chunks_mut(4).enumerate() {
                 let mut sums = ZERO_TILE;
-                for (half, x) in self.halves[bundle * correction.len()..].iter().zip(&self.scratch)
+                for (half, x) in self.halves[bundle * correction.len()..]
+                    .iter()
+                    .zip(&self.scratch[..correction.len()])
                 {
                     for k in 0..3 {
                         sums[k] = s.add_scaled(sums[k], half[k], x[k]);
@@ -198,15 +205,19 @@ impl ReducedSpace {
         system: &BodySystem,
         solution: &mut Solution,
     ) {
-        self.scratch.clear();
-        self.scratch.extend(change.chunks(4).map(Lanes::padded));
+        self.impulses.clear();
+        self.impulses.extend(change.chunks(4).map(|part| Lanes::padded(part).0));
         let correction = joints.correction().0;
         vectorized!(|s| {
             let tiles = correction.len();
             for (tile, part) in correction.iter_mut().enumerate() {
                 let mut sums = ZERO_TILE;
-                for (bundle, impulses) in self.scratch.iter().enumerate() {
-                    s.add_products(&mut sums, &self.halves[bundle * tiles + tile], *impulses);
+                for (bundle, impulses) in self.impulses.iter().enumerate() {
+                    s.add_products(
+                        &mut sums,
+                        &self.halves[bundle * tiles + tile],
+                        Lanes(*impulses),
+                    );
                 }
                 *part = s.add(*part, s.column_sums(&sums));
             }
@@ -216,39 +227,43 @@ impl ReducedSpace {
 }
 
 impl ReducedSpace {
-    /// Sets the scratch memory to S p.
+    /// Sets the scratch memory to S times the impulses.
     #[inline(always)]
-    fn respond(&mut self, s: impl Simd, p: &[f64]) {
-        self.scratch.resize(self.bundles(), ZERO);
-        let (matrix, stride) = (&self.matrix[..], self.stride);
-        for (bundle, response) in self.scratch.iter_mut().enumerate() {
-            // Two sums, so that one need not wait for the other.
-            let (mut sum, mut other) = (ZERO, ZERO);
-            for (row, &impulse) in p.iter().enumerate() {
-                (sum, other) = (other, s.add_scaled(sum, matrix[row * stride + bundle], impulse));
+    fn respond(&mut self, s: impl Simd) {
+        for (bundle, response) in self.scratch[..self.impulses.len()].iter_mut().enumerate() {
+            let mut sums = [ZERO; 4];
+            for (block, impulses) in self.matrix[bundle * self.stride..].iter().zip(&self.impulses)
+            {
+                for k in 0..4 {
+                    sums[k] = s.add_product(sums[k], block[k], Lanes(*impulses));
+                }
             }
-            *response = s.add(sum, other);
+            let [a, b, c, d] = s.transposed_four(sums);
+            *response = s.add(s.add(a, b), s.add(c, d));
         }
     }
 
     /// Gives the factors G S of four closed rows, from 4 `chunk` on.
     #[inline(always)]
     fn set_equations(&mut self, s: impl Simd, gains: &[Gain], chunk: usize) {
-        let columns = self.scratch.as_chunks_mut::<4>().0;
-        let source = |row: usize| &self.matrix[row * self.stride..][..columns.len()];
+        let count = self.bundles();
+        let source = |row: usize| (&self.matrix[row / 4 * self.stride..][..count], row % 4);
         let mut terms = [[(source(0), 0.0); 2]; 4];
         for (terms, &(row, weight)) in terms.iter_mut().zip(&self.closed[4 * chunk..]) {
             let Gain { own, cross, partner, .. } = gains[row];
             *terms = [(source(row), weight * own), (source(partner as usize), weight * cross)];
         }
-        for (bundle, columns) in columns.iter_mut().enumerate() {
+        for (bundle, columns) in self.scratch.as_chunks_mut().0[..count].iter_mut().enumerate() {
             let mut rows = [ZERO; 4];
-            for (row, [own, partner]) in rows.iter_mut().zip(terms) {
-                *row = s.add_scaled(s.scale(own.0[bundle], own.1), partner.0[bundle], partner.1);
+            for (row, [((own, i), a), ((partner, j), b)]) in rows.iter_mut().zip(terms) {
+                *row = s.add_scaled(s.scale(own[bundle][i], a), partner[bundle][j], b);
             }
             *columns = s.transposed_four(rows);
         }
-        self.factors.set_rows(chunk, self.closed.iter().map(|&(column, _)| self.scratch[column]));
+        for (panel, closed) in self.closed.chunks(4).enumerate() {
+            let column = |k: usize| closed.get(k).map_or(ZERO, |&(row, _)| self.scratch[row]);
+            *self.factors.block(chunk, panel) = [column(0), column(1), column(2), column(3)];
+        }
     }
 }
 
@@ -256,49 +271,62 @@ impl Space for ReducedSpace {
     fn factor(&mut self, gains: &[Gain]) {
         self.closed.clear();
         for (row, gain) in gains.iter().enumerate().filter(|(_, gain)| !gain.is_open()) {
-            // Scaled to a unit diagonal, so that pivoting compares like with like.
-            let own = self.matrix[row * self.stride + row / 4][row % 4];
-            self.closed.push((row, 1.0 / (1.0 + gain.own * own.abs())));
+            // Scaled to a unit diagonal.
+            self.closed.push((row, 1.0 / (1.0 + gain.own * self.own_response(row).abs())));
         }
         self.factors.resize(self.closed.len());
-        self.scratch.resize(4 * self.bundles(), ZERO);
+        self.scratch.resize(self.scratch.len().max(4 * self.bundles()), ZERO);
         vectorized!(|s| {
-            for chunk in 0..self.closed.len().div_ceil(4) {
+            for chunk in 0..self.factors.width() {
                 self.set_equations(s, gains, chunk);
             }
             let mut normal_index = 0;
             for (index, &(row, weight)) in self.closed.iter().enumerate() {
+                *self.factors.entry(index, index) += weight;
                 if gains[row].normal as usize == row {
                     normal_index = index;
+                } else if gains[row].lead != 0.0 {
+                    *self.factors.entry(index, normal_index) -= weight * gains[row].lead;
                 }
-                *self.factors.entry(index, index) += weight;
-                *self.factors.entry(index, normal_index) -= weight * gains[row].lead;
             }
             self.factors.factor(s);
         });
+        refill(&mut self.unknowns, self.factors.width(), [0.0; 4]);
+        self.impulses.resize(self.bundles(), [0.0; 4]);
     }
 
     fn solve(&mut self, gains: &[Gain], rhs: &[f64], step: &mut Point) {
-        let p = &mut step.p[..];
-        p.copy_from_slice(&rhs[..p.len()]);
-        self.unknowns.clear();
-        self.unknowns
-            .extend(self.closed.iter().map(|&(row, weight)| weight * std::mem::take(&mut p[row])));
+        let count = self.len();
+        let (p, u) = (&mut step.p[..count], &mut step.u[..count]);
         vectorized!(|s| {
-            if p.iter().any(|&opened| opened != 0.0) {
-                self.respond(s, p);
+            self.impulses.iter_mut().zip(rhs.chunks(4)).for_each(|(p, a)| *p = Lanes::padded(a).0);
+            let (impulses, unknowns) =
+                (self.impulses.as_flattened_mut(), self.unknowns.as_flattened_mut());
+            for (unknown, &(row, weight)) in unknowns.iter_mut().zip(&self.closed) {
+                *unknown = weight * std::mem::take(&mut impulses[row]);
+            }
+            // What is left is the known change of the open rows.
+            if impulses.iter().any(|&opened| opened != 0.0) {
+                self.respond(s);
                 let speed = |row: usize| self.scratch[row / 4][row % 4];
-                for (unknown, &(row, weight)) in self.unknowns.iter_mut().zip(&self.closed) {
+                for (unknown, &(row, weight)) in
+                    self.unknowns.as_flattened_mut().iter_mut().zip(&self.closed)
+                {
                     let Gain { own, cross, partner, .. } = gains[row];
                     *unknown -= weight * (own * speed(row) + cross * speed(partner as usize));
                 }
             }
             self.factors.solve(s, &mut self.unknowns);
-            self.closed.iter().zip(&self.unknowns).for_each(|(&(row, _), &change)| p[row] = change);
-            self.respond(s, p);
+            let impulses = self.impulses.as_flattened_mut();
+            for (&(row, _), change) in self.closed.iter().zip(self.unknowns.as_flattened_mut()) {
+                impulses[row] = *change;
+            }
+            self.respond(s);
+            let (impulses, speeds) = (&self.impulses.as_flattened()[..count], &self.scratch[..]);
+            for (row, compliance) in self.compliance[..count].iter().enumerate() {
+                (p[row], u[row]) =
+                    (impulses[row], speeds[row / 4][row % 4] + compliance * impulses[row]);
+            }
         });
-        for (row, (u, (c, p))) in step.u.iter_mut().zip(self.compliance.iter().zip(p)).enumerate() {
-            *u = self.scratch[row / 4][row % 4] + c * *p;
-        }
     }
 }
