@@ -46,7 +46,7 @@ impl Island {
                     &mut self.scratch.impulses,
                     rows + 6 * self.plan.coordinates.len() + self.plan.actuators.len(),
                 );
-                make_room(&mut self.scratch.solved_stiffness, self.plan.bodies.len());
+
                 make_room(&mut self.scratch.solution.velocities, 6 * bodies);
                 make_room(&mut self.scratch.solution.impulses, 2 * rows);
             }

@@ -78,6 +78,8 @@ pub struct Island {
     is_near_stop: Vec<bool>,
     /// Each moving body's principal angular momentum after the gyroscopic term alone.
     momenta: Vec<Vec3>,
+    /// Each moving body's h² k that `predict` allowed for; empty unless it added stiffness.
+    allowances: Vec<f64>,
     /// Calls of `correct` and `relinearize` since `predict`.
     corrections: usize,
     /// The kinetic energy of v*, once `relinearize` has replaced v* in the problem.
@@ -109,7 +111,7 @@ enum Stage {
 #[derive(Default)]
 struct Scratch {
     stiffness: Vec<Mat3>,
-    solved_stiffness: Vec<Mat3>,
+
     wrenches: Vec<Wrench>,
     load_velocities: Vec<Twist>,
     load_wrenches: Vec<Wrench>,
@@ -139,6 +141,7 @@ impl Island {
             guarded: Vec::new(),
             is_near_stop: Vec::new(),
             momenta: Vec::new(),
+            allowances: Vec::new(),
             corrections: 0,
             free_energy: None,
             system: System::new(solver.as_ref()),

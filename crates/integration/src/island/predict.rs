@@ -27,9 +27,8 @@ impl Island {
         let is_stiffened = inertia == Inertia::Stiffened && !self.plan.units.is_empty();
         if is_stiffened {
             self.sum_stiffness();
-        } else {
-            self.scratch.stiffness.clear();
         }
+        self.allowances.clear();
         self.system.clear();
         self.momenta.clear();
         // A loop of its own, so that the processor overlaps the long sums of several bodies.
@@ -57,6 +56,7 @@ impl Island {
             if is_stiffened {
                 let stiffness = &self.scratch.stiffness[body];
                 let size = 0.5 * stiffness.trace();
+                self.allowances.push((h * h * size).max(inertial.largest_moment));
                 if h * h * size > inertial.largest_moment {
                     tensor += stiffness * (h * h - inertial.largest_moment / size);
                 }

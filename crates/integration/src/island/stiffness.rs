@@ -38,8 +38,8 @@ impl Island {
     /// Such a step would gain energy. If so, these forces replace the last step's, and the step
     /// should be tried again from [`predict`](Self::predict).
     pub fn underrated_load(&mut self, h: f64) -> bool {
-        let is_stiffened = self.scratch.stiffness.len() == self.plan.bodies.len();
-        if self.stage < Stage::Assembled || !is_stiffened || !self.some_force_jumped(h) {
+        if self.stage < Stage::Assembled || self.allowances.is_empty() || !self.some_force_jumped(h)
+        {
             return false;
         }
         let (now, scratch) = (&self.now, &mut self.scratch);
@@ -48,13 +48,11 @@ impl Island {
             scratch.numbers[rows].iter_mut().zip(impulses).for_each(|(f, p)| *f = p / h);
         }
         let moment = Moment::new(now, &now.poses, now.time, &self.options);
-        sum(&self.plan, &moment, &scratch.numbers, &mut scratch.solved_stiffness);
+        sum(&self.plan, &moment, &scratch.numbers, &mut scratch.stiffness);
 
-        let size = |stiffness: &Mat3| 0.5 * h * h * stiffness.trace();
-        let bodies = self.plan.inertials().zip(&scratch.stiffness).zip(&scratch.solved_stiffness);
-        let is_underrated = bodies.into_iter().any(|((inertial, used), needed)| {
-            size(needed) > MARGIN * size(used).max(inertial.largest_moment)
-        });
+        let mut bodies = scratch.stiffness.iter().zip(&self.allowances);
+        let is_underrated =
+            bodies.any(|(needed, allowed)| 0.5 * h * h * needed.trace() > MARGIN * allowed);
         if is_underrated && scratch.numbers.iter().all(|force| force.is_finite()) {
             self.record_forces(h);
             return true;

@@ -11,14 +11,12 @@ use crate::span::Span;
 use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion};
 
 /// A moving body's constants, in the form that a step uses.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Inertial {
     pub mass: f64,
-    /// The principal moments, and the axes as columns in the body's frame.
+    /// The principal moments, and the axes as columns in the body's frame unless they are its own.
     pub moments: Vec3,
-    pub axes: Mat3,
-    /// Whether those axes are the body's own, which saves a rotation.
-    is_aligned: bool,
+    axes: Option<Box<Mat3>>,
     pub inverse_moments: Vec3,
     pub middle_moment: f64,
     pub largest_moment: f64,
@@ -39,8 +37,7 @@ impl Inertial {
         Self {
             mass: body.mass.mass,
             moments,
-            axes: axes.to_rotation_matrix().into_inner(),
-            is_aligned,
+            axes: (!is_aligned).then(|| Box::new(axes.to_rotation_matrix().into_inner())),
             inverse_moments: moments.map(f64::recip),
             middle_moment: moments.x.max(moments.y).min(moments.x.min(moments.y).max(moments.z)),
             largest_moment: moments.max(),
@@ -48,17 +45,29 @@ impl Inertial {
         }
     }
 
+    /// The principal axes in the body's frame, as columns.
+    #[inline]
+    pub fn axes(&self) -> Mat3 {
+        self.axes.as_deref().copied().unwrap_or_else(Mat3::identity)
+    }
+
     /// The principal axes in the world, as columns.
     #[inline(always)]
     pub fn world_axes(&self, pose: &BodyPose) -> Mat3 {
-        if self.is_aligned { *pose.rotation() } else { pose.rotation() * self.axes }
+        match &self.axes {
+            Some(axes) => pose.rotation() * **axes,
+            None => *pose.rotation(),
+        }
     }
 
     /// A vector of the world in principal axes.
     #[inline(always)]
     pub fn in_principal_axes(&self, pose: &BodyPose, vector: &Vec3) -> Vec3 {
         let local = pose.rotation().transpose() * vector;
-        if self.is_aligned { local } else { self.axes.transpose() * local }
+        match &self.axes {
+            Some(axes) => axes.transpose() * local,
+            None => local,
+        }
     }
 }
 

@@ -20,7 +20,7 @@ impl Simulation {
         if !self.state.flags.poses_edited && !must_project {
             return self.step_from_closed_joints();
         }
-        let before = self.state.clone();
+        let mut before = Some(self.state.clone());
         let closed = match self.state.flags.poses_edited {
             true => self.settle(self.integrator.closes_joints()),
             false => Ok(()),
@@ -28,9 +28,15 @@ impl Simulation {
         if must_project && closed.is_ok() {
             self.project_velocities();
         }
-        closed
-            .and_then(|()| self.step_from_closed_joints())
-            .inspect_err(|_| self.replace_state(before))
+        // Usually only the flags have changed, and a large model cannot spare the copy.
+        let flags = before
+            .take_if(|before| before.variables == self.state.variables)
+            .map(|before| before.flags);
+        closed.and_then(|()| self.step_from_closed_joints()).inspect_err(|_| {
+            self.state.flags = flags.unwrap_or(self.state.flags);
+            let before = before.unwrap_or_else(|| self.state.clone());
+            self.replace_state(before)
+        })
     }
 
     fn step_from_closed_joints(&mut self) -> Result<StepReport, Error> {

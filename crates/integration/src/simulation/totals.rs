@@ -106,7 +106,7 @@ impl Simulation {
         for body in bodies {
             let (inertial, pose, velocity) =
                 (&layout.inertials[body], &all.poses[body], &self.energy_velocities()[body]);
-            let axes = pose.rotation() * inertial.axes;
+            let axes = inertial.world_axes(pose);
             let linear = velocity.linear * inertial.mass;
             let angular = axes * inertial.moments.component_mul(&axes.tr_mul(&velocity.angular));
             totals.linear_momentum += linear;

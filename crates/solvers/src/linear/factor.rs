@@ -14,14 +14,14 @@ const DENSE: usize = 300;
 #[derive(Default)]
 pub(crate) struct TileMatrix {
     pub pattern: Pattern,
-    /// Tile (i, j) for each slot.
+    /// Tile (i, j) for each slot. Factoring leaves a [`Pivot`] in each diagonal one.
     pub lower: Vec<Tile>,
     /// The transpose of tile (j, i) for each slot off the diagonal. Empty if symmetric.
     pub upper: Vec<Tile>,
     /// The size of each row's diagonal: negative for a constraint, which may be redundant, and
     /// positive for a body. A row of padding is all zero.
     pub scales: Vec<Lanes>,
-    pub(super) pivots: Vec<Pivot>,
+
     /// L⁻¹ times a random vector, whose entries estimate how far round-off has been amplified.
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
@@ -44,12 +44,7 @@ impl TileMatrix {
         if self.supernodal.is_none() {
             self.supernodal = Supernodal::new(&self.pattern).map(Box::new);
         }
-        self.supernodal.as_mut()?.factor(
-            &self.pattern,
-            &self.scales,
-            &mut self.lower,
-            &mut self.pivots,
-        )
+        self.supernodal.as_mut()?.factor(&self.pattern, &self.scales, &mut self.lower)
     }
     /// Zeroes the matrix, ready for assembly.
     pub fn clear(&mut self, symmetric: bool) {
@@ -70,7 +65,7 @@ impl TileMatrix {
 
     fn reserve(&mut self) {
         let size = self.pattern.size();
-        self.pivots.resize(size, Pivot::default());
+
         self.probes.resize(size, ZERO);
         self.positions.resize(size, 0);
     }
@@ -96,7 +91,7 @@ impl TileMatrix {
         let (size, pattern) = (self.pattern.size(), &self.pattern);
         let (starts, rows) = (&pattern.column_start[..size + 1], &pattern.rows[..]);
         let (left, left_start) = (&pattern.left[..], &pattern.left_start[..size + 1]);
-        let (pivots, probes) = (&mut self.pivots[..size], &mut self.probes[..size]);
+        let probes = &mut self.probes[..size];
         let (scales, positions) = (&self.scales[..size], &mut self.positions[..size]);
         let (all_lower, all_upper) = (&mut self.lower[..rows.len()], &mut self.upper[..]);
         for column in 0..size {
@@ -113,7 +108,10 @@ impl TileMatrix {
             // Subtracts L D U of the earlier columns from this column and its row.
             let mut probe = random_probe(s, column, &scales[column]);
             for &(earlier, slot) in &left[span(left_start, column)] {
-                let (known, d) = (probes[earlier as usize], &pivots[earlier as usize].d);
+                let (known, d) = (
+                    probes[earlier as usize],
+                    &Pivot(lower[starts[earlier as usize] as usize]).d(),
+                );
                 let below = slot as usize..starts[earlier as usize + 1] as usize;
                 let (tiles, rows) = (&lower[below.clone()], &rows[below.clone()]);
                 probe = s.sub_times(probe, &tiles[0], [known[0], known[1], known[2]]);
@@ -143,7 +141,7 @@ impl TileMatrix {
             for tile in upper_target.iter_mut().skip(1) {
                 *tile = pivot.reduce_upper(s, tile);
             }
-            (pivots[column], probes[column]) = (pivot, probe);
+            (*diagonal, probes[column]) = (pivot.0, probe);
         }
     }
 }

@@ -11,16 +11,12 @@ const AMPLIFIED: f64 = 3e-14;
 const PENALTY: f64 = 1e-10;
 
 /// A tile as l d u, with unit triangles. An explicit inverse would lose its small eigenvalues.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Pivot {
-    /// Columns 0 and 1 of l⁻¹ − E.
-    pub lower: [Lanes; 2],
-    /// Columns 1 and 2 of u⁻¹ − E.
-    pub upper: [Lanes; 2],
-    pub d: Lanes,
-    /// 1 / d, or zero in a row that was dropped.
-    pub inverse: Lanes,
-}
+///
+/// It takes the tile's own place. With (l₁₀, l₂₀, l₂₁) from l⁻¹ and (u₀₁, u₀₂, u₁₂) from u⁻¹, the three
+/// vectors are (u₀₁, l₁₀, l₂₀, d₀), (u₀₂, u₁₂, l₂₁, d₁) and (1/d₀, 1/d₁, 1/d₂, d₂). A row that was
+/// dropped has zeros for both d and 1/d.
+#[derive(Clone, Copy)]
+pub(super) struct Pivot(pub Tile);
 
 impl Pivot {
     /// Factors a tile. `scale` is each row's typical diagonal: negative for a constraint, positive
@@ -49,42 +45,74 @@ impl Pivot {
         let last = a[2][2] - l20 * a02 - l21 * b12;
         let (d2, i2) = settle(last, scale[2], probe2, [u_corner, -u12, 1.0], &holds_bodies);
         *probe = Lanes::new(probe[0], probe1, probe2);
-        Self {
-            lower: [Lanes::new(0.0, -l10, l_corner), Lanes::new(0.0, 0.0, -l21)],
-            upper: [Lanes::new(-u01, 0.0, 0.0), Lanes::new(u_corner, -u12, 0.0)],
-            d: Lanes::new(d0, d1, d2),
-            inverse: Lanes::new(i0, i1, i2),
-        }
+        Self([
+            Lanes([-u01, -l10, l_corner, d0]),
+            Lanes([u_corner, -u12, -l21, d1]),
+            Lanes([i0, i1, i2, d2]),
+        ])
     }
 
     /// From a tile that holds d on its diagonal and a symmetric matrix's l below it.
     #[cfg(feature = "faer")]
     pub fn from_factors(a: &Tile) -> Self {
         let (l10, l21, corner) = (a[0][1], a[1][2], a[1][2] * a[0][1] - a[0][2]);
-        Self {
-            lower: [Lanes::new(0.0, -l10, corner), Lanes::new(0.0, 0.0, -l21)],
-            upper: [Lanes::new(-l10, 0.0, 0.0), Lanes::new(corner, -l21, 0.0)],
-            d: Lanes::new(a[0][0], a[1][1], a[2][2]),
-            inverse: Lanes::new(1.0 / a[0][0], 1.0 / a[1][1], 1.0 / a[2][2]),
-        }
+        let d = [a[0][0], a[1][1], a[2][2]];
+        Self([
+            Lanes([-l10, -l10, corner, d[0]]),
+            Lanes([corner, -l21, -l21, d[1]]),
+            Lanes([1.0 / d[0], 1.0 / d[1], 1.0 / d[2], d[2]]),
+        ])
+    }
+
+    /// (l₁₀, l₂₀, l₂₁).
+    #[inline(always)]
+    pub fn lower(&self) -> [f64; 3] {
+        [self.0[0][1], self.0[0][2], self.0[1][2]]
+    }
+
+    #[inline(always)]
+    pub fn d(&self) -> Lanes {
+        Lanes::new(self.0[0][3], self.0[1][3], self.0[2][3])
+    }
+
+    /// 1 / d.
+    #[inline(always)]
+    pub fn inverse(&self, s: impl Simd) -> Lanes {
+        s.mul(self.0[2], Lanes::new(1.0, 1.0, 1.0))
+    }
+
+    /// l⁻¹ x.
+    #[inline(always)]
+    pub fn solve_lower(&self, s: impl Simd, x: Lanes) -> Lanes {
+        let first = s.mul(self.0[0], Lanes::new(0.0, 1.0, 1.0));
+        let second = s.mul(self.0[1], Lanes::new(0.0, 0.0, 1.0));
+        s.add_scaled(s.add_scaled(x, first, x[0]), second, x[1])
+    }
+
+    /// u⁻¹ x.
+    #[inline(always)]
+    pub fn solve_upper(&self, s: impl Simd, x: Lanes) -> Lanes {
+        let second = s.mul(self.0[0], Lanes::new(1.0, 0.0, 0.0));
+        let third = s.mul(self.0[1], Lanes::new(1.0, 1.0, 0.0));
+        s.add_scaled(s.add_scaled(x, second, x[1]), third, x[2])
     }
 
     /// A u⁻¹ d⁻¹: a tile of L.
     #[inline(always)]
     pub fn reduce_lower(&self, s: impl Simd, a: &Tile) -> Tile {
-        self.reduce(s, a, [self.upper[0][0], self.upper[1][0], self.upper[1][1]])
+        self.reduce(s, a, [self.0[0][0], self.0[1][0], self.0[1][1]])
     }
 
     /// A l⁻ᵀ d⁻¹: a tile of Uᵀ.
     #[inline(always)]
     pub fn reduce_upper(&self, s: impl Simd, a: &Tile) -> Tile {
-        self.reduce(s, a, [self.lower[0][1], self.lower[0][2], self.lower[1][2]])
+        self.reduce(s, a, self.lower())
     }
 
     #[inline(always)]
     fn reduce(&self, s: impl Simd, a: &Tile, [t01, t02, t12]: [f64; 3]) -> Tile {
         let last = s.add_scaled(s.add_scaled(a[2], a[0], t02), a[1], t12);
-        s.scale_columns(&[a[0], s.add_scaled(a[1], a[0], t01), last], &self.inverse)
+        s.scale_columns(&[a[0], s.add_scaled(a[1], a[0], t01), last], &self.0[2])
     }
 }
 

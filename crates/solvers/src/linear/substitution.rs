@@ -1,5 +1,6 @@
 //! Solving with the factors of a [`TileMatrix`].
 
+use super::pivot::Pivot;
 use super::simd::{Lanes, Simd, Tile, ZERO_TILE};
 use super::{Pattern, TileMatrix};
 
@@ -16,11 +17,9 @@ impl TileMatrix {
     pub fn forward(&self, s: impl Simd, x: &mut [Lanes]) {
         let Pattern { column_start, rows, .. } = &self.pattern;
         let (lower, size) = (&self.lower[..rows.len()], x.len());
-        let (pivots, ends, mut slot) = (&self.pivots[..size], &column_start[1..][..size], 0);
+        let (ends, mut slot) = (&column_start[1..][..size], 0);
         for column in 0..size {
-            let (b, pivot, end) = (x[column], &pivots[column], ends[column] as usize);
-
-            let y = s.add_scaled(s.add_scaled(b, pivot.lower[0], b[0]), pivot.lower[1], b[1]);
+            let (y, end) = (Pivot(lower[slot]).solve_lower(s, x[column]), ends[column] as usize);
             x[column] = y;
             slot += 1;
             while slot < end {
@@ -41,14 +40,11 @@ impl TileMatrix {
             if !filled[column] {
                 continue;
             }
-            let ([a, b, c], [first, second]) = (x[column], &self.pivots[column].lower);
-            let y = [
-                a,
-                s.add_scaled(b, a, first[1]),
-                s.add_scaled(s.add_scaled(c, a, first[2]), b, second[2]),
-            ];
+            let diagonal = column_start[column] as usize;
+            let ([a, b, c], [l10, l20, l21]) = (x[column], Pivot(self.lower[diagonal]).lower());
+            let y = [a, s.add_scaled(b, a, l10), s.add_scaled(s.add_scaled(c, a, l20), b, l21)];
             x[column] = y;
-            let below = column_start[column] as usize + 1..column_start[column + 1] as usize;
+            let below = diagonal + 1..column_start[column + 1] as usize;
             for (tile, &row) in self.lower[below.clone()].iter().zip(&rows[below]) {
                 s.sub_outer(&mut x[row as usize], &y, tile);
                 filled[row as usize] = true;
@@ -58,8 +54,8 @@ impl TileMatrix {
 
     /// The diagonal of D⁻¹ in one tile.
     #[inline(always)]
-    pub fn inverse_pivots(&self, tile: usize) -> Lanes {
-        self.pivots[tile].inverse
+    pub fn inverse_pivots(&self, s: impl Simd, tile: usize) -> Lanes {
+        Pivot(self.lower[self.pattern.diagonal(tile as u32)]).inverse(s)
     }
 
     /// x ← U⁻¹ D⁻¹ x.
@@ -68,17 +64,18 @@ impl TileMatrix {
         let Pattern { column_start, rows, .. } = &self.pattern;
         let upper = &(if self.upper.is_empty() { &self.lower } else { &self.upper })[..rows.len()];
         let (size, mut slot) = (x.len(), rows.len().wrapping_sub(1));
-        let (pivots, diagonals) = (&self.pivots[..size], &column_start[..size]);
+        let (lower, diagonals) = (&self.lower[..rows.len()], &column_start[..size]);
         for column in (0..size).rev() {
-            let (pivot, mut sums) = (&pivots[column], ZERO_TILE);
+            let mut sums = ZERO_TILE;
             // The nearest row comes last, since it is the last to be known.
             while slot > diagonals[column] as usize {
                 s.add_products(&mut sums, &upper[slot], x[rows[slot] as usize]);
                 slot -= 1;
             }
+            let pivot = Pivot(lower[slot]);
+            x[column] = pivot
+                .solve_upper(s, s.sub(s.mul(x[column], pivot.inverse(s)), s.column_sums(&sums)));
             slot = slot.wrapping_sub(1);
-            let y = s.sub(s.mul(x[column], pivot.inverse), s.column_sums(&sums));
-            x[column] = s.add_scaled(s.add_scaled(y, pivot.upper[0], y[1]), pivot.upper[1], y[2]);
         }
     }
 }

@@ -62,7 +62,6 @@ impl Supernodal {
         pattern: &Pattern,
         scales: &[Lanes],
         tiles: &mut [Tile],
-        pivots: &mut [Pivot],
     ) -> Option<()> {
         let mut entries = self.entries.iter_mut();
         for column in 0..3 * pattern.size() {
@@ -94,8 +93,8 @@ impl Supernodal {
                 tiles[slot][column % 3][lane] = *entry;
             }
         }
-        for (column, pivot) in (0..).zip(pivots) {
-            *pivot = Pivot::from_factors(&tiles[pattern.diagonal(column)]);
+        for slot in (0..pattern.size() as u32).map(|column| pattern.diagonal(column)) {
+            tiles[slot] = Pivot::from_factors(&tiles[slot]).0;
         }
         Some(())
     }

@@ -139,7 +139,7 @@ impl ReducedSpace {
         for (tile, part) in half.iter().enumerate() {
             if filled[tile] {
                 self.scaled
-                    .push((tile, s.scale_columns(part, &joints.matrix().inverse_pivots(tile))));
+                    .push((tile, s.scale_columns(part, &joints.matrix().inverse_pivots(s, tile))));
             }
         }
     }
@@ -178,7 +178,7 @@ impl ReducedSpace {
             let (correction, matrix) = joints.correction();
             self.scratch.resize(self.scratch.len().max(correction.len()), ZERO);
             for (tile, (scaled, part)) in self.scratch.iter_mut().zip(&*correction).enumerate() {
-                *scaled = s.mul(*part, matrix.inverse_pivots(tile));
+                *scaled = s.mul(*part, matrix.inverse_pivots(s, tile));
             }
             for (bundle, u) in u.chunks_mut(4).enumerate() {
                 let mut sums = ZERO_TILE;

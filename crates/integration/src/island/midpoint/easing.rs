@@ -76,7 +76,7 @@ impl Island {
     fn balance(&self) -> Balance {
         let parts = || {
             self.plan.inertials().zip(&self.now.poses).map(|(inertial, pose)| {
-                let inertia = world_inertia(&(pose.rotation() * inertial.axes), &inertial.moments);
+                let inertia = world_inertia(&inertial.world_axes(pose), &inertial.moments);
                 MassProperties::new(inertial.mass, *pose.center(), inertia)
             })
         };

@@ -253,13 +253,12 @@ impl Island {
         self.system.clear();
         for (body, inertial) in self.plan.inertials().enumerate() {
             let (start, velocity) = (self.now.poses[body].rotation(), &self.now.velocities[body]);
-            let momentum = |spin: Vec3| {
-                inertial.axes * inertial.moments.component_mul(&inertial.axes.tr_mul(&spin))
-            };
+            let axes = inertial.axes();
+            let momentum = |spin: Vec3| axes * inertial.moments.component_mul(&axes.tr_mul(&spin));
             let gained = self.trial.poses[body].rotation() * momentum(self.end_spin(body))
                 - start * momentum(start.tr_mul(&velocity.angular));
 
-            let axes = self.midpoint.poses[body].rotation() * inertial.axes;
+            let axes = inertial.world_axes(&self.midpoint.poses[body]);
             let tensor = world_inertia(&axes, &inertial.moments) * 2.0
                 + self.scratch.stiffness[body] * (0.5 * h * h);
             let mass =
