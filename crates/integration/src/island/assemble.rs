@@ -1,6 +1,6 @@
 //! Stacking the step's problem, and its rows for drives, friction, limits and actuators.
 
-use linkwork_assembly::{Form, Law};
+use linkwork_assembly::Law;
 use linkwork_constraints::{SoftRow, Stop};
 
 use super::evaluate::At;
@@ -243,20 +243,11 @@ impl Island {
     }
 
     /// v* += M⁻¹ Jᵀ p for an impulse on a coordinate.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_explicit_force(&mut self, coordinate: usize, impulse: f64) {
-        if impulse == 0.0 {
-            return;
-        }
-        let problem = &mut self.system.problem;
-        for (body, block) in
-            self.plan.coordinate_row(&self.coordinate_jacobians, coordinate).blocks()
-        {
-            let Form::Bodies(bodies) = problem.form() else { return };
-            let Some(mass) = bodies.masses().get(body) else { continue };
-            let response = mass.response(&block[0]);
-            let velocity = &mut problem.free_velocities_mut()[6 * body..][..6];
-            velocity.iter_mut().zip(response).for_each(|(v, dv)| *v += impulse * dv);
+        if impulse != 0.0 {
+            let row = self.plan.coordinate_row(&self.coordinate_jacobians, coordinate);
+            self.system.add_impulse(&row, impulse);
         }
     }
 }

@@ -36,7 +36,7 @@ impl<'a> Moment<'a> {
 
 impl Plan {
     /// The row of one coordinate, among the coordinates' Jacobians.
-    #[inline]
+    #[inline(always)]
     pub(super) fn coordinate_row<'a>(
         &'a self,
         entries: &'a [[f64; 6]],

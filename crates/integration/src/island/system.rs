@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use linkwork_assembly::{Law, Problem, Solution};
+use linkwork_assembly::{Form, Law, Problem, Solution};
 use linkwork_math::Twist;
 use linkwork_solvers::{SolveError, Solver, Workspace};
 
@@ -133,6 +133,18 @@ impl System {
         row: &Rows,
     ) -> Result<(), Error> {
         self.push(source, law, [bias], [compliance], row)
+    }
+
+    /// v* += M⁻¹ Jᵀ p for an impulse along one row.
+    #[inline(always)]
+    pub fn add_impulse(&mut self, row: &Rows, impulse: f64) {
+        for (body, [entries]) in row.sized_blocks::<1>() {
+            let Form::Bodies(bodies) = self.problem.form() else { return };
+            let Some(mass) = bodies.masses().get(body) else { continue };
+            let response = mass.response(entries);
+            let velocity = &mut self.problem.free_velocities_mut()[6 * body..6 * body + 6];
+            (0..6).for_each(|k| velocity[k] += impulse * response[k]);
+        }
     }
 
     /// Readies the solver for the groups just added.
