@@ -14,6 +14,18 @@ pub(crate) type Twin = [Quad; 3];
 #[repr(align(32))]
 pub(crate) struct Pair([[Octet; 3]; 3]);
 
+/// A twin with each entry repeated to fill a quad.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub(crate) struct Spread([Octet; 3]);
+
+impl Spread {
+    #[inline(always)]
+    pub fn new(s: impl Single, twin: &Twin) -> Self {
+        Self([s.spread(twin[0]), s.spread(twin[1]), s.spread(twin[2])])
+    }
+}
+
 impl Pair {
     #[inline(always)]
     fn column(&self, k: usize) -> Twin {
@@ -34,17 +46,12 @@ impl Pair {
         }
     }
 
-    /// Adds A Bᵀ in each member, given the columns of A and the [`spread`] columns of B.
+    /// Adds A Bᵀ in each member, given the columns of A and of B.
     #[inline(always)]
-    pub fn add_outer<const N: usize>(
-        &mut self,
-        s: impl Single,
-        a: &[Twin; N],
-        b: &[[Octet; 3]; N],
-    ) {
+    pub fn add_outer<const N: usize>(&mut self, s: impl Single, a: &[Twin; N], b: &[Spread; N]) {
         let mut sums = self.0;
         for (a, b) in a.iter().zip(b) {
-            for (sums, b) in sums.iter_mut().zip(b) {
+            for (sums, b) in sums.iter_mut().zip(&b.0) {
                 for (sum, a) in sums.iter_mut().zip(a) {
                     *sum = s.fused_wide(*sum, a, *b);
                 }
@@ -106,9 +113,9 @@ impl PairedMatrix {
         for &(earlier, slot) in &left[span(left_start, column)] {
             let below = slot as usize..column_start[earlier as usize + 1] as usize;
             let (first, scales) = (&done[below.start], &self.scales[earlier as usize]);
-            let mut factors = [[Octet::default(); 3]; 6];
+            let mut factors = [Spread::default(); 6];
             for (k, factor) in factors.iter_mut().enumerate() {
-                *factor = spread(s, &multipliers(s, &first.column(k), scales[k]));
+                *factor = Spread::new(s, &multipliers(s, &first.column(k), scales[k]));
             }
             for (pair, &row) in done[below.clone()].iter().zip(&rows[below]) {
                 targets[positions[row as usize] as usize].add_outer(s, &pair.columns(), &factors);
@@ -194,12 +201,6 @@ pub(crate) fn doubled(x: [f32; 6]) -> Twin {
     [[x[0], x[0], x[1], x[1]], [x[2], x[2], x[3], x[3]], [x[4], x[4], x[5], x[5]]]
 }
 
-/// Each entry of a twin, repeated to fill a quad.
-#[inline(always)]
-pub(crate) fn spread(s: impl Single, twin: &Twin) -> [Octet; 3] {
-    [s.spread(twin[0]), s.spread(twin[1]), s.spread(twin[2])]
-}
-
 /// sum += a x, lane by lane.
 #[inline(always)]
 pub(crate) fn add_product(s: impl Single, sum: &mut Twin, a: &Twin, x: Quad) {
@@ -263,7 +264,7 @@ mod tests {
                     right[k / 2][k % 2 * 2..][..2].copy_from_slice(&[y[k], x[k]]);
                 }
                 let slot = matrix.pattern.find(i.max(j), i.min(j)).unwrap();
-                matrix.pairs[slot].add_outer(Portable, &[left], &[spread(Portable, &right)]);
+                matrix.pairs[slot].add_outer(Portable, &[left], &[Spread::new(Portable, &right)]);
             }
         }
         (matrix, dense)

@@ -130,11 +130,6 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub fn is_closed(&self, lane: usize) -> bool {
-        self.target.point[0][lane] > 0.0
-    }
-
-    #[inline(always)]
     pub fn move_anchor(&mut self) {
         self.anchor = self.target.point;
     }

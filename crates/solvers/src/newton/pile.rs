@@ -60,7 +60,8 @@ impl Pile {
         mut residual: Residual,
     ) -> Residual {
         self.load(call.problem, system, solution, residual.value);
-        let (mut schedule, tolerance) = (Schedule::START, call.settings.tolerance);
+        let mut schedule = Schedule::new(residual.value / self.mean_load());
+        let tolerance = call.settings.tolerance;
         while !call.progress.exhausted() {
             self.soften(schedule.softness);
             let Ok(steps) = self.solve_proximal(call) else { break };
@@ -89,9 +90,8 @@ impl Pile {
         self.keep_best(residual);
         // Coupling those about to close from the start saves ordering the matrix again.
         let separations = self.batches.iter().flat_map(|batch| batch.separations().0);
-        for (contact, _) in separations.enumerate().filter(|(_, speed)| *speed < 0.1 * residual) {
-            self.space.couple(contact, false);
-        }
+        let is_near = |(_, speed): &(usize, f64)| *speed < 0.3 * residual;
+        separations.enumerate().filter(is_near).for_each(|(contact, _)| self.space.couple(contact));
     }
 
     fn keep_best(&mut self, residual: f64) {
@@ -119,15 +119,20 @@ impl Pile {
         residual
     }
 
+    /// The mean of the anchors' loads, among those that have one.
+    #[inline(always)]
+    fn mean_load(&self) -> f64 {
+        let (mut total, mut count) = (ZERO, ZERO);
+        for loads in self.batches.iter().map(Batch::loads) {
+            (total, count) = (total + loads, count + loads.if_above(ZERO, Lanes::splat(1.0), ZERO));
+        }
+        if total.total() > 0.0 { total.total() / count.total() } else { 1.0 }
+    }
+
     /// Starts a problem. A heavily loaded contact is made stiffer, as it has the furthest to go.
     fn soften(&mut self, softness: f64) {
         vectorized!(|_s| {
-            let (mut total, mut count) = (ZERO, ZERO);
-            for loads in self.batches.iter().map(Batch::loads) {
-                (total, count) =
-                    (total + loads, count + loads.if_above(ZERO, Lanes::splat(1.0), ZERO));
-            }
-            let mean = if total.total() > 0.0 { total.total() / count.total() } else { 1.0 };
+            let mean = self.mean_load();
             for batch in &mut self.batches {
                 let share = batch.loads() / Lanes::splat(mean) + Lanes::splat(LEAST_LOAD);
                 batch.soften(Lanes::splat(softness) / share.sqrt());
@@ -163,18 +168,18 @@ impl Pile {
 
     fn assemble(&mut self, is_frozen: bool) {
         let Self { space, batches, .. } = self;
-        for (index, batch) in batches.iter().enumerate() {
-            for lane in (0..4).filter(|&lane| batch.is_closed(lane)) {
-                space.couple(4 * index + lane, true);
+        loop {
+            space.begin();
+            vectorized!(|s| {
+                for (index, batch) in batches.iter_mut().enumerate() {
+                    space.push(s, index, &batch.linearise(is_frozen));
+                    space.stiffen(s, index, &batch.gains);
+                }
+            });
+            if space.is_complete() {
+                return;
             }
         }
-        space.begin();
-        vectorized!(|s| {
-            for (index, batch) in batches.iter_mut().enumerate() {
-                space.push(s, index, &batch.linearise(is_frozen));
-                space.stiffen(s, index, &batch.gains);
-            }
-        });
     }
 
     /// Completes the step and returns its length.

@@ -1,6 +1,6 @@
 //! The softness of each problem in the series of a [pile](super::pile).
 
-/// R / w of the first problem, of the first after a restart, and the least that the factors bear.
+/// R / w: the most for the first problem, that after a restart, and the least that the factors bear.
 const FIRST_SOFTNESS: f64 = 1e-2;
 const RESTART_SOFTNESS: f64 = 1e-3;
 const LEAST_SOFTNESS: f64 = 1.2e-5;
@@ -24,9 +24,12 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub const START: Self = Self::at(FIRST_SOFTNESS, f64::INFINITY);
+    /// Starts from a residual of this share of the mean load. The nearer it is, the stiffer.
+    pub fn new(error: f64) -> Self {
+        Self::at((0.1 * error.sqrt()).clamp(LEAST_SOFTNESS, FIRST_SOFTNESS), f64::INFINITY)
+    }
 
-    const fn at(softness: f64, milestone: f64) -> Self {
+    fn at(softness: f64, milestone: f64) -> Self {
         Self { softness, milestone, steps: 0, steps_since_restart: 0, easy_problems: 0 }
     }
 

@@ -7,9 +7,9 @@
 
 use linkwork_assembly::{BodySystem, Problem};
 
-use crate::linear::paired::{PairedMatrix, Twin, add_product, doubled, spread};
+use crate::linear::paired::{PairedMatrix, Spread, Twin, add_product, doubled};
 use crate::linear::simd::{Lanes, Simd, ZERO, vectorized};
-use crate::linear::single::{Octet, Single};
+use crate::linear::single::Single;
 use crate::linear::{Graph, refill};
 use crate::mass_root::MassRoot;
 
@@ -34,6 +34,7 @@ struct Side {
 
 /// What one contact adds to the matrix.
 #[derive(Clone, Copy, Default)]
+#[repr(align(16))]
 struct Link {
     rows: [[Twin; 3]; 2],
     bodies: [u32; 2],
@@ -86,12 +87,15 @@ impl ContactSpace {
         refill(&mut self.changes, self.roots.len() + 1, [0.0; 6]);
     }
 
-    /// Makes room in the factors for a contact: now if it `is_needed`, or else when convenient.
-    #[inline(always)]
-    pub fn couple(&mut self, contact: usize, is_needed: bool) {
-        let link = &mut self.links[contact];
-        link.is_coupled = true;
-        self.is_analysed &= !is_needed || link.slot != NO_SLOT;
+    /// Asks for room in the factors for a contact, when they are next laid out.
+    pub fn couple(&mut self, contact: usize) {
+        self.links[contact].is_coupled = true;
+    }
+
+    /// Whether the factors had room for every contact added since [`begin`](Self::begin). If not,
+    /// they will when the system is begun again.
+    pub fn is_complete(&self) -> bool {
+        self.is_analysed
     }
 
     /// Starts the system of a step.
@@ -136,12 +140,18 @@ impl ContactSpace {
         }
     }
 
-    /// Adds Gᵀ K G of one batch to the matrix. Its contacts with a normal gain must be coupled.
+    /// Adds Gᵀ K G of one batch to the matrix.
     #[inline(always)]
     pub fn stiffen(&mut self, s: impl Single, batch: usize, gains: &Gains) {
         let pairs = &mut self.matrix.pairs[..];
-        for (lane, link) in self.links[4 * batch..][..4].iter().enumerate() {
-            if gains[0][0][lane] == 0.0 || link.slot == NO_SLOT {
+        for (lane, link) in self.links[4 * batch..][..4].iter_mut().enumerate() {
+            if gains[0][0][lane] == 0.0 {
+                continue;
+            }
+            link.is_coupled = true;
+            if link.slot == NO_SLOT {
+                // A contact between sides that cannot move needs no room.
+                self.is_analysed &= link.bodies[0] == link.bodies[1];
                 continue;
             }
             let mut gain = [[0.0; 3]; 3];
@@ -205,14 +215,14 @@ fn rounded(row: [f64; 6]) -> [f32; 6] {
 
 /// The rows of K G and of Kᵀ G.
 #[inline(always)]
-fn weigh(s: impl Single, gain: &[[f32; 3]; 3], rows: &[Twin; 3]) -> [[Octet; 3]; 3] {
-    let mut weighted = [[Octet::default(); 3]; 3];
+fn weigh(s: impl Single, gain: &[[f32; 3]; 3], rows: &[Twin; 3]) -> [Spread; 3] {
+    let mut weighted = [Spread::default(); 3];
     for i in 0..3 {
         let mut sum = Twin::default();
         for j in 0..3 {
             add_product(s, &mut sum, &rows[j], [gain[i][j], gain[j][i], gain[i][j], gain[j][i]]);
         }
-        weighted[i] = spread(s, &sum);
+        weighted[i] = Spread::new(s, &sum);
     }
     weighted
 }
