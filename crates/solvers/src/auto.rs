@@ -4,7 +4,8 @@ use crate::newton::NewtonWorkspace;
 use crate::{Solver, Workspace};
 
 /// Does the least work that reaches the tolerance: nothing if the warm start will do, a direct
-/// solve for joints, sweeps for a disturbed pile, and [`Newton`](crate::Newton) steps for the rest.
+/// solve for joints, sweeps and single-precision factors for a disturbed pile, and
+/// [`Newton`](crate::Newton) steps for the rest.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Auto;

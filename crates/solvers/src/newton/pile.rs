@@ -23,6 +23,8 @@ const MASS_RATIO: f64 = 1e4;
 const SLIPPING: f64 = 0.05;
 /// A pile is still if no velocity exceeds the tolerance by this factor.
 const STILL: f64 = 1e3;
+/// A contact may well close if it opens more slowly than this share of the residual.
+const NEAR: f64 = 0.3;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
 /// A problem is solved when the impulses are this much nearer to their target than the anchor is.
@@ -90,7 +92,7 @@ impl Pile {
         self.keep_best(residual);
         // Coupling those about to close from the start saves ordering the matrix again.
         let separations = self.batches.iter().flat_map(|batch| batch.separations().0);
-        let is_near = |(_, speed): &(usize, f64)| *speed < 0.3 * residual;
+        let is_near = |(_, speed): &(usize, f64)| *speed < NEAR * residual;
         separations.enumerate().filter(is_near).for_each(|(contact, _)| self.space.couple(contact));
     }
 
@@ -153,7 +155,9 @@ impl Pile {
             let tally = self.advance(length);
             let residual = tally.residual.greatest();
             call.progress.record(call.settings, residual);
-            if residual < self.best_residual {
+            // Where there is no solution, impulses grow for ever for next to no gain.
+            let needed = if residual <= call.settings.tolerance { 1.0 } else { 0.99 };
+            if residual < needed * self.best_residual {
                 self.keep_best(residual);
             }
             let is_solved =
