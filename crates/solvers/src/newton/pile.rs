@@ -27,8 +27,6 @@ const STILL: f64 = 1e3;
 const NEAR: f64 = 0.3;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
-/// A problem is solved when the impulses are this much nearer to their target than the anchor is.
-const INNER_TOLERANCE: f64 = 0.22;
 const SEARCH: Search = Search { overshoot: 1.3, final_slope: 0.6 };
 
 #[derive(Default)]
@@ -66,7 +64,7 @@ impl Pile {
         let tolerance = call.settings.tolerance;
         while !call.progress.exhausted() {
             self.soften(schedule.softness);
-            let Ok(steps) = self.solve_proximal(call) else { break };
+            let Ok(steps) = self.solve_proximal(call, schedule.tolerance()) else { break };
             if self.best_residual <= tolerance {
                 let before = residual.value;
                 residual = self.store(call.problem, solution, residual);
@@ -144,7 +142,11 @@ impl Pile {
 
     /// Takes Newton steps on the present problem. If they solve it, this moves the anchors and
     /// returns their number.
-    fn solve_proximal(&mut self, call: &mut Call) -> Result<Option<usize>, NonFinite> {
+    fn solve_proximal(
+        &mut self,
+        call: &mut Call,
+        tolerance: f64,
+    ) -> Result<Option<usize>, NonFinite> {
         let mut is_frozen = false;
         for steps in 1..=INNER_STEPS {
             self.assemble(is_frozen);
@@ -160,8 +162,7 @@ impl Pile {
             if residual < needed * self.best_residual {
                 self.keep_best(residual);
             }
-            let is_solved =
-                tally.mismatch.total() <= INNER_TOLERANCE.powi(2) * tally.progress.total();
+            let is_solved = tally.mismatch.total() <= tolerance.powi(2) * tally.progress.total();
             if is_solved || residual <= call.settings.tolerance || call.progress.exhausted() {
                 self.batches.iter_mut().for_each(Batch::move_anchor);
                 return Ok(Some(steps));

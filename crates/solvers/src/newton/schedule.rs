@@ -1,17 +1,19 @@
-//! The softness of each problem in the series of a [pile](super::pile).
+//! The softness and tolerance of each problem in the series of a [pile](super::pile).
 
-/// R / w: the most for the first problem, that after a restart, and the least that the factors bear.
+/// R / w: the most for the first problem, and the least that the factors bear.
 const FIRST_SOFTNESS: f64 = 1e-2;
-const RESTART_SOFTNESS: f64 = 1e-3;
 const LEAST_SOFTNESS: f64 = 1.2e-5;
 /// Newton steps allowed on one problem.
 pub(super) const INNER_STEPS: usize = 16;
-/// The steps without halving the residual after which the series starts again, and is given up.
+/// R / w after a restart, for each [`PATIENCE`] that has passed in vain, and at most.
+const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
+/// The steps without halving the residual after which the series first starts again, and after
+/// which it is given up.
 const PATIENCE: usize = 20;
-const STALL: usize = 400;
+const STALL: usize = 300;
 /// It is also given up after this many problems in a row that are easy at the least softness, yet
 /// do not halve the residual. Those need stiffer rows.
-const CRAWL: usize = 20;
+const CRAWL: usize = 30;
 
 pub(super) struct Schedule {
     pub softness: f64,
@@ -33,6 +35,12 @@ impl Schedule {
         Self { softness, milestone, steps: 0, steps_since_restart: 0, easy_problems: 0 }
     }
 
+    /// A problem is solved when the impulses are this much nearer to their target than the anchor
+    /// is. The longer the series has made no progress, the more closely it is followed.
+    pub fn tolerance(&self) -> f64 {
+        0.22 / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
+    }
+
     /// Moves on from a problem that took this many steps, or failed. Returns whether to go on.
     pub fn follow(&mut self, steps: Option<usize>, best_residual: f64) -> bool {
         let is_easy = steps == Some(1) && self.softness == LEAST_SOFTNESS;
@@ -43,8 +51,11 @@ impl Schedule {
         self.steps_since_restart += steps.unwrap_or(INNER_STEPS);
         if best_residual < 0.5 * self.milestone {
             *self = Self::at(self.softness, best_residual);
-        } else if self.steps_since_restart > PATIENCE && self.easy_problems == 0 {
-            (self.softness, self.steps_since_restart) = (RESTART_SOFTNESS, 0);
+        } else if self.steps_since_restart > PATIENCE + self.steps * 3 / 10 && !is_easy {
+            // The series is going in circles. Each new one starts softer and lasts longer.
+            let [rate, most] = RESTART_SOFTNESS;
+            self.softness = (rate * self.steps as f64 / PATIENCE as f64).min(most);
+            self.steps_since_restart = 0;
         }
         self.steps < STALL && self.easy_problems < CRAWL
     }
