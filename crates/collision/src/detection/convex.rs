@@ -199,7 +199,7 @@ impl Placed<'_> {
         Some(self.frame.vector_out(&normal))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bounds(&self) -> Bounds {
         let frame = self.frame;
         let half_extents = match self.shape {

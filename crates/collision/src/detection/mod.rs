@@ -61,11 +61,10 @@ impl Detector {
         let candidates = self.broad.candidates(scene, &self.bounds, sweeps);
         self.overlapping.resize(candidates.len(), [0; 2]);
         // Without a branch, since which pairs overlap is hard to predict.
-        let mut count = 0;
+        let (bounds, overlapping, mut count) = (&self.bounds[..], &mut self.overlapping[..], 0);
         for &pair in candidates {
-            self.overlapping[count] = pair;
-            count +=
-                usize::from(self.bounds[pair[0] as usize].overlaps(&self.bounds[pair[1] as usize]));
+            overlapping[count] = pair;
+            count += usize::from(bounds[pair[0] as usize].overlaps(&bounds[pair[1] as usize]));
         }
         for pair in &self.overlapping[..count] {
             let [i, j] = pair.map(|index| index as usize);

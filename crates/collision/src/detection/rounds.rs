@@ -41,7 +41,7 @@ impl Rod {
     }
 
     /// The parameters of the nearest points of two cores.
-    #[inline]
+    #[inline(always)]
     fn nearest_pair(&self, other: &Self) -> [f64; 2] {
         let (offset, across) = (other.center - self.center, self.axis.cross(&other.axis));
         let sine_squared = across.norm_squared();
@@ -79,7 +79,13 @@ impl Rod {
 /// Appends the contacts of two spheres or capsules.
 #[inline]
 pub fn collide(a: &Rod, b: &Rod, margin: &Margin, out: &mut Vec<Point>) {
-    let nearest = a.contact(b, a.nearest_pair(b), Point::NEAREST);
+    let [s, t] = a.nearest_pair(b);
+    // Most pairs are well apart, which shows without a root. The factor covers round-off.
+    let within = 1.01 * (a.radius + b.radius + margin.slack.abs() + margin.translation.abs().sum());
+    if (b.at(t) - a.at(s)).norm_squared() > within * within {
+        return;
+    }
+    let nearest = a.contact(b, [s, t], Point::NEAREST);
     if nearest.gap > margin.along(&nearest.normal) {
         return;
     }

@@ -1,6 +1,7 @@
 //! The constant part of detection: colliders, and which of them may touch.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -89,6 +90,8 @@ pub(super) struct Piece {
     pub part: u32,
     filter: Filter,
     is_static: bool,
+    /// The scene's exclusions in which its body comes first.
+    exclusions: Range<u32>,
 }
 
 impl SceneBuilder {
@@ -153,6 +156,11 @@ impl SceneBuilder {
         };
         scene.exclusions.sort_unstable();
         scene.collider_exclusions.sort_unstable();
+        for piece in &mut scene.pieces {
+            let start =
+                |body: usize| scene.exclusions.partition_point(|pair| pair[0] < body) as u32;
+            piece.exclusions = start(piece.body)..start(piece.body.saturating_add(1));
+        }
         scene.plan_pairs(&self.pairs);
         Ok(scene)
     }
@@ -202,6 +210,7 @@ impl SceneBuilder {
                     part,
                     filter: collider.filter,
                     is_static: self.is_static[&collider.body],
+                    exclusions: 0..0,
                 });
             }
         }
@@ -261,9 +270,12 @@ impl Scene {
     /// Whether the filters and exclusions let two pieces touch.
     pub(super) fn allows(&self, i: u32, j: u32) -> bool {
         let (a, b) = (&self.pieces[i as usize], &self.pieces[j as usize]);
+        let (first, second) = if a.body < b.body { (a, b) } else { (b, a) };
+        let exclusions =
+            &self.exclusions[first.exclusions.start as usize..first.exclusions.end as usize];
         a.filter.allows(b.filter)
             && self.can_meet(i, j)
-            && self.exclusions.binary_search(&[a.body.min(b.body), a.body.max(b.body)]).is_err()
+            && exclusions.binary_search_by_key(&second.body, |pair| pair[1]).is_err()
             && self
                 .collider_exclusions
                 .binary_search(&[
