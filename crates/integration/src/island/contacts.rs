@@ -126,6 +126,14 @@ impl Island {
         });
     }
 
+    /// Gives the contacts new places among the step's.
+    pub(crate) fn renumber_contacts(&mut self, indices: &[u32]) {
+        self.contacts
+            .iter_mut()
+            .zip(indices)
+            .for_each(|(contact, &index)| contact.index = index as usize);
+    }
+
     /// Whether a kinematic body in motion touches or holds the island.
     pub(crate) fn is_disturbed(&self) -> bool {
         let held = &self.now.velocities[self.plan.moving()..];

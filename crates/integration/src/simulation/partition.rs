@@ -108,6 +108,13 @@ impl Partition {
         self.slots.iter_mut().try_for_each(|slot| slot.island.set_members(&slot.mechanisms, state))
     }
 
+    /// The island of a moving body.
+    #[cfg(feature = "collision")]
+    pub fn island_of(&self, state: &State, body: usize) -> Option<&Island> {
+        let mechanism = state.model.layout().mechanism_of[body]?;
+        Some(&self.slots[self.slot_of[mechanism as usize] as usize].island)
+    }
+
     /// The bodies and contacts that could be handled beside the largest island.
     pub fn shared_work(&self) -> usize {
         let sizes =

@@ -59,6 +59,9 @@ impl Simulation {
         let threads = &*threads;
         partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
         let run = |slot: &mut Slot| {
+            if collisions.has_served(&slot.island) {
+                return slot.island.renumber_contacts(&slot.contacts);
+            }
             slot.island.gather(state);
             for &index in &slot.contacts {
                 let index = index as usize;

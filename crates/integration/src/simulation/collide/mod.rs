@@ -1,9 +1,9 @@
 //! The collision stage: which contacts the step must respect.
 
-use crate::Contact;
 use crate::island::Touch;
+use crate::{Contact, Island};
 #[cfg(not(feature = "collision"))]
-use {super::partition::Partition, crate::Island, crate::Options, crate::State};
+use {super::partition::Partition, crate::Options, crate::State};
 
 #[derive(Default)]
 pub(super) struct Collisions {
@@ -11,11 +11,18 @@ pub(super) struct Collisions {
     pub contacts: Vec<Contact>,
     /// One for each contact.
     pub touches: Vec<Touch>,
+    /// For each body, whether its contacts were renewed after a try at this step; empty before one.
+    renewed: Vec<bool>,
     #[cfg(feature = "collision")]
     search: search::Search,
 }
 
 impl Collisions {
+    /// Whether an island has taken this step already, with the contacts that it has now.
+    pub fn has_served(&self, island: &Island) -> bool {
+        !self.renewed.is_empty() && island.moving_bodies().all(|body| !self.renewed[body])
+    }
+
     /// The deepest overlap.
     pub fn penetration(&self) -> f64 {
         self.contacts.iter().fold(

@@ -32,6 +32,7 @@ impl Collisions {
         let (model, all, search) = (&state.model, &state.variables, &mut self.search);
         search.found.clear();
         search.sweeps.clear();
+        self.renewed.clear();
         if options.contacts && !model.geometry().scene.is_inert() {
             let (h, gravity) = (options.timestep, model.gravity().norm());
             search.poses.clear();
@@ -69,7 +70,7 @@ impl Collisions {
     }
 
     /// Whether a body that was struck or pushed further than expected ran into something. If so, the
-    /// contacts now include it.
+    /// contacts of the islands concerned are renewed to include it.
     pub fn missed_any(&mut self, state: &State, options: &Options, partition: &Partition) -> bool {
         let (geometry, all, search) = (state.model.geometry(), &state.variables, &mut self.search);
         if !partition.slots.iter().any(|slot| slot.has_strayed) {
@@ -98,10 +99,22 @@ impl Collisions {
             end_gap < -MISSED_DEPTH
                 && search.found.binary_search_by_key(&contact.id, |known| known.id).is_err()
         };
-        if !search.found_again.iter().any(is_missed) {
+        self.renewed.resize(all.poses.len(), false);
+        self.renewed.fill(false);
+        for contact in search.found_again.iter().filter(|contact| is_missed(contact)) {
+            for island in contact.bodies.iter().filter_map(|&body| partition.island_of(state, body))
+            {
+                island.moving_bodies().for_each(|body| self.renewed[body] = true);
+            }
+        }
+        if !self.renewed.contains(&true) {
             return false;
         }
-        std::mem::swap(&mut search.found, &mut search.found_again);
+        // The other islands keep their contacts, and so their step.
+        let is_renewed = |contact: &Found| contact.bodies.iter().any(|&body| self.renewed[body]);
+        search.found.retain(|contact| !is_renewed(contact));
+        search.found.extend(search.found_again.iter().copied().filter(is_renewed));
+        search.found.sort_unstable_by_key(|contact| contact.id);
         self.describe_found(state, options);
         true
     }
