@@ -47,6 +47,17 @@ impl BodyMass {
         })
     }
 
+    /// From a positive mass and principal moments, each with its inverse, and the principal axes as
+    /// the columns of a rotation. Nothing is checked.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn from_principal(mass: [f64; 2], moments: [&Vec3; 2], axes: &Mat3) -> Self {
+        let ([mass, inverse_mass], [moments, inverses]) = (mass, moments);
+        let (inertia, inverse_inertia) =
+            (from_principal(axes, moments), from_principal(axes, inverses));
+        Self { mass, inverse_mass, inertia, inverse_inertia }
+    }
+
     /// M⁻¹ x: the change of (v, ω) under an impulse and angular impulse.
     #[inline]
     pub fn response(&self, x: &[f64; 6]) -> [f64; 6] {
@@ -54,6 +65,17 @@ impl BodyMass {
         let m = self.inverse_mass;
         [m * x[0], m * x[1], m * x[2], w.x, w.y, w.z]
     }
+}
+
+/// R diag(λ) Rᵀ.
+#[inline(always)]
+fn from_principal(axes: &Mat3, values: &Vec3) -> Mat3 {
+    let entry = |i: usize, j: usize| {
+        let term = |k: usize| axes[(i, k)] * axes[(j, k)] * values[k];
+        term(0) + term(1) + term(2)
+    };
+    let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
+    Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use linkwork_assembly::BodyMass;
 use linkwork_constraints::Context;
-use linkwork_math::{Mat3, Twist, Vec3, Wrench};
+use linkwork_math::{Twist, Vec3, Wrench};
 
 use super::{Island, Stage};
 use crate::Error;
@@ -52,16 +52,18 @@ impl Island {
                 .component_mul(&inertial.inverse_moments);
             self.trial.velocities[body] = Twist::new(velocity.linear, axes * guess);
 
-            let mut tensor = world_inertia(&axes, &inertial.moments);
+            let mut mass = inertial.body_mass(&axes);
             if is_stiffened {
                 let stiffness = &self.scratch.stiffness[body];
                 let size = 0.5 * stiffness.trace();
                 self.allowances.push((h * h * size).max(inertial.largest_moment));
                 if h * h * size > inertial.largest_moment {
-                    tensor += stiffness * (h * h - inertial.largest_moment / size);
+                    let tensor =
+                        mass.inertia + stiffness * (h * h - inertial.largest_moment / size);
+                    mass =
+                        BodyMass::new(inertial.mass, &tensor).map_err(|_| self.non_finite(body))?;
                 }
             }
-            let mass = BodyMass::new(inertial.mass, &tensor).map_err(|_| self.non_finite(body))?;
             let load = if has_loads { self.scratch.wrenches[body] } else { Wrench::ZERO };
             let linear = velocity.linear + (inertial.gravity + load.force * mass.inverse_mass) * h;
             let angular = mass.inverse_inertia * (axes * momentum + load.torque * h);
@@ -79,10 +81,9 @@ impl Island {
     pub(super) fn add_bodies(&mut self, at_rest: bool) -> Result<(), Error> {
         self.system.clear();
         for (body, inertial) in self.plan.inertials().enumerate() {
-            let axes = inertial.world_axes(&self.now.poses[body]);
-            let mass = BodyMass::new(inertial.mass, &world_inertia(&axes, &inertial.moments));
+            let mass = inertial.body_mass(&inertial.world_axes(&self.now.poses[body]));
             let velocity = if at_rest { Twist::ZERO } else { self.now.velocities[body] };
-            self.system.problem.add_body(mass.map_err(|_| self.non_finite(body))?, velocity)?;
+            self.system.problem.add_body(mass, velocity)?;
         }
         Ok(())
     }
@@ -111,14 +112,6 @@ impl Island {
         }
         true
     }
-}
-
-/// I = R diag(λ) Rᵀ.
-#[inline]
-pub(super) fn world_inertia(axes: &Mat3, moments: &Vec3) -> Mat3 {
-    let entry = |i: usize, j: usize| (0..3).map(|k| axes[(i, k)] * moments[k] * axes[(j, k)]).sum();
-    let (xy, xz, yz): (f64, f64, f64) = (entry(0, 1), entry(0, 2), entry(1, 2));
-    Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
 }
 
 /// The angular momentum D Ω + h A × Ω_mid after the gyroscopic term, in principal axes.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linkwork_assembly::Islands;
+use linkwork_assembly::{BodyMass, Islands};
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
@@ -43,6 +43,16 @@ impl Inertial {
             largest_moment: moments.max(),
             gravity: if is_moving { gravity * body.gravity_scale } else { Vec3::zeros() },
         }
+    }
+
+    /// Its block of M, given its principal axes in the world.
+    #[inline(always)]
+    pub fn body_mass(&self, axes: &Mat3) -> BodyMass {
+        BodyMass::from_principal(
+            [self.mass, 1.0 / self.mass],
+            [&self.moments, &self.inverse_moments],
+            axes,
+        )
     }
 
     /// The principal axes in the body's frame, as columns.

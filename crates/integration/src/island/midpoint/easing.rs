@@ -4,7 +4,6 @@ use linkwork_math::{MassProperties, Mat3, Twist, Vec3};
 
 use crate::Error;
 use crate::island::Island;
-use crate::island::predict::world_inertia;
 
 /// The largest share of its kinetic energy that an island pays for one step's easing. A larger bill
 /// comes from a start in overlap, which should not brake the bodies.
@@ -76,7 +75,7 @@ impl Island {
     fn balance(&self) -> Balance {
         let parts = || {
             self.plan.inertials().zip(&self.now.poses).map(|(inertial, pose)| {
-                let inertia = world_inertia(&inertial.world_axes(pose), &inertial.moments);
+                let inertia = inertial.body_mass(&inertial.world_axes(pose)).inertia;
                 MassProperties::new(inertial.mass, *pose.center(), inertia)
             })
         };

@@ -22,7 +22,7 @@ use linkwork_solvers::{Settings, Status};
 
 use self::anderson::Anderson;
 use super::evaluate::At;
-use super::predict::world_inertia;
+
 use super::system::System;
 use super::{Island, Stage};
 use crate::Error;
@@ -259,7 +259,7 @@ impl Island {
                 - start * momentum(start.tr_mul(&velocity.angular));
 
             let axes = inertial.world_axes(&self.midpoint.poses[body]);
-            let tensor = world_inertia(&axes, &inertial.moments) * 2.0
+            let tensor = inertial.body_mass(&axes).inertia * 2.0
                 + self.scratch.stiffness[body] * (0.5 * h * h);
             let mass =
                 BodyMass::new(2.0 * inertial.mass, &tensor).map_err(|_| self.non_finite(body))?;
