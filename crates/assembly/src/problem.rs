@@ -402,22 +402,26 @@ impl Problem {
     }
 
     /// u = J v − b + C p over a group's rows, padded with zeros.
-    #[inline]
+    #[inline(always)]
     pub fn row_velocities(&self, group: &Group, solution: &Solution) -> [f64; MAX_GROUP_ROWS] {
+        let Form::Bodies(system) = &self.form else {
+            return self.matrix_row_velocities(group, solution);
+        };
         let mut u = [0.0; MAX_GROUP_ROWS];
-        let v = &solution.velocities;
+        with_row_count!(group.rows().len(), |N| {
+            u[..N].copy_from_slice(&self.sized_row_velocities::<N>(system, group, solution));
+        });
+        u
+    }
+
+    /// The same for the forms that are not rigid bodies.
+    fn matrix_row_velocities(&self, group: &Group, solution: &Solution) -> [f64; MAX_GROUP_ROWS] {
+        let (mut u, v) = ([0.0; MAX_GROUP_ROWS], &solution.velocities);
         match &self.form {
-            Form::Bodies(system) => {
-                return with_row_count!(group.rows().len(), |N| {
-                    u[..N]
-                        .copy_from_slice(&self.sized_row_velocities::<N>(system, group, solution));
-                    u
-                });
-            }
             Form::Sparse(system) => {
                 u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = system.row_times(row, v));
             }
-            Form::Explicit(_) => u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = v[row]),
+            _ => u.iter_mut().zip(group.rows()).for_each(|(u, row)| *u = v[row]),
         }
         for (u, row) in u.iter_mut().zip(group.rows()) {
             *u += self.compliance[row] * solution.impulses[row] - self.bias[row];

@@ -98,7 +98,7 @@ impl BodyPose {
 
 #[cfg(target_arch = "x86_64")]
 mod four_at_once {
-    use linkwork_math::wide::{Avx, SMALL_TURN, small_turn};
+    use linkwork_math::wide::{Avx, Four, SMALL_TURN, small_turn};
 
     use super::{BodyPose, Quat, Twist, rotation_matrix, unit_product};
 
@@ -150,7 +150,10 @@ mod four_at_once {
             avx.four([a.w, b.w, c.w, d.w]),
         ];
         let orientation = unit_product(small_turn([x, y, z]), orientation);
-        let (rotation, squared) = (rotation_matrix(orientation), (x * x + y * y + z * z).lanes());
+        let [[a, b, c], [d, e, f], [g, i, j]] = rotation_matrix(orientation);
+        let rotation = [a, b, c, d, e, f, g, i, j].map(Four::lanes);
+        let (orientation, squared) =
+            (orientation.map(Four::lanes), (x * x + y * y + z * z).lanes());
         for k in 0..4 {
             let (Some(end), Some(start), Some(velocity)) =
                 (ends.get_mut(k), starts.get(k), velocities.get(k))
@@ -163,14 +166,10 @@ mod four_at_once {
             }
             (end.center, end.local_center) =
                 (start.center + velocity.linear * h, start.local_center);
-            let [x, y, z, w] = orientation;
-            end.orientation = Quat::new_unchecked(
-                [x.lanes()[k], y.lanes()[k], z.lanes()[k], w.lanes()[k]].into(),
-            );
-            for (entry, four) in
-                end.rotation.data.0.as_flattened_mut().iter_mut().zip(rotation.as_flattened())
-            {
-                *entry = four.lanes()[k];
+            let [x, y, z, w] = &orientation;
+            end.orientation = Quat::new_unchecked([x[k], y[k], z[k], w[k]].into());
+            for (entry, four) in end.rotation.data.0.as_flattened_mut().iter_mut().zip(&rotation) {
+                *entry = four[k];
             }
         }
     }

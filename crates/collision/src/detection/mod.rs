@@ -35,8 +35,7 @@ pub struct Detector {
     frames: Vec<Frame>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
-    /// Starts with the candidates whose bounds overlap.
-    overlapping: Vec<[u32; 2]>,
+
     narrow: NarrowPhase,
 }
 
@@ -58,16 +57,12 @@ impl Detector {
         out.clear();
         self.place(scene, poses, sweeps);
 
-        let candidates = self.broad.candidates(scene, &self.bounds, sweeps);
-        self.overlapping.resize(candidates.len(), [0; 2]);
-        // Without a branch, since which pairs overlap is hard to predict.
-        let (bounds, overlapping, mut count) = (&self.bounds[..], &mut self.overlapping[..], 0);
-        for &pair in candidates {
-            overlapping[count] = pair;
-            count += usize::from(bounds[pair[0] as usize].overlaps(&bounds[pair[1] as usize]));
-        }
-        for pair in &self.overlapping[..count] {
+        let bounds = &self.bounds[..];
+        for pair in self.broad.candidates(scene, bounds, sweeps) {
             let [i, j] = pair.map(|index| index as usize);
+            if !bounds[i].overlaps(&bounds[j]) {
+                continue;
+            }
             let (a, b) = (&scene.pieces[i], &scene.pieces[j]);
             let sweep = |body: usize| sweeps.get(body).unwrap_or(&STILL);
             let points = self.narrow.collide(

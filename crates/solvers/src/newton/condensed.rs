@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use linkwork_assembly::{BodySystem, Group, Law, MAX_GROUP_ROWS, Residual, Solution};
+use linkwork_assembly::{
+    BodySystem, Group, Law, MAX_GROUP_ROWS, Problem, Residual, Solution, with_row_count,
+};
 
 use super::iteration::Iteration;
 use super::workspace::Call;
@@ -25,6 +27,8 @@ pub(super) struct Condensed {
     is_member: Vec<bool>,
     start: Solution,
     best: Solution,
+    /// The bias at which the joints last measured `best`, if nothing has happened since; else empty.
+    bias: Vec<f64>,
 }
 
 thread_local! {
@@ -49,7 +53,21 @@ impl Condensed {
         self.space.reset(self.capacity, system.masses().len());
         self.iteration.laws.clear();
         self.members.clear();
+        self.bias.clear();
         refill(&mut self.is_member, call.problem.groups().len(), false);
+    }
+
+    /// Measures the joints by the change of bias alone, if this is the solution last returned.
+    pub fn remeasure(
+        &mut self,
+        problem: &Problem,
+        joints: &mut Joints,
+        solution: &Solution,
+    ) -> Option<f64> {
+        let is_known = !self.bias.is_empty() && self.best == *solution;
+        let value = is_known.then(|| joints.remeasure(problem.bias(), &self.bias));
+        self.bias.clear();
+        value
     }
 
     /// Solves the members with the joints, which have just been measured, until no other group
@@ -92,6 +110,10 @@ impl Condensed {
                 call.progress.record(settings, residual.value);
             }
             if residual.value <= aim.min(settings.tolerance) {
+                if call.jointed {
+                    copy(solution, &mut self.best);
+                    self.bias.extend_from_slice(problem.bias());
+                }
                 return Some(residual);
             }
             is_gaining = residual.value < 0.2 * best;
@@ -176,15 +198,15 @@ impl Condensed {
         let residual = self.iteration.run(&mut self.space, call.settings, call.progress);
         let mut rest = &mut self.iteration.point.p[..];
         for group in groups {
-            let change;
-            (change, rest) = rest.split_at_mut(group.rows().len());
-            change
-                .iter_mut()
-                .zip(&solution.impulses[group.rows()])
-                .for_each(|(new, old)| *new -= old);
-            if change.iter().any(|&dp| dp != 0.0) {
-                call.problem.apply(group, change, solution);
-            }
+            with_row_count!(group.rows().len(), |N| {
+                let Some((change, later)) = rest.split_first_chunk_mut::<N>() else { break };
+                let old = &solution.impulses[group.rows().start..][..N];
+                (0..N).for_each(|k| change[k] -= old[k]);
+                if *change != [0.0; N] {
+                    call.problem.apply(group, change, solution);
+                }
+                rest = later;
+            });
         }
         if call.jointed {
             self.space.load_joints(joints, &self.iteration.point.p, call.problem, system, solution);

@@ -1,6 +1,6 @@
 //! The nonsmooth Newton iteration, in any [`Space`].
 
-use linkwork_assembly::{Group, Problem, Solution};
+use linkwork_assembly::{Group, Problem, Solution, with_row_count};
 
 use super::laws::Laws;
 use super::proximal::Proximal;
@@ -60,9 +60,10 @@ impl Iteration {
         self.point.p.clear();
         self.point.u.clear();
         for group in groups {
-            let velocities = problem.row_velocities(group, solution);
-            self.point.p.extend(solution.impulses[group.rows()].iter().copied());
-            self.point.u.extend(velocities.into_iter().take(group.rows().len()));
+            with_row_count!(group.rows().len(), |N| {
+                self.point.p.extend_from_slice(&solution.impulses[group.rows().start..][..N]);
+                self.point.u.extend_from_slice(&problem.row_velocities(group, solution)[..N]);
+            });
         }
     }
 

@@ -141,9 +141,12 @@ impl NewtonWorkspace {
             _ => None,
         };
         // The joints are the cheaper to measure, and usually show that there is work to do.
-        let mut start = system
-            .filter(|_| *jointed)
-            .map(|system| joints.measure(problem, system, solution).value);
+        let mut start = system.filter(|_| *jointed).map(|system| {
+            let condensed = self.condensed.as_mut().filter(|_| *stage == Stage::Condensed);
+            let known =
+                condensed.and_then(|condensed| condensed.remeasure(problem, joints, solution));
+            known.unwrap_or_else(|| joints.measure(problem, system, solution).value)
+        });
         start = start
             .filter(|&value| value > settings.target && value.is_finite() && !progress.exhausted());
         let start = match start {

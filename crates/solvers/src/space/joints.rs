@@ -120,6 +120,25 @@ impl Joints {
         residual
     }
 
+    /// As [`measure`](Self::measure), if only the bias has changed since then. Returns the value alone.
+    pub fn remeasure(&mut self, bias: &[f64], last_bias: &[f64]) -> f64 {
+        vectorized!(|s| {
+            let (mut worst, mut total) = ((ZERO, ZERO), ZERO);
+            for (strip, &tile) in self.jacobian.strips.iter().zip(&self.layout.strip_tiles) {
+                let change =
+                    s.sub(Lanes::load(&last_bias[strip.rows()]), Lanes::load(&bias[strip.rows()]));
+                let u = s.add(self.errors[tile as usize], change);
+                self.errors[tile as usize] = u;
+                (worst, total) = (s.greater((s.abs(u), ZERO), worst), s.add(total, u));
+            }
+            if total.sum().is_finite() {
+                worst.0[0].max(worst.0[1]).max(worst.0[2])
+            } else {
+                f64::INFINITY
+            }
+        })
+    }
+
     /// Adds the impulses that cancel the errors last measured.
     pub fn correct(&mut self, problem: &Problem, system: &BodySystem, solution: &mut Solution) {
         self.factor(problem, system);
