@@ -66,9 +66,8 @@ impl Pile {
             self.soften(schedule.softness);
             let Ok(steps) = self.solve_proximal(call, schedule.tolerance()) else { break };
             if self.best_residual <= tolerance {
-                let before = residual.value;
                 residual = self.store(call.problem, solution, residual);
-                let is_slow = residual.value <= tolerance && residual.value > 0.5 * before;
+                let is_slow = residual.value <= tolerance && schedule.is_slow();
                 if is_slow || residual.value <= aim(call.settings, solution) {
                     return residual;
                 }

@@ -11,6 +11,8 @@ const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
 /// which it is given up.
 const PATIENCE: usize = 20;
 const STALL: usize = 300;
+/// The same once the tolerance is met.
+const LINGERING: usize = 6;
 /// It is also given up after this many problems in a row that are easy at the least softness, yet
 /// do not halve the residual. Those need stiffer rows.
 const CRAWL: usize = 30;
@@ -39,6 +41,11 @@ impl Schedule {
     /// is. The longer the series has made no progress, the more closely it is followed.
     pub fn tolerance(&self) -> f64 {
         0.22 / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
+    }
+
+    /// Whether the residual falls too slowly to be worth following past the tolerance.
+    pub fn is_slow(&self) -> bool {
+        self.steps >= LINGERING
     }
 
     /// Moves on from a problem that took this many steps, or failed. Returns whether to go on.

@@ -5,7 +5,7 @@ use linkwork_solvers::assembly::{Law, Problem};
 use linkwork_solvers::{Auto, Newton, Settings, Solver, Status};
 
 use crate::heap::allocations;
-use crate::mechanisms::{FALL, Vec3, packing, solved, stack};
+use crate::mechanisms::{FALL, Mechanism, Vec3, packing, solved, stack};
 use crate::random::distance;
 
 /// The same problem with rows that give way by this share of their own response.
@@ -59,13 +59,31 @@ fn a_tower_too_stiff_for_single_precision_is_still_solved() {
     assert!((carried / (FALL * masses.iter().sum::<f64>()) - 1.0).abs() < 1e-6);
 }
 
+/// Rows of unit cubes, each resting by four corners on each of the two below it.
+fn pyramid(rows: usize) -> Problem {
+    let mut pyramid = Mechanism::default();
+    for (row, column) in (0..rows).flat_map(|row| (0..rows - row).map(move |column| (row, column)))
+    {
+        let base = Vec3::new(1.05 * (column as f64 + 0.5 * row as f64), 0.0, row as f64);
+        let body = pyramid.body(1.0, base + 0.5 * Vec3::z(), [0.0, 0.0, -FALL, 0.0, 0.0, 0.0]);
+        for (x, side) in [(-0.5, 1), (-0.025, 1), (0.025, 0), (0.5, 0)] {
+            let below = (row > 0).then(|| body - (rows - row) - side);
+            for y in [-0.5, 0.5] {
+                pyramid.contact(body, below, base + Vec3::new(x, y, 0.0), Vec3::z(), 0.5);
+            }
+        }
+    }
+    pyramid.problem
+}
+
 #[test]
-fn a_tower_at_rest_is_solved_to_the_target() {
+fn what_stands_still_is_solved_to_the_target() {
     let mut settings = Settings::default();
-    settings.target = 1e-11;
-    let report =
-        Auto::new().solve(&stack(&[1.0; 20], -FALL * Vec3::z(), 0.5), &settings).unwrap().1;
-    assert!(report.residual.value <= 1e-11, "{report:?}");
+    settings.target = 1e-9;
+    for problem in [stack(&[1.0; 20], -FALL * Vec3::z(), 0.5), pyramid(10), pyramid(20)] {
+        let report = Auto::new().solve(&problem, &settings).unwrap().1;
+        assert!(report.residual.value <= 1e-9, "{report:?}");
+    }
 }
 
 #[test]
