@@ -89,7 +89,7 @@ impl Stable {
         let tolerance = island.gap_tolerance(h);
         let (mut last_gap, mut is_fresh, mut has_stalled) = (f64::INFINITY, false, false);
         for _ in 0..MOST_PASSES {
-            let is_solved = island.solve_pass(h)? == Status::Converged;
+            let is_solved = island.solve(h)? == Status::Converged;
             let gap = island.advance(h)?;
             let (is_closed, is_shrinking) = (gap <= tolerance, gap < 0.5 * last_gap);
             if is_solved && (is_closed || !is_shrinking) && island.underrated_load(h) {

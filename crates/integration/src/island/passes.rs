@@ -17,37 +17,15 @@ pub(super) const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// The residual to aim for by default, so that a resting contact creeps by nanometres a second.
 const DEFAULT_TARGET: f64 = 1e-9;
 const STILL_TARGET: f64 = 1e-11;
-/// The corrections after which every pass is solved in full.
-const ROUGH_PASSES: usize = 2;
 /// An overrun stop counts as this share of an equally open joint, since it cannot tear anything.
 const STOP_WEIGHT: f64 = 0.01;
 
 impl Island {
     /// Solves the problem, starting from the present solution.
     pub fn solve(&mut self, h: f64) -> Result<Status, Error> {
-        self.solve_within(h, 0.0)
-    }
-
-    /// Like [`solve`](Self::solve), but it may stop at a residual that the next pass would disturb
-    /// anyway. [`advance`](Self::advance) then counts that residual as a gap, so a pass follows.
-    pub fn solve_pass(&mut self, h: f64) -> Result<Status, Error> {
-        let has_passes = !self.plan.units.is_empty() && self.solver.is_direct();
-        if !has_passes || !self.system.problem.has_inequalities() || self.corrections > ROUGH_PASSES
-        {
-            return self.solve(h);
-        }
-        // Each pass leaves about half the largest turn times the gap before it.
-        let turn = self.largest_turn(h).min(0.1);
-        let disturbance =
-            if self.corrections == 0 { 2.0 * turn } else { self.trial.gap.largest() / h };
-        let slack = 0.2 * turn * disturbance.min(1.0);
-        self.solve_within(h, if h * slack > self.gap_tolerance(h) { slack } else { 0.0 })
-    }
-
-    /// Solves to the step's tolerance, or to `slack` if that is greater.
-    fn solve_within(&mut self, h: f64, slack: f64) -> Result<Status, Error> {
         self.require(Stage::Assembled, "solve")?;
-        let mut settings = Settings::with_tolerance(self.tolerance());
+        let mut settings =
+            Settings::with_tolerance(self.options.tolerance.unwrap_or(DEFAULT_TOLERANCE));
         if self.options.tolerance.is_none() {
             if !self.plan.units.is_empty() {
                 // A residual r opens a joint by h r.
@@ -58,14 +36,9 @@ impl Island {
             }
             settings.target = settings.target.min(settings.tolerance);
         }
-        settings.tolerance = settings.tolerance.max(slack);
         settings.iterations = self.options.iterations;
         self.last_solve = self.solve_with(&settings)?;
-        Ok(if self.last_solve.converged() { Status::Converged } else { self.solve_status() })
-    }
-
-    fn tolerance(&self) -> f64 {
-        self.options.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+        Ok(self.solve_status())
     }
 
     /// The residual to aim for. The forces that stopped a creeping island would set it creeping back,
@@ -80,7 +53,9 @@ impl Island {
 
     /// The last solve's status, judged by the step's tolerance and not the tighter one asked for.
     pub(super) fn solve_status(&self) -> Status {
-        if self.last_solve.residual.value <= self.tolerance() {
+        let is_enough =
+            self.last_solve.residual.value <= self.options.tolerance.unwrap_or(DEFAULT_TOLERANCE);
+        if is_enough {
             Status::Converged
         } else {
             self.last_solve.status.max(Status::IterationLimit)
@@ -115,10 +90,6 @@ impl Island {
         self.measure_coordinates(|in_every_pass| in_every_pass);
         self.measure_joints();
         let mut gap = self.open_gap();
-        let residual = self.last_solve.residual.value;
-        if self.last_solve.converged() && residual > self.tolerance() {
-            gap = gap.max(h * residual).max(2.0 * self.gap_tolerance(h));
-        }
         if self.system.problem.has_inequalities() {
             for &joint in self.plan.tracked.iter().filter(|&&joint| self.is_near_stop[joint]) {
                 for coordinate in self.plan.joints[joint].coordinates.range() {
