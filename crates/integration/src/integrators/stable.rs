@@ -14,8 +14,10 @@ const MOST_HALVINGS: u32 = 6;
 const SLOW: f64 = 0.2;
 const FAR: f64 = 1e3;
 /// Passes that stall within this factor of the tolerance have met round-off, or joints that
-/// slightly contradict each other. A shorter step would not help.
+/// slightly contradict each other. A shorter step would not help. Contacts that are still settling
+/// look the same, so a few more passes are tried.
 const NEARLY_CLOSED: f64 = 100.0;
+const MOST_LINGERING: usize = 4;
 
 /// First order, with joints closed to the gap tolerance at every step under any load.
 ///
@@ -88,7 +90,8 @@ impl Stable {
     fn close_joints(island: &mut Island, h: f64) -> Result<Outcome, Error> {
         let tolerance = island.gap_tolerance(h);
         let (mut last_gap, mut is_fresh, mut has_stalled) = (f64::INFINITY, false, false);
-        for _ in 0..MOST_PASSES {
+        let mut lingering = 0;
+for pass in 1..=MOST_PASSES {
             let is_solved = island.solve(h)? == Status::Converged;
             let gap = island.advance(h)?;
             let (is_closed, is_shrinking) = (gap <= tolerance, gap < 0.5 * last_gap);
@@ -104,8 +107,14 @@ impl Stable {
                 island.correct(h)?;
             } else if !gap.is_finite() {
                 break;
-            } else if !is_solved || (is_fresh && gap < NEARLY_CLOSED * tolerance) {
+            } else if !is_solved {
                 return Ok(Outcome::Open);
+            } else if is_fresh && gap < NEARLY_CLOSED * tolerance {
+                if lingering == MOST_LINGERING || pass + 2 >= MOST_PASSES {
+                    return Ok(Outcome::Open);
+                }
+                lingering += 1;
+                island.correct(h)?;
             } else if is_fresh && gap > last_gap {
                 break;
             } else {
