@@ -155,6 +155,27 @@ impl Collisions {
                 restitution,
             });
         }
+        self.pass_on_lost_forces(&state.contacts);
+    }
+
+    /// A point can change its feature without moving. So that the warm start stays in balance, the
+    /// force of one that is gone passes to the nearest point of the same colliders.
+    fn pass_on_lost_forces(&mut self, last: &[Contact]) {
+        let mut rest = &mut self.contacts[..];
+        for old in last.iter().filter(|old| old.wrench != Wrench::ZERO) {
+            let first = rest.iter().take_while(|new| new.colliders < old.colliders).count();
+            rest = &mut rest[first..];
+            let count = rest.iter().take_while(|new| new.colliders == old.colliders).count();
+            if rest[..count].iter().any(|new| new.feature == old.feature) {
+                continue;
+            }
+            let distance = |new: &Contact| (new.point - old.point).norm_squared();
+            let nearest =
+                rest[..count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            if let Some(heir) = nearest {
+                heir.wrench += old.wrench;
+            }
+        }
     }
 }
 
