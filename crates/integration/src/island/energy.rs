@@ -5,6 +5,7 @@ use linkwork_math::Twist;
 
 use super::system::Source;
 use super::{Island, Stage};
+use crate::state::Part;
 
 impl Island {
     /// ½ vᵀ M v with the problem's masses.
@@ -17,7 +18,7 @@ impl Island {
         0.5 * twice.sum::<f64>()
     }
 
-    /// Whether the joints alone would more than double the kinetic energy that v* has. Near a singular
+    /// Whether the joints and their stops alone would more than double the kinetic energy that v* has. Near a singular
     /// pose, closing a small gap can take any amount. Joints to a kinematic body may do work, and an
     /// iterative solver must spend some to close the gaps it leaves, so those never count.
     pub fn joints_add_energy(&self) -> bool {
@@ -28,8 +29,11 @@ impl Island {
         let mut allowed =
             self.free_energy.unwrap_or_else(|| self.kinetic_energy(problem.free_velocities()));
         for (group, source) in problem.groups().iter().zip(&self.system.sources) {
-            let locked =
-                if let Source::Joint { locked, .. } = source { *locked as usize } else { 0 };
+            let locked = match source {
+                Source::Joint { locked, .. } => *locked as usize,
+                Source::Coordinate(_, Part::LowerStop | Part::UpperStop) => 1,
+                _ => 0,
+            };
             let work = |row: usize| (solution.impulses[row] * problem.bias()[row]).abs();
             allowed += group.rows().skip(locked).map(work).sum::<f64>();
         }

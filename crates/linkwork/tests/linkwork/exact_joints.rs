@@ -85,3 +85,22 @@ fn the_humanoid_falls_and_rests_without_gaining_energy() {
     assert!(rise <= 1e-6);
     assert!(kinetic < 1e-3 && height < 0.2);
 }
+
+/// On landing, a light link is caught between the limits of heavy neighbours.
+#[test]
+fn limits_do_not_throw_a_mechanism_that_lands() {
+    let loaded = linkwork::formats::mjcf::from_str(
+        include_str!("limited.xml"),
+        "limited",
+        &Default::default(),
+    );
+    let mut simulation = start(&loaded.unwrap().model, 240.0);
+    let first = simulation.energy().total();
+    let mut last = first;
+    for _ in 0..480 {
+        simulation.step().unwrap();
+        let energy = simulation.energy().total();
+        assert!(energy < last + 0.1 * first, "{last} J became {energy} J");
+        last = energy;
+    }
+}
