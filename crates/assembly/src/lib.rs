@@ -10,6 +10,7 @@ mod problem;
 mod rank;
 mod residual;
 mod sparse;
+mod unroll;
 mod validate;
 
 pub use bodies::{BodyMass, BodySystem};

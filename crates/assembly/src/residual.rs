@@ -67,7 +67,6 @@ impl Problem {
         visit: &mut impl FnMut(&[f64]),
     ) -> f64 {
         let own = |values: &[f64]| values[group.rows().start..].as_chunks::<N>().0[0];
-
         let mut u: [f64; N] = if let Form::Bodies(system) = self.form() {
             self.sized_row_velocities(system, group, solution)
         } else {

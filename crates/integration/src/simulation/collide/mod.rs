@@ -46,4 +46,6 @@ impl Collisions {
 }
 
 #[cfg(feature = "collision")]
+mod describe;
+#[cfg(feature = "collision")]
 mod search;

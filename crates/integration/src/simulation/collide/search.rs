@@ -1,12 +1,11 @@
 //! Finding the contacts within reach of each body's motion.
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
-use linkwork_math::{Pose, Twist, Wrench};
+use linkwork_math::{Pose, Twist};
 
 use super::Collisions;
-use crate::island::Touch;
 use crate::simulation::partition::Partition;
-use crate::{Contact, Island, Options, State};
+use crate::{Island, Options, State};
 
 /// Surfaces this close always have a contact, m.
 const TOUCHING: f64 = 1e-5;
@@ -20,9 +19,10 @@ pub(super) struct Search {
     detector: Detector,
     poses: Vec<Pose>,
     sweeps: Vec<Sweep>,
-    /// Each body's displacement in the step just tried.
+    /// Each body's displacement in the step just tried, and a sweep that covers it.
     motions: Vec<Twist>,
-    found: Vec<Found>,
+    wider: Vec<Sweep>,
+    pub found: Vec<Found>,
     found_again: Vec<Found>,
 }
 
@@ -78,9 +78,10 @@ impl Collisions {
         }
         search.motions.clear();
         search.motions.extend(all.velocities.iter().map(|velocity| *velocity * options.timestep));
+        search.wider.clone_from(&search.sweeps);
         for slot in &partition.slots {
             for (body, motion) in motions(state, &slot.island) {
-                let sweep = &mut search.sweeps[body];
+                let sweep = &mut search.wider[body];
                 sweep.slack = sweep.slack.max(1.5 * reach(state, body, &motion, sweep));
                 search.motions[body] = motion;
             }
@@ -88,7 +89,7 @@ impl Collisions {
         search.detector.detect(
             &geometry.scene,
             &search.poses,
-            &search.sweeps,
+            &search.wider,
             &mut search.found_again,
         );
         let is_missed = |contact: &Found| {
@@ -104,7 +105,9 @@ impl Collisions {
         for contact in search.found_again.iter().filter(|contact| is_missed(contact)) {
             for island in contact.bodies.iter().filter_map(|&body| partition.island_of(state, body))
             {
-                island.moving_bodies().for_each(|body| self.renewed[body] = true);
+                for body in island.moving_bodies() {
+                    (self.renewed[body], search.sweeps[body]) = (true, search.wider[body]);
+                }
             }
         }
         if !self.renewed.contains(&true) {
@@ -117,65 +120,6 @@ impl Collisions {
         search.found.sort_unstable_by_key(|contact| contact.id);
         self.describe_found(state, options);
         true
-    }
-
-    /// Gives each contact found its material, and the force that it had in the last step.
-    fn describe_found(&mut self, state: &State, options: &Options) {
-        let parts = state.model.parts();
-        self.contacts.clear();
-        self.touches.clear();
-        let mut last = state.contacts.iter().peekable();
-        for found in &self.search.found {
-            let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
-            let (bodies, key) = (
-                found.bodies.map(|index| parts.bodies.handle(index)),
-                (colliders, found.id.feature),
-            );
-            while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
-            let same = last.next_if(|last| (last.colliders, last.feature) == key);
-            let Found { point, normal, gap, .. } = *found;
-            let arms = found.bodies.map(|body| point - state.variables.poses[body].center());
-            let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
-            self.contacts.push(Contact {
-                colliders,
-                bodies,
-                feature: key.1,
-                point,
-                normal,
-                gap,
-                wrench,
-                arms,
-            });
-
-            let material = state.model.geometry().material(parts, found.id.colliders);
-            let restitution = options.restitution.unwrap_or(material.restitution);
-            self.touches.push(Touch {
-                bodies: found.bodies,
-                coefficients: material.coefficients(),
-                restitution,
-            });
-        }
-        self.pass_on_lost_forces(&state.contacts);
-    }
-
-    /// A point can change its feature without moving. So that the warm start stays in balance, the
-    /// force of one that is gone passes to the nearest point of the same colliders.
-    fn pass_on_lost_forces(&mut self, last: &[Contact]) {
-        let mut rest = &mut self.contacts[..];
-        for old in last.iter().filter(|old| old.wrench != Wrench::ZERO) {
-            let first = rest.iter().take_while(|new| new.colliders < old.colliders).count();
-            rest = &mut rest[first..];
-            let count = rest.iter().take_while(|new| new.colliders == old.colliders).count();
-            if rest[..count].iter().any(|new| new.feature == old.feature) {
-                continue;
-            }
-            let distance = |new: &Contact| (new.point - old.point).norm_squared();
-            let nearest =
-                rest[..count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            if let Some(heir) = nearest {
-                heir.wrench += old.wrench;
-            }
-        }
     }
 }
 

@@ -1,0 +1,69 @@
+//! Giving the contacts that were found their materials and warm starts.
+
+use linkwork_collision::Contact as Found;
+use linkwork_math::Wrench;
+
+use super::Collisions;
+use crate::island::Touch;
+use crate::{Contact, Options, State};
+
+impl Collisions {
+    /// Gives each contact found its material, and the force that it had in the last step.
+    pub(super) fn describe_found(&mut self, state: &State, options: &Options) {
+        let parts = state.model.parts();
+        self.contacts.clear();
+        self.touches.clear();
+        let mut last = state.contacts.iter().peekable();
+        for found in &self.search.found {
+            let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
+            let (bodies, key) = (
+                found.bodies.map(|index| parts.bodies.handle(index)),
+                (colliders, found.id.feature),
+            );
+            while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
+            let same = last.next_if(|last| (last.colliders, last.feature) == key);
+            let Found { point, normal, gap, .. } = *found;
+            let arms = found.bodies.map(|body| point - state.variables.poses[body].center());
+            let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
+            self.contacts.push(Contact {
+                colliders,
+                bodies,
+                feature: key.1,
+                point,
+                normal,
+                gap,
+                wrench,
+                arms,
+            });
+
+            let material = state.model.geometry().material(parts, found.id.colliders);
+            let restitution = options.restitution.unwrap_or(material.restitution);
+            self.touches.push(Touch {
+                bodies: found.bodies,
+                coefficients: material.coefficients(),
+                restitution,
+            });
+        }
+        self.pass_on_lost_forces(&state.contacts);
+    }
+
+    /// A point can change its feature without moving. So that the warm start stays in balance, the
+    /// force of one that is gone passes to the nearest point of the same colliders.
+    fn pass_on_lost_forces(&mut self, last: &[Contact]) {
+        let mut rest = &mut self.contacts[..];
+        for old in last.iter().filter(|old| old.wrench != Wrench::ZERO) {
+            let first = rest.iter().take_while(|new| new.colliders < old.colliders).count();
+            rest = &mut rest[first..];
+            let count = rest.iter().take_while(|new| new.colliders == old.colliders).count();
+            if rest[..count].iter().any(|new| new.feature == old.feature) {
+                continue;
+            }
+            let distance = |new: &Contact| (new.point - old.point).norm_squared();
+            let nearest =
+                rest[..count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            if let Some(heir) = nearest {
+                heir.wrench += old.wrench;
+            }
+        }
+    }
+}
