@@ -67,4 +67,8 @@ impl Workspace for EqualitiesOnly {
         refuse_inequalities(problem)?;
         self.0.solve(problem, settings, solution)
     }
+
+    fn release(&mut self) {
+        self.0.release();
+    }
 }

@@ -122,7 +122,6 @@ pub trait Workspace: Send {
         solution: &mut Solution,
     ) -> Result<Report, SolveError>;
 
-    /// Says that no solve follows before the next `prepare`. A workspace may then lend its memory to
-    /// the next one on this thread, which finds it in the cache.
+    /// Says that no solve follows before the next `prepare`, so that its memory may serve another.
     fn release(&mut self) {}
 }

@@ -35,7 +35,6 @@ pub struct Detector {
     frames: Vec<Frame>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
-
     narrow: NarrowPhase,
 }
 
@@ -56,7 +55,6 @@ impl Detector {
     ) {
         out.clear();
         self.place(scene, poses, sweeps);
-
         let bounds = &self.bounds[..];
         for pair in self.broad.candidates(scene, bounds, sweeps) {
             let [i, j] = pair.map(|index| index as usize);

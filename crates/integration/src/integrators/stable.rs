@@ -57,7 +57,6 @@ impl Stable {
         if outcome == Outcome::Diverged {
             // The last pass may be far off, while a linear step with no bias can only lose energy.
             island.predict(h, Inertia::Stiffened)?;
-
             island.assemble(h, Bias::Baumgarte { alpha: 0.0, beta: 0.0 })?;
             island.solve(h)?;
             island.advance(h)?;
@@ -76,7 +75,6 @@ impl Stable {
         let mut reloads = 0;
         loop {
             island.predict(h, Inertia::Stiffened)?;
-
             island.assemble(h, Bias::Closed)?;
             match Self::close_joints(island, h)? {
                 Outcome::Underrated if reloads < MOST_RELOADS => reloads += 1,
@@ -91,7 +89,7 @@ impl Stable {
         let tolerance = island.gap_tolerance(h);
         let (mut last_gap, mut is_fresh, mut has_stalled) = (f64::INFINITY, false, false);
         let mut lingering = 0;
-for pass in 1..=MOST_PASSES {
+        for pass in 1..=MOST_PASSES {
             let is_solved = island.solve(h)? == Status::Converged;
             let gap = island.advance(h)?;
             let (is_closed, is_shrinking) = (gap <= tolerance, gap < 0.5 * last_gap);

@@ -37,7 +37,6 @@ impl Integrator for Textbook {
             // v* = v + h M⁻¹ (f − C)
             island.predict(h, Inertia::Physical)?;
             // J, and b = −α φ / h
-
             island.assemble(h, Bias::Baumgarte { alpha: self.alpha, beta: self.beta })?;
             // p = (J M⁻¹ Jᵀ + β E)⁻¹ (b − J v*), and v⁺ = v* + M⁻¹ Jᵀ p
             island.solve(h)?;

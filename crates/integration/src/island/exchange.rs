@@ -31,7 +31,6 @@ impl Island {
     pub(crate) fn set_members(&mut self, mechanisms: &[u32], state: &State) -> Result<(), Error> {
         if self.plan.mechanisms != mechanisms {
             self.plan.rebuild(&self.model, mechanisms, &state.driven)?;
-
             self.coordinate_jacobians.resize(self.plan.coordinate_entry_count, [0.0; 6]);
             self.trial.errors.resize(self.plan.units.len(), 0.0);
             self.is_near_stop.resize(self.plan.joints.len(), false);
@@ -46,7 +45,6 @@ impl Island {
                     &mut self.scratch.impulses,
                     rows + 6 * self.plan.coordinates.len() + self.plan.actuators.len(),
                 );
-
                 make_room(&mut self.scratch.solution.velocities, 6 * bodies);
                 make_room(&mut self.scratch.solution.impulses, 2 * rows);
             }

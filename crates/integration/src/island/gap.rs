@@ -34,13 +34,14 @@ impl Island {
     }
 }
 
-/// The greatest length of the errors of any span, and that span's joint.
+/// The greatest length of the errors in one joint's spans, and that joint.
 #[inline(always)]
 fn widest(spans: &[(Span, u32)], errors: &[f64]) -> (f64, u32) {
     let (mut most, mut worst, mut total) = (0.0, 0, 0.0);
+    let (mut squared, mut last) = (0.0, u32::MAX);
     for &(span, joint) in spans {
-        let squared = squared_length(&errors[span.range()]);
-        total += squared;
+        squared = squared_length(&errors[span.range()]) + if joint == last { squared } else { 0.0 };
+        (total, last) = (total + squared, joint);
         (most, worst) = if squared > most { (squared, joint) } else { (most, worst) };
     }
     (if f64::is_nan(total) { f64::INFINITY } else { f64::sqrt(most) }, worst)

@@ -111,14 +111,12 @@ enum Stage {
 #[derive(Default)]
 struct Scratch {
     stiffness: Vec<Mat3>,
-
     wrenches: Vec<Wrench>,
     load_velocities: Vec<Twist>,
     load_wrenches: Vec<Wrench>,
     /// One joint's locked rows, and the same with its passive rows.
     entries: Vec<[f64; 6]>,
     packed: Vec<[f64; 6]>,
-
     numbers: Vec<f64>,
     impulses: Vec<f64>,
     masses: Vec<BodyMass>,

@@ -203,8 +203,11 @@ impl Island {
         Ok(())
     }
 
-    /// The largest angle by which a body with a joint turns in the trial.
+    /// The largest angle by which a body with a joint turns in the trial, if there is one.
     pub fn largest_turn(&self, h: f64) -> f64 {
+        if self.stage == Stage::Start {
+            return 0.0;
+        }
         let spins =
             self.plan.slots.iter().filter_map(|&body| self.trial.velocities.get(body as usize));
         let larger = |most: f64, next: f64| if next > most { next } else { most };
@@ -214,6 +217,9 @@ impl Island {
     /// Whether the trial is beyond a stop that seemed too far away to need a row. If so, that stop
     /// gets one when the step is tried again.
     pub fn overran_stop(&mut self, h: f64) -> bool {
+        if matches!(self.stage, Stage::Start | Stage::Predicted) {
+            return false;
+        }
         self.measure_coordinates(|in_every_pass| !in_every_pass);
         self.trial.has_all_values = true;
         let mut has_overrun = false;

@@ -85,7 +85,6 @@ pub(crate) struct Plan {
     pub coordinates: Vec<PlannedCoordinate>,
     pub actuators: Vec<PlannedActuator>,
     pub loads: Vec<PlannedLoad>,
-
     pub coordinate_entry_count: usize,
 }
 

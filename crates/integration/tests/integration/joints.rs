@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use linkwork_integration::constraints::{Axis, Compound, Slider};
+use linkwork_integration::constraints::{Constraint, Context, Jacobian, Unit};
 use linkwork_integration::math::{Pose, Quat, Twist, Vec3};
 use linkwork_integration::solvers::Pgs;
 use linkwork_integration::{Body, BodyId, Coupling, Joint, ModelBuilder, Role, Simulation};
@@ -271,4 +272,30 @@ fn one_sweep_says_that_it_did_not_converge_and_names_the_worst_joint() {
     let widest = model.joints().max_by(|a, b| anchor_gap(*a).total_cmp(&anchor_gap(*b))).unwrap();
     assert_eq!(report.gap.joint, Some(widest.0));
     assert_near(report.gap.linear, anchor_gap(widest), 1e-12);
+}
+
+/// Rows that no motion changes, so that their errors stay as they are.
+#[derive(Debug)]
+struct Stuck;
+
+impl Constraint for Stuck {
+    fn rows(&self) -> &[Unit] {
+        &[Unit::Length, Unit::Angle, Unit::Length]
+    }
+
+    fn error(&self, _: &Context, error: &mut [f64]) {
+        error.copy_from_slice(&[3e-10, 2e-10, 4e-10]);
+    }
+
+    fn jacobian(&self, _: &Context, _: &mut Jacobian) {}
+}
+
+#[test]
+fn a_gap_sums_the_lengths_of_a_joint_in_whatever_order_its_rows_come() {
+    let mut builder = weightless("stuck");
+    let body = builder.add_body(Body::moving("body", cube(1.0))).unwrap();
+    builder.add_joint(Joint::new("stuck", &[BodyId::WORLD, body], Stuck)).unwrap();
+    let gap = start(builder, 0.01).step().unwrap().gap;
+    assert_near(gap.linear, 5e-10, 1e-20);
+    assert_near(gap.angular, 2e-10, 1e-20);
 }

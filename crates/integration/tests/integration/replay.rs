@@ -169,9 +169,32 @@ fn a_version_1_snapshot_opens_whole() {
     assert_eq!((simulation.steps(), simulation.effort(joint).unwrap()), (120, 0.25));
     assert_eq!(simulation.drive(joint).unwrap(), Some(Drive::position(0.5, 30.0, 4.0)));
     assert_near(simulation.activations().sum(), 1.0, 1e-12);
-    assert_near(simulation.coordinate(joint).unwrap(), 0.813_640_387_757_425_6, 1e-12);
+    assert_near(simulation.coordinate(joint).unwrap(), 0.813_640_387_756_363_4, 1e-12);
     assert_near(simulation.contact_wrench(cube).unwrap().force.z, 2.0 * G, 1e-6);
     // The snapshot holds a force that lifts the box's weight for one step.
     simulation.step().unwrap();
     assert_near(simulation.contact_wrench(cube).unwrap().force.z, 0.0, 1e-6);
+}
+
+/// Until then, the state has no entry for the coordinates of a ball joint.
+#[test]
+fn a_first_drive_on_a_ball_joint_survives_snapshots_and_edits() {
+    let model = chain(3, Vec3::x(), None);
+    let joints: Vec<_> = model.joints().map(|(id, _)| id).collect();
+    let (driven, drive) = (joints[1].coordinate(1), Some(Drive::position(0.3, 1e5, 1e3)));
+    let mut simulation = Simulation::new(&model);
+    run(&mut simulation, 0.05);
+    assert_eq!(simulation.drive(driven).unwrap(), None);
+    simulation.set_drive(driven, drive).unwrap();
+    let mut restored = Simulation::new(&model);
+    restored
+        .set_state(&State::from_bytes(&model, &simulation.state().to_bytes()).unwrap())
+        .unwrap();
+    run(&mut simulation, 0.2);
+    run(&mut restored, 0.2);
+    assert_eq!(restored.state().to_bytes(), simulation.state().to_bytes());
+    simulation.edit(|builder| builder.remove_joint(joints[2])).unwrap();
+    run(&mut simulation, 0.1);
+    assert_eq!(simulation.drive(driven).unwrap(), drive);
+    assert_near(simulation.coordinate(driven).unwrap(), 0.3, 1e-3);
 }

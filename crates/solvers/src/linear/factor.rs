@@ -21,7 +21,6 @@ pub(crate) struct TileMatrix {
     /// The size of each row's diagonal: negative for a constraint, which may be redundant, and
     /// positive for a body. A row of padding is all zero.
     pub scales: Vec<Lanes>,
-
     /// L⁻¹ times a random vector, whose entries estimate how far round-off has been amplified.
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
@@ -65,7 +64,6 @@ impl TileMatrix {
 
     fn reserve(&mut self) {
         let size = self.pattern.size();
-
         self.probes.resize(size, ZERO);
         self.positions.resize(size, 0);
     }

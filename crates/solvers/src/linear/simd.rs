@@ -1,6 +1,6 @@
 //! Three-vectors and 3 × 3 tiles padded to four lanes, on the widest instructions at hand.
 //!
-//! Every processor that fuses a multiplication with an addition gives the same bits.
+//! A multiplication is fused with an addition where the processor has an instruction for that.
 
 use std::ops::{Index, IndexMut};
 

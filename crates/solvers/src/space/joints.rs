@@ -3,7 +3,7 @@
 use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution, with_row_count};
 
 use super::layout::{Layout, NO_TILE};
-use super::rows::Rows;
+use super::rows::BlockRows;
 use super::strips::Strips;
 use crate::linear::TileMatrix;
 use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
@@ -90,7 +90,7 @@ impl Joints {
                     let mut sums = [ZERO_TILE; 2];
                     for (body, block) in system.sized_blocks::<N>(group) {
                         for (sum, rows) in sums.iter_mut().zip(block.chunks(3)) {
-                            Rows::new(rows).add_terms(s, &velocities[body], sum);
+                            BlockRows::new(rows).add_terms(s, &velocities[body], sum);
                         }
                     }
                     let own = group.rows().start..group.rows().start + N;
@@ -202,9 +202,9 @@ impl Joints {
                         s.add(Lanes::load(own), *change).store(own);
                     }
                     for (body, block) in system.sized_blocks::<N>(group) {
-                        let mut wrench = Rows::new(block).impulse(s, &change[0]);
+                        let mut wrench = BlockRows::new(block).impulse(s, &change[0]);
                         if let Some(rest @ [_, ..]) = block.get(3..) {
-                            wrench.add(s, &Rows::new(rest).impulse(s, &change[1]));
+                            wrench.add(s, &BlockRows::new(rest).impulse(s, &change[1]));
                         }
                         wrench.accelerate(s, &masses[body], &mut velocities[body]);
                     }

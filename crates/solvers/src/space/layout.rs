@@ -10,7 +10,7 @@
 
 use linkwork_assembly::{BodyMass, BodySystem, Problem};
 
-use super::rows::Rows;
+use super::rows::BlockRows;
 use super::strips::{Block, Strips};
 use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE};
 use crate::linear::{Graph, TileMatrix, bucket, refill, span};
@@ -131,7 +131,7 @@ impl Layout {
         self.matrix.scales.fill(ZERO);
         let TileMatrix { pattern, lower, scales, .. } = &mut self.matrix;
         let mut slots = self.slots.iter();
-        let mut earlier = [(Rows::new(&[]), true); HUB_STRIPS];
+        let mut earlier = [(BlockRows::new(&[]), true); HUB_STRIPS];
         let spans = self.attached_start.windows(2);
         for ((mass, &first), ends) in system.masses().iter().zip(&self.body_tiles).zip(spans) {
             let attached = &self.attached[ends[0] as usize..ends[1] as usize];
@@ -175,12 +175,12 @@ impl Layout {
 }
 
 /// Subtracts K M⁻¹ Jᵀ from the next slots, with K the last of a body's blocks and J each in turn.
-/// A block comes with whether it [is angular](Rows::is_angular).
+/// A block comes with whether it [is angular](BlockRows::is_angular).
 #[inline(always)]
 fn condense(
     s: impl Simd,
     mass: &BodyMass,
-    blocks: &[(Rows, bool)],
+    blocks: &[(BlockRows, bool)],
     slots: &mut std::slice::Iter<u32>,
     lower: &mut [Tile],
 ) {

@@ -8,9 +8,9 @@ use crate::linear::simd::{Lanes, Simd, Tile};
 
 /// Three rows, of which the missing ones are zero.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a>([&'a [f64; 6]; 3]);
+pub(super) struct BlockRows<'a>([&'a [f64; 6]; 3]);
 
-impl<'a> Rows<'a> {
+impl<'a> BlockRows<'a> {
     /// The first three of `rows`.
     #[inline(always)]
     pub fn new(rows: &'a [[f64; 6]]) -> Self {

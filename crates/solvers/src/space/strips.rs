@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use linkwork_assembly::{BodySystem, Law, Problem};
 
-use super::rows::{Rows, Wrench};
+use super::rows::{BlockRows, Wrench};
 use crate::linear::simd::{Lanes, Simd, ZERO_TILE};
 
 /// Up to three consecutive rows of one group.
@@ -40,9 +40,9 @@ pub(super) struct Block {
 
 impl Block {
     #[inline(always)]
-    pub fn rows<'a>(&self, system: &'a BodySystem) -> Rows<'a> {
+    pub fn rows<'a>(&self, system: &'a BodySystem) -> BlockRows<'a> {
         let first = self.first_entry as usize;
-        Rows::new(&system.entries()[first..first + self.len as usize])
+        BlockRows::new(&system.entries()[first..first + self.len as usize])
     }
 }
 

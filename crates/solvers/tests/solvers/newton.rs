@@ -150,3 +150,33 @@ fn a_good_warm_start_costs_no_factors_and_a_repeat_no_memory() {
         assert_eq!(allocations(step), 0);
     }
 }
+
+/// A workspace knows the solution that it last returned, and lends its memory when released.
+#[test]
+fn further_right_hand_sides_get_the_answers_of_fresh_solves() {
+    let (mut rng, settings) = (Rng::with_seed(8), Settings::with_tolerance(1e-11));
+    let mut workspaces = [Auto::new().workspace(), Auto::new().workspace()];
+    for round in 0..20 {
+        let (mut mechanism, mut parent) = (Mechanism::default(), None);
+        for _ in 0..2 + round % 5 {
+            let body =
+                mechanism.body(1.0 + rng.f64(), vector(&mut rng), [0.0, 0.0, -FALL, 0.0, 0.0, 0.0]);
+            mechanism.ball(body, parent, vector(&mut rng));
+            mechanism.contact(body, None, vector(&mut rng), vector(&mut rng).normalize(), 0.0);
+            parent = Some(body);
+        }
+        let (mut problem, workspace) = (mechanism.problem, &mut workspaces[round % 2]);
+        let mut solution = problem.cold_start();
+        workspace.prepare(&problem).unwrap();
+        for pass in 0..4 {
+            problem.bias_mut().iter_mut().for_each(|bias| *bias += 0.01 * (rng.f64() - 0.5));
+            if pass == 2 {
+                problem.apply(&problem.groups()[0], &[0.1, 0.0, 0.0], &mut solution);
+            }
+            let report = workspace.solve(&problem, &settings, &mut solution).unwrap();
+            let (fresh, _) = solved(&Newton::new(), &problem, 1e-11);
+            assert!(report.converged() && distance(&solution.velocities, &fresh.velocities) < 1e-8);
+        }
+        workspace.release();
+    }
+}

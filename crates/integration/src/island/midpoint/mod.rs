@@ -22,7 +22,6 @@ use linkwork_solvers::{Settings, Status};
 
 use self::anderson::Anderson;
 use super::evaluate::At;
-
 use super::system::System;
 use super::{Island, Stage};
 use crate::Error;
