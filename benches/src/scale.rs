@@ -40,7 +40,7 @@ pub fn print(plan: &Plan) -> Result<usize> {
             Ok(Box::new(Linkwork::new(&scenes::build(scene)?, threads)?))
         };
         let steps = (plan.share * steps).ceil() as usize;
-        let outcomes = race(vec![engine(first), engine(second)], steps, 2 * plan.patience);
+        let outcomes = race(vec![engine(first), engine(second)], steps, 5 * plan.patience);
         let outcomes = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
         let [a, b] = [0, 1].map(|i| outcomes[i].microseconds_per_step());
         let notes = if first.0 != second.0 {
