@@ -14,7 +14,7 @@ impl<'a> Jacobian<'a> {
     /// Zeroes `entries` and views them as `rows` rows for the first body, then for the second, and so on.
     #[inline]
     pub fn new(entries: &'a mut [[f64; 6]], rows: usize) -> Self {
-        entries.fill([0.0; 6]);
+        entries.as_flattened_mut().fill(0.0);
         Self { entries, rows }
     }
 

@@ -44,7 +44,9 @@ impl Island {
             return Err(Error::invalid("integrator", "must call predict before each assemble"));
         }
         self.linearize(At::Start);
-        self.find_near_stops(h);
+        if self.plan.has_limits {
+            self.find_near_stops(h);
+        }
         if bias == Bias::Closed && !self.plan.joints.is_empty() {
             self.move_trial(h);
         } else if bias != Bias::Closed {

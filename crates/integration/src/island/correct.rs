@@ -54,6 +54,9 @@ impl Island {
     }
 
     pub(super) fn needs_easing(&self) -> bool {
+        if self.contacts.is_empty() && !self.plan.has_limits {
+            return false;
+        }
         let overlap =
             self.contacts.iter().fold(0.0, |deepest, contact| (-contact.gap).max(deepest));
         let overrun = self.plan.coordinates.iter().zip(&self.now.values).fold(

@@ -33,6 +33,7 @@ impl Island {
             self.plan.rebuild(&self.model, mechanisms, &state.driven)?;
             self.coordinate_jacobians.resize(self.plan.coordinate_entry_count, [0.0; 6]);
             self.trial.errors.resize(self.plan.units.len(), 0.0);
+            self.is_near_stop.clear();
             self.is_near_stop.resize(self.plan.joints.len(), false);
             // Only some steps use these, and those must not allocate either.
             let (bodies, rows) =

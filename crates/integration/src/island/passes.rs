@@ -222,6 +222,9 @@ impl Island {
         }
         self.measure_coordinates(|in_every_pass| !in_every_pass);
         self.trial.has_all_values = true;
+        if !self.plan.has_limits {
+            return false;
+        }
         let mut has_overrun = false;
         for coordinate in 0..self.plan.coordinates.len() {
             let is_overrun = |stop| {

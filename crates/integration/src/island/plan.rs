@@ -70,6 +70,7 @@ pub(crate) struct Plan {
     /// The largest mass of a moving body.
     pub heaviest: f64,
     pub has_kinematic: bool,
+    pub has_limits: bool,
     pub joints: Vec<PlannedJoint>,
     /// The joints with coordinates in the island.
     pub tracked: Vec<usize>,
@@ -177,7 +178,7 @@ impl Plan {
         self.coordinates.clear();
         self.actuators.clear();
         self.loads.clear();
-        (self.has_kinematic, self.coordinate_entry_count) = (false, 0);
+        (self.has_kinematic, self.has_limits, self.coordinate_entry_count) = (false, false, 0);
     }
 
     fn add_slot(&mut self, model: &Model, body: usize) {
@@ -219,6 +220,7 @@ impl Plan {
             for (index, q) in layout.coordinates.range().zip(&joint.coordinates) {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));
+                self.has_limits |= limits.is_some();
                 let properties = Coordinate { name: String::new(), limits, rest, ..*q };
                 self.coordinates.push(PlannedCoordinate {
                     index,

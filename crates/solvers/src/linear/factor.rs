@@ -48,7 +48,8 @@ impl TileMatrix {
     /// Zeroes the matrix, ready for assembly.
     pub fn clear(&mut self, symmetric: bool) {
         let (slots, size) = (self.pattern.rows.len(), self.pattern.size());
-        refill(&mut self.lower, slots, ZERO_TILE);
+        self.lower.resize(slots, ZERO_TILE);
+        self.lower.as_flattened_mut().fill(ZERO);
         refill(&mut self.upper, if symmetric { 0 } else { slots }, ZERO_TILE);
         self.scales.resize(size, ZERO);
     }
