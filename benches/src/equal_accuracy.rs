@@ -11,6 +11,8 @@ use crate::{Plan, Result};
 
 const LIMIT: f64 = 1e-3;
 const MOST_SUBSTEPS: usize = 1 << 14;
+/// The time for one peer's search, as a multiple of that for a row of the other tables.
+const SEARCH_PATIENCE: u32 = 20;
 
 /// Prints the table, and returns its number of rows.
 pub fn print(plan: &Plan) -> Result<usize> {
@@ -24,7 +26,7 @@ pub fn print(plan: &Plan) -> Result<usize> {
         let trial = Trial {
             steps: (plan.share * seconds * f64::from(rate)) as usize,
             rate: f64::from(rate),
-            patience: plan.patience,
+            patience: SEARCH_PATIENCE * plan.patience,
         };
         let mut ours = Linkwork::new(&model, Some(1))?;
         let cost = trial.cost(ours.advance(trial.steps, true)?, trial.steps);
@@ -39,7 +41,7 @@ pub fn print(plan: &Plan) -> Result<usize> {
                     model.timestep(),
                     Some(substeps),
                     Controls::default(),
-                    plan.patience / 4,
+                    trial.patience / 4,
                 )
             })
         });
