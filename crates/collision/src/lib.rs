@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod contact;
+#[doc(hidden)]
+pub mod crew;
 #[cfg(feature = "detection")]
 mod detection;
 mod error;

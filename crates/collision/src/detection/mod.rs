@@ -18,6 +18,7 @@ mod triangles;
 
 use linkwork_math::{Pose, Vec3};
 
+use crate::crew::{Alone, Crew};
 use crate::{Contact, ContactId, Sweep};
 use bounds::Bounds;
 use broad::BroadPhase;
@@ -25,6 +26,7 @@ use convex::Frame;
 pub use hull::convex_hull;
 use manifold::{Margin, mix};
 use narrow::NarrowPhase;
+use scene::Piece;
 pub use scene::{Scene, SceneBuilder, SceneError};
 
 const STILL: Sweep = Sweep::new(Vec3::new(0.0, 0.0, 0.0), 0.0);
@@ -35,7 +37,8 @@ pub struct Detector {
     frames: Vec<Frame>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
-    narrow: NarrowPhase,
+    /// For each turn of the pairs, its scratch memory and its contacts.
+    turns: Vec<(NarrowPhase, Vec<Contact>)>,
 }
 
 impl Detector {
@@ -53,17 +56,79 @@ impl Detector {
         sweeps: &[Sweep],
         out: &mut Vec<Contact>,
     ) {
+        self.detect_with(&Alone, scene, poses, sweeps, out);
+    }
+
+    /// [`detect`](Self::detect) on several threads, with the same result.
+    #[doc(hidden)]
+    pub fn detect_with(
+        &mut self,
+        crew: &impl Crew,
+        scene: &Scene,
+        poses: &[Pose],
+        sweeps: &[Sweep],
+        out: &mut Vec<Contact>,
+    ) {
+        let turn_length = |items: usize| items.div_ceil(crew.turns()).max(1);
+        let length = turn_length(scene.pieces.len());
+        self.frames.resize(scene.pieces.len(), Frame::NOWHERE);
+        self.bounds.resize(scene.pieces.len(), Bounds::NOWHERE);
+        let placed = self.frames.chunks_mut(length).zip(self.bounds.chunks_mut(length));
+        crew.for_each(scene.pieces.chunks(length).zip(placed), |(pieces, (frames, bounds))| {
+            place(pieces, poses, sweeps, frames, bounds);
+        });
+
+        let pairs = self.broad.candidates(scene, &self.bounds, sweeps);
+        let pairs = pairs.chunks(turn_length(pairs.len()));
+        self.turns.resize_with(self.turns.len().max(pairs.len()), Default::default);
+        let turns = &mut self.turns[..pairs.len()];
+        let placed =
+            Placement { pieces: &scene.pieces, frames: &self.frames, bounds: &self.bounds, sweeps };
+        crew.for_each(pairs.zip(&mut *turns), |(pairs, (narrow, found))| {
+            placed.collide(pairs, narrow, found)
+        });
         out.clear();
-        self.place(scene, poses, sweeps);
-        let bounds = &self.bounds[..];
-        for pair in self.broad.candidates(scene, bounds, sweeps) {
+        turns.iter().for_each(|(_, found)| out.extend_from_slice(found));
+        sort_by_id(out);
+    }
+}
+
+fn place(
+    pieces: &[Piece],
+    poses: &[Pose],
+    sweeps: &[Sweep],
+    frames: &mut [Frame],
+    bounds: &mut [Bounds],
+) {
+    for ((piece, frame), bounds) in pieces.iter().zip(frames).zip(bounds) {
+        *frame = poses.get(piece.body).map_or(Frame::NOWHERE, |pose| match &piece.pose {
+            Some(local) => Frame::from(&(pose * local)),
+            None => Frame::from(pose),
+        });
+        *bounds = piece.geometry.bounds(frame, sweeps.get(piece.body).unwrap_or(&STILL));
+    }
+}
+
+/// Every piece where it is now.
+struct Placement<'a> {
+    pieces: &'a [Piece],
+    frames: &'a [Frame],
+    bounds: &'a [Bounds],
+    sweeps: &'a [Sweep],
+}
+
+impl Placement<'_> {
+    /// Replaces `out` with the contacts of these pairs of pieces.
+    fn collide(&self, pairs: &[[u32; 2]], narrow: &mut NarrowPhase, out: &mut Vec<Contact>) {
+        out.clear();
+        for pair in pairs {
             let [i, j] = pair.map(|index| index as usize);
-            if !bounds[i].overlaps(&bounds[j]) {
+            if !self.bounds[i].overlaps(&self.bounds[j]) {
                 continue;
             }
-            let (a, b) = (&scene.pieces[i], &scene.pieces[j]);
-            let sweep = |body: usize| sweeps.get(body).unwrap_or(&STILL);
-            let points = self.narrow.collide(
+            let (a, b) = (&self.pieces[i], &self.pieces[j]);
+            let sweep = |body: usize| self.sweeps.get(body).unwrap_or(&STILL);
+            let points = narrow.collide(
                 [&a.geometry, &b.geometry],
                 [&self.frames[i], &self.frames[j]],
                 &Margin::between(sweep(a.body), sweep(b.body)),
@@ -78,21 +143,6 @@ impl Detector {
                     gap: point.gap,
                 });
             }
-        }
-        sort_by_id(out);
-    }
-
-    fn place(&mut self, scene: &Scene, poses: &[Pose], sweeps: &[Sweep]) {
-        self.frames.clear();
-        self.bounds.clear();
-        for piece in &scene.pieces {
-            let frame = poses.get(piece.body).map_or(Frame::NOWHERE, |pose| match &piece.pose {
-                Some(local) => Frame::from(&(pose * local)),
-                None => Frame::from(pose),
-            });
-            self.bounds
-                .push(piece.geometry.bounds(&frame, sweeps.get(piece.body).unwrap_or(&STILL)));
-            self.frames.push(frame);
         }
     }
 }

@@ -78,10 +78,10 @@ impl Island {
     ) -> T {
         let mut other =
             slot(self).take().unwrap_or_else(|| Box::new(System::new(self.solver.as_ref())));
-        self.system.workspace.release();
+        self.system.release();
         std::mem::swap(&mut self.system, &mut other);
         let outcome = work(self);
-        self.system.workspace.release();
+        self.system.release();
         std::mem::swap(&mut self.system, &mut other);
         *slot(self) = Some(other);
         outcome

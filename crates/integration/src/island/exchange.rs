@@ -6,6 +6,8 @@ use linkwork_math::Twist;
 use super::evaluate::At;
 use super::{Island, Stage};
 use crate::model::Tracking;
+use crate::state::{ActuatorState, CoordinateState, Variables};
+use crate::torque::Torque;
 use crate::{Contact, Error, State, StepReport};
 
 /// A joint more open than this is closed over several steps, since closing it at once would throw
@@ -127,36 +129,79 @@ impl Island {
     /// Writes the poses of the moving bodies, and the coordinates.
     pub(crate) fn scatter_positions(&self, state: &mut State) {
         let all = &mut state.variables;
-        self.moving_bodies().zip(&self.now.poses).for_each(|(body, pose)| all.poses[body] = *pose);
-        for (coordinate, value) in self.plan.coordinates.iter().zip(&self.now.values) {
-            all.values[coordinate.index] = *value;
-        }
+        self.scatter(&mut Share::Positions(&mut all.poses, &mut all.values));
     }
 
     /// Writes the rates of the coordinates that have rows.
     pub(crate) fn scatter_coordinates(&self, state: &mut State) {
-        for (coordinate, local) in self.plan.coordinates.iter().zip(&self.now.coordinates) {
-            if self.plan.joints[coordinate.joint].tracking >= Tracking::Rows {
-                state.variables.coordinates[coordinate.index] = *local;
+        self.scatter(&mut Share::Coordinates(&mut state.variables.coordinates));
+    }
+
+    /// Writes what a step changed in one share of the state.
+    #[inline]
+    pub(crate) fn scatter(&self, share: &mut Share) {
+        let (plan, now) = (&self.plan, &self.now);
+        match share {
+            Share::Positions(poses, values) => {
+                self.moving_bodies().zip(&now.poses).for_each(|(body, pose)| poses[body] = *pose);
+                for (coordinate, value) in plan.coordinates.iter().zip(&now.values) {
+                    values[coordinate.index] = *value;
+                }
+            }
+            Share::Coordinates(coordinates) => {
+                for (coordinate, local) in plan.coordinates.iter().zip(&now.coordinates) {
+                    if plan.joints[coordinate.joint].tracking >= Tracking::Rows {
+                        coordinates[coordinate.index] = *local;
+                    }
+                }
+            }
+            Share::Motion { velocities, torques, row_forces, actuators, contacts } => {
+                for (local, body) in self.moving_bodies().enumerate() {
+                    (velocities[body], torques[body]) = (now.velocities[local], now.torques[local]);
+                }
+                for (own, rows) in plan.model_rows.iter() {
+                    row_forces[rows].copy_from_slice(&now.row_forces[own]);
+                }
+                for (actuator, local) in plan.actuators.iter().zip(&now.actuators) {
+                    actuators[actuator.index] = *local;
+                }
+                for contact in &self.contacts {
+                    contacts[contact.index].wrench = contact.wrench;
+                }
             }
         }
     }
+}
 
-    /// Writes everything that a step changed.
-    pub(crate) fn scatter(&self, state: &mut State, contacts: &mut [Contact]) {
-        self.scatter_positions(state);
-        self.scatter_coordinates(state);
-        let (now, all) = (&self.now, &mut state.variables);
-        for (local, body) in self.moving_bodies().enumerate() {
-            all.velocities[body] = now.velocities[local];
-            all.torques[body] = now.torques[local];
-        }
-        for (own, rows) in self.plan.model_rows.iter() {
-            all.row_forces[rows].copy_from_slice(&now.row_forces[own]);
-        }
-        for (actuator, local) in self.plan.actuators.iter().zip(&now.actuators) {
-            all.actuators[actuator.index] = *local;
-        }
-        self.contacts.iter().for_each(|contact| contacts[contact.index].wrench = contact.wrench);
+/// A part of what a step writes, which one thread can take.
+pub(crate) enum Share<'a> {
+    Positions(&'a mut [BodyPose], &'a mut [f64]),
+    Coordinates(&'a mut [CoordinateState]),
+    Motion {
+        velocities: &'a mut [Twist],
+        torques: &'a mut [Torque],
+        row_forces: &'a mut [f64],
+        actuators: &'a mut [ActuatorState],
+        contacts: &'a mut [Contact],
+    },
+}
+
+impl<'a> Share<'a> {
+    pub fn all(state: &'a mut State, contacts: &'a mut [Contact]) -> [Self; 3] {
+        let Variables {
+            poses,
+            values,
+            coordinates,
+            velocities,
+            torques,
+            row_forces,
+            actuators,
+            ..
+        } = &mut state.variables;
+        [
+            Self::Coordinates(coordinates),
+            Self::Motion { velocities, torques, row_forces, actuators, contacts },
+            Self::Positions(poses, values),
+        ]
     }
 }

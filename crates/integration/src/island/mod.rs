@@ -28,6 +28,7 @@ pub use assemble::Bias;
 use contacts::LocalContact;
 pub(crate) use contacts::Touch;
 use evaluate::At;
+pub(crate) use exchange::Share;
 use plan::Plan;
 pub use predict::Inertia;
 use system::System;

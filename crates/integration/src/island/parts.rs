@@ -30,7 +30,7 @@ impl Island {
 
     /// Ends the step that `integrator` took.
     pub(crate) fn finish(&mut self, integrator: &str) -> Result<(), Error> {
-        self.system.workspace.release();
+        self.system.release();
         let (elapsed, h) = (self.elapsed, self.options.timestep);
         if (elapsed - h).abs() > 1e-9 * h {
             let cause = format!("its commits add up to {elapsed} s, but the step is {h} s");

@@ -67,7 +67,7 @@ impl Island {
         if system.sources.is_empty() {
             return Ok(Report::default());
         }
-        let report = system.workspace.solve(&system.problem, settings, &mut system.solution)?;
+        let report = system.solve(settings)?;
         let sizes = (system.solution.impulses.len(), system.solution.velocities.len());
         if sizes != (system.problem.row_count(), system.problem.free_velocities().len()) {
             return Err(Error::invalid(

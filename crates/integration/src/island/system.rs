@@ -1,10 +1,11 @@
 //! A problem under construction, with where each of its groups came from.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use linkwork_assembly::{Form, Law, Problem, Solution};
 use linkwork_math::Twist;
-use linkwork_solvers::{SolveError, Solver, Workspace};
+use linkwork_solvers::{Report, Settings, SolveError, Solver, Workspace};
 
 use super::Island;
 use crate::span::{Runs, Span};
@@ -86,13 +87,32 @@ pub(super) struct System {
     pub sources: Vec<Source>,
     /// Where the island's locked rows lie among the problem's.
     pub locked_rows: Runs,
-    pub workspace: Box<dyn Workspace>,
+    /// Never locked. It only lets threads read an island together.
+    workspace: Mutex<Box<dyn Workspace>>,
 }
 
 impl System {
     pub fn new(solver: &dyn Solver) -> Self {
         let (problem, solution, sources, locked_rows) = Default::default();
-        Self { problem, solution, sources, locked_rows, workspace: solver.workspace() }
+        Self { problem, solution, sources, locked_rows, workspace: Mutex::new(solver.workspace()) }
+    }
+
+    /// The workspace, with what it works on.
+    #[inline]
+    fn parts(&mut self) -> (&mut dyn Workspace, &Problem, &mut Solution) {
+        let workspace = self.workspace.get_mut().unwrap_or_else(PoisonError::into_inner);
+        (workspace.as_mut(), &self.problem, &mut self.solution)
+    }
+
+    #[inline]
+    pub fn solve(&mut self, settings: &Settings) -> Result<Report, SolveError> {
+        let (workspace, problem, solution) = self.parts();
+        workspace.solve(problem, settings, solution)
+    }
+
+    /// Says that no solve follows before the next [`prepare`](Self::prepare).
+    pub fn release(&mut self) {
+        self.parts().0.release();
     }
 
     pub fn clear(&mut self) {
@@ -158,7 +178,8 @@ impl System {
             .into());
         }
         if !self.sources.is_empty() {
-            self.workspace.prepare(&self.problem)?;
+            let (workspace, problem, _) = self.parts();
+            workspace.prepare(problem)?;
         }
         Ok(())
     }

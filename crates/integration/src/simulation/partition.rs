@@ -26,6 +26,8 @@ pub(super) struct Partition {
     pub has_step: bool,
     /// Whether the islands' plans lack something that the next step needs.
     pub is_stale: bool,
+    /// The bodies and contacts that could be handled beside the largest island.
+    pub shared_work: usize,
     /// For each mechanism, the memory of the last island in which it was the lowest.
     idle: Vec<Option<Box<Slot>>>,
     separate: Islands,
@@ -105,7 +107,11 @@ impl Partition {
                 self.slots[self.slot_of[mechanism] as usize].contacts.push(index as u32);
             }
         }
-        self.slots.iter_mut().try_for_each(|slot| slot.island.set_members(&slot.mechanisms, state))
+        self.slots
+            .iter_mut()
+            .try_for_each(|slot| slot.island.set_members(&slot.mechanisms, state))?;
+        self.shared_work = self.count_shared_work();
+        Ok(())
     }
 
     /// The island of a moving body.
@@ -115,8 +121,7 @@ impl Partition {
         Some(&self.slots[self.slot_of[mechanism as usize] as usize].island)
     }
 
-    /// The bodies and contacts that could be handled beside the largest island.
-    pub fn shared_work(&self) -> usize {
+    fn count_shared_work(&self) -> usize {
         let sizes =
             self.slots.iter().map(|slot| slot.island.moving_bodies().len() + slot.contacts.len());
         let (total, largest) =

@@ -1,10 +1,12 @@
 //! One step, stage by stage.
 
+use linkwork_collision::crew::Crew;
 use linkwork_math::quat_from_rotation_vector;
 
 use super::Simulation;
 use super::partition::Slot;
 use super::threads::Threads;
+use crate::island::Share;
 use crate::state::Flags;
 use crate::{Error, Island, StepReport};
 
@@ -40,24 +42,37 @@ impl Simulation {
     }
 
     fn step_from_closed_joints(&mut self) -> Result<StepReport, Error> {
-        self.collisions.collide(&self.state, &self.options);
+        // The last step's islands tell whether this one is worth sharing.
+        let threads = self.threads_worth_using();
+        let _awake = threads.keep_awake();
+        self.collisions.collide(&self.state, &self.options, &threads);
         self.integrate()?;
         for _ in 0..MOST_RETRIES {
-            if !self.collisions.missed_any(&self.state, &self.options, &self.partition) {
+            if !self.collisions.missed_any(&self.state, &self.options, &self.partition, &threads) {
                 break;
             }
             self.integrate()?;
         }
-        self.commit()
+        self.commit(&threads)
+    }
+
+    #[inline]
+    fn threads_worth_using(&self) -> Threads {
+        if self.partition.shared_work < LEAST_SHARED_WORK {
+            Threads::One
+        } else {
+            self.threads.clone()
+        }
     }
 
     /// Runs the integrator on every island. It predicts v*, linearises the constraints, assembles,
     /// solves and advances, all in the island's own memory.
     fn integrate(&mut self) -> Result<(), Error> {
-        let Self { state, options, solver, integrator, threads, collisions, partition, .. } = self;
-        let (state, collisions) = (&*state, &*collisions);
-        let threads = &*threads;
+        let Self { state, options, solver, collisions, partition, .. } = self;
         partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
+        let threads = self.threads_worth_using();
+        let Self { state, options, integrator, collisions, partition, .. } = self;
+        let (state, collisions) = (&*state, &*collisions);
         let run = |slot: &mut Slot| {
             if collisions.has_served(&slot.island) {
                 return slot.island.renumber_contacts(&slot.contacts);
@@ -80,22 +95,27 @@ impl Simulation {
             slot.error = (!slot.is_asleep).then(step).flatten();
             slot.has_strayed = collisions.has_strayed(state, &slot.island);
         };
-        let threads =
-            if partition.shared_work() < LEAST_SHARED_WORK { &Threads::One } else { threads };
-        threads.for_each(&mut partition.slots, |slot| run(slot));
+        // Islands differ in cost, so their turns are shorter than those of even work.
+        let length = (partition.slots.len() / (16 * threads.turns())).max(1);
+        threads.for_each(partition.slots.chunks_mut(length), |slots| {
+            slots.iter_mut().for_each(|slot| run(slot))
+        });
         partition.slots.iter_mut().find_map(|slot| slot.error.take()).map_or(Ok(()), Err)
     }
 
     /// Writes every island's results to the state, and reports on them.
-    fn commit(&mut self) -> Result<StepReport, Error> {
+    fn commit(&mut self, threads: &Threads) -> Result<StepReport, Error> {
         let h = self.options.timestep;
         self.move_kinematic_bodies(h)?;
         let mut report =
             StepReport { penetration: self.collisions.penetration(), ..StepReport::default() };
-        for slot in self.partition.slots.iter().filter(|slot| !slot.is_asleep) {
-            slot.island.scatter(&mut self.state, &mut self.collisions.contacts);
-            report.include(slot.island.report());
-        }
+        let islands =
+            self.partition.slots.iter().filter(|slot| !slot.is_asleep).map(|slot| &slot.island);
+        let shares = Share::all(&mut self.state, &mut self.collisions.contacts);
+        threads.for_each(shares.into_iter(), |mut share| {
+            islands.clone().for_each(|island| island.scatter(&mut share))
+        });
+        islands.for_each(|island| report.include(island.report()));
         self.update_rest_times(h);
 
         let state = &mut self.state;

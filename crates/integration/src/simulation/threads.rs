@@ -1,13 +1,18 @@
 //! Sharing a step's work among threads.
 
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use linkwork_collision::crew::Crew;
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::Error;
 
-/// Each thread takes about this many turns, so that none is left with a long one at the end.
-const TURNS: usize = 32;
+/// Each thread takes about this many turns at even work, so that none is left with a long one.
+const TURNS: usize = 4;
+/// How often an idle thread looks for news before it sleeps: for about a millisecond. Waking a
+/// thread takes as long as a whole stage of a step.
+const PATIENCE: usize = 3000;
 
 /// The calling thread and its helpers. It works too, which saves the wait for a thread to wake.
 #[derive(Clone, Default)]
@@ -31,32 +36,96 @@ impl Threads {
         }
     }
 
-    /// Calls `work` on every item, in any order.
-    pub fn for_each<T: Send>(&self, items: &mut [T], work: impl Fn(&mut T) + Sync) {
-        let count = match self {
+    fn count(&self) -> usize {
+        match self {
             Self::All => rayon::current_num_threads(),
-            Self::One => return items.iter_mut().for_each(work),
+            Self::One => 1,
             Self::Own(pool) => pool.current_num_threads() + 1,
-        };
-        let (helpers, length) = (count.min(items.len()).saturating_sub(1), items.len());
-        let turns = Mutex::new(items.chunks_mut((length / (TURNS * count)).max(1)));
+        }
+    }
+
+    /// Keeps the helpers looking for work between stages, until the result is dropped.
+    #[inline]
+    pub fn keep_awake(&self) -> Option<Awake> {
+        // A caller that is itself in a pool could be handed its helper's wait.
+        if matches!(self, Self::One) || rayon::current_thread_index().is_some() {
+            return None;
+        }
+        let is_over = Arc::new(AtomicBool::new(false));
+        for _ in 1..self.count() {
+            let is_over = is_over.clone();
+            match self {
+                Self::Own(pool) => pool.spawn(move || look_for_work(&is_over)),
+                _ => rayon::spawn(move || look_for_work(&is_over)),
+            }
+        }
+        Some(Awake(is_over))
+    }
+}
+
+pub(super) struct Awake(Arc<AtomicBool>);
+
+impl Drop for Awake {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+fn look_for_work(is_over: &AtomicBool) {
+    let mut idle = 0;
+    while idle < PATIENCE && !is_over.load(Ordering::Relaxed) {
+        idle = if rayon::yield_now() == Some(Yield::Executed) { 0 } else { idle + 1 };
+        std::thread::yield_now();
+    }
+}
+
+impl Crew for Threads {
+    #[inline]
+    fn turns(&self) -> usize {
+        if matches!(self, Self::One) { 1 } else { TURNS * self.count() }
+    }
+
+    #[inline]
+    fn for_each<T>(
+        &self,
+        turns: impl DoubleEndedIterator<Item = T> + Send,
+        work: impl Fn(T) + Sync,
+    ) {
+        if matches!(self, Self::One) {
+            return turns.for_each(work);
+        }
+        let helpers = self.count().min(turns.size_hint().0).saturating_sub(1);
+        let (turns, busy) = (Mutex::new(turns), AtomicUsize::new(helpers));
         // Helpers start from the back, so that most items stay with one thread's cache.
-        let take_turns = |is_helper: bool| loop {
-            let mut turns = turns.lock().unwrap_or_else(PoisonError::into_inner);
-            let Some(turn) = (if is_helper { turns.next_back() } else { turns.next() }) else {
-                break;
-            };
-            drop(turns);
-            turn.iter_mut().for_each(&work);
+        let take_turns = |is_helper: bool| {
+            loop {
+                let mut turns = turns.lock().unwrap_or_else(PoisonError::into_inner);
+                let Some(turn) = (if is_helper { turns.next_back() } else { turns.next() }) else {
+                    break;
+                };
+                drop(turns);
+                work(turn);
+            }
         };
         match self {
-            Self::Own(pool) => pool.in_place_scope(|scope| share(scope, helpers, &take_turns)),
-            _ => rayon::in_place_scope(|scope| share(scope, helpers, &take_turns)),
+            Self::Own(pool) => pool.in_place_scope(|scope| share(scope, &busy, &take_turns)),
+            _ => rayon::in_place_scope(|scope| share(scope, &busy, &take_turns)),
         }
     }
 }
 
-fn share<'a>(scope: &Scope<'a>, helpers: usize, take_turns: &'a (impl Fn(bool) + Sync)) {
-    (0..helpers).for_each(|_| scope.spawn(move |_| take_turns(true)));
+/// `busy` counts the helpers, and then those that have yet to finish.
+fn share<'a>(scope: &Scope<'a>, busy: &'a AtomicUsize, take_turns: &'a (dyn Fn(bool) + Sync)) {
+    for _ in 0..busy.load(Ordering::Relaxed) {
+        scope.spawn(move |_| {
+            take_turns(true);
+            busy.fetch_sub(1, Ordering::Relaxed);
+        });
+    }
     take_turns(false);
+    // The scope would wait for them too, but asleep. A thread of a pool has other work to do.
+    let patience = if rayon::current_thread_index().is_none() { PATIENCE } else { 0 };
+    (0..patience)
+        .take_while(|_| busy.load(Ordering::Relaxed) > 0)
+        .for_each(|_| std::thread::yield_now());
 }

@@ -3,7 +3,7 @@
 use crate::island::Touch;
 use crate::{Contact, Island};
 #[cfg(not(feature = "collision"))]
-use {super::partition::Partition, crate::Options, crate::State};
+use {super::partition::Partition, super::threads::Threads, crate::Options, crate::State};
 
 #[derive(Default)]
 pub(super) struct Collisions {
@@ -34,13 +34,13 @@ impl Collisions {
 
 #[cfg(not(feature = "collision"))]
 impl Collisions {
-    pub fn collide(&mut self, _: &State, _: &Options) {}
+    pub fn collide(&mut self, _: &State, _: &Options, _: &Threads) {}
 
     pub fn has_strayed(&self, _: &State, _: &Island) -> bool {
         false
     }
 
-    pub fn missed_any(&mut self, _: &State, _: &Options, _: &Partition) -> bool {
+    pub fn missed_any(&mut self, _: &State, _: &Options, _: &Partition, _: &Threads) -> bool {
         false
     }
 }

@@ -5,6 +5,7 @@ use linkwork_math::{Pose, Twist};
 
 use super::Collisions;
 use crate::simulation::partition::Partition;
+use crate::simulation::threads::Threads;
 use crate::{Island, Options, State};
 
 /// Surfaces this close always have a contact, m.
@@ -28,7 +29,7 @@ pub(super) struct Search {
 
 impl Collisions {
     /// Finds every contact that could close if each body went on much as it does now.
-    pub fn collide(&mut self, state: &State, options: &Options) {
+    pub fn collide(&mut self, state: &State, options: &Options, threads: &Threads) {
         let (model, all, search) = (&state.model, &state.variables, &mut self.search);
         search.found.clear();
         search.sweeps.clear();
@@ -50,7 +51,8 @@ impl Collisions {
                     TOUCHING + h * (radius * velocity.angular.norm() + pushed),
                 )
             }));
-            search.detector.detect(
+            search.detector.detect_with(
+                threads,
                 &model.geometry().scene,
                 &search.poses,
                 &search.sweeps,
@@ -71,7 +73,13 @@ impl Collisions {
 
     /// Whether a body that was struck or pushed further than expected ran into something. If so, the
     /// contacts of the islands concerned are renewed to include it.
-    pub fn missed_any(&mut self, state: &State, options: &Options, partition: &Partition) -> bool {
+    pub fn missed_any(
+        &mut self,
+        state: &State,
+        options: &Options,
+        partition: &Partition,
+        threads: &Threads,
+    ) -> bool {
         let (geometry, all, search) = (state.model.geometry(), &state.variables, &mut self.search);
         if !partition.slots.iter().any(|slot| slot.has_strayed) {
             return false;
@@ -86,7 +94,8 @@ impl Collisions {
                 search.motions[body] = motion;
             }
         }
-        search.detector.detect(
+        search.detector.detect_with(
+            threads,
             &geometry.scene,
             &search.poses,
             &search.wider,
