@@ -54,6 +54,19 @@ fn one_and_two_threads_give_the_same_bits() {
     assert!(one == two);
 }
 
+/// Each then has helpers that are busy with another simulation, or none at all.
+#[test]
+fn simulations_that_step_inside_a_pool_reach_the_same_bits() {
+    use rayon::prelude::*;
+    let start = Simulation::new(&heaps(30));
+    let expected = advance(&mut start.clone(), 20);
+    for threads in [1, 3] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let agrees = |mut simulation: Simulation| advance(&mut simulation, 20) == expected;
+        assert!(pool.install(|| vec![start.clone(); 4].into_par_iter().all(agrees)));
+    }
+}
+
 #[test]
 fn reading_the_state_does_not_change_the_run() {
     let mut read = Simulation::new(&heaps(1));
