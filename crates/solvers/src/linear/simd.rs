@@ -314,18 +314,24 @@ pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
 
 /// Evaluates an expression with the best [`Simd`] that this processor has.
 macro_rules! vectorized {
-    (|$simd:ident| $body:expr) => {
-        'chosen: {
-            #[cfg(target_arch = "x86_64")]
-            if let Some($simd) = pulp::x86::V3::try_new() {
-                break 'chosen $simd.vectorize($crate::linear::simd::once(
-                    #[inline(always)]
-                    || $body,
-                ));
+    (|$simd:ident| $body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let value = match pulp::x86::V3::try_new() {
+            Some($simd) => $simd.vectorize($crate::linear::simd::once(
+                #[inline(always)]
+                || $body,
+            )),
+            None => {
+                let $simd = $crate::linear::simd::Portable;
+                $body
             }
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let value = {
             let $simd = $crate::linear::simd::Portable;
             $body
-        }
-    };
+        };
+        value
+    }};
 }
 pub(crate) use vectorized;
