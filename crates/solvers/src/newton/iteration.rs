@@ -13,6 +13,14 @@ const SOFTNESS: f64 = 1e-9;
 /// Active-set steps allowed without a new best residual.
 const PATIENCE: usize = 3;
 
+/// Whether an iterate should replace the best one. Short of the tolerance it must gain 1%: where
+/// there is no solution, impulses grow for ever for next to no gain.
+#[inline(always)]
+pub(super) fn improves_on(best_residual: f64, residual: f64, settings: &Settings) -> bool {
+    let needed = if residual <= settings.tolerance { 1.0 } else { 0.99 };
+    residual < needed * best_residual
+}
+
 /// The work done in one solve, and its limit.
 #[derive(Default)]
 pub(super) struct Progress {
@@ -100,9 +108,7 @@ impl Iteration {
     pub fn assess(&mut self, settings: &Settings, progress: &mut Progress) -> f64 {
         let residual = self.laws.residual(&self.point);
         progress.record(settings, residual);
-        // Where there is no solution, impulses grow for ever for next to no gain.
-        let needed = if residual <= settings.tolerance { 1.0 } else { 0.99 };
-        if residual < needed * self.best_residual {
+        if improves_on(self.best_residual, residual, settings) {
             self.best_residual = residual;
             self.best.copy_from(&self.point);
         }

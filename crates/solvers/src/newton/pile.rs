@@ -7,6 +7,7 @@
 use linkwork_assembly::{BodySystem, Problem, Residual, Solution};
 
 use super::batch::{Batch, Tally};
+use super::iteration::improves_on;
 use super::schedule::{INNER_STEPS, Schedule};
 use super::search::Search;
 use super::workspace::Call;
@@ -156,9 +157,7 @@ impl Pile {
             let tally = self.advance(length);
             let residual = tally.residual.greatest();
             call.progress.record(call.settings, residual);
-            // Where there is no solution, impulses grow for ever for next to no gain.
-            let needed = if residual <= call.settings.tolerance { 1.0 } else { 0.99 };
-            if residual < needed * self.best_residual {
+            if improves_on(self.best_residual, residual, call.settings) {
                 self.keep_best(residual);
             }
             let is_solved = tally.mismatch.total() <= tolerance.powi(2) * tally.progress.total();

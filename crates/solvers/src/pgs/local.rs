@@ -2,26 +2,6 @@
 
 use linkwork_assembly::Law;
 
-/// Evaluates `$body` with the constant `$n` equal to a group's number of rows.
-macro_rules! with_rows {
-    ($rows:expr, $n:ident => $body:expr) => {
-        with_rows!(@ $rows, $n, $body, 1 2 3 4 5)
-    };
-    (@ $rows:expr, $n:ident, $body:expr, $($k:literal)*) => {
-        match $rows {
-            $($k => {
-                const $n: usize = $k;
-                $body
-            })*
-            _ => {
-                const $n: usize = 6;
-                $body
-            }
-        }
-    };
-}
-pub(super) use with_rows;
-
 /// A pivot below this share of its diagonal entry marks a row that repeats earlier ones.
 const REDUNDANT: f64 = 1e-12;
 

@@ -3,11 +3,11 @@
 mod local;
 mod packed;
 
-use linkwork_assembly::{Form, Problem, Solution};
+use linkwork_assembly::{Form, Problem, Solution, with_row_count};
 
 use crate::iterate::{Best, expect_fit};
 use crate::{Report, Settings, SolveError, Solver, Status, Workspace};
-use local::{Local, with_rows};
+use local::Local;
 use packed::Packed;
 
 /// Sweeps between measurements of the residual, each of which costs about one sweep.
@@ -150,7 +150,7 @@ impl Sweeper {
         if !matches!(problem.form(), Form::Bodies(_)) {
             for group in problem.groups() {
                 let block = problem.diagonal_block(group);
-                with_rows!(group.rows().len(), N => {
+                with_row_count!(group.rows().len(), |N| {
                     let block = std::array::from_fn(|i| std::array::from_fn(|j| block[i][j]));
                     Local::<N>::push(group.law(), block, &mut self.locals);
                 });
@@ -168,7 +168,7 @@ impl Sweeper {
         let (mut locals, mut largest) = (&self.locals[..], 0.0_f64);
         for group in problem.groups() {
             let u = problem.row_velocities(group, solution);
-            with_rows!(group.rows().len(), N => {
+            with_row_count!(group.rows().len(), |N| {
                 let old: [f64; N] = std::array::from_fn(|k| solution.impulses[group.rows()][k]);
                 let local = Local::<N>::take(&mut locals);
                 let (new, size) = local.relax(group.law(), old, std::array::from_fn(|k| u[k]));

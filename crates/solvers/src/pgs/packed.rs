@@ -4,9 +4,9 @@
 //! then serves both halves of an update, and y holds only the change since the last commit, so a
 //! large velocity costs it no digits.
 
-use linkwork_assembly::{BodySystem, Form, Group, Problem};
+use linkwork_assembly::{BodySystem, Form, Group, Problem, with_row_count};
 
-use super::local::{Local, with_rows};
+use super::local::Local;
 use crate::SolveError;
 use crate::iterate::not_prepared;
 use crate::mass_root::MassRoot;
@@ -52,7 +52,9 @@ impl Packed {
         self.changes.resize(self.roots.len(), [0.0; 6]);
         for group in problem.groups() {
             let compliance = &problem.compliance()[group.rows()];
-            with_rows!(compliance.len(), N => self.push::<N>(system, group, compliance, locals));
+            with_row_count!(compliance.len(), |N| {
+                self.push::<N>(system, group, compliance, locals)
+            });
         }
     }
 
@@ -106,11 +108,12 @@ impl Packed {
         let mut largest = 0.0;
         for (group, &[rows, bodies]) in problem.groups().iter().zip(&self.shapes) {
             let first = group.rows().start;
-            let size = with_rows!(rows, N => {
+            let size = with_row_count!(rows, |N| {
                 let impulses = &mut impulses[first..].as_chunks_mut::<N>().0[0];
                 let mut u = start[first..].as_chunks::<N>().0[0];
                 if self.compliant {
-                    let (c, p) = (&problem.compliance()[first..][..N], &self.measured[first..][..N]);
+                    let (c, p) =
+                        (&problem.compliance()[first..][..N], &self.measured[first..][..N]);
                     (0..N).for_each(|k| u[k] += c[k] * (impulses[k] - p[k]));
                 }
                 cursor.relax(group, bodies as usize, u, impulses, &mut self.changes)
