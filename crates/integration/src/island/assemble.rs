@@ -38,7 +38,7 @@ pub enum Bias {
 
 impl Island {
     /// Adds the rows of every joint, limit, drive and contact, and starts the solution from the last
-    /// step's forces. It follows [`predict`](Self::predict) .
+    /// step's forces. It follows [`predict`](Self::predict).
     pub fn assemble(&mut self, h: f64, bias: Bias) -> Result<(), Error> {
         if self.stage != Stage::Predicted {
             return Err(Error::invalid("integrator", "must call predict before each assemble"));

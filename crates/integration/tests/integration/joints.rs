@@ -3,8 +3,9 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use linkwork_integration::constraints::{Axis, Compound, Slider};
-use linkwork_integration::constraints::{Constraint, Context, Jacobian, Unit};
+use linkwork_integration::constraints::{
+    Axis, Compound, Constraint, Context, Jacobian, Slider, Unit,
+};
 use linkwork_integration::math::{Pose, Quat, Twist, Vec3};
 use linkwork_integration::solvers::Pgs;
 use linkwork_integration::{Body, BodyId, Coupling, Joint, ModelBuilder, Role, Simulation};

@@ -224,9 +224,7 @@ impl ReducedSpace {
         });
         joints.end_correction(problem, system, solution);
     }
-}
 
-impl ReducedSpace {
     /// Sets the scratch memory to S times the impulses.
     #[inline(always)]
     fn respond(&mut self, s: impl Simd) {
