@@ -29,4 +29,8 @@ impl Solver for Auto {
     fn is_direct(&self) -> bool {
         true
     }
+
+    fn allows_tree_elimination(&self) -> bool {
+        true
+    }
 }

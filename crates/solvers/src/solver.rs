@@ -63,6 +63,12 @@ pub trait Solver: Send + Sync {
         false
     }
 
+    /// Whether a simulation may eliminate the rows of a spanning tree itself, and solve what is left
+    /// without this solver. Otherwise the solver is given every row of every step.
+    fn allows_tree_elimination(&self) -> bool {
+        false
+    }
+
     /// Checks a problem and the settings, then solves from a cold start.
     fn solve(
         &self,
