@@ -13,23 +13,24 @@ Message = dict[str, Any]
 
 
 class Worker:
-    """MuJoCo with the Newton solver and the Euler integrator, which are its defaults."""
+    """MuJoCo with its default solver, Newton."""
 
     def __init__(self, setup: Message) -> None:
         if setup["file"]:
             self.model = mujoco.MjModel.from_xml_path(setup["file"])
         else:
             self.model = mujoco.MjModel.from_xml_string(setup["text"])
-        self.substeps: int = setup["substeps"] or 1
+        self.substeps: int = setup["substeps"]
         self.controls: list[list[float]] = setup["controls"]
         self.hold: int = setup["hold"]
         options = self.model.opt
         options.timestep = setup["timestep"] / self.substeps
         options.solver = mujoco.mjtSolver.mjSOL_NEWTON
-        options.integrator = mujoco.mjtIntegrator.mjINT_EULER
-        if setup["substeps"]:
-            self.model.eq_solref[:, 0] = 2 * options.timestep
-            self.model.eq_solimp[:, :2] = 0.999
+        integrators = mujoco.mjtIntegrator
+        options.integrator = integrators.mjINT_RK4 if setup["rk4"] else integrators.mjINT_EULER
+        if setup["stiff"]:
+            self.model.eq_solref[:, 0] = self.model.geom_solref[:, 0] = 2 * options.timestep
+            self.model.eq_solimp[:, :2] = self.model.geom_solimp[:, :2] = 0.999
         self.restart()
         self.start_energy, self.start_position = self.survey()
 

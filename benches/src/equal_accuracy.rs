@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use linkwork::scenes;
 
-use crate::engines::{Controls, Engine, Linkwork, MuJoCo, Rapier, Source, to_mjcf};
+use crate::engines::{Controls, Engine, Linkwork, MuJoCo, Rapier, Source, Tuning, to_mjcf};
 use crate::speed::JOINTED;
 use crate::table::{Table, figure, magnitude};
 use crate::{Plan, Result};
@@ -39,7 +39,7 @@ pub fn print(plan: &Plan) -> Result<usize> {
                     python,
                     source,
                     model.timestep(),
-                    Some(substeps),
+                    Tuning { substeps, stiff: true, ..Tuning::NONE },
                     Controls::default(),
                     trial.patience / 4,
                 )

@@ -5,14 +5,12 @@ mod equal_accuracy;
 mod race;
 mod scale;
 mod speed;
-mod table;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use linkwork_benches::{Result, python, table};
 
 /// Compares linkwork with Rapier and MuJoCo.
 #[derive(Parser)]
@@ -59,9 +57,8 @@ fn run(arguments: Arguments) -> Result<()> {
     if cfg!(debug_assertions) {
         eprintln!("notice: this is a debug build, so its times mean nothing; add --release");
     }
-    let python = arguments.python.or_else(|| std::env::var("LINKWORK_PYTHON").ok());
-    let python = python.unwrap_or_else(|| "python3".into());
-    let version = engines::mujoco_version(&python);
+    let python = python::interpreter(arguments.python);
+    let version = python::mujoco_version(&python);
     match &version {
         Some(version) => eprintln!("MuJoCo {version}"),
         None => eprintln!(

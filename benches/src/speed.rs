@@ -8,7 +8,7 @@ use linkwork::integration::Model;
 use linkwork::scenes;
 use linkwork::solvers::Pgs;
 
-use crate::engines::{Controls, Engine, Linkwork, MuJoCo, Rapier, Source, to_mjcf};
+use crate::engines::{Controls, Engine, Linkwork, MuJoCo, Rapier, Source, Tuning, to_mjcf};
 use crate::race::{Outcome, race};
 use crate::table::{Table, figure, magnitude};
 use crate::{Plan, Result};
@@ -119,13 +119,29 @@ fn built_in(plan: &Plan, scene: &str, rate: u32, kind: Kind) -> Result<Entrants>
     let model = if kind == Kind::Resting { pressed_together(&model)? } else { model };
     entrants.push(entrant("Rapier", Rapier::new(&model, None)));
     if let Some(python) = &plan.python {
-        let source = Source::Text(to_mjcf(&model)?);
-        entrants.push(entrant(
-            "MuJoCo",
-            MuJoCo::new(python, source, model.timestep(), None, Controls::default(), plan.patience),
-        ));
+        let (text, timestep) = (to_mjcf(&model)?, model.timestep());
+        for (name, tuning) in tunings(scene, rate, kind) {
+            let (source, controls) = (Source::Text(text.clone()), Controls::default());
+            let engine = MuJoCo::new(python, source, timestep, tuning, controls, plan.patience);
+            entrants.push(entrant(&name, engine));
+        }
     }
     Ok(entrants)
+}
+
+/// MuJoCo's defaults at the scene's step and, where those do it no justice, what its users would do.
+fn tunings(scene: &str, rate: u32, kind: Kind) -> Vec<(String, Tuning)> {
+    let mut tunings = vec![(format!("MuJoCo, Euler at {rate} Hz"), Tuning::NONE)];
+    if kind == Kind::Resting {
+        tunings.push(("MuJoCo, stiffened contacts".into(), Tuning { stiff: true, ..Tuning::NONE }));
+    } else if scene == "chain-10" {
+        // Its own step is 2 ms.
+        let substeps = (500.0 / f64::from(rate)).round() as usize;
+        let name = format!("MuJoCo, Euler, {substeps} steps for each");
+        tunings.push((name, Tuning { substeps, ..Tuning::NONE }));
+        tunings.push((format!("MuJoCo, RK4 at {rate} Hz"), Tuning { rk4: true, ..Tuning::NONE }));
+    }
+    tunings
 }
 
 /// Stacked 1 m cubes with 10 µm of overlap, without which the peers miss their first contacts.
@@ -138,7 +154,7 @@ fn pressed_together(model: &Model) -> Result<Model> {
     Ok(builder.build()?)
 }
 
-/// Rapier is left out: it has neither the humanoid's compound joints nor their armature.
+/// Rapier is left out: the conversion to it covers only ball and hinge joints without limits.
 fn humanoid(plan: &Plan, path: PathBuf, driven_steps: Option<usize>) -> Result<Entrants> {
     let model = at_rate(&mjcf::load(&path, &mjcf::Options::default())?.model, 240)?;
     let controls =
@@ -150,7 +166,7 @@ fn humanoid(plan: &Plan, path: PathBuf, driven_steps: Option<usize>) -> Result<E
             python,
             Source::File(path),
             model.timestep(),
-            None,
+            Tuning::NONE,
             controls,
             plan.patience,
         );

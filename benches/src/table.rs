@@ -1,12 +1,15 @@
 //! Markdown tables, printed row by row as the results come in.
 
+/// A table whose heading is printed with its first row.
 pub struct Table {
     title: &'static str,
     columns: &'static [&'static str],
+    /// How many have been printed.
     pub rows: usize,
 }
 
 impl Table {
+    /// A table without rows.
     pub fn new(title: &'static str, columns: &'static [&'static str]) -> Self {
         Self { title, columns, rows: 0 }
     }

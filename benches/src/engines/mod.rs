@@ -11,7 +11,7 @@ use linkwork::constraints::Constraint;
 use linkwork::integration::{BodyId, Joint, Model};
 use linkwork::math::{Pose, Vec3};
 pub use mjcf::to_mjcf;
-pub use mujoco::{MuJoCo, Source, mujoco_version};
+pub use mujoco::{MuJoCo, Source, Tuning};
 pub use ours::Linkwork;
 pub use rapier::Rapier;
 
