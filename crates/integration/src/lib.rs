@@ -5,6 +5,7 @@ mod error;
 mod fluid;
 mod integrators;
 mod island;
+mod last_step;
 mod model;
 mod options;
 mod report;

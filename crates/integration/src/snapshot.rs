@@ -7,24 +7,24 @@
 use std::path::Path;
 
 use linkwork_constraints::{BodyPose, Drive};
-use linkwork_math::{Quat, Vec3, Wrench};
+use linkwork_math::{Quat, Twist, Vec3, Wrench};
 
 use crate::model::{FNV_START, Fingerprint, fnv};
 use crate::{Contact, Error, Model, Simulation, State};
 
 const MAGIC: &[u8; 16] = b"linkwork state\0\0";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 impl State {
     /// The state in the versioned snapshot format.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let print = self.model.fingerprint();
+        let print = self.model.fingerprint(VERSION);
         let mut bytes = MAGIC.to_vec();
         [VERSION, print.structure, print.numbers.to_bits()]
             .iter()
             .for_each(|word| bytes.extend(word.to_le_bytes()));
         // Writing checks nothing that a state in memory could fail.
-        let _ = walk(&mut self.clone(), &mut Codec::Write(&mut bytes));
+        let _ = walk(&mut self.clone(), &mut Codec::Write(&mut bytes), VERSION);
         bytes.extend(fnv(FNV_START, &bytes).to_le_bytes());
         bytes
     }
@@ -41,7 +41,7 @@ impl State {
         };
         let mut codec = Codec::Read(rest);
         let version = codec.word(0)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return refuse(&format!(
                 "it has format version {version}, and this linkwork reads up to {VERSION}; use a newer linkwork"
             ));
@@ -52,11 +52,11 @@ impl State {
         if fnv(FNV_START, content).to_le_bytes() != checksum {
             return refuse("it is cut short or damaged: the checksum does not match");
         }
-        if !print.matches(&model.fingerprint()) {
+        if !print.matches(&model.fingerprint(version)) {
             return refuse(&format!("it was taken of another model than this {:?}", model.name()));
         }
         let mut state = Self::new(model);
-        walk(&mut state, &mut codec)?;
+        walk(&mut state, &mut codec, version)?;
         if !matches!(codec, Codec::Read(rest) if rest.len() == 8) {
             return refuse("its length does not fit the model");
         }
@@ -153,9 +153,40 @@ impl Codec<'_> {
     }
 }
 
-fn walk(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
-    let State { model, steps, time_excess, variables: all, flags, driven, rest_times, contacts } =
-        state;
+/// Each version has the fields of the one before it, and then its own.
+fn walk(state: &mut State, codec: &mut Codec, version: u64) -> Result<(), Error> {
+    walk_version_1(state, codec)?;
+    if version >= 2 {
+        walk_version_2(state, codec)?;
+    }
+    Ok(())
+}
+
+fn walk_version_2(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
+    codec.optional(&mut state.last_step, state.variables.poses.len())?;
+    for body in &mut state.last_step {
+        let mut orientation = body.orientation.into_inner();
+        codec.numbers(body.center.iter_mut().chain(&mut orientation.coords))?;
+        body.orientation = Quat::new_unchecked(orientation);
+        let Twist { linear, angular } = &mut body.acceleration;
+        codec.numbers(body.spin.iter_mut().chain(linear).chain(angular))?;
+        codec.wrench(&mut body.applied)?;
+    }
+    Ok(())
+}
+
+fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
+    let State {
+        model,
+        steps,
+        time_excess,
+        variables: all,
+        flags,
+        driven,
+        rest_times,
+        contacts,
+        ..
+    } = state;
     let bodies = &model.parts().bodies.items;
     *steps = codec.word(*steps)?;
     codec.numbers([&mut all.time, time_excess])?;

@@ -3,6 +3,7 @@
 use linkwork_constraints::{BodyPose, Drive};
 use linkwork_math::{Twist, Vec3, Wrench};
 
+use crate::last_step::BodyStep;
 use crate::torque::Torque;
 use crate::{BodyId, ColliderId, Model};
 
@@ -132,6 +133,8 @@ pub struct State {
     pub(crate) rest_times: Vec<f64>,
     /// Ordered by colliders and feature.
     pub(crate) contacts: Vec<Contact>,
+    /// One entry a body, if a step was taken and the model has sensors that need it.
+    pub(crate) last_step: Vec<BodyStep>,
 }
 
 impl State {
@@ -161,6 +164,7 @@ impl State {
             driven: vec![false; layout.joints.len()],
             rest_times: Vec::new(),
             contacts: Vec::new(),
+            last_step: Vec::new(),
         }
     }
 

@@ -24,8 +24,16 @@ pub(crate) struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn new(parts: &ModelBuilder, layout: &Layout) -> Self {
+    /// The fingerprint that snapshots of each version store, from version 1 on.
+    pub fn of_each_version(parts: &ModelBuilder, layout: &Layout) -> [Self; 2] {
         let mut print = Digest { structure: FNV_START, sum: 0.0, count: 0 };
+        Self::add_version_1(&mut print, parts, layout);
+        let first = Self { structure: print.structure, numbers: print.sum };
+        Self::add_version_2(&mut print, parts);
+        [first, Self { structure: print.structure, numbers: print.sum }]
+    }
+
+    fn add_version_1(print: &mut Digest, parts: &ModelBuilder, layout: &Layout) {
         print.numbers(&parts.gravity);
         for body in &parts.bodies.items {
             print.item(&body.name, &[body.motion as usize]);
@@ -71,7 +79,54 @@ impl Fingerprint {
             print.item(&load.name, &[load.bodies.len()]);
             print.saved(load.force.save());
         }
-        Self { structure: print.structure, numbers: print.sum }
+    }
+
+    /// All else that affects the motion.
+    fn add_version_2(print: &mut Digest, parts: &ModelBuilder) {
+        let body = |id| parts.bodies.index(id).unwrap_or(0);
+        for mass in parts.bodies.items.iter().map(|body| &body.mass) {
+            print.magnitudes([mass.mass, mass.inertia.trace()]);
+            print.numbers(&(mass.inertia / mass.inertia.trace().max(f64::MIN_POSITIVE)));
+        }
+        for joint in &parts.joints.items {
+            joint.terms().iter().for_each(|(_, terms)| print.item("", &[terms.len()]));
+            for q in &joint.coordinates {
+                print.item("", &[q.limits.is_some().into()]);
+                print.magnitudes([q.armature, q.damping, q.stiffness, q.friction]);
+            }
+        }
+        let mut paired: Vec<_> = parts.pairs.iter().flat_map(|pair| pair.colliders).collect();
+        paired.sort_unstable();
+        for (index, (id, item)) in parts.colliders.iter().enumerate() {
+            if item.filter.is_some() {
+                // A contact takes the most rows of two materials, so an idle coefficient may act.
+                let Material { friction, torsional_friction, rolling_friction, .. } = item.material;
+                print.item("", &[index, item.material.max_rows]);
+                print.magnitudes([friction, torsional_friction, rolling_friction]);
+            } else if paired.binary_search(&id).is_ok() {
+                print.item("", &[index, body(item.body)]);
+                print.pose(&item.pose);
+                print.shape(&item.shape);
+            } else {
+                continue;
+            }
+            print.connectivity(&item.shape);
+        }
+        for actuator in &parts.actuators.items {
+            print.item("", &[actuator.muscle.is_some().into()]);
+            if let Some(m) = &actuator.muscle {
+                print.numbers([
+                    &m.tendon_length,
+                    &m.max_speed,
+                    &m.passive_force,
+                    &m.eccentric_force,
+                ]);
+                print.numbers(&m.active_range);
+            }
+        }
+        for &id in parts.loads.items.iter().flat_map(|load| &load.bodies) {
+            print.item("", &[body(id)]);
+        }
     }
 
     pub fn matches(&self, other: &Self) -> bool {
@@ -106,6 +161,22 @@ impl Digest {
             self.sum += weight
                 * if self.count.is_multiple_of(2) { 1.0 } else { -1.0 }
                 * number.clamp(-1e30, 1e30).asinh();
+        }
+    }
+
+    /// Numbers that count by their ratio however small they are, since no cancellation gave them.
+    fn magnitudes<const N: usize>(&mut self, magnitudes: [f64; N]) {
+        self.numbers(&magnitudes.map(|magnitude| magnitude * 1e18));
+    }
+
+    /// How a surface's points are joined.
+    fn connectivity(&mut self, shape: &Shape) {
+        match shape {
+            Shape::TriangleMesh(mesh) => mesh.triangles().iter().for_each(|corners| {
+                self.item("", &corners.map(|corner| corner as usize));
+            }),
+            Shape::HeightField(field) => self.item("", &[field.rows(), field.columns()]),
+            _ => {}
         }
     }
 

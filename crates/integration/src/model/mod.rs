@@ -47,7 +47,7 @@ struct Compiled {
     #[cfg(feature = "collision")]
     geometry: geometry::Geometry,
     branches: OnceLock<Vec<Branch>>,
-    fingerprint: OnceLock<Fingerprint>,
+    fingerprint: OnceLock<[Fingerprint; 2]>,
 }
 
 impl fmt::Debug for Model {
@@ -108,8 +108,10 @@ impl Model {
         self.0.branches.get_or_init(|| tree::branches(self.parts(), self.layout()))
     }
 
-    pub(crate) fn fingerprint(&self) -> Fingerprint {
-        *self.0.fingerprint.get_or_init(|| Fingerprint::new(self.parts(), self.layout()))
+    /// As snapshots of this version store it.
+    pub(crate) fn fingerprint(&self, version: u64) -> Fingerprint {
+        let all = || Fingerprint::of_each_version(self.parts(), self.layout());
+        self.0.fingerprint.get_or_init(all)[version as usize - 1]
     }
 
     /// The index of a coordinate's joint, and the coordinate's place among all coordinates.

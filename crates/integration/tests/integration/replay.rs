@@ -3,10 +3,13 @@
 use std::process::Command;
 
 use fastrand::Rng;
-use linkwork_integration::collision::Shape;
+use linkwork_integration::collision::{HeightField, Shape};
 use linkwork_integration::constraints::Drive;
-use linkwork_integration::math::{Pose, Vec3};
-use linkwork_integration::{Actuator, BodyId, Dynamics, Model, ModelBuilder, Simulation, State};
+use linkwork_integration::math::{MassProperties, Mat3, Pose, Vec3};
+use linkwork_integration::{
+    Actuator, Body, BodyId, Collider, Dynamics, Material, Model, ModelBuilder, Muscle, Simulation,
+    State,
+};
 
 use crate::support::*;
 
@@ -108,13 +111,13 @@ fn a_foreign_newer_or_damaged_snapshot_is_refused_and_changes_nothing() {
     let good = advance(&mut simulation, 5);
     let foreign = Simulation::new(&chain(3, Vec3::x(), Some(1.001))).state().to_bytes();
     let (mut newer, mut damaged) = (good.clone(), good.clone());
-    newer[16] = 2;
+    newer[16] = 99;
     damaged[100] ^= 1;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("bad.state");
     for (bytes, cause) in [
         (&foreign[..], "another model"),
-        (&newer, "version 2"),
+        (&newer, "version 99"),
         (&damaged, "damaged"),
         (b"<mujoco/>", "not a linkwork"),
     ] {
@@ -156,6 +159,43 @@ fn a_snapshot_is_refused_after_a_change_of_shape_or_actuation() {
         assert!(State::from_bytes(&builder.build().unwrap(), &bytes).is_err());
     }
     assert!(State::from_bytes(&model.to_builder().build().unwrap(), &bytes).is_ok());
+}
+
+#[test]
+fn a_snapshot_is_refused_after_any_change_that_moves_something() {
+    let build = |change: usize| {
+        let choose =
+            |number: usize, usual: f64, other: f64| if change == number { other } else { usual };
+        let mut builder = ModelBuilder::new("small changes");
+        let (body, joint) =
+            add_pendulum(&mut builder, 1.0, |j| j.with_damping(choose(1, 1e-10, 2e-10)));
+        let mut slippery = Material::with_friction(choose(2, 0.5, 0.6));
+        slippery.max_rows = 1;
+        let ball = Collider::new(body, Shape::sphere(0.1)).with_material(slippery);
+        let ball = builder.add_collider(ball).unwrap();
+        let paired = Collider::new(BodyId::WORLD, Shape::sphere(choose(3, 0.1, 0.2))).visual_only();
+        let paired = builder.add_collider(paired).unwrap();
+        builder.add_contact_pair([ball, paired], Material::default()).unwrap();
+        let (rows, columns) = if change == 4 { (2, 3) } else { (3, 2) };
+        let field = HeightField::new(rows, columns, vec![0.0, 0.1, 0.2, 0.3, 0.4, 0.5], [1.0; 2]);
+        builder
+            .add_collider(Collider::new(BodyId::WORLD, Shape::height_field(field.unwrap())))
+            .unwrap();
+        let mut muscle = Muscle::new(10.0, 1.0, 0.0);
+        muscle.max_speed = choose(5, 1.5, 2.0);
+        let mut actuator = Actuator::motor("muscle", joint, 1.0);
+        actuator.muscle = Some(muscle);
+        builder.add_actuator(actuator).unwrap();
+        let speck =
+            MassProperties::new(1e-3, Vec3::zeros(), Mat3::identity() * choose(6, 1e-10, 2e-10));
+        builder.add_body(Body::moving("speck", speck)).unwrap();
+        builder.build().unwrap()
+    };
+    let bytes = Simulation::new(&build(0)).state().to_bytes();
+    assert!(State::from_bytes(&build(0), &bytes).is_ok());
+    for change in 1..=6 {
+        assert!(State::from_bytes(&build(change), &bytes).is_err(), "change {change}");
+    }
 }
 
 /// The model of the kept samples, which uses every part of the format.
