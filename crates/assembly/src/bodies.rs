@@ -115,8 +115,7 @@ impl BodySystem {
         bodies.iter().enumerate().map(move |(slot, &body)| (body as usize, block(slot)))
     }
 
-    /// [`blocks`](Self::blocks) of a group that has `N` rows.
-    #[doc(hidden)]
+    /// [`blocks`](Self::blocks) of a group that has `N` rows, for loops that unroll.
     #[inline(always)]
     pub fn sized_blocks<const N: usize>(
         &self,
@@ -127,8 +126,7 @@ impl BodySystem {
         bodies.iter().map(|&body| body as usize).zip(blocks)
     }
 
-    /// The bodies that a group touches.
-    #[doc(hidden)]
+    /// The bodies that one of this problem's groups touches.
     #[inline(always)]
     pub fn bodies(&self, group: &Group) -> &[u32] {
         let first = group.first_body as usize;

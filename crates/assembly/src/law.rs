@@ -29,6 +29,17 @@ pub enum Law {
         /// Coefficient of rows 4–5, in metres.
         rolling: f64,
     },
+    /// The convex relaxation of [`Cone`](Self::Cone), with the same rows and the same cone K of
+    /// impulses: K ∋ p ⊥ u ∈ K*. The two agree while a contact holds. While it slips, this one
+    /// also separates, at u₀ = Σ coefficient · ‖slip‖.
+    ConvexCone {
+        /// μ of rows 1–2.
+        sliding: f64,
+        /// Coefficient of row 3, in metres.
+        torsional: f64,
+        /// Coefficient of rows 4–5, in metres.
+        rolling: f64,
+    },
 }
 
 impl Law {
@@ -40,11 +51,23 @@ impl Law {
         Self::Cone { sliding: mu, torsional: 0.0, rolling: 0.0 }
     }
 
+    /// The convex relaxation of a friction cone. Any other law is its own.
+    #[must_use]
+    pub const fn relaxed(self) -> Self {
+        match self {
+            Self::Cone { sliding, torsional, rolling } => {
+                Self::ConvexCone { sliding, torsional, rolling }
+            }
+            other => other,
+        }
+    }
+
     /// The friction discs of a group of `rows` rows: each one's rows and its coefficient.
     #[inline]
     pub fn discs(&self, rows: usize) -> impl Iterator<Item = (Range<usize>, f64)> + use<> {
         let (coefficients, count) = match *self {
-            Self::Cone { sliding, torsional, rolling } => {
+            Self::Cone { sliding, torsional, rolling }
+            | Self::ConvexCone { sliding, torsional, rolling } => {
                 ([sliding, torsional, rolling], rows.saturating_sub(2).min(3))
             }
             _ => ([0.0; 3], 0),
@@ -52,8 +75,9 @@ impl Law {
         [1..3, 3..4, 4..6].into_iter().zip(coefficients).take(count)
     }
 
-    /// Moves a group's impulses into the admissible set. A cone clamps its normal part at zero,
-    /// then each friction part to its disc, so the law holds exactly where p = project(p − ρ u).
+    /// Moves a group's impulses into the admissible set. The law holds exactly where
+    /// p = project(p − ρ u). Coulomb's cone clamps its normal part at zero, then each friction part
+    /// to its disc; every other law takes the [nearest point](Self::project_euclidean).
     #[inline(always)]
     pub fn project(&self, impulses: &mut [f64]) {
         match *self {
@@ -69,7 +93,44 @@ impl Law {
                 shrink_to_disc(impulses.get_mut(3..4), torsional * normal);
                 shrink_to_disc(impulses.get_mut(4..6), rolling * normal);
             }
+            Self::ConvexCone { .. } => self.project_euclidean(impulses),
         }
+    }
+
+    /// Moves a group's impulses to the nearest admissible point. For both kinds of cone this is the
+    /// projection that convex solvers use.
+    pub fn project_euclidean(&self, impulses: &mut [f64]) {
+        self.project_weighted(&[], impulses);
+    }
+
+    /// Moves a group's impulses to the admissible point y that minimises Σ w (y − p)², for positive
+    /// `weights` w. Both rows of a disc take the first one's weight, and a missing weight is 1.
+    pub fn project_weighted(&self, weights: &[f64], impulses: &mut [f64]) {
+        let (Self::Cone { sliding, torsional, rolling }
+        | Self::ConvexCone { sliding, torsional, rolling }) = *self
+        else {
+            return self.project(impulses);
+        };
+        let Some(&start) = impulses.first() else { return };
+        let weight = |row: usize| weights.get(row).copied().unwrap_or(1.0);
+        let discs = || self.discs(impulses.len()).filter(|(rows, _)| rows.end <= impulses.len());
+        // The normal part n minimises w₀ (n − p₀)² + Σ w max(0, ‖pₜ‖ − μ n)². Newton's method from
+        // below releases a disc at each step or stops, so it is exact after one step a disc.
+        let mut normal = start;
+        for _ in discs() {
+            let (mut pull, mut stiffness) = (weight(0) * start, weight(0));
+            for (rows, mu) in discs() {
+                let w = weight(rows.start);
+                let length = impulses[rows].iter().map(|p| p * p).sum::<f64>().sqrt();
+                if length > mu * normal {
+                    pull += w * mu * length;
+                    stiffness += w * mu * mu;
+                }
+            }
+            normal = pull / stiffness;
+        }
+        impulses[0] = normal;
+        Self::Cone { sliding, torsional, rolling }.project(impulses);
     }
 
     #[inline(always)]
@@ -83,8 +144,11 @@ impl Law {
                 }
                 "the bounds must be in order and leave a finite impulse between them"
             }
-            Self::Cone { .. } if ![3, 4, 6].contains(&rows) => "a cone has 3, 4 or 6 rows",
-            Self::Cone { sliding, torsional, rolling } => {
+            Self::Cone { .. } | Self::ConvexCone { .. } if ![3, 4, 6].contains(&rows) => {
+                "a cone has 3, 4 or 6 rows"
+            }
+            Self::Cone { sliding, torsional, rolling }
+            | Self::ConvexCone { sliding, torsional, rolling } => {
                 if [sliding, torsional, rolling].iter().all(|mu| (0.0..f64::INFINITY).contains(mu))
                 {
                     return Ok(());

@@ -21,7 +21,6 @@ impl Problem {
     }
 
     /// The [residual](Self::residual) of the groups that are not equalities.
-    #[doc(hidden)]
     pub fn inequality_residual(&self, solution: &Solution) -> Residual {
         self.measure(solution, |law| !matches!(law, Law::Equality), |_| ())
     }
@@ -88,7 +87,7 @@ impl Problem {
 /// Turns row velocities into errors: a row that the projection moves has w (p − projected).
 #[inline(always)]
 fn discount_slack_rows<const N: usize>(law: &Law, p: [f64; N], mut w: [f64; N], u: &mut [f64; N]) {
-    if matches!(law, Law::Cone { .. }) {
+    if matches!(law, Law::Cone { .. } | Law::ConvexCone { .. }) {
         for first in [1, 4] {
             if first + 1 < N {
                 w[first] = 0.5 * (w[first] + w[first + 1]);
@@ -100,7 +99,11 @@ fn discount_slack_rows<const N: usize>(law: &Law, p: [f64; N], mut w: [f64; N], 
     let w = w.map(|w| if w > 0.0 { w } else { 1.0 });
     let trial: [f64; N] = std::array::from_fn(|k| p[k] - u[k] / w[k]);
     let mut projected = trial;
-    law.project(&mut projected);
+    match law {
+        // Its rows are coupled, so the projection must be in the norm of the weights.
+        Law::ConvexCone { .. } => law.project_weighted(&w, &mut projected),
+        _ => law.project(&mut projected),
+    }
     for k in 0..N {
         u[k] = if projected[k] == trial[k] { u[k] } else { w[k] * (p[k] - projected[k]) };
     }

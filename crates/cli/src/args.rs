@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linkwork::integration::{Integrator, Model, Simulation};
-use linkwork::solvers::{Settings, Solver};
+use linkwork::solvers::{Factorization, Settings, Solver, built_in_factorizations};
 
 use crate::failure::Failure;
 use crate::number;
@@ -32,6 +32,17 @@ pub struct ModelArgs {
     /// A folder in which to look for package:// paths; may be repeated
     #[arg(long, value_name = "DIR", help_heading = "URDF")]
     pub package_path: Vec<PathBuf>,
+}
+
+/// Which solver to use.
+#[derive(Args)]
+pub struct SolverArgs {
+    /// The method that finds the impulses of joints and contacts
+    #[arg(long, value_parser = solver_parser(), default_value = "auto", help_heading = "Solver")]
+    solver: Arc<dyn Solver>,
+    /// How the solver factors its matrices
+    #[arg(long, value_parser = factorization_parser(), default_value = "auto", help_heading = "Solver")]
+    factorization: Arc<dyn Factorization>,
 }
 
 /// When a solve stops.
@@ -73,6 +84,21 @@ pub struct SteppingArgs {
     sleep: bool,
     #[command(flatten)]
     pub stopping: StoppingArgs,
+}
+
+impl SolverArgs {
+    pub fn solver(&self) -> Result<Arc<dyn Solver>, Failure> {
+        if self.factorization.name() == "auto" {
+            return Ok(self.solver.clone());
+        }
+        let solver = self.solver.with_factorization(self.factorization.clone());
+        solver.map_err(|error| Failure::flag("--factorization", error))
+    }
+}
+
+/// The names of the solver and of the factorisation in a name such as `newton/faer`.
+pub fn split_name(name: &str) -> (&str, &str) {
+    name.split_once('/').unwrap_or((name, "auto"))
 }
 
 impl StoppingArgs {
@@ -133,6 +159,12 @@ impl SteppingArgs {
 pub fn solver_parser() -> impl TypedValueParser<Value = Arc<dyn Solver>> {
     let names = linkwork::built_in_solvers().into_iter().map(|solver| lasting(solver.name()));
     PossibleValuesParser::new(names).try_map(|name| linkwork::solver_named(&name))
+}
+
+/// The same for factorisations.
+pub fn factorization_parser() -> impl TypedValueParser<Value = Arc<dyn Factorization>> {
+    let names = built_in_factorizations().into_iter().map(|method| lasting(method.name()));
+    PossibleValuesParser::new(names).try_map(|name| linkwork::factorization_named(&name))
 }
 
 /// The same for integrators.

@@ -8,10 +8,12 @@ use std::time::Duration;
 use clap::Args;
 use linkwork::compare::{Comparison, Results, Run, Solve};
 use linkwork::integration::Integrator;
-use linkwork::solvers::Solver;
+use linkwork::solvers::{Factorization, Solver};
 use serde_json::{Value, json};
 
-use crate::args::{ModelArgs, SteppingArgs, integrator_parser, solver_parser};
+use crate::args::{
+    ModelArgs, SteppingArgs, factorization_parser, integrator_parser, solver_parser, split_name,
+};
 use crate::failure::Failure;
 use crate::output::{Output, ending};
 use crate::{Answer, input, number, run, terminal};
@@ -37,6 +39,9 @@ pub struct CompareArgs {
     /// The solvers to compare, with commas between them [default: all but lemke]
     #[arg(long, value_parser = solver_parser(), value_delimiter = ',', help_heading = "Solver")]
     solver: Vec<Arc<dyn Solver>>,
+    /// The factorisations to compare, likewise
+    #[arg(long, value_parser = factorization_parser(), value_delimiter = ',', help_heading = "Solver")]
+    factorization: Vec<Arc<dyn Factorization>>,
     /// The integrators to compare, likewise
     #[arg(long, value_parser = integrator_parser(), value_delimiter = ',', help_heading = "Solver")]
     integrator: Vec<Arc<dyn Integrator>>,
@@ -101,13 +106,25 @@ fn comparison(args: &CompareArgs) -> Comparison<'static> {
         comparison = comparison.with_curves();
     }
     for (solver, integrator) in methods(args) {
-        comparison = comparison.method(solver, integrator);
+        for solver in with_each(solver, &args.factorization) {
+            comparison = comparison.method(solver, integrator.clone());
+        }
     }
     comparison
 }
 
+/// A solver with each of these factorisations, or as it is if there are none or it factors nothing.
+fn with_each(
+    solver: Arc<dyn Solver>,
+    factorizations: &[Arc<dyn Factorization>],
+) -> Vec<Arc<dyn Solver>> {
+    let each = factorizations.iter().map(|method| solver.with_factorization(method.clone()));
+    let solvers: Vec<_> = each.flatten().collect();
+    if solvers.is_empty() { vec![solver] } else { solvers }
+}
+
 /// Every pair of the named solvers and integrators, with the default for a kind that is not named.
-/// If neither is, each solver with the default integrator, then the other way round.
+/// If nothing is, each solver with the default integrator, then the other way round.
 fn methods(args: &CompareArgs) -> Vec<(Arc<dyn Solver>, Arc<dyn Integrator>)> {
     let pairs = |solvers: &[Arc<dyn Solver>], integrators: &[Arc<dyn Integrator>]| -> Vec<_> {
         let with =
@@ -120,7 +137,10 @@ fn methods(args: &CompareArgs) -> Vec<(Arc<dyn Solver>, Arc<dyn Integrator>)> {
     solvers.retain(|solver| solver.name() != "lemke");
     let (default_solver, (default_integrator, others)) = (&solvers[..1], integrators.split_at(1));
     match (args.solver.as_slice(), args.integrator.as_slice()) {
-        ([], []) => [pairs(&solvers, default_integrator), pairs(default_solver, others)].concat(),
+        ([], []) if args.factorization.is_empty() => {
+            [pairs(&solvers, default_integrator), pairs(default_solver, others)].concat()
+        }
+        ([], []) => pairs(default_solver, default_integrator),
         (solvers, []) => pairs(solvers, default_integrator),
         ([], integrators) => pairs(default_solver, integrators),
         (solvers, integrators) => pairs(solvers, integrators),
@@ -129,7 +149,8 @@ fn methods(args: &CompareArgs) -> Vec<(Arc<dyn Solver>, Arc<dyn Integrator>)> {
 
 fn run_json(run: &Run) -> Value {
     json!({
-        "solver": run.solver,
+        "solver": split_name(&run.solver).0,
+        "factorization": split_name(&run.solver).1,
         "integrator": run.integrator,
         "steps": run.summary.steps,
         "step_seconds": run.summary.step_time.as_secs_f64(),
@@ -145,7 +166,8 @@ fn run_json(run: &Run) -> Value {
 fn solve_json(solve: &Solve) -> Value {
     let report = solve.outcome.as_ref().ok();
     json!({
-        "solver": solve.solver,
+        "solver": split_name(&solve.solver).0,
+        "factorization": split_name(&solve.solver).1,
         "status": report.map(|report| report.status.to_string()),
         "error": report.map(|report| report.residual.value),
         "iterations": report.map(|report| report.iterations),

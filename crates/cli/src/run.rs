@@ -6,10 +6,9 @@ use std::sync::Arc;
 use clap::Args;
 use linkwork::RunSummary;
 use linkwork::integration::{Error, Integrator, Model, Simulation, StepReport};
-use linkwork::solvers::Solver;
 use serde_json::json;
 
-use crate::args::{ModelArgs, SteppingArgs, integrator_parser, solver_parser};
+use crate::args::{ModelArgs, SolverArgs, SteppingArgs, integrator_parser, split_name};
 use crate::failure::Failure;
 use crate::number::rounded;
 use crate::recorders::{Recorders, RecordingArgs};
@@ -27,9 +26,8 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct RunFlags {
-    /// The method that finds the impulses of joints and contacts
-    #[arg(long, value_parser = solver_parser(), default_value = "auto", help_heading = "Solver")]
-    solver: Arc<dyn Solver>,
+    #[command(flatten)]
+    method: SolverArgs,
     /// The time-stepping scheme
     #[arg(long, value_parser = integrator_parser(), default_value = "stable", help_heading = "Solver")]
     integrator: Arc<dyn Integrator>,
@@ -48,7 +46,7 @@ pub fn run(args: &RunArgs) -> Result<Answer, Failure> {
 impl RunFlags {
     pub fn start(&self, model: &Model, contacts: bool) -> Result<Simulation, Failure> {
         let mut simulation = self.stepping.start(model, contacts)?;
-        simulation.set_solver(self.solver.clone());
+        simulation.set_solver(self.method.solver()?);
         simulation.set_integrator(self.integrator.clone());
         Ok(simulation)
     }
@@ -140,7 +138,8 @@ fn summarise(simulation: &Simulation, summary: &RunSummary, energy_start: f64) -
         ("converged", format!("{} of {steps} steps", steps - summary.unconverged_steps)),
     ];
     let json = json!({
-        "solver": solver,
+        "solver": split_name(solver).0,
+        "factorization": split_name(solver).1,
         "integrator": integrator,
         "steps": steps,
         "dt": dt,

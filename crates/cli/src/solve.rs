@@ -1,14 +1,12 @@
 //! `linkwork solve`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
-use linkwork::solvers::Solver;
 use serde_json::json;
 
-use crate::args::{StoppingArgs, solver_parser};
+use crate::args::{SolverArgs, StoppingArgs, split_name};
 use crate::failure::Failure;
 use crate::{Answer, input, terminal};
 
@@ -16,19 +14,17 @@ use crate::{Answer, input, terminal};
 pub struct SolveArgs {
     /// An FCLIB file, or one that `run --dump-problem` wrote
     problem: PathBuf,
-    /// The method that finds the impulses
-    #[arg(long, value_parser = solver_parser(), default_value = "auto", help_heading = "Solver")]
-    solver: Arc<dyn Solver>,
+    #[command(flatten)]
+    method: SolverArgs,
     #[command(flatten)]
     stopping: StoppingArgs,
 }
 
 pub fn solve(args: &SolveArgs) -> Result<Answer, Failure> {
     let (file, warnings) = input::problem(&args.problem)?;
-    let settings = args.stopping.settings();
+    let (solver, settings) = (args.method.solver()?, args.stopping.settings());
     let start = Instant::now();
-    let (solution, report) =
-        file.solve(args.solver.as_ref(), &settings).map_err(Failure::failed)?;
+    let (solution, report) = file.solve(solver.as_ref(), &settings).map_err(Failure::failed)?;
     let seconds = start.elapsed().as_secs_f64();
 
     let (error, status) = (report.residual.value, report.status.to_string());
@@ -38,7 +34,7 @@ pub fn solve(args: &SolveArgs) -> Result<Answer, Failure> {
             "problem",
             format!("{} rows in {} groups", file.problem.row_count(), file.problem.groups().len()),
         ),
-        ("solver", args.solver.name().to_owned()),
+        ("solver", solver.name().to_owned()),
         ("status", status.clone()),
         ("error", format!("{error:.2e} ({measure})")),
         (
@@ -48,7 +44,8 @@ pub fn solve(args: &SolveArgs) -> Result<Answer, Failure> {
         ("time", format!("{:.3} ms", 1e3 * seconds)),
     ]);
     let json = json!({
-        "solver": args.solver.name(),
+        "solver": split_name(solver.name()).0,
+        "factorization": split_name(solver.name()).1,
         "status": status,
         "error": error,
         "iterations": report.iterations,

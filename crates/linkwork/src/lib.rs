@@ -20,7 +20,8 @@ pub use linkwork_math as math;
 pub use linkwork_replay as replay;
 pub use linkwork_solvers as solvers;
 pub use names::{
-    UnknownMethod, built_in_integrators, built_in_solvers, integrator_named, solver_named,
+    UnknownMethod, built_in_integrators, built_in_solvers, factorization_named, integrator_named,
+    solver_named,
 };
 pub use problem_file::{ProblemFile, ProblemFileError};
 pub use summary::RunSummary;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use linkwork_integration::{Conserving, Integrator, Stable, Textbook};
-use linkwork_solvers::{Admm, Auto, Cholesky, Lemke, Newton, Pgs, Solver};
+use linkwork_solvers::{
+    Admm, Auto, Cholesky, Factorization, Lemke, Newton, Pgs, Solver, built_in_factorizations,
+};
 
-/// A name that no built-in solver or integrator has.
+/// A name that no built-in solver, factorisation or integrator has.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("there is no {kind} named {name:?}; choose from {known}")]
 pub struct UnknownMethod {
@@ -34,6 +36,11 @@ pub fn built_in_integrators() -> Vec<Arc<dyn Integrator>> {
 /// The built-in solver of this name.
 pub fn solver_named(name: &str) -> Result<Arc<dyn Solver>, UnknownMethod> {
     find("solver", name, &built_in_solvers(), |solver| solver.name())
+}
+
+/// The built-in factorisation of this name, for [`Solver::with_factorization`].
+pub fn factorization_named(name: &str) -> Result<Arc<dyn Factorization>, UnknownMethod> {
+    find("factorization", name, &built_in_factorizations(), |factorization| factorization.name())
 }
 
 /// The built-in integrator of this name.

@@ -72,8 +72,12 @@ fn law(group: &Any) -> Result<(Law, usize)> {
     let (lower, upper) = (group.getattr("lower")?.extract()?, group.getattr("upper")?.extract()?);
     let [sliding, torsional, rolling]: [f64; 3] = group.getattr("friction")?.extract()?;
     let cone = Law::Cone { sliding, torsional, rolling };
-    let laws =
-        [("equality", Law::Equality), ("bounded", Law::Bounded { lower, upper }), ("cone", cone)];
+    let laws = [
+        ("equality", Law::Equality),
+        ("bounded", Law::Bounded { lower, upper }),
+        ("cone", cone),
+        ("convex-cone", cone.relaxed()),
+    ];
     Ok((choice("the law of groups", &name, &laws)?, count("the size of groups", rows)?))
 }
 
@@ -188,6 +192,10 @@ impl Problem {
                     let friction = (sliding, torsional, rolling);
                     record(py, "Group", ("cone", rows, 0.0, f64::INFINITY, friction))
                 }
+                Law::ConvexCone { sliding, torsional, rolling } => {
+                    let friction = (sliding, torsional, rolling);
+                    record(py, "Group", ("convex-cone", rows, 0.0, f64::INFINITY, friction))
+                }
                 other => Err(value_error(format!("{other:?} has no Python form"))),
             }
         };
@@ -214,7 +222,7 @@ impl Problem {
 
     /// Solves with a built-in solver or your own. For an FCLIB file, `tolerance` and the result's
     /// residual are FCLIB's error.
-    #[pyo3(signature = (solver=None, *, tolerance=1e-8, iterations=None, start=None))]
+    #[pyo3(signature = (solver=None, *, tolerance=1e-8, iterations=None, start=None, factorization="auto"))]
     fn solve<'py>(
         &self,
         py: Python<'py>,
@@ -222,8 +230,10 @@ impl Problem {
         tolerance: f64,
         iterations: Option<i64>,
         start: Optional,
+        factorization: &str,
     ) -> Result<Any<'py>> {
-        let (solver, mut file) = (Chosen::new(py, solver)?.solver, self.file.clone());
+        let (solver, mut file) =
+            (Chosen::new(py, solver, factorization)?.solver, self.file.clone());
         let mut settings = Settings::with_tolerance(tolerance);
         settings.iterations = iterations.map(|limit| count("iterations", limit)).transpose()?;
         settings.history = true;

@@ -26,17 +26,30 @@ pub struct Chosen {
     pub solver: Arc<dyn Solver>,
     pub source: Arc<Py<PyAny>>,
     pub is_script: bool,
+    /// The name of its factorisation.
+    pub factorization: String,
 }
 
 impl Chosen {
     /// From a name, an object with a `solve` method, or `None` for the default.
-    pub fn new(py: Python, solver: Option<&Any>) -> Result<Self> {
+    pub fn new(py: Python, solver: Option<&Any>, factorization: &str) -> Result<Self> {
+        let mut chosen = Self::with_default_factorization(py, solver)?;
+        if factorization != chosen.factorization {
+            let method = linkwork::factorization_named(factorization).map_err(value_error)?;
+            chosen.solver = chosen.solver.with_factorization(method).map_err(value_error)?;
+            chosen.factorization = factorization.to_owned();
+        }
+        Ok(chosen)
+    }
+
+    fn with_default_factorization(py: Python, solver: Option<&Any>) -> Result<Self> {
+        let factorization = "auto".to_owned();
         let solver =
             solver.cloned().unwrap_or_else(|| pyo3::intern!(py, "auto").clone().into_any());
         let source = Arc::new(solver.clone().unbind());
         if let Ok(name) = solver.extract::<String>() {
             let solver = linkwork::solver_named(&name).map_err(value_error)?;
-            return Ok(Self { solver, source, is_script: false });
+            return Ok(Self { solver, source, is_script: false, factorization });
         }
         if !solver.hasattr("solve")? {
             let cause = "solver must be a name or an object with a solve method";
@@ -44,7 +57,7 @@ impl Chosen {
         }
         let script =
             ScriptedSolver { name: solver.get_type().name()?.to_string(), object: source.clone() };
-        Ok(Self { solver: Arc::new(script), source, is_script: true })
+        Ok(Self { solver: Arc::new(script), source, is_script: true, factorization })
     }
 }
 

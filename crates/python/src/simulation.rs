@@ -85,6 +85,7 @@ impl Simulation {
     #[new]
     #[pyo3(signature = (
         model, *, timestep=None, solver=None, integrator="stable", tolerance=None, iterations=None,
+        factorization="auto",
         contacts=true, restitution=None, sleeping=false, threads=1,
     ))]
     fn new(
@@ -95,13 +96,14 @@ impl Simulation {
         integrator: &str,
         tolerance: Option<f64>,
         iterations: Option<i64>,
+        factorization: &str,
         contacts: bool,
         restitution: Option<f64>,
         sleeping: bool,
         threads: i64,
     ) -> Result<Self> {
         let mut native = crate::failure::caught(|| native::Simulation::new(&model.get().native))?;
-        let (solver, mut options) = (Chosen::new(py, solver)?, native.options());
+        let (solver, mut options) = (Chosen::new(py, solver, factorization)?, native.options());
         options.timestep = timestep.unwrap_or(options.timestep);
         options.iterations = iterations.map(|limit| count("iterations", limit)).transpose()?;
         (options.tolerance, options.restitution) = (tolerance, restitution);
@@ -463,6 +465,7 @@ impl Simulation {
         let (settings, options) = (PyDict::new(py), self.native().options());
         settings.set_item("timestep", options.timestep)?;
         settings.set_item("solver", &*self.solver.source)?;
+        settings.set_item("factorization", &self.solver.factorization)?;
         settings.set_item("integrator", self.native().integrator().name())?;
         settings.set_item("tolerance", options.tolerance)?;
         settings.set_item("iterations", options.iterations)?;

@@ -1,9 +1,13 @@
 //! The direct solver for equalities.
 
+use std::sync::Arc;
+
 use linkwork_assembly::{Law, Problem, Solution};
 
+use crate::factored::Factoring;
+use crate::factorization::Backend;
 use crate::newton::NewtonWorkspace;
-use crate::{Report, Settings, SolveError, Solver, Workspace};
+use crate::{Factorization, Report, Settings, SolveError, Solver, Workspace};
 
 /// Solves equalities exactly with a sparse L D Lᵀ, in linear time on any tree of joints.
 ///
@@ -21,13 +25,26 @@ impl Cholesky {
     }
 }
 
+impl Factoring for Cholesky {
+    fn workspace_with(&self, backend: &Backend) -> Box<dyn Workspace> {
+        Box::new(EqualitiesOnly(NewtonWorkspace::new(backend)))
+    }
+}
+
 impl Solver for Cholesky {
     fn name(&self) -> &str {
         "cholesky"
     }
 
     fn workspace(&self) -> Box<dyn Workspace> {
-        Box::new(EqualitiesOnly(NewtonWorkspace::default()))
+        self.workspace_with(&Backend::Auto)
+    }
+
+    fn with_factorization(
+        &self,
+        factorization: Arc<dyn Factorization>,
+    ) -> Result<Arc<dyn Solver>, SolveError> {
+        Ok(self.factored_by(factorization))
     }
 
     fn supports(&self, law: &Law) -> bool {

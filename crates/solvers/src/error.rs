@@ -8,13 +8,15 @@ use linkwork_assembly::ProblemError;
 #[non_exhaustive]
 pub enum SolveError {
     /// The solver does not handle this kind of problem.
-    #[error("the {solver} solver cannot solve {what}; use auto, newton, pgs or admm")]
+    #[error("the {solver} solver cannot solve {what}; use {instead}")]
     #[non_exhaustive]
     Unsupported {
         /// The solver's name.
         solver: String,
         /// What the problem has that the solver lacks.
         what: String,
+        /// The built-in solvers that have it.
+        instead: &'static str,
     },
     /// The problem is malformed.
     #[error(transparent)]
@@ -30,6 +32,7 @@ pub enum SolveError {
 impl SolveError {
     /// `solver` cannot solve `what`.
     pub fn unsupported(solver: impl Into<String>, what: impl Into<String>) -> Self {
-        Self::Unsupported { solver: solver.into(), what: what.into() }
+        let instead = "auto, newton, pgs or admm";
+        Self::Unsupported { solver: solver.into(), what: what.into(), instead }
     }
 }

@@ -1,47 +1,10 @@
 //! The extension point: a problem in, impulses and a report out.
 
+use std::sync::Arc;
+
 use linkwork_assembly::{Law, Problem, Solution};
 
-use crate::{Report, SolveError};
-
-/// When a solve stops.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The residual at or below which a solve has converged, in m/s or rad/s.
-    pub tolerance: f64,
-    /// A lower residual that is worth having where it comes cheaply. A resting contact creeps at
-    /// its residual, so a simulation sets this well below the tolerance. A solver may ignore it.
-    pub target: f64,
-    /// The most iterations, or `None` for the solver's own limit.
-    pub iterations: Option<usize>,
-    /// Whether to fill in [`Report::history`].
-    pub history: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self::with_tolerance(1e-6)
-    }
-}
-
-impl Settings {
-    /// Stop at this residual, or at the solver's own iteration limit.
-    pub const fn with_tolerance(tolerance: f64) -> Self {
-        Self { tolerance, target: tolerance, iterations: None, history: false }
-    }
-
-    /// Checks that the tolerance and the target are finite and not negative.
-    pub fn validate(&self) -> Result<(), SolveError> {
-        for (name, value) in [("tolerance", self.tolerance), ("target", self.target)] {
-            if !(0.0..f64::INFINITY).contains(&value) {
-                let cause = format!("the {name} must be finite and not negative, not {value}");
-                return Err(SolveError::Usage(cause));
-            }
-        }
-        Ok(())
-    }
-}
+use crate::{Factorization, Report, Settings, SolveError};
 
 /// A method of solving [`Problem`]s. It holds only settings, so threads can share it; the memory
 /// that a solve needs is in a [`Workspace`].
@@ -55,7 +18,7 @@ pub trait Solver: Send + Sync {
     /// Whether the solver handles groups with this law. By default it claims equalities, bounds and
     /// cones, and no law added after those.
     fn supports(&self, law: &Law) -> bool {
-        matches!(law, Law::Equality | Law::Bounded { .. } | Law::Cone { .. })
+        is_coulomb_or_simpler(law)
     }
 
     /// Whether it solves a problem of equalities alone exactly, so that a warm start gains nothing.
@@ -67,6 +30,18 @@ pub trait Solver: Send + Sync {
     /// without this solver. Otherwise the solver is given every row of every step.
     fn allows_tree_elimination(&self) -> bool {
         false
+    }
+
+    /// This solver with another way to factor its matrices, or an error if it factors none. A
+    /// built-in one is then named after both, as in `newton/faer`.
+    fn with_factorization(
+        &self,
+        factorization: Arc<dyn Factorization>,
+    ) -> Result<Arc<dyn Solver>, SolveError> {
+        let (solver, other) = (self.name(), factorization.name());
+        Err(SolveError::Usage(format!(
+            "the {solver} solver factors no matrix, so it has no use for {other}"
+        )))
     }
 
     /// Checks a problem and the settings, then solves from a cold start.
@@ -87,15 +62,7 @@ pub trait Solver: Send + Sync {
     ) -> Result<(Solution, Report), SolveError> {
         problem.validate()?;
         settings.validate()?;
-        if let Some(group) = problem.groups().iter().find(|group| !self.supports(group.law())) {
-            let what = match group.law() {
-                Law::Equality => "equalities",
-                Law::Bounded { .. } => "inequalities (limits, contacts or bounded drives)",
-                Law::Cone { .. } => "inequalities with friction cones",
-                _ => "this law",
-            };
-            return Err(SolveError::unsupported(self.name(), what));
-        }
+        expect_laws(self.name(), problem, |law| self.supports(law))?;
         let mut solution = problem.warm_start(impulses)?;
         let mut workspace = self.workspace();
         workspace.prepare(problem)?;
@@ -130,4 +97,30 @@ pub trait Workspace: Send {
 
     /// Says that no solve follows before the next `prepare`, so that its memory may serve another.
     fn release(&mut self) {}
+}
+
+/// Whether a law is an equality, a bound or Coulomb's cone.
+pub(crate) fn is_coulomb_or_simpler(law: &Law) -> bool {
+    matches!(law, Law::Equality | Law::Bounded { .. } | Law::Cone { .. })
+}
+
+/// Refuses a problem with a law that the solver of this name lacks.
+pub(crate) fn expect_laws(
+    solver: &str,
+    problem: &Problem,
+    supports: impl Fn(&Law) -> bool,
+) -> Result<(), SolveError> {
+    let mut laws = problem.groups().iter().map(|group| group.law());
+    let what = match laws.find(|law| !supports(law)) {
+        None => return Ok(()),
+        Some(Law::Equality) => "equalities",
+        Some(Law::Bounded { .. }) => "inequalities (limits, contacts or bounded drives)",
+        Some(Law::Cone { .. }) => "inequalities with friction cones",
+        Some(Law::ConvexCone { .. }) => {
+            let (solver, what) = (solver.into(), "the convex relaxation of friction".into());
+            return Err(SolveError::Unsupported { solver, what, instead: "pgs or admm" });
+        }
+        Some(_) => "this law",
+    };
+    Err(SolveError::unsupported(solver, what))
 }

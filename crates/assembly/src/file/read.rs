@@ -78,6 +78,10 @@ fn read_group(mut line: Line) -> Result<(Law, usize), ProblemError> {
             let [sliding, torsional, rolling] = line.exactly()?;
             Law::Cone { sliding, torsional, rolling }
         }
+        "convex-cone" => {
+            let [sliding, torsional, rolling] = line.exactly()?;
+            Law::ConvexCone { sliding, torsional, rolling }
+        }
         other => return Err(line.error(format!("{} is not a known law", quoted(other)))),
     };
     law.check(rows).map(|()| (law, rows))

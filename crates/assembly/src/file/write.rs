@@ -19,6 +19,9 @@ impl Problem {
                 Law::Cone { sliding, torsional, rolling } => {
                     ("cone", vec![sliding, torsional, rolling])
                 }
+                Law::ConvexCone { sliding, torsional, rolling } => {
+                    ("convex-cone", vec![sliding, torsional, rolling])
+                }
             };
             text.line(&format!("group {} {name}", group.rows().len()), &parameters);
         }

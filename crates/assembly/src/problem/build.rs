@@ -73,6 +73,13 @@ impl Problem {
         Ok(self)
     }
 
+    /// The same problem with every friction cone [relaxed](Law::relaxed), which makes it convex.
+    #[must_use]
+    pub fn relaxed(mut self) -> Self {
+        self.groups.iter_mut().for_each(|group| group.law = group.law.relaxed());
+        self
+    }
+
     pub(super) fn with_form(form: Form, free_velocities: Vec<f64>) -> Self {
         let (groups, bias, compliance, scale) = Default::default();
         Self { form, groups, free_velocities, bias, compliance, scale }

@@ -39,3 +39,32 @@ fn a_solution_that_is_not_finite_has_an_infinite_residual() {
         assert_eq!(problem.residual(&pushed).value, f64::INFINITY);
     }
 }
+
+#[test]
+fn no_admissible_point_is_nearer_than_the_weighted_projection() {
+    let law = Law::Cone { sliding: 0.8, torsional: 0.3, rolling: 1.5 };
+    let mut count = 0.0_f64;
+    let mut point = || -> [f64; 6] {
+        std::array::from_fn(|_| {
+            count += 1.0;
+            2.0 * (count * count).sin()
+        })
+    };
+    for weights in [[1.0; 6], [1.0, 3.0, 3.0, 0.2, 7.0, 7.0]].repeat(1000) {
+        let (start, mut other) = (point(), point());
+        let mut nearest = start;
+        law.project_weighted(&weights, &mut nearest);
+        law.project(&mut other);
+        let terms = (0..6).map(|k| weights[k] * (start[k] - nearest[k]) * (other[k] - nearest[k]));
+        assert!(terms.sum::<f64>() < 1e-12);
+    }
+}
+
+#[test]
+fn the_euclidean_projection_lifts_a_point_onto_the_cone() {
+    let (mut nearest, mut relaxed) = ([2.0, -2.4, -3.2], [2.0, -2.4, -3.2]);
+    Law::coulomb(0.5).project_euclidean(&mut nearest);
+    Law::coulomb(0.5).relaxed().project(&mut relaxed);
+    assert_eq!(nearest, relaxed);
+    assert!(nearest.iter().zip([3.2, -0.96, -1.28]).all(|(a, b)| (a - b).abs() < 1e-14));
+}

@@ -247,6 +247,7 @@ class Simulation:
         integrator: str = "stable",
         tolerance: float | None = None,
         iterations: int | None = None,
+        factorization: str = "auto",
         contacts: bool = True,
         restitution: float | None = None,
         sleeping: bool = False,
@@ -410,5 +411,6 @@ class Problem:
         tolerance: float = 1e-8,
         iterations: int | None = None,
         start: ArrayLike | None = None,
+        factorization: str = "auto",
     ) -> Solution: ...
     def __len__(self) -> int: ...

@@ -90,7 +90,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Group:
-    """Consecutive rows of a problem that share a law: equality, bounded or cone."""
+    """Consecutive rows of a problem that share a law: equality, bounded, cone or convex-cone."""
 
     law: str
     size: int

@@ -9,12 +9,19 @@
 //! ```
 //!
 //! z tends to u + Γ(u). Γ adds Σ μ ‖uₜ‖ to each normal row, which turns the convex cone problem into
-//! Coulomb's law. Equality rows are not split: the linear solve holds them exactly.
+//! Coulomb's law; a convex cone has no Γ. Equality rows are not split: the linear solve holds them
+//! exactly.
 
-mod cone;
 mod workspace;
 
-use crate::{Solver, Workspace};
+use std::sync::Arc;
+
+use linkwork_assembly::Law;
+
+use crate::factored::Factoring;
+use crate::factorization::Backend;
+use crate::solver::is_coulomb_or_simpler;
+use crate::{Factorization, SolveError, Solver, Workspace};
 
 /// The proximal alternating direction method of multipliers, with exact Coulomb friction.
 ///
@@ -32,12 +39,29 @@ impl Admm {
     }
 }
 
+impl Factoring for Admm {
+    fn workspace_with(&self, backend: &Backend) -> Box<dyn Workspace> {
+        Box::new(workspace::AdmmWorkspace::new(backend))
+    }
+}
+
 impl Solver for Admm {
     fn name(&self) -> &str {
         "admm"
     }
 
     fn workspace(&self) -> Box<dyn Workspace> {
-        Box::new(workspace::AdmmWorkspace::default())
+        self.workspace_with(&Backend::Auto)
+    }
+
+    fn with_factorization(
+        &self,
+        factorization: Arc<dyn Factorization>,
+    ) -> Result<Arc<dyn Solver>, SolveError> {
+        Ok(self.factored_by(factorization))
+    }
+
+    fn supports(&self, law: &Law) -> bool {
+        is_coulomb_or_simpler(law) || matches!(law, Law::ConvexCone { .. })
     }
 }

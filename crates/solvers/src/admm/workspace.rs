@@ -2,9 +2,9 @@
 
 use linkwork_assembly::{Form, Law, MAX_GROUP_ROWS, Problem, Solution};
 
-use super::cone;
-use crate::iterate::{Best, copy, expect_fit, not_prepared};
-use crate::linear::refill;
+use crate::best::{Best, copy, expect_fit, not_prepared};
+use crate::buffers::refill;
+use crate::factorization::Backend;
 use crate::space::{BodySpace, Gain, ImpulseSpace, Point, Space};
 use crate::{Report, Settings, SolveError, Status, Workspace};
 
@@ -43,6 +43,16 @@ struct Splitting {
     best: Best,
 }
 
+impl AdmmWorkspace {
+    pub fn new(backend: &Backend) -> Self {
+        Self {
+            bodies: BodySpace::new(backend),
+            impulses: ImpulseSpace::new(backend),
+            ..Self::default()
+        }
+    }
+}
+
 impl Workspace for AdmmWorkspace {
     fn prepare(&mut self, problem: &Problem) -> Result<(), SolveError> {
         self.shape = Some([problem.row_count(), problem.free_velocities().len()]);
@@ -65,12 +75,12 @@ impl Workspace for AdmmWorkspace {
         }
         expect_fit(problem, solution)?;
         let Self { bodies, impulses, splitting, .. } = self;
-        Ok(match problem.form() {
+        match problem.form() {
             Form::Bodies(system) => {
                 splitting.run(&mut bodies.of(problem, system), problem, settings, solution)
             }
             _ => splitting.run(&mut impulses.of(problem), problem, settings, solution),
-        })
+        }
     }
 }
 
@@ -101,7 +111,7 @@ impl Splitting {
         problem: &Problem,
         settings: &Settings,
         solution: &mut Solution,
-    ) -> Report {
+    ) -> Result<Report, SolveError> {
         let mut residual = problem.evaluate(solution, &mut self.row_velocities);
         self.best.reset(solution, residual);
         self.start(problem, solution);
@@ -114,10 +124,10 @@ impl Splitting {
             if residual.value <= settings.tolerance && enough {
                 break;
             }
-            if !std::mem::replace(&mut self.factored, true) {
+            if !self.factored {
                 self.set_gains(problem);
-                space.factor(&self.gains);
-                factorizations += 1;
+                space.factor(&self.gains)?;
+                (self.factored, factorizations) = (true, factorizations + 1);
             }
             self.solve_dynamics(space, problem);
             let imbalance = self.obey_laws(problem, solution);
@@ -137,7 +147,7 @@ impl Splitting {
             report.status = Status::Stalled;
         }
         (report.factorizations, report.history) = (factorizations, history);
-        report
+        Ok(report)
     }
 
     /// Starts z at the part of the warm start's u + Γ(u) that its impulses allow.
@@ -147,13 +157,13 @@ impl Splitting {
         self.z.clone_from(&self.row_velocities);
         for group in problem.groups() {
             let (w, z) = (&self.scales[group.rows()], &mut self.z[group.rows()]);
-            z[0] += cone::de_saxce(group.law(), z);
+            z[0] += de_saxce(group.law(), z);
             let y = &mut self.y[group.rows()];
             let mut moved = [0.0; MAX_GROUP_ROWS];
             (0..y.len()).for_each(|k| moved[k] = y[k] - z[k] / w[k]);
-            cone::project(group.law(), w, &mut moved[..y.len()]);
+            group.law().project_weighted(w, &mut moved[..y.len()]);
             (0..y.len()).for_each(|k| z[k] += w[k] * (moved[k] - y[k]));
-            cone::project(group.law(), w, y);
+            group.law().project_weighted(w, y);
         }
     }
 
@@ -174,7 +184,7 @@ impl Splitting {
                 self.rhs[group.rows()].copy_from_slice(&u[group.rows()]);
                 continue;
             }
-            let mut correction = cone::de_saxce(group.law(), &self.z[group.rows()]);
+            let mut correction = de_saxce(group.law(), &self.z[group.rows()]);
             for row in group.rows() {
                 let pull = self.penalty * self.scales[row] * (f[row] - self.y[row]);
                 let wanted = self.z[row] - u[row] - std::mem::take(&mut correction) - pull;
@@ -198,7 +208,7 @@ impl Splitting {
             let (y, z) = (&mut self.y[group.rows()], &mut self.z[group.rows()]);
             let (mut new, mut change) = ([0.0; MAX_GROUP_ROWS], [0.0; MAX_GROUP_ROWS]);
             (0..f.len()).for_each(|k| new[k] = f[k] - z[k] / (self.penalty * w[k]));
-            cone::project(group.law(), w, &mut new[..f.len()]);
+            group.law().project_weighted(w, &mut new[..f.len()]);
             for k in 0..f.len() {
                 change[k] = new[k] - f[k];
                 z[k] += self.penalty * w[k] * change[k];
@@ -222,4 +232,13 @@ impl Splitting {
         self.factored = std::mem::replace(&mut self.penalty, penalty) == penalty;
         !self.factored
     }
+}
+
+/// The De Saxcé term Σ μ ‖uₜ‖ of a group's normal row. Only Coulomb's law has one.
+fn de_saxce(law: &Law, u: &[f64]) -> f64 {
+    if !matches!(law, Law::Cone { .. }) {
+        return 0.0;
+    }
+    let norm = |values: &[f64]| values.iter().map(|x| x * x).sum::<f64>().sqrt();
+    law.discs(u.len()).map(|(rows, mu)| mu * norm(&u[rows])).sum()
 }

@@ -44,6 +44,13 @@ pub(super) fn all() -> Result<Vec<Case>, ProblemError> {
             &[(full, &[0, 1, 2, 3, 4, 5], 0.0)],
             Some([0.0, 0.0, 0.0, 0.0, 0.48, -0.64]),
         ),
+        // The nearest point of the cone to the momentum's change (2, −2.4, −3.2) is 3.2 (1, −0.3, −0.4).
+        body(
+            "convex sliding",
+            [-1.0, 1.2, 1.6, 0.0, 0.0, 0.0],
+            &[(cone.relaxed(), &[0, 1, 2], 0.0)],
+            Some([0.6, 0.72, 0.96, 0.0, 0.0, 0.0]),
+        ),
         body("joints that disagree", [0.0; 6], &[(any, &[0], 1.0), (any, &[0], -1.0)], None),
         squeezed(),
         mechanism("joints", false),

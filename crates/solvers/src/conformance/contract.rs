@@ -5,7 +5,7 @@ use linkwork_assembly::{Problem, Solution};
 use super::cases::Case;
 use crate::{Report, Settings, SolveError, Solver, Workspace};
 
-type Checked = Result<(), SolveError>;
+pub(super) type Checked = Result<(), SolveError>;
 type Rule = fn(&dyn Solver, &Case, &[Case]) -> Checked;
 
 pub(super) const RULES: [(&str, Rule); 5] = [
@@ -18,7 +18,7 @@ pub(super) const RULES: [(&str, Rule); 5] = [
 
 const TIGHT: Settings = Settings { iterations: Some(10_000), ..Settings::with_tolerance(1e-9) };
 
-fn require(holds: bool, cause: impl FnOnce() -> String) -> Checked {
+pub(super) fn require(holds: bool, cause: impl FnOnce() -> String) -> Checked {
     if holds { Ok(()) } else { Err(SolveError::Other(cause().into())) }
 }
 

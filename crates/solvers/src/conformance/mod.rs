@@ -1,14 +1,18 @@
-//! A check that any [`Solver`] keeps the contract that a simulation relies on.
+//! A check that any [`Solver`] or [`Factorization`] keeps the contract that a simulation relies on.
 
 mod cases;
 mod contract;
+mod matrices;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use crate::{SolveError, Solver};
+use crate::solver::is_coulomb_or_simpler;
+use crate::{Factorization, Newton, SolveError, Solver};
 
-/// What [`check_conformance`] found. It displays as one line for each check that did not pass.
+/// What [`check_conformance`] or [`check_factorization`] found. It displays as one line for each check
+/// that did not pass.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Conformance {
@@ -51,7 +55,10 @@ pub fn check_conformance(solver: &dyn Solver) -> Conformance {
     };
     for case in &cases {
         if !case.problem.groups().iter().all(|group| solver.supports(group.law())) {
-            outcome.skipped.push(case.name.into());
+            // A law that a solver must ask for is no gap in one that does not.
+            if case.problem.groups().iter().all(|group| is_coulomb_or_simpler(group.law())) {
+                outcome.skipped.push(case.name.into());
+            }
             continue;
         }
         for (rule, check) in contract::RULES {
@@ -65,6 +72,27 @@ pub fn check_conformance(solver: &dyn Solver) -> Conformance {
                 Ok(Err(error)) => outcome.failed.push(format!("{name}: {error}")),
                 Err(_) => outcome.failed.push(format!("{name}: the solver panicked")),
             }
+        }
+    }
+    outcome
+}
+
+/// Runs a factorisation on small matrices of every kind that solvers pose, and then under [`Newton`]
+/// on the problems of [`check_conformance`], which have redundant rows among them.
+///
+/// It must solve several right-hand sides to a backward error of 1e-13, factor new values in an old
+/// pattern, and give the same bits whatever it factored before.
+pub fn check_factorization(factorization: Arc<dyn Factorization>) -> Conformance {
+    let mut outcome = match Newton::new().with_factorization(factorization.clone()) {
+        Ok(solver) => check_conformance(&*solver),
+        Err(error) => Conformance { failed: vec![error.to_string()], ..Conformance::default() },
+    };
+    for sample in matrices::all() {
+        let name = format!("matrix of {}", sample.name);
+        match catch_unwind(AssertUnwindSafe(|| matrices::check(&*factorization, &sample))) {
+            Ok(Ok(())) => outcome.passed.push(name),
+            Ok(Err(error)) => outcome.failed.push(format!("{name}: {error}")),
+            Err(_) => outcome.failed.push(format!("{name}: the factorisation panicked")),
         }
     }
     outcome

@@ -5,7 +5,7 @@ mod tableau;
 use linkwork_assembly::{Law, Problem, Solution};
 use nalgebra::{DMatrix, DVector};
 
-use crate::iterate::{Best, expect_fit, not_prepared};
+use crate::best::{Best, expect_fit, not_prepared};
 use crate::{Report, Settings, SolveError, Solver, Status, Workspace};
 use tableau::Tableau;
 

@@ -1,8 +1,8 @@
-//! L U in blocks of four, for the small dense matrices of reduced problems.
+//! L U in blocks of four, for the small dense matrices of a Schur complement.
 //!
 //! Those matrices are close to positive definite, so it does not pivot.
 
-use super::simd::{Lanes, Simd, ZERO};
+use crate::simd::{Lanes, Simd, ZERO};
 
 /// A 4 × 4 matrix, by columns.
 pub(crate) type Square = [Lanes; 4];
@@ -149,7 +149,7 @@ fn subtract(s: impl Simd, mut sum: Lanes, a: &Square, x: Lanes) -> Lanes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::linear::simd::vectorized;
+    use crate::simd::vectorized;
 
     #[test]
     fn it_solves_unsymmetric_matrices_of_any_size() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{bucket, refill, span};
+use crate::buffers::{bucket, refill, span};
 
 const NONE: u32 = u32::MAX;
 
@@ -26,11 +26,13 @@ struct Node {
 #[derive(Default)]
 pub(crate) struct Graph {
     nodes: Vec<Node>,
-    edges: Vec<(u32, u32)>,
+    pub(super) edges: Vec<(u32, u32)>,
     arena: Vec<u32>,
     marks: Vec<usize>,
     stamp: usize,
     queue: Queue,
+    /// Whether the nodes are eliminated in the order that they were added.
+    is_ordered: bool,
     /// The nodes in elimination order.
     pub(super) order: Vec<u32>,
     /// The neighbours that each had when it was eliminated.
@@ -44,6 +46,12 @@ impl Graph {
     pub fn clear(&mut self) {
         self.nodes.clear();
         self.edges.clear();
+        self.is_ordered = false;
+    }
+
+    /// Asks for the nodes to be eliminated in the order that they were added.
+    pub fn keep_order(&mut self) {
+        self.is_ordered = true;
     }
 
     /// Adds a node. One that is `waiting` has a zero diagonal until a neighbour is eliminated.
@@ -129,6 +137,9 @@ impl Graph {
     /// Queues a node by the root of the fill that it would make, given that `joined` tiles of its
     /// neighbours are known to be a clique already.
     fn enqueue(&mut self, index: u32, joined: u32) {
+        if self.is_ordered {
+            return self.queue.place(index, index);
+        }
         let node = &self.nodes[index as usize];
         let (degree, joined) = (f64::from(node.degree), f64::from(joined));
         let fill = (degree * degree - joined * joined).sqrt() + 0.999;

@@ -3,8 +3,9 @@
 //!
 //! L and Uᵀ undergo the same updates, so they are stored interleaved, and fill every lane.
 
-use super::single::{Octet, Quad, Single};
-use super::{Graph, Pattern, refill, span};
+use super::{Graph, Pattern};
+use crate::buffers::{refill, span};
+use crate::simd::{Octet, Quad, Single};
 
 /// Two vectors of six, its *members*, entry by entry.
 pub(crate) type Twin = [Quad; 3];
@@ -234,7 +235,7 @@ mod tests {
     use nalgebra::{DMatrix, DVector};
 
     use super::*;
-    use crate::linear::simd::{Portable, vectorized};
+    use crate::simd::{Portable, vectorized};
 
     const BLOCKS: u32 = 40;
 

@@ -1,6 +1,7 @@
 //! Where the tiles of a factor are.
 
-use super::{Graph, bucket, refill, span};
+use super::Graph;
+use crate::buffers::{bucket, refill, span};
 
 /// The lower triangle of a factor, by columns of tiles in elimination order. A *slot* is a
 /// position in that storage. Each column starts with its diagonal tile.
@@ -57,9 +58,39 @@ impl Pattern {
     }
 
     /// The length in tiles of the column that a typical tile is in.
-    #[cfg(feature = "faer")]
-    pub(super) fn density(&self) -> usize {
+    pub fn density(&self) -> usize {
         self.work / self.rows.len().max(1)
+    }
+
+    /// The multiplications of a symmetric factorisation, with tiles of this many rows.
+    pub fn operations(&self, rows: u64) -> u64 {
+        self.work as u64 * rows.pow(3) / 2
+    }
+
+    /// The number of slots.
+    pub fn slots(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The tiles of one column of the whole matrix, from the top: each one's row and slot. Those above
+    /// the diagonal have the slot of their mirror image.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let above = self.left[span(&self.left_start, column)].iter().copied();
+        let below = span(&self.column_start, column).map(|slot| (self.rows[slot], slot as u32));
+        above.chain(below).map(|(row, slot)| (row as usize, slot as usize))
+    }
+
+    /// For each slot, whether the matrix of the graph last analysed has a tile there before any fill.
+    pub fn unfilled(&self, graph: &Graph) -> Vec<bool> {
+        let mut is_used = vec![false; self.slots()];
+        let tiles = |node: u32| self.tile(node)..self.tile(node) + graph.tiles(node);
+        let loops = (0..self.first_tile.len() as u32).map(|node| (node, node));
+        for (a, b) in loops.chain(graph.edges.iter().copied()) {
+            for (i, j) in tiles(a).flat_map(|i| tiles(b).map(move |j| (i, j))) {
+                is_used[self.slot(i.max(j), i.min(j))] = true;
+            }
+        }
+        is_used
     }
 
     /// The number of tiles along the diagonal.
@@ -83,8 +114,8 @@ impl Pattern {
 
     /// The slot of a tile with `row` ≥ `column`, if the factor has one.
     pub fn find(&self, row: u32, column: u32) -> Option<usize> {
-        let slots = span(&self.column_start, column as usize);
-        self.rows[slots.clone()].binary_search(&row).ok().map(|at| slots.start + at)
+        let (slot, end) = (self.slot(row, column), self.column_start[column as usize + 1] as usize);
+        (slot < end && self.rows[slot] == row).then_some(slot)
     }
 
     /// The slot of a diagonal tile.

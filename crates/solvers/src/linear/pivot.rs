@@ -1,6 +1,6 @@
 //! The factors of one diagonal tile, and what becomes of a pivot that has vanished.
 
-use super::simd::{Lanes, Simd, Tile};
+use crate::simd::{Lanes, Simd, Tile};
 
 /// A constraint's pivot is round-off below this share of its row's diagonal.
 const REDUNDANT: f64 = 1e-12;
@@ -49,18 +49,6 @@ impl Pivot {
             Lanes([-u01, -l10, l_corner, d0]),
             Lanes([u_corner, -u12, -l21, d1]),
             Lanes([i0, i1, i2, d2]),
-        ])
-    }
-
-    /// From a tile that holds d on its diagonal and a symmetric matrix's l below it.
-    #[cfg(feature = "faer")]
-    pub fn from_factors(a: &Tile) -> Self {
-        let (l10, l21, corner) = (a[0][1], a[1][2], a[1][2] * a[0][1] - a[0][2]);
-        let d = [a[0][0], a[1][1], a[2][2]];
-        Self([
-            Lanes([-l10, -l10, corner, d[0]]),
-            Lanes([corner, -l21, -l21, d[1]]),
-            Lanes([1.0 / d[0], 1.0 / d[1], 1.0 / d[2], d[2]]),
         ])
     }
 
@@ -114,12 +102,6 @@ impl Pivot {
         let last = s.add_scaled(s.add_scaled(a[2], a[0], t02), a[1], t12);
         s.scale_columns(&[a[0], s.add_scaled(a[1], a[0], t01), last], &self.0[2])
     }
-}
-
-/// Whether a pivot is clear of round-off, by a margin that stands in for the probe.
-#[cfg(feature = "faer")]
-pub(super) fn is_sound(d: f64, scale: f64) -> bool {
-    d / scale > 100.0 * PENALTY
 }
 
 /// The pivot to use in place of `d`, and its inverse.

@@ -2,7 +2,7 @@
 
 use linkwork_assembly::{Group, Law, Problem, Solution};
 
-use crate::linear::simd::{Lanes, ZERO};
+use crate::simd::{Lanes, ZERO};
 use crate::space::{Gains, Rows};
 
 const ONE: Lanes = Lanes([1.0; 4]);

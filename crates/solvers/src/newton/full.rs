@@ -2,9 +2,10 @@
 
 use linkwork_assembly::{Form, Problem, Residual, Solution};
 
+use super::call::Call;
 use super::iteration::Iteration;
 use super::pile::{Pile, aim, is_slipping};
-use super::workspace::Call;
+use crate::factorization::Backend;
 use crate::pgs::Sweeper;
 use crate::space::{BodySpace, ImpulseSpace};
 use crate::{Settings, SolveError};
@@ -19,6 +20,8 @@ const PILE_SWEEPS: usize = 16;
 pub(super) struct Full {
     /// Whether the iteration and its space describe the present problem.
     is_loaded: bool,
+    /// Whether a pile may use its single-precision factors.
+    has_own_kernels: bool,
     iteration: Iteration,
     bodies: BodySpace,
     impulses: ImpulseSpace,
@@ -27,6 +30,11 @@ pub(super) struct Full {
 }
 
 impl Full {
+    pub fn new(backend: &Backend) -> Self {
+        let (bodies, impulses) = (BodySpace::new(backend), ImpulseSpace::new(backend));
+        Self { bodies, impulses, has_own_kernels: backend.is_built_in(), ..Self::default() }
+    }
+
     /// Announces a new problem. The work is put off until it is needed.
     pub fn prepare(&mut self, problem: &Problem) {
         self.is_loaded = false;
@@ -39,15 +47,17 @@ impl Full {
         call: &mut Call,
         solution: &mut Solution,
     ) -> Result<Residual, SolveError> {
-        let (problem, settings) = (call.problem, Settings { history: false, ..*call.settings });
+        let (problem, settings) = (call.problem, Settings { history: false, ..call.settings });
         let pile = match problem.form() {
-            Form::Bodies(system) if Pile::suits(problem, system) => Some(system),
+            Form::Bodies(system) if self.has_own_kernels && Pile::suits(problem, system) => {
+                Some(system)
+            }
             _ => None,
         };
         // Sweeps settle what is local, such as a new contact. They count as one iteration.
         let sweeps = if pile.is_some() { PILE_SWEEPS } else { SWEEPS };
         let mut residual = self.sweeper.run(problem, &settings, solution, sweeps, false)?.residual;
-        call.progress.record(call.settings, residual.value);
+        call.record(problem.row_count(), residual.value);
         if let Some(system) = pile {
             if residual.value > settings.tolerance && is_slipping(problem, solution) {
                 residual = self.pile.solve(call, system, solution, residual);
@@ -56,16 +66,16 @@ impl Full {
                 return Ok(residual);
             }
         }
-        Ok(self.solve(call, solution))
+        self.solve(call, solution)
     }
 
     fn load(&mut self, problem: &Problem) {
-        self.iteration.laws.clear();
-        self.iteration.factored = false;
+        self.iteration.iterate.laws.clear();
+        self.iteration.iterate.factored = false;
         for group in problem.groups() {
             let (diagonal, compliance) =
                 (problem.diagonal(group), &problem.compliance()[group.rows()]);
-            self.iteration.laws.push(group.law(), compliance, &diagonal, &diagonal);
+            self.iteration.iterate.laws.push(group.law(), compliance, &diagonal, &diagonal);
         }
         match problem.form() {
             Form::Bodies(system) => self.bodies.load(problem, system),
@@ -73,21 +83,23 @@ impl Full {
         }
     }
 
-    pub fn solve(&mut self, call: &mut Call, solution: &mut Solution) -> Residual {
+    pub fn solve(
+        &mut self,
+        call: &mut Call,
+        solution: &mut Solution,
+    ) -> Result<Residual, SolveError> {
         if !std::mem::replace(&mut self.is_loaded, true) {
             self.load(call.problem);
         }
         let (Self { iteration, bodies, impulses, .. }, problem) = (self, call.problem);
-        iteration.load(problem, problem.groups().iter(), solution);
-        iteration.point.v.clone_from(&solution.velocities);
+        iteration.iterate.load(problem, problem.groups().iter(), solution);
+        iteration.iterate.point.v.clone_from(&solution.velocities);
         match problem.form() {
-            Form::Bodies(system) => {
-                iteration.run(&mut bodies.of(problem, system), call.settings, call.progress)
-            }
-            _ => iteration.run(&mut impulses.of(problem), call.settings, call.progress),
+            Form::Bodies(system) => iteration.run(&mut bodies.of(problem, system), call)?,
+            _ => iteration.run(&mut impulses.of(problem), call)?,
         };
-        solution.impulses.copy_from_slice(&iteration.point.p);
-        solution.velocities.copy_from_slice(&iteration.point.v);
-        problem.residual(solution)
+        solution.impulses.copy_from_slice(&iteration.iterate.point.p);
+        solution.velocities.copy_from_slice(&iteration.iterate.point.v);
+        Ok(problem.residual(solution))
     }
 }

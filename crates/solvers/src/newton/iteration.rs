@@ -1,11 +1,10 @@
-//! The nonsmooth Newton iteration, in any [`Space`].
+//! The nonsmooth Newton iteration: active-set steps, then proximal ones if those do not converge.
 
-use linkwork_assembly::{Group, Problem, Solution, with_row_count};
-
-use super::laws::Laws;
+use super::call::Call;
+use super::iterate::Iterate;
 use super::proximal::Proximal;
-use crate::Settings;
-use crate::space::{Point, Space};
+use crate::error::SolveError;
+use crate::space::Space;
 
 /// How far held rows give way in an active-set step, as a share of their own response. It keeps
 /// redundant contacts solvable, and each further step removes its effect.
@@ -13,142 +12,65 @@ const SOFTNESS: f64 = 1e-9;
 /// Active-set steps allowed without a new best residual.
 const PATIENCE: usize = 3;
 
-/// Whether an iterate should replace the best one. Short of the tolerance it must gain 1%: where
-/// there is no solution, impulses grow for ever for next to no gain.
-#[inline(always)]
-pub(super) fn improves_on(best_residual: f64, residual: f64, settings: &Settings) -> bool {
-    let needed = if residual <= settings.tolerance { 1.0 } else { 0.99 };
-    residual < needed * best_residual
-}
-
-/// The work done in one solve, and its limit.
-#[derive(Default)]
-pub(super) struct Progress {
-    pub iterations: usize,
-    pub limit: usize,
-    pub factorizations: usize,
-    pub history: Vec<f64>,
-}
-
-impl Progress {
-    pub fn exhausted(&self) -> bool {
-        self.iterations >= self.limit
-    }
-
-    pub fn record(&mut self, settings: &Settings, residual: f64) {
-        self.iterations += 1;
-        if settings.history {
-            self.history.push(residual);
-        }
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Iteration {
-    pub laws: Laws,
-    /// The start on entry to [`run`](Self::run), and the best point on return.
-    pub point: Point,
-    /// Whether the space holds the factors of the laws' last linearisation.
-    pub factored: bool,
-    pub best_residual: f64,
-    pub step: Point,
-    pub rhs: Vec<f64>,
-    pub proximal: Proximal,
-    best: Point,
+    pub iterate: Iterate,
+    proximal: Proximal,
 }
 
 impl Iteration {
-    /// Sets the point's impulses and row velocities to those of some groups.
-    pub fn load<'a>(
-        &mut self,
-        problem: &Problem,
-        groups: impl Iterator<Item = &'a Group>,
-        solution: &Solution,
-    ) {
-        self.point.p.clear();
-        self.point.u.clear();
-        for group in groups {
-            with_row_count!(group.rows().len(), |N| {
-                self.point.p.extend_from_slice(&solution.impulses[group.rows().start..][..N]);
-                self.point.u.extend_from_slice(&problem.row_velocities(group, solution)[..N]);
-            });
+    /// Replaces the iterate's point by the best one found, and returns its residual.
+    pub fn run(&mut self, space: &mut dyn Space, call: &mut Call) -> Result<f64, SolveError> {
+        let x = &mut self.iterate;
+        x.best_residual = x.laws.residual(&x.point);
+        if x.best_residual <= call.settings.target || x.best_residual == f64::INFINITY {
+            return Ok(x.best_residual);
         }
+        x.begin();
+        active_set_steps(x, space, call)?;
+        if x.best_residual > call.settings.tolerance && x.laws.has_inequalities() {
+            x.point.copy_from(&x.best);
+            self.proximal.run(x, space, call)?;
+        }
+        std::mem::swap(&mut x.point, &mut x.best);
+        Ok(x.best_residual)
     }
+}
 
-    /// Improves the point, and returns its residual.
-    pub fn run(
-        &mut self,
-        space: &mut dyn Space,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) -> f64 {
-        self.best_residual = self.laws.residual(&self.point);
-        if self.best_residual <= settings.target || self.best_residual == f64::INFINITY {
-            return self.best_residual;
+/// Full Newton steps on the laws themselves, with the old factors while those work. From a good
+/// start this takes one or two, but it can cycle.
+fn active_set_steps(
+    x: &mut Iterate,
+    space: &mut dyn Space,
+    call: &mut Call,
+) -> Result<(), SolveError> {
+    let settings = call.settings;
+    let (mut residual, mut setbacks, mut reuse) = (x.best_residual, 0, x.factored);
+    while !call.is_exhausted() && setbacks < PATIENCE && x.best_residual > settings.target {
+        reuse = reuse && x.laws.chord(&x.point, &mut x.rhs) <= 0.1 * residual;
+        if !reuse {
+            x.laws.linearise(&x.point, SOFTNESS);
+            x.laws.chord(&x.point, &mut x.rhs);
+            x.factor(space, call)?;
         }
-        self.best.copy_from(&self.point);
-        self.step.zero_like(&self.point);
-        self.rhs.resize(self.point.p.len(), 0.0);
-        self.active_set_steps(space, settings, progress);
-        if self.best_residual > settings.tolerance && self.laws.has_inequalities() {
-            self.point.copy_from(&self.best);
-            self.proximal_steps(space, settings, progress);
+        space.solve(&x.laws.gains, &x.rhs, &mut x.step);
+        x.point.advance(&x.step, 1.0);
+        let (before, best) = (residual, x.best_residual);
+        residual = x.assess(call);
+        // The target guards against creep, so the direction of a slip need not meet it.
+        if residual <= best.min(0.5 * settings.tolerance)
+            && x.laws.held_residual(&x.point) <= settings.target
+        {
+            break;
         }
-        std::mem::swap(&mut self.point, &mut self.best);
-        self.best_residual
-    }
-
-    pub fn factor(&mut self, space: &mut dyn Space, progress: &mut Progress) {
-        space.factor(&self.laws.gains);
-        progress.factorizations += 1;
-        self.factored = true;
-    }
-
-    /// Measures the point after a step, and keeps it if it is the best.
-    pub fn assess(&mut self, settings: &Settings, progress: &mut Progress) -> f64 {
-        let residual = self.laws.residual(&self.point);
-        progress.record(settings, residual);
-        if improves_on(self.best_residual, residual, settings) {
-            self.best_residual = residual;
-            self.best.copy_from(&self.point);
+        let fast = residual <= 0.2 * before;
+        // Past the tolerance, only quick gains are worth having.
+        let is_enough = x.best_residual <= settings.tolerance && !fast;
+        if residual == f64::INFINITY || (is_enough && !reuse) {
+            break;
         }
-        residual
+        setbacks += usize::from(!reuse && residual > 0.7 * best);
+        reuse = fast || !reuse;
     }
-
-    /// Full Newton steps on the laws themselves, with the old factors while those work. From a
-    /// good start this takes one or two, but it can cycle.
-    fn active_set_steps(
-        &mut self,
-        space: &mut dyn Space,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) {
-        let (mut residual, mut setbacks, mut reuse) = (self.best_residual, 0, self.factored);
-        while !progress.exhausted() && setbacks < PATIENCE && self.best_residual > settings.target {
-            reuse = reuse && self.laws.chord(&self.point, &mut self.rhs) <= 0.1 * residual;
-            if !reuse {
-                self.laws.linearise(&self.point, SOFTNESS);
-                self.laws.chord(&self.point, &mut self.rhs);
-                self.factor(space, progress);
-            }
-            space.solve(&self.laws.gains, &self.rhs, &mut self.step);
-            self.point.advance(&self.step, 1.0);
-            let (before, best) = (residual, self.best_residual);
-            residual = self.assess(settings, progress);
-            // The target guards against creep, so the direction of a slip need not meet it.
-            if residual <= best.min(0.5 * settings.tolerance)
-                && self.laws.held_residual(&self.point) <= settings.target
-            {
-                return;
-            }
-            let fast = residual <= 0.2 * before;
-            // Past the tolerance, only quick gains are worth having.
-            let is_enough = self.best_residual <= settings.tolerance && !fast;
-            if residual == f64::INFINITY || (is_enough && !reuse) {
-                return;
-            }
-            setbacks += usize::from(!reuse && residual > 0.7 * best);
-            reuse = fast || !reuse;
-        }
-    }
+    Ok(())
 }

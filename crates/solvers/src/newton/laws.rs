@@ -2,19 +2,19 @@
 
 use linkwork_assembly::Law;
 
-use super::part::{Kind, Mode, Part, add_scaled, dot, scaled, worse};
+use super::piece::{Kind, Mode, Piece, add_scaled, dot, scaled, worse};
 use crate::space::{Gain, Point};
 
 #[derive(Default)]
 pub(super) struct Laws {
-    pub parts: Vec<Part>,
+    pub pieces: Vec<Piece>,
     /// The last linearisation, a row at a time.
     pub gains: Vec<Gain>,
 }
 
 impl Laws {
     pub fn clear(&mut self) {
-        self.parts.clear();
+        self.pieces.clear();
         self.gains.clear();
     }
 
@@ -25,7 +25,7 @@ impl Laws {
             let (a, b) = (rows.start, rows.end - 1);
             let mean = |w: &[f64]| Some(0.5 * (w[a] + w[b])).filter(|w| *w > 0.0).unwrap_or(1.0);
             let (scale, measure) = (mean(scale), mean(measure));
-            self.parts.push(Part {
+            self.pieces.push(Piece {
                 kind,
                 row: first + a,
                 wide: b > a,
@@ -59,17 +59,17 @@ impl Laws {
     }
 
     pub fn has_inequalities(&self) -> bool {
-        self.parts.iter().any(|part| !matches!(part.kind, Kind::Equality))
+        self.pieces.iter().any(|piece| !matches!(piece.kind, Kind::Equality))
     }
 
     /// The problem's residual.
     pub fn residual(&self, x: &Point) -> f64 {
         let (mut worst, mut normal) = (0.0, 0.0);
-        for part in &self.parts {
-            let (y, mode, _) = part.project(part.trial(x, part.inverse_measure), &mut normal);
+        for piece in &self.pieces {
+            let (y, mode, _) = piece.project(piece.trial(x, piece.inverse_measure), &mut normal);
             let error = match mode {
-                Mode::Held => part.get(&x.u),
-                _ => scaled(add_scaled(part.get(&x.p), y, -1.0), part.measure),
+                Mode::Held => piece.get(&x.u),
+                _ => scaled(add_scaled(piece.get(&x.p), y, -1.0), piece.measure),
             };
             worst = worse(worst, error);
         }
@@ -78,76 +78,76 @@ impl Laws {
 
     /// The largest velocity of the rows that the last linearisation held.
     pub fn held_residual(&self, x: &Point) -> f64 {
-        let held = self.parts.iter().filter(|part| part.mode == Mode::Held);
-        held.fold(0.0, |worst, part| worse(worst, part.get(&x.u)))
+        let held = self.pieces.iter().filter(|piece| piece.mode == Mode::Held);
+        held.fold(0.0, |worst, piece| worse(worst, piece.get(&x.u)))
     }
 
     /// The residual of the equality rows alone.
     pub fn equality_residual(&self, x: &Point) -> f64 {
-        let equalities = self.parts.iter().filter(|part| matches!(part.kind, Kind::Equality));
-        equalities.fold(0.0, |worst, part| worse(worst, part.get(&x.u)))
+        let equalities = self.pieces.iter().filter(|piece| matches!(piece.kind, Kind::Equality));
+        equalities.fold(0.0, |worst, piece| worse(worst, piece.get(&x.u)))
     }
 
     /// Linearises p = project(p − u / w), letting held rows give way by `softness` · w · Δp.
     pub fn linearise(&mut self, x: &Point, softness: f64) {
         let mut normal = 0.0;
-        for part in &mut self.parts {
-            let (y, mode, shrink) = part.project(part.trial(x, part.inverse_scale), &mut normal);
-            let give = softness * part.scale + part.compliance;
-            let gain = shrink / (part.scale * (1.0 - shrink) + shrink * give);
-            part.linearise(mode, gain, y, &mut self.gains);
+        for piece in &mut self.pieces {
+            let (y, mode, shrink) = piece.project(piece.trial(x, piece.inverse_scale), &mut normal);
+            let give = softness * piece.scale + piece.compliance;
+            let gain = shrink / (piece.scale * (1.0 - shrink) + shrink * give);
+            piece.linearise(mode, gain, y, &mut self.gains);
         }
     }
 
     /// The right-hand side of a step on the last linearisation, which may be of another point.
-    /// Returns the largest error among the parts that have since moved to another piece.
+    /// Returns the largest error among the pieces that have since moved to another mode.
     pub fn chord(&self, x: &Point, rhs: &mut [f64]) -> f64 {
         let (mut moved, mut normal, mut load) = (0.0, 0.0, 0.0);
-        for part in &self.parts {
-            let (p, u, z) = (part.get(&x.p), part.get(&x.u), part.trial(x, part.inverse_scale));
-            let (y, mode, _) = part.project(z, &mut normal);
-            if mode != part.mode {
-                moved = worse(moved, scaled(add_scaled(p, y, -1.0), part.scale));
+        for piece in &self.pieces {
+            let (p, u, z) = (piece.get(&x.p), piece.get(&x.u), piece.trial(x, piece.inverse_scale));
+            let (y, mode, _) = piece.project(z, &mut normal);
+            if mode != piece.mode {
+                moved = worse(moved, scaled(add_scaled(p, y, -1.0), piece.scale));
             }
-            let a = match (part.kind, part.mode) {
+            let a = match (piece.kind, piece.mode) {
                 (Kind::Equality, _) => u,
-                (_, Mode::Held) => scaled(u, -part.gain),
+                (_, Mode::Held) => scaled(u, -piece.gain),
                 (Kind::Disc { mu }, Mode::Sliding) => {
-                    let (t, length) = (part.direction, dot(z, z).sqrt());
+                    let (t, length) = (piece.direction, dot(z, z).sqrt());
                     let wanted =
                         scaled(if length > 0.0 { scaled(z, 1.0 / length) } else { t }, mu * load);
                     let (error, across) = (add_scaled(wanted, p, -1.0), [-t[1], t[0]]);
                     let sideways = match mode {
-                        Mode::Sliding => part.scale * dot(across, add_scaled(y, p, -1.0)),
-                        _ => part.scale * dot(across, error),
+                        Mode::Sliding => piece.scale * dot(across, add_scaled(y, p, -1.0)),
+                        _ => piece.scale * dot(across, error),
                     };
-                    add_scaled(error, across, part.gain * sideways)
+                    add_scaled(error, across, piece.gain * sideways)
                 }
                 _ if mode == Mode::Open => add_scaled(y, p, -1.0),
                 _ => [0.0; 2],
             };
-            if matches!(part.kind, Kind::Bounded { .. }) {
+            if matches!(piece.kind, Kind::Bounded { .. }) {
                 load = p[0];
             }
-            part.set(rhs, a);
+            piece.set(rhs, a);
         }
         moved
     }
 
     /// What is left of a right-hand side after a step.
     pub fn defect(&self, rhs: &[f64], step: &Point, defect: &mut [f64]) {
-        for part in &self.parts {
-            let (dp, du) = (part.get(&step.p), part.get(&step.u));
-            if matches!(part.kind, Kind::Equality) {
-                defect[part.row] = rhs[part.row] + du[0];
+        for piece in &self.pieces {
+            let (dp, du) = (piece.get(&step.p), piece.get(&step.u));
+            if matches!(piece.kind, Kind::Equality) {
+                defect[piece.row] = rhs[piece.row] + du[0];
                 continue;
             }
-            let speed = add_scaled(du, dp, -part.compliance);
-            for k in 0..1 + usize::from(part.wide) {
-                let gain = &self.gains[part.row + k];
+            let speed = add_scaled(du, dp, -piece.compliance);
+            for k in 0..1 + usize::from(piece.wide) {
+                let gain = &self.gains[piece.row + k];
                 let response = gain.own * speed[k] + gain.cross * speed[1 - k];
                 let follows = gain.lead * step.p[gain.normal as usize];
-                defect[part.row + k] = rhs[part.row + k] - response + follows - dp[k];
+                defect[piece.row + k] = rhs[piece.row + k] - response + follows - dp[k];
             }
         }
     }

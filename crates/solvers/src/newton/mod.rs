@@ -1,20 +1,26 @@
 //! The proximal semismooth Newton solver.
 
 mod batch;
-mod condensed;
+mod call;
 mod full;
+mod iterate;
 mod iteration;
 mod laws;
-mod part;
+mod piece;
 mod pile;
 mod proximal;
 mod schedule;
 mod search;
+mod working_set;
 mod workspace;
 
 pub(crate) use workspace::NewtonWorkspace;
 
-use crate::{Solver, Workspace};
+use std::sync::Arc;
+
+use crate::factored::Factoring;
+use crate::factorization::Backend;
+use crate::{Factorization, SolveError, Solver, Workspace};
 
 /// Solves joints, limits and frictional contacts together, at any mass ratio.
 ///
@@ -32,13 +38,26 @@ impl Newton {
     }
 }
 
+impl Factoring for Newton {
+    fn workspace_with(&self, backend: &Backend) -> Box<dyn Workspace> {
+        Box::new(NewtonWorkspace::new(backend))
+    }
+}
+
 impl Solver for Newton {
     fn name(&self) -> &str {
         "newton"
     }
 
     fn workspace(&self) -> Box<dyn Workspace> {
-        Box::new(NewtonWorkspace::default())
+        self.workspace_with(&Backend::Auto)
+    }
+
+    fn with_factorization(
+        &self,
+        factorization: Arc<dyn Factorization>,
+    ) -> Result<Arc<dyn Solver>, SolveError> {
+        Ok(self.factored_by(factorization))
     }
 
     fn is_direct(&self) -> bool {

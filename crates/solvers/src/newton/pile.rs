@@ -7,13 +7,12 @@
 use linkwork_assembly::{BodySystem, Problem, Residual, Solution};
 
 use super::batch::{Batch, Tally};
-use super::iteration::improves_on;
+use super::call::Call;
 use super::schedule::{INNER_STEPS, Schedule};
 use super::search::Search;
-use super::workspace::Call;
 use crate::Settings;
-use crate::iterate::copy;
-use crate::linear::simd::{Lanes, ZERO, vectorized};
+use crate::best::copy;
+use crate::simd::{Lanes, ZERO, vectorized};
 use crate::space::{ContactSpace, Rows};
 
 /// With fewer bodies, the general method is as cheap.
@@ -63,13 +62,13 @@ impl Pile {
         self.load(call.problem, system, solution, residual.value);
         let mut schedule = Schedule::new(residual.value / self.mean_load());
         let tolerance = call.settings.tolerance;
-        while !call.progress.exhausted() {
+        while !call.is_exhausted() {
             self.soften(schedule.softness);
             let Ok(steps) = self.solve_proximal(call, schedule.tolerance()) else { break };
             if self.best_residual <= tolerance {
                 residual = self.store(call.problem, solution, residual);
                 let is_slow = residual.value <= tolerance && schedule.is_slow();
-                if is_slow || residual.value <= aim(call.settings, solution) {
+                if is_slow || residual.value <= aim(&call.settings, solution) {
                     return residual;
                 }
                 // Round-off may have left the impulses and the velocities apart, which a step mends.
@@ -151,17 +150,17 @@ impl Pile {
         for steps in 1..=INNER_STEPS {
             self.assemble(is_frozen);
             self.space.solve();
-            call.progress.factorizations += 1;
+            call.record_factorization(self.space.operations());
             let length = self.search(is_frozen)?;
             is_frozen = length == 0.0;
             let tally = self.advance(length);
             let residual = tally.residual.greatest();
-            call.progress.record(call.settings, residual);
-            if improves_on(self.best_residual, residual, call.settings) {
+            call.record(call.problem.row_count(), residual);
+            if call.improves_on(self.best_residual, residual) {
                 self.keep_best(residual);
             }
             let is_solved = tally.mismatch.total() <= tolerance.powi(2) * tally.progress.total();
-            if is_solved || residual <= call.settings.tolerance || call.progress.exhausted() {
+            if is_solved || residual <= call.settings.tolerance || call.is_exhausted() {
                 self.batches.iter_mut().for_each(Batch::move_anchor);
                 return Ok(Some(steps));
             }

@@ -5,11 +5,12 @@
 //! it gains. At given velocities the impulses are then a function, the *target*, and Newton's
 //! method with a line search makes them agree with it.
 
-use super::iteration::{Iteration, Progress};
+use super::call::Call;
+use super::iterate::Iterate;
 use super::laws::Laws;
-use super::part::{Kind, Mode, Pair, Part, add_scaled, dot, scaled, worse};
+use super::piece::{Kind, Mode, Pair, Piece, add_scaled, dot, scaled, worse};
 use super::search::Search;
-use crate::Settings;
+use crate::error::SolveError;
 use crate::space::{Point, Space};
 
 /// R / w of the first problem, and the range of the later ones.
@@ -41,97 +42,97 @@ pub(super) struct Proximal {
     frozen: bool,
     restart: Point,
     refinement: Point,
-    /// For each part, its trial impulse and its impulse, each with its change along the step, and J Δv.
+    /// For each piece, its trial impulse and its impulse, each with its change along the step, and J Δv.
     line: Vec<[Pair; 5]>,
 }
 
-impl Iteration {
-    pub(super) fn proximal_steps(
+impl Proximal {
+    /// Improves the best point, starting from the present one.
+    pub fn run(
         &mut self,
+        x: &mut Iterate,
         space: &mut dyn Space,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) {
-        (self.proximal.softness, self.proximal.tolerance) = (FIRST_SOFTNESS, INNER_TOLERANCE);
-        self.proximal.anchor.clone_from(&self.point.p);
-        self.proximal.target.clone_from(&self.point.p);
+        call: &mut Call,
+    ) -> Result<(), SolveError> {
+        let settings = call.settings;
+        (self.softness, self.tolerance) = (FIRST_SOFTNESS, INNER_TOLERANCE);
+        self.anchor.clone_from(&x.point.p);
+        self.target.clone_from(&x.point.p);
         // The residual when it last halved, and the iteration of that.
-        let (mut milestone, mut reached) = (self.best_residual, progress.iterations);
+        let (mut milestone, mut reached) = (x.best_residual, call.iterations);
         let (mut patience, mut restarted) = (PATIENCE, 0);
-        while !progress.exhausted() && self.best_residual > settings.target {
-            let before = self.best_residual;
-            self.proximal.begin(&mut self.laws, &self.point);
-            let steps = self.solve_proximal(space, settings, progress);
-            self.proximal.end(steps, &mut self.point);
-            if self.best_residual < 0.5 * milestone {
-                (milestone, reached) = (self.best_residual, progress.iterations);
+        while !call.is_exhausted() && x.best_residual > settings.target {
+            let before = x.best_residual;
+            self.begin(&mut x.laws, &x.point);
+            let steps = self.solve(x, space, call)?;
+            self.end(steps, &mut x.point);
+            if x.best_residual < 0.5 * milestone {
+                (milestone, reached) = (x.best_residual, call.iterations);
             }
-            let is_enough =
-                self.best_residual <= settings.tolerance && self.best_residual > 0.2 * before;
-            if is_enough || progress.iterations > reached + STALL {
-                return;
+            let is_enough = x.best_residual <= settings.tolerance && x.best_residual > 0.2 * before;
+            if is_enough || call.iterations > reached + STALL {
+                break;
             }
-            if progress.iterations > reached.max(restarted) + patience {
+            if call.iterations > reached.max(restarted) + patience {
                 // The series is going in circles. Start a new one from here, with more care.
-                (restarted, patience) = (progress.iterations, patience + PATIENCE / 2);
-                self.proximal.softness = FIRST_SOFTNESS;
-                self.proximal.tolerance = (0.4 * self.proximal.tolerance).max(0.02);
+                (restarted, patience) = (call.iterations, patience + PATIENCE / 2);
+                self.softness = FIRST_SOFTNESS;
+                self.tolerance = (0.4 * self.tolerance).max(0.02);
             }
         }
+        Ok(())
     }
 
     /// Returns the number of steps, if they converged.
-    fn solve_proximal(
+    fn solve(
         &mut self,
+        x: &mut Iterate,
         space: &mut dyn Space,
-        settings: &Settings,
-        progress: &mut Progress,
-    ) -> Option<usize> {
+        call: &mut Call,
+    ) -> Result<Option<usize>, SolveError> {
+        let settings = call.settings;
         for steps in 1..=INNER_STEPS {
-            self.proximal.linearise(&mut self.laws, &self.point, &mut self.rhs);
-            self.factor(space, progress);
-            space.solve(&self.laws.gains, &self.rhs, &mut self.step);
-            if self.proximal.softness < REFINE_BELOW && space.loses_digits() {
-                let Proximal { target: defect, refinement, .. } = &mut self.proximal;
-                self.laws.defect(&self.rhs, &self.step, defect);
-                refinement.zero_like(&self.step);
-                space.solve(&self.laws.gains, defect, refinement);
-                self.step.advance(refinement, 1.0);
+            self.linearise(&mut x.laws, &x.point, &mut x.rhs);
+            x.factor(space, call)?;
+            space.solve(&x.laws.gains, &x.rhs, &mut x.step);
+            if self.softness < REFINE_BELOW && space.loses_digits() {
+                let Proximal { target: defect, refinement, .. } = self;
+                x.laws.defect(&x.rhs, &x.step, defect);
+                refinement.zero_like(&x.step);
+                space.solve(&x.laws.gains, defect, refinement);
+                x.step.advance(refinement, 1.0);
             }
             // The energy is defined only where the joints hold, so the first step goes there.
-            let apart = steps == 1 && self.laws.equality_residual(&self.point) > settings.target;
-            let length =
-                if apart { 1.0 } else { self.proximal.search(&self.laws, &self.point, &self.step) };
-            self.proximal.advance(&mut self.point, &self.step, length);
-            let residual = self.assess(settings, progress);
+            let apart = steps == 1 && x.laws.equality_residual(&x.point) > settings.target;
+            let length = if apart { 1.0 } else { self.search(&x.laws, &x.point, &x.step) };
+            self.advance(&mut x.point, &x.step, length);
+            let residual = x.assess(call);
             if residual == f64::INFINITY {
-                return None;
+                return Ok(None);
             }
-            let is_solved = self.proximal.update_target(&self.laws, &self.point);
-            if is_solved || residual <= settings.target || progress.exhausted() {
-                return Some(steps);
+            let is_solved = self.update_target(&x.laws, &x.point);
+            if is_solved || residual <= settings.target || call.is_exhausted() {
+                return Ok(Some(steps));
             }
         }
-        None
+        Ok(None)
     }
-}
 
-impl Proximal {
     /// Starts a problem. A heavily loaded row is made stiffer, as it has the furthest to go.
     fn begin(&mut self, laws: &mut Laws, point: &Point) {
         self.restart.copy_from(point);
         self.expected.clone_from(&point.p);
         self.frozen = false;
-        let load = |part: &Part| {
-            matches!(part.kind, Kind::Bounded { .. })
-                .then(|| (self.anchor[part.row] * part.scale).abs())
+        let load = |piece: &Piece| {
+            matches!(piece.kind, Kind::Bounded { .. })
+                .then(|| (self.anchor[piece.row] * piece.scale).abs())
         };
-        let loads = laws.parts.iter().filter_map(load).filter(|&load| load > 0.0);
+        let loads = laws.pieces.iter().filter_map(load).filter(|&load| load > 0.0);
         let (total, count) =
             loads.fold((0.0, 0.0), |(total, count), load| (total + load, count + 1.0));
         let mut normal = 1.0;
-        for part in &mut laws.parts {
-            part.softness = match load(part) {
+        for piece in &mut laws.pieces {
+            piece.softness = match load(piece) {
                 Some(load) => {
                     normal =
                         if total > 0.0 { (load * count / total + 0.3).sqrt().recip() } else { 1.0 };
@@ -159,21 +160,21 @@ impl Proximal {
 
     /// The impulse that solves u + R (p − r) = 0 at fixed velocities, and 1 / (R + C).
     #[inline(always)]
-    fn trial(&self, part: &Part, x: &Point) -> (Pair, f64) {
-        let (give, p) = (self.softness * part.softness * part.scale, part.get(&x.p));
-        let gain = 1.0 / (give + part.compliance);
-        let pull = add_scaled(part.get(&x.u), add_scaled(p, part.get(&self.anchor), -1.0), give);
+    fn trial(&self, piece: &Piece, x: &Point) -> (Pair, f64) {
+        let (give, p) = (self.softness * piece.softness * piece.scale, piece.get(&x.p));
+        let gain = 1.0 / (give + piece.compliance);
+        let pull = add_scaled(piece.get(&x.u), add_scaled(p, piece.get(&self.anchor), -1.0), give);
         (add_scaled(p, pull, -gain), gain)
     }
 
     /// Finds the target, and returns whether the impulses are close enough to it.
     fn update_target(&mut self, laws: &Laws, x: &Point) -> bool {
         let (mut inner, mut outer, mut normal) = (0.0, 0.0, 0.0);
-        for part in laws.parts.iter().filter(|part| !matches!(part.kind, Kind::Equality)) {
-            let y = part.project(self.trial(part, x).0, &mut normal).0;
-            inner = worse(inner, scaled(add_scaled(y, part.get(&x.p), -1.0), part.scale));
-            outer = worse(outer, scaled(add_scaled(y, part.get(&self.anchor), -1.0), part.scale));
-            part.set(&mut self.target, y);
+        for piece in laws.pieces.iter().filter(|piece| !matches!(piece.kind, Kind::Equality)) {
+            let y = piece.project(self.trial(piece, x).0, &mut normal).0;
+            inner = worse(inner, scaled(add_scaled(y, piece.get(&x.p), -1.0), piece.scale));
+            outer = worse(outer, scaled(add_scaled(y, piece.get(&self.anchor), -1.0), piece.scale));
+            piece.set(&mut self.target, y);
         }
         inner <= self.tolerance * outer
     }
@@ -185,35 +186,35 @@ impl Proximal {
     /// the expected impulse as a share of its limit. The two agree at the solution.
     fn linearise(&self, laws: &mut Laws, x: &Point, rhs: &mut [f64]) {
         let (mut normal, mut normal_change, mut load) = (0.0, 0.0, 0.0);
-        for part in &mut laws.parts {
-            let (z, gain) = self.trial(part, x);
-            let (y, mode, shrink) = part.project(z, &mut normal);
-            part.linearise(mode, shrink * gain, y, &mut laws.gains);
-            let mut a = add_scaled(y, part.get(&x.p), -1.0);
-            match (part.kind, mode) {
-                (Kind::Equality, _) => a = part.get(&x.u),
+        for piece in &mut laws.pieces {
+            let (z, gain) = self.trial(piece, x);
+            let (y, mode, shrink) = piece.project(z, &mut normal);
+            piece.linearise(mode, shrink * gain, y, &mut laws.gains);
+            let mut a = add_scaled(y, piece.get(&x.p), -1.0);
+            match (piece.kind, mode) {
+                (Kind::Equality, _) => a = piece.get(&x.u),
                 (Kind::Bounded { .. }, _) => {
-                    (normal_change, load) = (a[0], self.expected[part.row])
+                    (normal_change, load) = (a[0], self.expected[piece.row])
                 }
                 (Kind::Disc { mu }, Mode::Sliding) => {
-                    let (t, q) = (part.direction, part.get(&self.expected));
+                    let (t, q) = (piece.direction, piece.get(&self.expected));
                     let q = if mu * load > 0.0 {
                         scaled(q, 1.0 / dot(q, q).sqrt().max(mu * load))
                     } else {
                         [0.0; 2]
                     };
                     let lead = scaled(t, if self.frozen { 0.0 } else { mu });
-                    for k in 0..1 + usize::from(part.wide) {
-                        let row = &mut laws.gains[part.row + k];
-                        row.own = part.gain * (1.0 - q[k] * t[k]);
-                        row.cross = -0.5 * part.gain * (q[0] * t[1] + q[1] * t[0]);
+                    for k in 0..1 + usize::from(piece.wide) {
+                        let row = &mut laws.gains[piece.row + k];
+                        row.own = piece.gain * (1.0 - q[k] * t[k]);
+                        row.cross = -0.5 * piece.gain * (q[0] * t[1] + q[1] * t[0]);
                         row.lead = lead[k];
                     }
                     a = add_scaled(a, lead, -normal_change);
                 }
                 _ => {}
             }
-            part.set(rhs, a);
+            piece.set(rhs, a);
         }
     }
 
@@ -229,13 +230,13 @@ impl Proximal {
     /// The length to go along a step.
     fn search(&mut self, laws: &Laws, x: &Point, step: &Point) -> f64 {
         self.line.clear();
-        for part in &laws.parts {
-            let ((z, gain), dp) = (self.trial(part, x), part.get(&step.p));
-            let speed = match part.kind {
+        for piece in &laws.pieces {
+            let ((z, gain), dp) = (self.trial(piece, x), piece.get(&step.p));
+            let speed = match piece.kind {
                 Kind::Equality => [0.0; 2],
-                _ => add_scaled(part.get(&step.u), dp, -part.compliance),
+                _ => add_scaled(piece.get(&step.u), dp, -piece.compliance),
             };
-            self.line.push([z, scaled(speed, -gain), part.get(&x.p), dp, speed]);
+            self.line.push([z, scaled(speed, -gain), piece.get(&x.p), dp, speed]);
         }
         SEARCH.length(self.slope(laws, 0.0), |length| self.slope(laws, length), self.frozen)
     }
@@ -244,11 +245,11 @@ impl Proximal {
     /// what would be its energy if friction did not depend on the load.
     fn slope(&self, laws: &Laws, length: f64) -> f64 {
         let (mut slope, mut normal) = (0.0, 0.0);
-        for (part, &[z, dz, p, dp, speed]) in laws.parts.iter().zip(&self.line) {
-            let target = part.project(add_scaled(z, dz, length), &mut normal).0;
+        for (piece, &[z, dz, p, dp, speed]) in laws.pieces.iter().zip(&self.line) {
+            let target = piece.project(add_scaled(z, dz, length), &mut normal).0;
             slope += dot(speed, add_scaled(add_scaled(p, dp, length), target, -1.0));
-            if self.frozen && matches!(part.kind, Kind::Bounded { .. }) {
-                part.project(z, &mut normal);
+            if self.frozen && matches!(piece.kind, Kind::Bounded { .. }) {
+                piece.project(z, &mut normal);
             }
         }
         slope

@@ -2,22 +2,21 @@
 
 use linkwork_assembly::{BodySystem, Form, Law, Problem, Residual, Solution};
 
-use super::condensed::Condensed;
+use super::call::Call;
 use super::full::Full;
-use super::iteration::Progress;
-use crate::iterate::{expect_fit, not_prepared};
+use super::working_set::WorkingSet;
+use crate::best::{expect_fit, not_prepared};
+use crate::factorization::Backend;
+use crate::solver::{expect_laws, is_coulomb_or_simpler};
 use crate::space::Joints;
 use crate::{Report, Settings, SolveError, Status, Workspace};
-
-/// The default limit on iterations.
-const ITERATIONS: usize = 1000;
 
 /// What has been built since the last `prepare`.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {
     #[default]
     Nothing,
-    Condensed,
+    WorkingSet,
     Full,
 }
 
@@ -29,19 +28,10 @@ pub(crate) struct NewtonWorkspace {
     jointed: bool,
     sweeps_first: bool,
     stage: Stage,
-    progress: Progress,
+    backend: Backend,
     joints: Joints,
-    condensed: Option<Box<Condensed>>,
+    working_set: Option<Box<WorkingSet>>,
     full: Option<Box<Full>>,
-}
-
-/// What the stages of one solve share.
-pub(super) struct Call<'a> {
-    pub problem: &'a Problem,
-    pub settings: &'a Settings,
-    pub progress: &'a mut Progress,
-    /// Whether the problem has equalities.
-    pub jointed: bool,
 }
 
 fn shape(problem: &Problem) -> [usize; 3] {
@@ -53,6 +43,9 @@ impl Workspace for NewtonWorkspace {
         (self.shape, self.stage) = (Some(shape(problem)), Stage::Nothing);
         self.jointed = problem.groups().iter().any(|group| matches!(group.law(), Law::Equality));
         self.joints.invalidate();
+        if problem.has_inequalities() {
+            expect_laws(self.name(), problem, is_coulomb_or_simpler)?;
+        }
         Ok(())
     }
 
@@ -67,118 +60,120 @@ impl Workspace for NewtonWorkspace {
         }
         expect_fit(problem, solution)?;
         settings.validate()?;
-        let settings = &Settings { target: settings.target.min(settings.tolerance), ..*settings };
-        self.progress =
-            Progress { limit: settings.iterations.unwrap_or(ITERATIONS), ..Progress::default() };
+        let mut call = Call::new(problem, settings, self.jointed);
         let residual = match problem.form() {
             Form::Bodies(system) if !problem.has_inequalities() => {
-                self.solve_joints(problem, system, settings, solution)
+                self.solve_joints(&mut call, system, solution)?
             }
-            _ => self.solve_laws(problem, settings, solution)?,
+            _ => self.solve_laws(&mut call, solution)?,
         };
-        let mut report = Report::new(residual, settings.tolerance, self.progress.iterations);
-        if report.status == Status::IterationLimit && !self.progress.exhausted() {
+        let mut report = Report::new(residual, settings.tolerance, call.iterations);
+        if report.status == Status::IterationLimit && !call.is_exhausted() {
             report.status = Status::Stalled;
         }
         report.factorizations =
-            self.progress.factorizations + std::mem::take(&mut self.joints.factorizations);
-        report.history = std::mem::take(&mut self.progress.history);
+            call.factorizations + std::mem::take(&mut self.joints.factorizations);
+        report.history = call.history;
         Ok(report)
     }
 
     fn release(&mut self) {
         self.stage = Stage::Nothing;
-        if let Some(condensed) = self.condensed.take() {
-            condensed.lend();
+        if let Some(working_set) = self.working_set.take() {
+            working_set.lend();
         }
     }
 }
 
 impl NewtonWorkspace {
-    /// A workspace that sweeps a pile without joints before it factors.
-    pub(crate) fn sweeping() -> Self {
-        Self { sweeps_first: true, ..Self::default() }
+    pub(crate) fn new(backend: &Backend) -> Self {
+        Self { backend: backend.clone(), joints: Joints::new(backend), ..Self::default() }
+    }
+
+    /// A workspace that sweeps a pile before it factors.
+    pub(crate) fn sweeping(backend: &Backend) -> Self {
+        Self { sweeps_first: true, ..Self::new(backend) }
+    }
+
+    fn name(&self) -> &'static str {
+        if self.sweeps_first { "auto" } else { "newton" }
     }
 
     /// A direct solve, refined while that pays.
     fn solve_joints(
         &mut self,
-        problem: &Problem,
+        call: &mut Call,
         system: &BodySystem,
-        settings: &Settings,
         solution: &mut Solution,
-    ) -> Residual {
-        let Self { joints, progress, .. } = self;
+    ) -> Result<Residual, SolveError> {
+        let (joints, problem, settings) = (&mut self.joints, call.problem, call.settings);
         let mut residual = joints.measure(problem, system, solution);
-        while residual.value > settings.target
-            && residual.value.is_finite()
-            && !progress.exhausted()
+        while residual.value > settings.target && residual.value.is_finite() && !call.is_exhausted()
         {
             let before = residual.value;
-            joints.correct(problem, system, solution);
+            joints.correct(problem, system, solution)?;
             residual = joints.measure(problem, system, solution);
             if residual.value > before && residual.value.is_finite() {
                 joints.undo(problem, system, solution);
                 residual = joints.measure(problem, system, solution);
             }
-            progress.record(settings, residual.value);
+            call.record(problem.row_count(), residual.value);
             if residual.value > 0.5 * before {
                 break;
             }
         }
-        residual
+        Ok(residual)
     }
 
     fn solve_laws(
         &mut self,
-        problem: &Problem,
-        settings: &Settings,
+        call: &mut Call,
         solution: &mut Solution,
     ) -> Result<Residual, SolveError> {
-        let Self { joints, progress, stage, jointed, .. } = self;
+        let (problem, settings) = (call.problem, call.settings);
+        let Self { joints, stage, jointed, backend, .. } = self;
         let system = match problem.form() {
             Form::Bodies(system) if *stage != Stage::Full => Some(system),
             _ => None,
         };
         // The joints are the cheaper to measure, and usually show that there is work to do.
         let mut start = system.filter(|_| *jointed).map(|system| {
-            let condensed = self.condensed.as_mut().filter(|_| *stage == Stage::Condensed);
-            let known =
-                condensed.and_then(|condensed| condensed.remeasure(problem, joints, solution));
+            let working_set = self.working_set.as_mut().filter(|_| *stage == Stage::WorkingSet);
+            let known = working_set
+                .and_then(|working_set| working_set.remeasure(problem, joints, solution));
             known.unwrap_or_else(|| joints.measure(problem, system, solution).value)
         });
         start = start
-            .filter(|&value| value > settings.target && value.is_finite() && !progress.exhausted());
+            .filter(|&value| value > settings.target && value.is_finite() && !call.is_exhausted());
         let start = match start {
             Some(value) => value,
             None => {
                 let whole = problem.residual(solution);
-                if whole.value <= settings.target
-                    || !whole.value.is_finite()
-                    || progress.exhausted()
+                if whole.value <= settings.target || !whole.value.is_finite() || call.is_exhausted()
                 {
                     return Ok(whole);
                 }
                 whole.value
             }
         };
-        let mut call = Call { problem, settings, progress, jointed: *jointed };
-        if let Some(system) = system {
-            let condensed = self.condensed.get_or_insert_with(Condensed::borrow);
-            if std::mem::replace(stage, Stage::Condensed) == Stage::Nothing {
-                condensed.reset(&call, system);
+        // The Schur complement is formed from the tiles of the joints' factors.
+        let is_tiled = if *jointed { joints.is_tiled() } else { backend.is_built_in() };
+        if let Some(system) = system.filter(|_| is_tiled) {
+            let working_set = self.working_set.get_or_insert_with(WorkingSet::borrow);
+            if std::mem::replace(stage, Stage::WorkingSet) == Stage::Nothing {
+                working_set.reset(call, system);
             }
-            if let Some(residual) = condensed.solve(&mut call, system, joints, solution) {
+            if let Some(residual) = working_set.solve(call, system, joints, solution)? {
                 return Ok(residual);
             }
         }
-        let full = self.full.get_or_insert_default();
+        let full = self.full.get_or_insert_with(|| Box::new(Full::new(backend)));
         if std::mem::replace(stage, Stage::Full) != Stage::Full {
             full.prepare(problem);
         }
         if self.sweeps_first && !call.jointed && start > 100.0 * settings.tolerance {
-            return full.settle(&mut call, solution);
+            return full.settle(call, solution);
         }
-        Ok(full.solve(&mut call, solution))
+        full.solve(call, solution)
     }
 }

@@ -3,9 +3,10 @@
 mod local;
 mod packed;
 
-use linkwork_assembly::{Form, Problem, Solution, with_row_count};
+use linkwork_assembly::{Form, Law, Problem, Solution, with_row_count};
 
-use crate::iterate::{Best, expect_fit};
+use crate::best::{Best, expect_fit};
+use crate::solver::is_coulomb_or_simpler;
 use crate::{Report, Settings, SolveError, Solver, Status, Workspace};
 use local::Local;
 use packed::Packed;
@@ -48,6 +49,10 @@ impl Solver for Pgs {
 
     fn workspace(&self) -> Box<dyn Workspace> {
         Box::new(PgsWorkspace { sweeps: self.sweeps, sweeper: Sweeper::default() })
+    }
+
+    fn supports(&self, law: &Law) -> bool {
+        is_coulomb_or_simpler(law) || matches!(law, Law::ConvexCone { .. })
     }
 }
 

@@ -8,7 +8,7 @@ use linkwork_assembly::{BodySystem, Form, Group, Problem, with_row_count};
 
 use super::local::Local;
 use crate::SolveError;
-use crate::iterate::not_prepared;
+use crate::best::not_prepared;
 use crate::mass_root::MassRoot;
 
 /// G by group and body, and the changes y. Empty for the other forms.

@@ -7,8 +7,10 @@ use super::layout::{Layout, NO_TILE};
 use super::rows::Wrench;
 use super::strips::{Strip, Strips};
 use super::{Gain, Point, Space};
-use crate::linear::refill;
-use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
+use crate::buffers::refill;
+use crate::error::SolveError;
+use crate::factorization::Backend;
+use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 #[derive(Default)]
 pub(crate) struct BodySpace {
@@ -30,6 +32,10 @@ pub(crate) struct BodySpace {
 }
 
 impl BodySpace {
+    pub fn new(backend: &Backend) -> Self {
+        Self { layout: Layout::new(backend), ..Self::default() }
+    }
+
     pub fn load(&mut self, problem: &Problem, system: &BodySystem) {
         self.analysed &= !self.jacobian.load(problem, system, true);
         self.wrenches.resize(system.masses().len(), Wrench::default());
@@ -84,7 +90,7 @@ impl BodySpace {
                 self.halves.push((tile, rows, weighted));
             }
         }
-        let matrix = &mut self.layout.matrix;
+        let matrix = &mut self.layout.linear.matrix;
         for (column, column_rows, column_weighted) in &self.halves {
             let mut previous = (NO_TILE - 1, 0);
             for (row, rows, weighted) in &self.halves {
@@ -108,7 +114,7 @@ impl BodySpace {
     /// Sets the matrix's right-hand side: u of the joints, and Jᵀ a of the inequalities.
     #[inline(always)]
     fn load_unknowns(&mut self, s: impl Simd, system: &BodySystem, gains: &[Gain], rhs: &[f64]) {
-        refill(&mut self.unknowns, self.layout.matrix.pattern.size(), ZERO);
+        refill(&mut self.unknowns, self.layout.linear.matrix.pattern.size(), ZERO);
         for (index, &tile) in self.layout.strip_tiles.iter().enumerate() {
             let strip = self.jacobian.strips[index];
             if strip.equality {
@@ -200,13 +206,13 @@ struct Loaded<'a> {
 }
 
 impl Space for Loaded<'_> {
-    fn factor(&mut self, gains: &[Gain]) {
+    fn factor(&mut self, gains: &[Gain]) -> Result<u64, SolveError> {
         let Self { space, problem, system } = self;
         space.analyse(gains);
         vectorized!(|s| {
             space.layout.assemble(s, &space.jacobian, problem, system);
             if gains.iter().any(|gain| gain.lead != 0.0) {
-                let matrix = &mut space.layout.matrix;
+                let matrix = &mut space.layout.linear.matrix;
                 matrix.upper.clone_from(&matrix.lower);
             }
             for index in 0..space.jacobian.strips.len() {
@@ -215,7 +221,7 @@ impl Space for Loaded<'_> {
                 }
             }
         });
-        space.layout.matrix.factor();
+        space.layout.linear.factor()
     }
 
     fn solve(&mut self, gains: &[Gain], rhs: &[f64], step: &mut Point) {
@@ -223,7 +229,7 @@ impl Space for Loaded<'_> {
         step.v.fill(0.0);
         vectorized!(|s| {
             space.load_unknowns(s, system, gains, rhs);
-            space.layout.matrix.solve(s, &mut space.unknowns);
+            space.layout.linear.solve(s, &mut space.unknowns);
             space.read_impulses(s, system, gains, rhs, &mut step.p);
             let velocities = step.v.as_chunks_mut().0;
             for ((wrench, mass), v) in

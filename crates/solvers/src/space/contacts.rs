@@ -7,11 +7,12 @@
 
 use linkwork_assembly::{BodySystem, Problem};
 
+use crate::buffers::refill;
+use crate::linear::Graph;
 use crate::linear::paired::{PairedMatrix, Spread, Twin, add_product, doubled};
-use crate::linear::simd::{Lanes, Simd, ZERO, vectorized};
-use crate::linear::single::Single;
-use crate::linear::{Graph, refill};
 use crate::mass_root::MassRoot;
+use crate::simd::Single;
+use crate::simd::{Lanes, Simd, ZERO, vectorized};
 
 /// The normal row and the two friction rows of a batch, with one contact in each lane.
 pub(crate) type Rows = [Lanes; 3];
@@ -167,6 +168,11 @@ impl ContactSpace {
                 pairs[a.max(b) as usize].add_outer(s, &rows[later], &weigh(s, &gain, &rows[later]));
             }
         }
+    }
+
+    /// The multiplications of one factorisation, of which two count as one in double precision.
+    pub fn operations(&self) -> u64 {
+        self.matrix.pattern.operations(6)
     }
 
     /// Factors the matrix and solves for Δy.

@@ -5,8 +5,11 @@ use linkwork_assembly::{Form, Law, Problem, Solution};
 use nalgebra_sparse::{CscMatrix, CsrMatrix};
 
 use super::{Gain, Point, Space};
-use crate::linear::simd::{Lanes, ZERO, vectorized};
-use crate::linear::{Graph, TileMatrix, refill};
+use crate::buffers::refill;
+use crate::error::SolveError;
+use crate::factorization::{Backend, LinearSystem};
+use crate::linear::Graph;
+use crate::simd::{Lanes, ZERO, vectorized};
 
 #[derive(Clone, Copy, Default)]
 struct Row {
@@ -25,12 +28,16 @@ pub(crate) struct ImpulseSpace {
     w: Option<CscMatrix<f64>>,
     rows: Vec<Row>,
     graph: Graph,
-    matrix: TileMatrix,
+    linear: LinearSystem,
     unknowns: Vec<Lanes>,
     scratch: Solution,
 }
 
 impl ImpulseSpace {
+    pub fn new(backend: &Backend) -> Self {
+        Self { linear: LinearSystem::new(backend), ..Self::default() }
+    }
+
     pub fn load(&mut self, problem: &Problem) {
         let w = &*self.w.insert(problem.delassus(0.0));
         self.graph.clear();
@@ -50,8 +57,8 @@ impl ImpulseSpace {
         for (row, column, _) in w.triplet_iter() {
             self.graph.connect(self.rows[row].tile, self.rows[column].tile);
         }
-        self.matrix.analyse(&mut self.graph);
-        self.rows.iter_mut().for_each(|row| row.tile = self.matrix.pattern.tile(row.tile));
+        self.linear.analyse(&mut self.graph);
+        self.rows.iter_mut().for_each(|row| row.tile = self.linear.matrix.pattern.tile(row.tile));
     }
 
     /// The space of the problem last loaded.
@@ -72,8 +79,9 @@ struct Loaded<'a> {
 }
 
 impl Space for Loaded<'_> {
-    fn factor(&mut self, gains: &[Gain]) {
-        let ImpulseSpace { w, rows, matrix, .. } = self.space;
+    fn factor(&mut self, gains: &[Gain]) -> Result<u64, SolveError> {
+        let ImpulseSpace { w, rows, linear, .. } = self.space;
+        let matrix = &mut linear.matrix;
         matrix.clear(false);
         matrix.scales.fill(ZERO);
         let place = |row: &Row| (row.tile, row.lane);
@@ -102,17 +110,17 @@ impl Space for Loaded<'_> {
                 matrix.add_entry(place(partner), place(column), partner.weight * gain.cross * w);
             }
         }
-        matrix.factor();
+        linear.factor()
     }
 
     fn solve(&mut self, _: &[Gain], rhs: &[f64], step: &mut Point) {
-        let (ImpulseSpace { rows, matrix, unknowns, scratch, .. }, problem) =
+        let (ImpulseSpace { rows, linear, unknowns, scratch, .. }, problem) =
             (&mut *self.space, self.problem);
-        refill(unknowns, matrix.pattern.size(), ZERO);
+        refill(unknowns, linear.matrix.pattern.size(), ZERO);
         for (row, &a) in rows.iter().zip(rhs) {
             unknowns[row.tile as usize][row.lane] = if row.equality { a } else { row.weight * a };
         }
-        vectorized!(|s| matrix.solve(s, unknowns));
+        vectorized!(|s| linear.solve(s, unknowns));
         step.p
             .iter_mut()
             .zip(&*rows)

@@ -5,8 +5,10 @@ use linkwork_assembly::{BodySystem, Law, Problem, Residual, Solution, with_row_c
 use super::layout::{Layout, NO_TILE};
 use super::rows::BlockRows;
 use super::strips::Strips;
+use crate::error::SolveError;
+use crate::factorization::Backend;
 use crate::linear::TileMatrix;
-use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
+use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 /// The factors of the equality rows. Inequality rows are ignored.
 #[derive(Default)]
@@ -22,9 +24,20 @@ pub(crate) struct Joints {
     change: Vec<Lanes>,
     /// Factorisations since this was last taken.
     pub factorizations: usize,
+    /// Their multiplications.
+    pub operations: u64,
 }
 
 impl Joints {
+    pub fn new(backend: &Backend) -> Self {
+        Self { layout: Layout::new(backend), ..Self::default() }
+    }
+
+    /// Whether the factors are tiles that can be read. The joints must have been measured.
+    pub fn is_tiled(&self) -> bool {
+        self.layout.linear.is_tiled()
+    }
+
     /// Forgets the numbers, but not the analysis.
     pub fn invalidate(&mut self) {
         (self.loaded, self.factored) = (false, false);
@@ -42,18 +55,19 @@ impl Joints {
         self.change.resize(self.size(), ZERO);
     }
 
-    pub fn factor(&mut self, problem: &Problem, system: &BodySystem) {
+    pub fn factor(&mut self, problem: &Problem, system: &BodySystem) -> Result<(), SolveError> {
         self.load(problem, system);
-        if !std::mem::replace(&mut self.factored, true) && self.size() > 0 {
+        if !self.factored && self.size() > 0 {
             vectorized!(|s| self.layout.assemble(s, &self.jacobian, problem, system));
-            self.layout.matrix.factor();
-            self.factorizations += 1;
+            self.operations += self.layout.linear.factor()?;
+            (self.factored, self.factorizations) = (true, self.factorizations + 1);
         }
+        Ok(())
     }
 
     /// The number of tiles.
     pub fn size(&self) -> usize {
-        self.layout.matrix.pattern.size()
+        self.layout.linear.matrix.pattern.size()
     }
 
     /// The residual of the equality rows.
@@ -140,13 +154,19 @@ impl Joints {
     }
 
     /// Adds the impulses that cancel the errors last measured.
-    pub fn correct(&mut self, problem: &Problem, system: &BodySystem, solution: &mut Solution) {
-        self.factor(problem, system);
+    pub fn correct(
+        &mut self,
+        problem: &Problem,
+        system: &BodySystem,
+        solution: &mut Solution,
+    ) -> Result<(), SolveError> {
+        self.factor(problem, system)?;
         if self.size() > 0 {
             std::mem::swap(&mut self.errors, &mut self.change);
-            vectorized!(|s| self.layout.matrix.solve(s, &mut self.change));
+            vectorized!(|s| self.layout.linear.solve(s, &mut self.change));
             self.apply(problem, system, solution);
         }
+        Ok(())
     }
 
     /// The first half of [`correct`](Self::correct), with the matrix K = L D Lᵀ. It leaves L⁻¹ of the
@@ -154,7 +174,7 @@ impl Joints {
     #[inline(always)]
     pub(super) fn begin_correction(&mut self, s: impl Simd) {
         std::mem::swap(&mut self.errors, &mut self.change);
-        self.layout.matrix.forward(s, &mut self.change);
+        self.layout.linear.matrix.forward(s, &mut self.change);
     }
 
     /// The same for joints that hold already.
@@ -165,7 +185,7 @@ impl Joints {
     /// The correction in progress, and the factors.
     #[inline(always)]
     pub(super) fn correction(&mut self) -> (&mut [Lanes], &TileMatrix) {
-        (&mut self.change, &self.layout.matrix)
+        (&mut self.change, &self.layout.linear.matrix)
     }
 
     /// The second half of [`correct`](Self::correct).
@@ -175,7 +195,7 @@ impl Joints {
         system: &BodySystem,
         solution: &mut Solution,
     ) {
-        vectorized!(|s| self.layout.matrix.backward(s, &mut self.change));
+        vectorized!(|s| self.layout.linear.matrix.backward(s, &mut self.change));
         self.apply(problem, system, solution);
     }
 
@@ -246,7 +266,7 @@ impl Joints {
 
     #[inline(always)]
     pub(super) fn matrix(&self) -> &TileMatrix {
-        &self.layout.matrix
+        &self.layout.linear.matrix
     }
 }
 

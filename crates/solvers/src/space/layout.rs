@@ -12,8 +12,10 @@ use linkwork_assembly::{BodyMass, BodySystem, Problem};
 
 use super::rows::BlockRows;
 use super::strips::{Block, Strips};
-use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE};
-use crate::linear::{Graph, TileMatrix, bucket, refill, span};
+use crate::buffers::{bucket, refill, span};
+use crate::factorization::{Backend, LinearSystem};
+use crate::linear::{Graph, TileMatrix};
+use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE};
 
 /// A body with more strips than this is a hub: condensing it would fill a large dense block.
 const HUB_STRIPS: usize = 12;
@@ -23,7 +25,7 @@ pub(super) const NO_TILE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Layout {
-    pub matrix: TileMatrix,
+    pub linear: LinearSystem,
     /// The tile of each strip.
     pub strip_tiles: Vec<u32>,
     /// The first of each body's two tiles.
@@ -37,6 +39,10 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    pub fn new(backend: &Backend) -> Self {
+        Self { linear: LinearSystem::new(backend), ..Self::default() }
+    }
+
     /// Chooses the tiles and their order. `pairs` are the bodies that inequalities couple.
     pub fn analyse(&mut self, jacobian: &Strips, pairs: &[(u32, u32)]) {
         let Strips { strips, blocks, body_count } = jacobian;
@@ -48,10 +54,10 @@ impl Layout {
         for &(a, b) in pairs {
             self.graph.connect(self.body_tiles[a as usize], self.body_tiles[b as usize]);
         }
-        self.matrix.analyse(&mut self.graph);
+        self.linear.analyse(&mut self.graph);
         for tile in self.strip_tiles.iter_mut().chain(&mut self.body_tiles) {
             if *tile != NO_TILE {
-                *tile = self.matrix.pattern.tile(*tile);
+                *tile = self.linear.matrix.pattern.tile(*tile);
             }
         }
         self.attached.iter_mut().for_each(|(_, strip)| *strip = self.strip_tiles[*strip as usize]);
@@ -97,7 +103,7 @@ impl Layout {
 
     fn list_slots(&mut self) {
         self.slots.clear();
-        let pattern = &self.matrix.pattern;
+        let pattern = &self.linear.matrix.pattern;
         for (body, &first) in self.body_tiles.iter().enumerate() {
             let attached = &mut self.attached[span(&self.attached_start, body)];
             attached.sort_unstable_by_key(|&(_, tile)| tile);
@@ -127,9 +133,9 @@ impl Layout {
         problem: &Problem,
         system: &BodySystem,
     ) {
-        self.matrix.clear(true);
-        self.matrix.scales.fill(ZERO);
-        let TileMatrix { pattern, lower, scales, .. } = &mut self.matrix;
+        self.linear.matrix.clear(true);
+        self.linear.matrix.scales.fill(ZERO);
+        let TileMatrix { pattern, lower, scales, .. } = &mut self.linear.matrix;
         let mut slots = self.slots.iter();
         let mut earlier = [(BlockRows::new(&[]), true); HUB_STRIPS];
         let spans = self.attached_start.windows(2);

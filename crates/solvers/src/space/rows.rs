@@ -4,7 +4,7 @@
 
 use linkwork_assembly::BodyMass;
 
-use crate::linear::simd::{Lanes, Simd, Tile};
+use crate::simd::{Lanes, Simd, Tile};
 
 /// Three rows, of which the missing ones are zero.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use linkwork_assembly::{BodySystem, Law, Problem};
 
 use super::rows::{BlockRows, Wrench};
-use crate::linear::simd::{Lanes, Simd, ZERO_TILE};
+use crate::simd::{Lanes, Simd, ZERO_TILE};
 
 /// Up to three consecutive rows of one group.
 #[derive(Clone, Copy, Default)]

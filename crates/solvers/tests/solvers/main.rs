@@ -3,6 +3,8 @@
 mod admm;
 mod cholesky;
 mod conformance;
+mod convex;
+mod factorizations;
 mod heap;
 mod lemke;
 mod mechanisms;

@@ -7,8 +7,10 @@ use linkwork_assembly::{BodySystem, Group, Problem, Solution};
 
 use super::rows::times_four;
 use super::{Gain, Joints, Point, Space};
-use crate::linear::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
-use crate::linear::{DenseLu, Square, refill, span};
+use crate::buffers::{refill, span};
+use crate::error::SolveError;
+use crate::linear::{DenseLu, Square};
+use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 /// The vectors with a one in each lane.
 const UNITS: [Lanes; 4] = [
@@ -20,7 +22,7 @@ const UNITS: [Lanes; 4] = [
 
 /// Rows are handled in *bundles* of four, one in each lane.
 #[derive(Default)]
-pub(crate) struct ReducedSpace {
+pub(crate) struct SchurSpace {
     /// S by blocks, each as its four rows, with rows of blocks `stride` apart.
     matrix: Vec<Square>,
     stride: usize,
@@ -48,7 +50,7 @@ pub(crate) struct ReducedSpace {
     scratch: Vec<Lanes>,
 }
 
-impl ReducedSpace {
+impl SchurSpace {
     /// Empties the space and makes room for `capacity` rows.
     pub fn reset(&mut self, capacity: usize, bodies: usize) {
         (self.stride, self.coupled) = (capacity.div_ceil(4), 0);
@@ -265,8 +267,8 @@ impl ReducedSpace {
     }
 }
 
-impl Space for ReducedSpace {
-    fn factor(&mut self, gains: &[Gain]) {
+impl Space for SchurSpace {
+    fn factor(&mut self, gains: &[Gain]) -> Result<u64, SolveError> {
         self.closed.clear();
         for (row, gain) in gains.iter().enumerate().filter(|(_, gain)| !gain.is_open()) {
             // Scaled to a unit diagonal.
@@ -291,6 +293,7 @@ impl Space for ReducedSpace {
         });
         refill(&mut self.unknowns, self.factors.width(), [0.0; 4]);
         self.impulses.resize(self.bundles(), [0.0; 4]);
+        Ok((self.closed.len() as u64).pow(3) / 3 + 3 * (self.len() as u64).pow(2))
     }
 
     fn solve(&mut self, gains: &[Gain], rhs: &[f64], step: &mut Point) {

@@ -6,11 +6,12 @@ use linkwork_assembly::{
     BodySystem, Group, Law, MAX_GROUP_ROWS, Problem, Residual, Solution, with_row_count,
 };
 
+use super::call::Call;
 use super::iteration::Iteration;
-use super::workspace::Call;
-use crate::iterate::copy;
-use crate::linear::refill;
-use crate::space::{Joints, ReducedSpace};
+use crate::best::copy;
+use crate::buffers::refill;
+use crate::error::SolveError;
+use crate::space::{Joints, SchurSpace};
 
 /// The most rows for which the dense space pays, without joints and with them.
 const MOST_ROWS: [usize; 2] = [18, 96];
@@ -19,9 +20,9 @@ const LOCKED_SHARE: f64 = 1e-4;
 
 /// The groups that carry an impulse or have wanted one are *members*. The rest are only checked.
 #[derive(Default)]
-pub(super) struct Condensed {
+pub(super) struct WorkingSet {
     iteration: Iteration,
-    space: ReducedSpace,
+    space: SchurSpace,
     capacity: usize,
     members: Vec<usize>,
     is_member: Vec<bool>,
@@ -33,10 +34,10 @@ pub(super) struct Condensed {
 
 thread_local! {
     /// The memory that this thread used last. It is large, and holds nothing of lasting value.
-    static SPARE: Cell<Option<Box<Condensed>>> = const { Cell::new(None) };
+    static SPARE: Cell<Option<Box<WorkingSet>>> = const { Cell::new(None) };
 }
 
-impl Condensed {
+impl WorkingSet {
     /// This thread's spare memory, or new memory.
     pub fn borrow() -> Box<Self> {
         SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
@@ -51,7 +52,7 @@ impl Condensed {
     pub fn reset(&mut self, call: &Call, system: &BodySystem) {
         self.capacity = MOST_ROWS[usize::from(call.jointed)].min(call.problem.row_count());
         self.space.reset(self.capacity, system.masses().len());
-        self.iteration.laws.clear();
+        self.iteration.iterate.laws.clear();
         self.members.clear();
         self.bias.clear();
         refill(&mut self.is_member, call.problem.groups().len(), false);
@@ -78,54 +79,55 @@ impl Condensed {
         system: &BodySystem,
         joints: &mut Joints,
         solution: &mut Solution,
-    ) -> Option<Residual> {
+    ) -> Result<Option<Residual>, SolveError> {
         let (problem, settings) = (call.problem, call.settings);
         copy(solution, &mut self.start);
         let is_first = self.members.is_empty();
         if is_first && call.jointed {
             // Only once the joints hold is it clear which inequalities matter.
-            joints.correct(problem, system, solution);
+            joints.correct(problem, system, solution)?;
         }
         let (mut best, mut is_gaining, mut aim) = (f64::INFINITY, true, settings.target);
         for round in 0.. {
-            let (known, steps) = (self.members.len(), call.progress.iterations);
+            let (known, steps) = (self.members.len(), call.iterations);
             if (is_first || round > 0) && !self.enlist(call, solution) {
                 self.restore_best(call, best, solution);
-                return None;
+                return Ok(None);
             }
             if known == self.members.len() && !is_gaining {
                 break;
             }
             if !self.members.is_empty() || round > 0 {
+                joints.factor(problem, system)?;
                 self.extend(call, system, joints, known);
                 let hold = is_first && round == 0;
-                aim = self.iterate(call, system, joints, hold, solution) + settings.target;
+                aim = self.iterate(call, system, joints, hold, solution)? + settings.target;
             }
             let mut residual = problem.inequality_residual(solution);
             if call.jointed {
                 let of_joints = joints.measure(problem, system, solution);
                 residual = if of_joints.value > residual.value { of_joints } else { residual };
             }
-            if steps == call.progress.iterations {
-                call.progress.record(settings, residual.value);
+            if steps == call.iterations {
+                call.record(problem.row_count(), residual.value);
             }
             if residual.value <= aim.min(settings.tolerance) {
                 if call.jointed {
                     copy(solution, &mut self.best);
                     self.bias.extend_from_slice(problem.bias());
                 }
-                return Some(residual);
+                return Ok(Some(residual));
             }
             is_gaining = residual.value < 0.2 * best;
             if residual.value < best {
                 best = residual.value;
                 copy(solution, &mut self.best);
             }
-            if call.progress.exhausted() || !residual.value.is_finite() {
+            if call.is_exhausted() || !residual.value.is_finite() {
                 break;
             }
         }
-        Some(self.restore_best(call, best, solution))
+        Ok(Some(self.restore_best(call, best, solution)))
     }
 
     /// Restores the best iterate, whose residual is given, or the start if that was better.
@@ -154,9 +156,8 @@ impl Condensed {
     }
 
     /// Adds the members after the first `known` to the space.
-    fn extend(&mut self, call: &Call, system: &BodySystem, joints: &mut Joints, known: usize) {
+    fn extend(&mut self, call: &Call, system: &BodySystem, joints: &Joints, known: usize) {
         let problem = call.problem;
-        joints.factor(problem, system);
         if known == self.members.len() {
             return;
         }
@@ -164,13 +165,13 @@ impl Condensed {
         let mut first = self.space.len();
         groups.clone().for_each(|group| self.space.push(problem, system, group));
         self.space.couple(system, joints);
-        self.iteration.factored = false;
+        self.iteration.iterate.factored = false;
         for group in groups {
             let (measure, mut scale) = (problem.diagonal(group), [0.0; MAX_GROUP_ROWS]);
             for k in 0..group.rows().len() {
                 scale[k] = self.space.diagonal(first + k).max(LOCKED_SHARE * measure[k]);
             }
-            self.iteration.laws.push(
+            self.iteration.iterate.laws.push(
                 group.law(),
                 &problem.compliance()[group.rows()],
                 &scale,
@@ -189,14 +190,14 @@ impl Condensed {
         joints: &mut Joints,
         hold: bool,
         solution: &mut Solution,
-    ) -> f64 {
+    ) -> Result<f64, SolveError> {
         let groups = self.members.iter().map(|&index| &call.problem.groups()[index]);
-        self.iteration.load(call.problem, groups.clone(), solution);
+        self.iteration.iterate.load(call.problem, groups.clone(), solution);
         if call.jointed {
-            self.space.close_joints(joints, hold, &mut self.iteration.point.u);
+            self.space.close_joints(joints, hold, &mut self.iteration.iterate.point.u);
         }
-        let residual = self.iteration.run(&mut self.space, call.settings, call.progress);
-        let mut rest = &mut self.iteration.point.p[..];
+        let residual = self.iteration.run(&mut self.space, call)?;
+        let mut rest = &mut self.iteration.iterate.point.p[..];
         for group in groups {
             with_row_count!(group.rows().len(), |N| {
                 let Some((change, later)) = rest.split_first_chunk_mut::<N>() else { break };
@@ -209,9 +210,15 @@ impl Condensed {
             });
         }
         if call.jointed {
-            self.space.load_joints(joints, &self.iteration.point.p, call.problem, system, solution);
+            self.space.load_joints(
+                joints,
+                &self.iteration.iterate.point.p,
+                call.problem,
+                system,
+                solution,
+            );
         }
-        residual
+        Ok(residual)
     }
 }
 

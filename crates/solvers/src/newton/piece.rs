@@ -11,13 +11,13 @@ pub(super) enum Kind {
         lower: f64,
         upper: f64,
     },
-    /// Friction, limited by the `Bounded` part that came last.
+    /// Friction, limited by the `Bounded` piece that came last.
     Disc {
         mu: f64,
     },
 }
 
-/// Which piece of its law a part is on.
+/// Which branch of its law a piece is on.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
     /// The velocity is zero.
@@ -30,7 +30,7 @@ pub(super) enum Mode {
 
 /// One row, or the one or two rows of a disc.
 #[derive(Clone, Copy)]
-pub(super) struct Part {
+pub(super) struct Piece {
     pub kind: Kind,
     pub row: usize,
     pub wide: bool,
@@ -41,7 +41,7 @@ pub(super) struct Part {
     pub measure: f64,
     pub inverse_measure: f64,
     pub compliance: f64,
-    /// The linearisation: its piece, its gain (across `direction` if sliding), and the direction
+    /// The linearisation: its mode, its gain (across `direction` if sliding), and the direction
     /// of a sliding impulse.
     pub mode: Mode,
     pub gain: f64,
@@ -51,7 +51,7 @@ pub(super) struct Part {
     pub softness: f64,
 }
 
-impl Part {
+impl Piece {
     #[inline(always)]
     pub fn get(&self, x: &[f64]) -> Pair {
         [x[self.row], if self.wide { x[self.row + 1] } else { 0.0 }]
@@ -65,8 +65,8 @@ impl Part {
         }
     }
 
-    /// Projects a trial impulse. `normal` carries the last normal impulse from part to part.
-    /// Also returns the piece, and the factor by which a sliding impulse shrank.
+    /// Projects a trial impulse. `normal` carries the last normal impulse from piece to piece.
+    /// Also returns the mode, and the factor by which a sliding impulse shrank.
     #[inline(always)]
     pub fn project(&self, z: Pair, normal: &mut f64) -> (Pair, Mode, f64) {
         match self.kind {

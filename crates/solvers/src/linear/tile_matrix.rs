@@ -1,14 +1,9 @@
 //! Left-looking L D U (or L D Lᵀ) of a sparse matrix of 3 × 3 tiles, in a fixed order.
 
 use super::pivot::Pivot;
-use super::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
-#[cfg(feature = "faer")]
-use super::supernodal::Supernodal;
-use super::{Graph, Pattern, refill, span};
-
-/// The [density](Pattern::density) above which faer is faster.
-#[cfg(feature = "faer")]
-const DENSE: usize = 300;
+use super::{Graph, Pattern};
+use crate::buffers::{refill, span};
+use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 /// A structurally symmetric matrix, which its factors overwrite.
 #[derive(Default)]
@@ -25,26 +20,14 @@ pub(crate) struct TileMatrix {
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
     positions: Vec<u32>,
-    #[cfg(feature = "faer")]
-    supernodal: Option<Box<Supernodal>>,
 }
 
 impl TileMatrix {
     /// Orders a graph and lays out its factor.
     pub fn analyse(&mut self, graph: &mut Graph) {
         self.pattern.analyse(graph);
-        #[cfg(feature = "faer")]
-        self.supernodal.take();
     }
 
-    /// Factors with faer, unless the matrix may be singular.
-    #[cfg(feature = "faer")]
-    fn factor_supernodal(&mut self) -> Option<()> {
-        if self.supernodal.is_none() {
-            self.supernodal = Supernodal::new(&self.pattern).map(Box::new);
-        }
-        self.supernodal.as_mut()?.factor(&self.pattern, &self.scales, &mut self.lower)
-    }
     /// Zeroes the matrix, ready for assembly.
     pub fn clear(&mut self, symmetric: bool) {
         let (slots, size) = (self.pattern.rows.len(), self.pattern.size());
@@ -54,12 +37,20 @@ impl TileMatrix {
         self.scales.resize(size, ZERO);
     }
 
-    /// Adds to one entry of a matrix that was cleared as unsymmetric.
+    /// Adds to one entry. A symmetric matrix has none in the tiles above its diagonal.
     pub fn add_entry(&mut self, (i, row): (u32, usize), (j, column): (u32, usize), value: f64) {
         if i >= j {
             self.lower[self.pattern.slot(i, j)][column][row] += value;
         } else {
             self.upper[self.pattern.slot(j, i)][row][column] += value;
+        }
+    }
+
+    /// Adds this share of its scale to the diagonal of every constraint.
+    pub fn shift_constraints(&mut self, share: f64) {
+        for (tile, scale) in (0..).zip(&self.scales) {
+            let diagonal = &mut self.lower[self.pattern.diagonal(tile)];
+            (0..3).for_each(|k| diagonal[k][k] += share * scale[k].min(0.0));
         }
     }
 
@@ -71,13 +62,6 @@ impl TileMatrix {
 
     pub fn factor(&mut self) {
         self.reserve();
-        #[cfg(feature = "faer")]
-        if self.upper.is_empty()
-            && self.pattern.density() > DENSE
-            && self.factor_supernodal().is_some()
-        {
-            return;
-        }
         if self.upper.is_empty() {
             vectorized!(|s| self.factor_with::<true>(s));
         } else {
@@ -143,6 +127,80 @@ impl TileMatrix {
             (*diagonal, probes[column]) = (pivot.0, probe);
         }
     }
+
+    /// Overwrites a right-hand side with the solution.
+    #[inline(always)]
+    pub fn solve(&self, s: impl Simd, x: &mut [Lanes]) {
+        self.forward(s, x);
+        self.backward(s, x);
+    }
+
+    /// x ← L⁻¹ x.
+    #[inline(always)]
+    pub fn forward(&self, s: impl Simd, x: &mut [Lanes]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        let (lower, size) = (&self.lower[..rows.len()], x.len());
+        let (ends, mut slot) = (&column_start[1..][..size], 0);
+        for column in 0..size {
+            let (y, end) = (Pivot(lower[slot]).solve_lower(s, x[column]), ends[column] as usize);
+            x[column] = y;
+            slot += 1;
+            while slot < end {
+                let target = &mut x[rows[slot] as usize];
+                *target = s.sub_times(*target, &lower[slot], [y[0], y[1], y[2]]);
+                slot += 1;
+            }
+        }
+    }
+
+    /// The same for four right-hand sides, one in each lane. Only the tiles marked in `filled` may
+    /// be other than zero, and it marks those that become so.
+    #[inline(always)]
+    pub fn forward_four(&self, s: impl Simd, x: &mut [Tile], filled: &mut [bool]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        let filled = &mut filled[..x.len()];
+        for column in 0..x.len() {
+            if !filled[column] {
+                continue;
+            }
+            let diagonal = column_start[column] as usize;
+            let ([a, b, c], [l10, l20, l21]) = (x[column], Pivot(self.lower[diagonal]).lower());
+            let y = [a, s.add_scaled(b, a, l10), s.add_scaled(s.add_scaled(c, a, l20), b, l21)];
+            x[column] = y;
+            let below = diagonal + 1..column_start[column + 1] as usize;
+            for (tile, &row) in self.lower[below.clone()].iter().zip(&rows[below]) {
+                s.sub_outer(&mut x[row as usize], &y, tile);
+                filled[row as usize] = true;
+            }
+        }
+    }
+
+    /// The diagonal of D⁻¹ in one tile.
+    #[inline(always)]
+    pub fn inverse_pivots(&self, s: impl Simd, tile: usize) -> Lanes {
+        Pivot(self.lower[self.pattern.diagonal(tile as u32)]).inverse(s)
+    }
+
+    /// x ← U⁻¹ D⁻¹ x.
+    #[inline(always)]
+    pub fn backward(&self, s: impl Simd, x: &mut [Lanes]) {
+        let Pattern { column_start, rows, .. } = &self.pattern;
+        let upper = &(if self.upper.is_empty() { &self.lower } else { &self.upper })[..rows.len()];
+        let (size, mut slot) = (x.len(), rows.len().wrapping_sub(1));
+        let (lower, diagonals) = (&self.lower[..rows.len()], &column_start[..size]);
+        for column in (0..size).rev() {
+            let mut sums = ZERO_TILE;
+            // The nearest row comes last, since it is the last to be known.
+            while slot > diagonals[column] as usize {
+                s.add_products(&mut sums, &upper[slot], x[rows[slot] as usize]);
+                slot -= 1;
+            }
+            let pivot = Pivot(lower[slot]);
+            x[column] = pivot
+                .solve_upper(s, s.sub(s.mul(x[column], pivot.inverse(s)), s.column_sums(&sums)));
+            slot = slot.wrapping_sub(1);
+        }
+    }
 }
 
 /// What the bodies among the tiles below a diagonal would add to the pivot of the combination `z` of
@@ -177,7 +235,7 @@ fn random_probe(s: impl Simd, column: usize, scale: &Lanes) -> Lanes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::linear::simd::Portable;
+    use crate::simd::Portable;
 
     /// A random diagonally dominant matrix, and a right-hand side.
     fn random_system(symmetric: bool) -> (TileMatrix, Vec<Lanes>) {
@@ -214,15 +272,6 @@ mod tests {
         matrix.solve(Portable, &mut x);
         for (a, b) in x.iter().zip(solved(false, TileMatrix::factor)) {
             assert!((0..3).all(|k| (a[k] - b[k]).abs() < 1e-16 && a[k] != 0.0));
-        }
-    }
-
-    #[cfg(feature = "faer")]
-    #[test]
-    fn faer_and_the_tile_kernels_agree() {
-        let theirs = solved(true, |matrix| matrix.factor_supernodal().unwrap());
-        for (a, b) in theirs.iter().zip(solved(true, TileMatrix::factor)) {
-            assert!((0..3).all(|k| (a[k] - b[k]).abs() < 1e-15 && a[k] != 0.0));
         }
     }
 }

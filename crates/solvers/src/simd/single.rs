@@ -1,11 +1,11 @@
 //! Vectors of four and eight single-precision numbers.
 
-use super::simd::Portable;
+use super::dispatch::Portable;
 
 pub(crate) type Quad = [f32; 4];
 pub(crate) type Octet = [Quad; 2];
 
-/// An instruction set, under the rules of [`Simd`](super::simd::Simd).
+/// An instruction set, under the rules of [`Simd`](super::Simd).
 pub(crate) trait Single: Copy {
     /// sum + a b.
     fn fused(self, sum: Quad, a: Quad, b: Quad) -> Quad;

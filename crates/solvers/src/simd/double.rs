@@ -1,84 +1,9 @@
-//! Three-vectors and 3 × 3 tiles padded to four lanes, on the widest instructions at hand.
-//!
-//! A multiplication is fused with an addition where the processor has an instruction for that.
+//! Double-precision kernels on lanes and tiles, for each instruction set.
 
-use std::ops::{Index, IndexMut};
+use super::dispatch::Portable;
+use super::lanes::{Lanes, Tile, ZERO};
 
-/// Three numbers and a zero, or any four numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(32))]
-pub(crate) struct Lanes(pub [f64; 4]);
-
-/// A 3 × 3 matrix, by columns.
-pub(crate) type Tile = [Lanes; 3];
-
-pub(crate) const ZERO: Lanes = Lanes([0.0; 4]);
-pub(crate) const ZERO_TILE: Tile = [ZERO; 3];
-
-impl Lanes {
-    #[inline(always)]
-    pub fn new(x: f64, y: f64, z: f64) -> Self {
-        Self([x, y, z, 0.0])
-    }
-
-    /// Up to three numbers, padded with zeros.
-    #[inline(always)]
-    pub fn load(values: &[f64]) -> Self {
-        match *values {
-            [x, y, z, ..] => Self::new(x, y, z),
-            [x, y] => Self::new(x, y, 0.0),
-            [x] => Self::new(x, 0.0, 0.0),
-            [] => ZERO,
-        }
-    }
-
-    /// Up to four numbers, padded with zeros.
-    #[inline(always)]
-    pub fn padded(values: &[f64]) -> Self {
-        values.first_chunk().map_or_else(|| Self::load(values), |four| Self(*four))
-    }
-
-    /// The inverse of [`load`](Self::load).
-    #[inline(always)]
-    pub fn store(self, values: &mut [f64]) {
-        match values {
-            [x, y, z, ..] => (*x, *y, *z) = (self[0], self[1], self[2]),
-            [x, y] => (*x, *y) = (self[0], self[1]),
-            [x] => *x = self[0],
-            [] => {}
-        }
-    }
-
-    /// Whether the first three lanes are zero.
-    #[inline(always)]
-    pub fn is_zero(&self) -> bool {
-        (self[0].to_bits() | self[1].to_bits() | self[2].to_bits()) << 1 == 0
-    }
-
-    /// The sum of the first three lanes.
-    #[inline(always)]
-    pub fn sum(self) -> f64 {
-        self[0] + self[1] + self[2]
-    }
-}
-
-impl Index<usize> for Lanes {
-    type Output = f64;
-
-    #[inline(always)]
-    fn index(&self, lane: usize) -> &f64 {
-        &self.0[lane]
-    }
-}
-
-impl IndexMut<usize> for Lanes {
-    #[inline(always)]
-    fn index_mut(&mut self, lane: usize) -> &mut f64 {
-        &mut self.0[lane]
-    }
-}
-
-/// An instruction set. Code that is generic over it must be inlined into [`vectorized`], so it is
+/// An instruction set. Code that is generic over it must be inlined into `vectorized!`, so it is
 /// marked `#[inline(always)]` and keeps these calls out of closures.
 pub(crate) trait Simd: Copy {
     fn add(self, a: Lanes, b: Lanes) -> Lanes;
@@ -190,16 +115,12 @@ pub(crate) trait Simd: Copy {
     }
 }
 
-/// Plain arithmetic, for any processor.
-#[derive(Clone, Copy)]
-pub(crate) struct Portable;
-
 macro_rules! lanewise {
     ($($name:ident $op:tt $intrinsic:ident),*) => {
         impl Simd for Portable {
             $(#[inline(always)]
             fn $name(self, a: Lanes, b: Lanes) -> Lanes {
-                Lanes([a[0] $op b[0], a[1] $op b[1], a[2] $op b[2], a[3] $op b[3]])
+                a $op b
             })*
 
             #[inline(always)]
@@ -235,7 +156,7 @@ macro_rules! lanewise {
 
             #[inline(always)]
             fn abs(self, a: Lanes) -> Lanes {
-                Lanes(a.0.map(f64::abs))
+                a.abs()
             }
 
             #[inline(always)]
@@ -304,34 +225,3 @@ macro_rules! lanewise {
     };
 }
 lanewise!(add + _mm256_add_pd, sub - _mm256_sub_pd, mul * _mm256_mul_pd);
-
-/// Makes a closure `FnOnce` alone. Any other is called through a shim that may not be inlined.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
-    work
-}
-
-/// Evaluates an expression with the best [`Simd`] that this processor has.
-macro_rules! vectorized {
-    (|$simd:ident| $body:expr) => {{
-        #[cfg(target_arch = "x86_64")]
-        let value = match pulp::x86::V3::try_new() {
-            Some($simd) => $simd.vectorize($crate::linear::simd::once(
-                #[inline(always)]
-                || $body,
-            )),
-            None => {
-                let $simd = $crate::linear::simd::Portable;
-                $body
-            }
-        };
-        #[cfg(not(target_arch = "x86_64"))]
-        let value = {
-            let $simd = $crate::linear::simd::Portable;
-            $body
-        };
-        value
-    }};
-}
-pub(crate) use vectorized;
