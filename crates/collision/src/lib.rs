@@ -1,11 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 mod contact;
-#[doc(hidden)]
-pub mod crew;
 #[cfg(feature = "detection")]
 mod detection;
 mod error;
+#[doc(hidden)]
+pub mod executor;
 mod mesh;
 mod shape;
 

@@ -18,7 +18,7 @@ mod triangles;
 
 use linkwork_math::{Pose, Vec3};
 
-use crate::crew::{Alone, Crew};
+use crate::executor::{Executor, Sequential};
 use crate::{Contact, ContactId, Sweep};
 use bounds::Bounds;
 use broad::BroadPhase;
@@ -56,25 +56,25 @@ impl Detector {
         sweeps: &[Sweep],
         out: &mut Vec<Contact>,
     ) {
-        self.detect_with(&Alone, scene, poses, sweeps, out);
+        self.detect_with(&Sequential, scene, poses, sweeps, out);
     }
 
     /// [`detect`](Self::detect) on several threads, with the same result.
     #[doc(hidden)]
     pub fn detect_with(
         &mut self,
-        crew: &impl Crew,
+        executor: &impl Executor,
         scene: &Scene,
         poses: &[Pose],
         sweeps: &[Sweep],
         out: &mut Vec<Contact>,
     ) {
-        let turn_length = |items: usize| items.div_ceil(crew.turns()).max(1);
+        let turn_length = |items: usize| items.div_ceil(executor.turns()).max(1);
         let length = turn_length(scene.pieces.len());
         self.frames.resize(scene.pieces.len(), Frame::NOWHERE);
         self.bounds.resize(scene.pieces.len(), Bounds::NOWHERE);
         let placed = self.frames.chunks_mut(length).zip(self.bounds.chunks_mut(length));
-        crew.for_each(scene.pieces.chunks(length).zip(placed), |(pieces, (frames, bounds))| {
+        executor.for_each(scene.pieces.chunks(length).zip(placed), |(pieces, (frames, bounds))| {
             place(pieces, poses, sweeps, frames, bounds);
         });
 
@@ -84,7 +84,7 @@ impl Detector {
         let turns = &mut self.turns[..pairs.len()];
         let placed =
             Placement { pieces: &scene.pieces, frames: &self.frames, bounds: &self.bounds, sweeps };
-        crew.for_each(pairs.zip(&mut *turns), |(pairs, (narrow, found))| {
+        executor.for_each(pairs.zip(&mut *turns), |(pairs, (narrow, found))| {
             placed.collide(pairs, narrow, found)
         });
         out.clear();

@@ -1,6 +1,6 @@
 //! One step, stage by stage.
 
-use linkwork_collision::crew::Crew;
+use linkwork_collision::executor::Executor;
 use linkwork_math::quat_from_rotation_vector;
 
 use super::Simulation;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use linkwork_collision::crew::Crew;
+use linkwork_collision::executor::Executor;
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::Error;
@@ -79,7 +79,7 @@ fn look_for_work(is_over: &AtomicBool) {
     }
 }
 
-impl Crew for Threads {
+impl Executor for Threads {
     #[inline]
     fn turns(&self) -> usize {
         if matches!(self, Self::One) { 1 } else { TURNS * self.count() }

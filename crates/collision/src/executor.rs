@@ -1,7 +1,7 @@
 //! How a caller lends its threads to detection. It is internal to linkwork.
 
 /// Threads that share some work.
-pub trait Crew {
+pub trait Executor {
     /// How many turns the work is best cut into.
     fn turns(&self) -> usize;
 
@@ -15,9 +15,9 @@ pub trait Crew {
 
 /// The calling thread alone.
 #[derive(Clone, Copy, Debug)]
-pub struct Alone;
+pub struct Sequential;
 
-impl Crew for Alone {
+impl Executor for Sequential {
     fn turns(&self) -> usize {
         1
     }
