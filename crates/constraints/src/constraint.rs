@@ -2,9 +2,9 @@
 
 use std::fmt::Debug;
 
-use linkwork_math::Pose;
+use linkwork_math::{Pose, Wrench};
 
-use crate::{Context, Jacobian, Stiffness};
+use crate::{Context, Jacobian, Mobilizer, Stiffness};
 
 /// What a row or a coordinate measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,6 +97,21 @@ pub trait Constraint: Debug + Send + Sync + 'static {
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         let _ = coordinates;
         None
+    }
+
+    /// The same motion as a list of hinges and slides, if it is one. A joint with a
+    /// [`relative_pose`](Self::relative_pose) is eliminated by the tree sweep either way, but
+    /// several times faster with this.
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        None
+    }
+
+    /// Writes the row forces with which a closed joint puts `load` on its second body, about that
+    /// body's centre of mass. Forces on the coordinates account for the rest of the load.
+    ///
+    /// The default solves for them with the Jacobians. A closed form is only faster.
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        crate::mobilizer::solve_row_forces(self, context, load, forces);
     }
 
     /// The frame in which the constraint's load on a body is reported, in that body's frame.

@@ -39,6 +39,12 @@ impl ContactRows {
         &self.axes[0]
     }
 
+    /// The unit normal and the two tangents.
+    #[inline]
+    pub fn axes(&self) -> &[Vec3; 3] {
+        &self.axes
+    }
+
     /// The law of the rows.
     #[inline]
     pub fn law(&self) -> Law {

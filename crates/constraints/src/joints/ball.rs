@@ -1,9 +1,9 @@
 //! The ball joint.
 
-use linkwork_math::Pose;
+use linkwork_math::{Pose, Vec3, Wrench};
 
 use crate::parts::{Frames, Point, Spherical, units};
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// Holds two points together and leaves rotation free.
 ///
@@ -70,6 +70,14 @@ impl Constraint for Ball {
 
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         (coordinates.len() == 3).then(|| self.frames.turned(Spherical::rotation(coordinates)))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer::new(self.frames.0, []).with_ball(Vec3::zeros()))
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        self.point().bear(context, load, forces);
     }
 
     fn frame(&self, body: usize) -> Pose {

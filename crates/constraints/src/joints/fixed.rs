@@ -1,9 +1,9 @@
 //! The weld.
 
-use linkwork_math::Pose;
+use linkwork_math::{Pose, Wrench};
 
 use crate::parts::{Frames, Lock, Point, add_torque_stiffness, units};
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// Holds two frames together, and leaves nothing free.
 #[derive(Clone, Debug)]
@@ -49,6 +49,15 @@ impl Constraint for Fixed {
 
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         coordinates.is_empty().then(|| self.frames.relative_pose(Pose::identity()))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer::new(self.frames.0, []))
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        let torque = self.point.bear(context, load, forces);
+        self.lock.bear(&torque, &mut forces[3..]);
     }
 
     fn frame(&self, body: usize) -> Pose {

@@ -1,11 +1,11 @@
 //! The hinge.
 
-use linkwork_math::{Pose, Vec3, quat_from_rotation_vector};
+use linkwork_math::{Pose, Vec3, Wrench, quat_from_rotation_vector};
 
 use crate::parts::{
     Frames, OneAxis, Point, add_torque_stiffness, check_direction, last_coordinate, units,
 };
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Axis, Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// Leaves one rotation free. Its coordinate is the child's angle about the axis, and counts turns.
 #[derive(Clone, Debug)]
@@ -68,6 +68,15 @@ impl Constraint for Hinge {
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         let &[angle] = coordinates else { return None };
         Some(self.frames.turned(quat_from_rotation_vector(&(self.axis() * angle))))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer::new(self.frames.0, [Axis::hinge(Vec3::zeros(), self.axis)]))
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        let torque = self.point.bear(context, load, forces);
+        self.turn.bear(context, &torque, &mut forces[3..]);
     }
 
     fn frame(&self, body: usize) -> Pose {

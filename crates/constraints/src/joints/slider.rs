@@ -1,9 +1,9 @@
 //! The slider.
 
-use linkwork_math::{Pose, Vec3};
+use linkwork_math::{Pose, Vec3, Wrench};
 
 use crate::parts::{Frames, Guide, Lock, add_torque_stiffness, check_direction, units};
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Axis, Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// Leaves one translation free. Its coordinate is the child's travel along the axis.
 #[derive(Clone, Debug)]
@@ -70,6 +70,15 @@ impl Constraint for Slider {
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         let &[travel] = coordinates else { return None };
         Some(self.frames.relative_pose((self.axis() * travel).into()))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer::new(self.frames.0, [Axis::slide(self.axis)]))
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        let torque = self.guide.bear(context, load, forces);
+        self.lock.bear(&torque, &mut forces[2..]);
     }
 
     fn frame(&self, body: usize) -> Pose {

@@ -1,9 +1,9 @@
 //! The universal joint.
 
-use linkwork_math::{Pose, Vec3, quat_from_rotation_vector};
+use linkwork_math::{Pose, Vec3, Wrench, quat_from_rotation_vector};
 
 use crate::parts::{Frames, Point, TwoAxes, add_torque_stiffness, check_direction, units};
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Axis, Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// Two hinges through one point, joined by a cross: one axis is fixed in the parent and the other
 /// in the child. Its coordinates are the angles about each, and count turns.
@@ -75,6 +75,15 @@ impl Constraint for Universal {
         let (&[q0, q1], [a, b]) = (coordinates, self.axes()) else { return None };
         let turn = quat_from_rotation_vector(&(a * q0)) * quat_from_rotation_vector(&(b * q1));
         Some(self.frames.turned(turn))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer::new(self.frames.0, self.axes.map(|axis| Axis::hinge(Vec3::zeros(), axis))))
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        let torque = self.point.bear(context, load, forces);
+        forces[3] = self.cross.bear(context, &torque);
     }
 
     fn frame(&self, body: usize) -> Pose {

@@ -6,7 +6,7 @@
 //! J = [−n, −r × n, n, r₁ × n]
 //! ```
 
-use linkwork_math::{Mat3, Vec3, perpendiculars};
+use linkwork_math::{Mat3, Vec3, Wrench, perpendiculars};
 
 use super::{Point, magnitude};
 use crate::{Context, Jacobian, Stiffness};
@@ -51,6 +51,14 @@ impl Guide {
     #[inline]
     pub fn travel_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
         self.rates(&self.measures[..self.slides], context, jacobian);
+    }
+
+    /// Writes the forces that carry a load on body 1, and returns its torque about p₁.
+    #[inline]
+    pub fn bear(&self, context: &Context, load: &Wrench, forces: &mut [f64]) -> Vec3 {
+        let local = context.body(0).rotation().tr_mul(&load.force);
+        forces.iter_mut().zip(&self.measures[self.slides..]).for_each(|(f, n)| *f = n.dot(&local));
+        load.shifted(&context.body(1).arm(&self.anchors.0[1])).torque
     }
 
     #[inline]

@@ -34,6 +34,12 @@ impl Lock {
         error[..3].copy_from_slice(self.misalignment(context).as_slice());
     }
 
+    /// Writes the forces that carry a torque on body 1.
+    #[inline]
+    pub fn bear(&self, torque: &Vec3, forces: &mut [f64]) {
+        forces[..3].copy_from_slice((-torque).as_slice());
+    }
+
     #[inline]
     pub fn jacobian(&self, context: &Context, first: usize, jacobian: &mut Jacobian) {
         let phi = self.misalignment(context);

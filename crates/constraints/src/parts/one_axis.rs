@@ -59,6 +59,13 @@ impl OneAxis {
         set_turn(jacobian, first + 1, &(triad * (Vec3::new(-b.z, 0.0, b.x) * g - bend * b.y)));
     }
 
+    /// Writes the forces that carry a torque on body 1.
+    #[inline(always)]
+    pub fn bear(&self, context: &Context, torque: &Vec3, forces: &mut [f64]) {
+        let local = self.triad.tr_mul(&context.body(0).rotation().tr_mul(torque));
+        forces[..2].copy_from_slice(&[local.y, -local.x]);
+    }
+
     /// The twist of body 1 about the axis, within half a turn of `last`.
     #[inline]
     pub fn angle(&self, context: &Context, last: f64) -> f64 {

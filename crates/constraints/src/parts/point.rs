@@ -6,7 +6,7 @@
 //! J = [E, −[r₀], −E, [r₁]]
 //! ```
 
-use linkwork_math::Vec3;
+use linkwork_math::{Vec3, Wrench};
 
 use super::magnitude;
 use crate::{Context, Jacobian, Stiffness};
@@ -57,6 +57,13 @@ impl Point {
             [0.0, -1.0, 0.0, r1.z, 0.0, -r1.x],
             [0.0, 0.0, -1.0, -r1.y, r1.x, 0.0],
         ]);
+    }
+
+    /// Writes the forces that carry a load on body 1, and returns its torque about p₁.
+    #[inline(always)]
+    pub fn bear(&self, context: &Context, load: &Wrench, forces: &mut [f64]) -> Vec3 {
+        forces[..3].copy_from_slice((-load.force).as_slice());
+        load.shifted(&context.body(1).arm(&self.0[1])).torque
     }
 
     /// The stiffness of a force that acts at both anchors, with components `forces`.

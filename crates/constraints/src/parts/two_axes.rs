@@ -48,6 +48,13 @@ impl TwoAxes {
         set_turn(jacobian, row, &(b.cross(&a) * self.cosec));
     }
 
+    /// The force that carries a torque on body 1.
+    #[inline(always)]
+    pub fn bear(&self, context: &Context, torque: &Vec3) -> f64 {
+        let [a, b] = self.axes(context);
+        b.cross(&a).dot(torque) * self.cosec
+    }
+
     /// Writes coordinates `first` and `first + 1`: how far b has turned about a, and body 1 about b.
     #[inline]
     pub fn angles(&self, context: &Context, first: usize, values: &mut [f64]) {

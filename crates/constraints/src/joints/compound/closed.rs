@@ -1,7 +1,7 @@
 //! Compound joints with a closed form: slides, followed by a rotation about one point or by two
 //! hinges that pass each other.
 
-use linkwork_math::Vec3;
+use linkwork_math::{Vec3, Wrench};
 
 use super::Axis;
 use crate::parts::{
@@ -160,6 +160,25 @@ impl ClosedForm {
             Orientation::Two(cross) => cross.angle_jacobian(context, self.slides, jacobian),
             Orientation::Three(gimbal) => gimbal.angle_jacobian(context, self.slides, jacobian),
             Orientation::Ball(ball) => ball.rate_jacobian(context, self.slides, jacobian),
+        }
+    }
+
+    #[inline]
+    pub fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        let torque = match &self.position {
+            Position::Point(point) => point.bear(context, load, forces),
+            Position::Skew(feet, cross, gamma) => {
+                let [a, b] = cross.axes(context);
+                feet.bear(context, load, forces) + b.cross(&load.force.cross(&a)) * *gamma
+            }
+            Position::Guide(guide) => guide.bear(context, load, forces),
+        };
+        let forces = &mut forces[self.lengths()..];
+        match &self.orientation {
+            Orientation::Lock(lock) => lock.bear(&torque, forces),
+            Orientation::One(turn) => turn.bear(context, &torque, forces),
+            Orientation::Two(cross) => forces[0] = cross.bear(context, &torque),
+            Orientation::Three(_) | Orientation::Ball(_) => {}
         }
     }
 

@@ -4,13 +4,14 @@ mod axis;
 mod closed;
 mod general;
 
-use linkwork_math::{Pose, Vec3};
+use linkwork_math::{Pose, Vec3, Wrench};
 
 pub use self::axis::Axis;
 use self::closed::ClosedForm;
 use self::general::General;
+use crate::mobilizer::solve_row_forces;
 use crate::parts::{Frames, Spherical, check_point, units};
-use crate::{Constraint, Context, Jacobian, Saved, Stiffness, Unit};
+use crate::{Constraint, Context, Jacobian, Mobilizer, Saved, Stiffness, Unit};
 
 /// An ordered list of one to six hinges and slides with no bodies between them.
 ///
@@ -159,6 +160,17 @@ impl Constraint for Compound {
             Pose::rotation_wrt_point(turn, point.into())
         });
         Some(self.frames.relative_pose(motions.chain(ball).fold(Pose::identity(), |a, b| a * b)))
+    }
+
+    fn mobilizer(&self) -> Option<Mobilizer> {
+        Some(Mobilizer { ball: self.ball, ..Mobilizer::new(self.frames.0, self.axes.clone()) })
+    }
+
+    fn row_forces(&self, context: &Context, load: &Wrench, forces: &mut [f64]) {
+        match &self.method {
+            Method::Closed(form) => form.row_forces(context, load, forces),
+            Method::General(_) => solve_row_forces(self, context, load, forces),
+        }
     }
 
     fn frame(&self, body: usize) -> Pose {
