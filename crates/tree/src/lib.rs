@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod dense;
+mod displacement;
+mod factors;
+mod kinematics;
+mod spatial;
+mod sweep;
+mod tree;
+
+pub use displacement::Start;
+pub use kinematics::Kinematics;
+pub use linkwork_constraints as constraints;
+pub use linkwork_math as math;
+pub use sweep::{Direction, Measure, Outcome, RowLaw, Sweep, Trial};
+pub use tree::{Tree, TreeError};

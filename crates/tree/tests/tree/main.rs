@@ -1,0 +1,3 @@
+//! The tree against the joints' own errors and Jacobians.
+
+mod joints;
