@@ -12,6 +12,7 @@ type Numbered<'a> = Box<dyn Iterator<Item = (&'a str, usize)> + 'a>;
 pub(super) struct Lines<'a> {
     rest: Peekable<Numbered<'a>>,
     number: usize,
+    read: crc32fast::Hasher,
 }
 
 /// What follows a field's name on its line.
@@ -25,12 +26,18 @@ impl<'a> Lines<'a> {
         let ending = if text.contains('\n') { '\n' } else { '\r' };
         let lines = text.trim_start_matches('\u{FEFF}').split(ending).map(str::trim).zip(1_usize..);
         let lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-        Self { rest: (Box::new(lines) as Numbered).peekable(), number: 1 }
+        let rest = (Box::new(lines) as Numbered).peekable();
+        Self { rest, number: 1, read: crc32fast::Hasher::new() }
     }
 
     /// The number of the line last read, counted from 1.
     pub(super) fn number(&self) -> usize {
         self.number
+    }
+
+    /// The CRC-32 of the lines read so far, as they are written: one space between words, and `\n`.
+    pub(super) fn checksum(&self) -> u32 {
+        self.read.clone().finalize()
     }
 
     /// The next line's field.
@@ -44,6 +51,7 @@ impl<'a> Lines<'a> {
             return Err(ProblemError::invalid(field, "is missing: the file is cut short"));
         };
         self.number = number;
+        self.read.update((text.split_whitespace().collect::<Vec<_>>().join(" ") + "\n").as_bytes());
         let mut line = Line { field, words: text.split_whitespace() };
         match line.word()? {
             name if name == field => Ok(line),

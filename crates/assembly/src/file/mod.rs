@@ -7,12 +7,11 @@ mod write;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Problem, ProblemError};
 
 const MAGIC: &str = "linkwork-problem";
-const VERSION: usize = 1;
+const VERSION: usize = 2;
 const MAX_BYTES: u64 = 1 << 30;
 
 impl Problem {
@@ -49,19 +48,17 @@ impl Problem {
 /// Writes a file whole or not at all, by renaming a finished copy over it.
 #[doc(hidden)]
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    static COPIES: AtomicUsize = AtomicUsize::new(0);
     // A link is followed and a pipe is written to: neither is replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let old = fs::metadata(&path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return fs::write(path, bytes);
     }
-    let number = COPIES.fetch_add(1, Ordering::Relaxed);
-    let copy = path.with_file_name(format!(".linkwork-{}-{number}.tmp", std::process::id()));
-    let mut file = File::create_new(&copy)?;
-    old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))
-        .and_then(|()| file.write_all(bytes))
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&copy, path))
-        .inspect_err(|_| drop(fs::remove_file(&copy)))
+    // Made by `create_new`, so that a new file gets the usual permissions and not private ones.
+    let folder = path.parent().unwrap_or(&path);
+    let mut copy = tempfile::Builder::new().make_in(folder, |copy| File::create_new(copy))?;
+    old.map_or(Ok(()), |old| copy.as_file().set_permissions(old.permissions()))?;
+    copy.as_file_mut().write_all(bytes)?;
+    copy.as_file().sync_all()?;
+    Ok(copy.persist(path).map(drop)?)
 }

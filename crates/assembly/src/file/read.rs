@@ -32,8 +32,8 @@ fn read(lines: &mut Lines) -> Result<(Problem, Option<Vec<f64>>), ProblemError> 
         return Err(ProblemError::invalid("header", cause));
     }
     let version = lines.count(MAGIC)?;
-    if version != VERSION {
-        let cause = format!("is {version}, but this linkwork reads version {VERSION}");
+    if !(1..=VERSION).contains(&version) {
+        let cause = format!("is {version}, but this linkwork reads versions 1 to {VERSION}");
         return Err(ProblemError::invalid("version", cause));
     }
     let rows = read_rows(lines)?;
@@ -50,11 +50,25 @@ fn read(lines: &mut Lines) -> Result<(Problem, Option<Vec<f64>>), ProblemError> 
     if lines.peek() == Some("warm-start") {
         warm_start = Some(lines.expect("warm-start")?.finite(Some(problem.row_count()))?);
     }
+    if lines.peek() == Some("checksum") {
+        verify_checksum(lines)?;
+    }
     lines.expect("end")?.exactly::<0>()?;
     if lines.peek().is_some() {
         return Err(ProblemError::invalid("end", "is followed by more text"));
     }
     problem.validate().map(|()| (problem, warm_start))
+}
+
+fn verify_checksum(lines: &mut Lines) -> Result<(), ProblemError> {
+    let expected = lines.checksum();
+    let mut line = lines.expect("checksum")?;
+    if u32::from_str_radix(line.word()?, 16) != Ok(expected) {
+        return Err(line.error(
+            "does not match, so the file is damaged; if you edited it on purpose, delete this line",
+        ));
+    }
+    line.exactly::<0>().map(drop)
 }
 
 fn read_rows(lines: &mut Lines) -> Result<Rows, ProblemError> {

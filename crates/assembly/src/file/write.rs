@@ -41,7 +41,8 @@ impl Problem {
             expect_len("warm start", impulses.len(), self.row_count())?;
             text.line("warm-start", impulses);
         }
-        Ok(text.0 + "end\n")
+        let checksum = crc32fast::hash(text.0.as_bytes());
+        Ok(text.0 + &format!("checksum {checksum:08x}\nend\n"))
     }
 }
 

@@ -33,14 +33,61 @@ fn version_1_samples_hold_their_answers() {
             let answer = problem.warm_start(warm.as_ref().unwrap()).unwrap();
             assert!(problem.residual(&answer).value < 1e-15);
             assert!(problem.residual(&problem.cold_start()).value >= 1.0);
-            assert_eq!(problem.to_text(warm.as_deref()).unwrap(), sample);
+            let saved = problem.to_text(warm.as_deref()).unwrap();
+            assert_eq!(without_checksum(&saved).replace("problem 2", "problem 1"), sample);
+        }
+    }
+}
+
+fn without_checksum(text: &str) -> String {
+    text.split_inclusive('\n').filter(|line| !line.starts_with("checksum")).collect()
+}
+
+const VERSION_2: &str = include_str!("../samples/bodies-2.problem");
+
+#[test]
+fn no_flipped_bit_changes_a_problem_in_silence() {
+    let original = format!("{:?}", Problem::from_text(SAMPLES[0]).unwrap());
+    assert_eq!(format!("{:?}", Problem::from_text(VERSION_2).unwrap()), original);
+    for bit in 0..8 * VERSION_2.len() {
+        let mut bytes = VERSION_2.as_bytes().to_vec();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        if let Ok(read) = Problem::from_text(&String::from_utf8_lossy(&bytes)) {
+            assert_eq!(format!("{read:?}"), original, "bit {bit}");
         }
     }
 }
 
 #[test]
+fn a_file_may_be_laid_out_anew_and_is_edited_by_dropping_its_checksum() {
+    let spaced = VERSION_2.replace(' ', " \t").replace('\n', " \r\n# a note\r\n");
+    Problem::from_text(&spaced).unwrap();
+    let edited = VERSION_2.replace("bias 0.0", "bias 0.5");
+    let error = Problem::from_text(&edited).unwrap_err().to_string();
+    assert!(error.starts_with("line 15: checksum") && error.contains("delete this"), "{error}");
+    assert_eq!(Problem::from_text(&without_checksum(&edited)).unwrap().0.bias()[0], 0.5);
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_follows_a_link_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, file, link] = ["plain", "file", "link"].map(|name| folder.path().join(name));
+    let mode = |path| std::fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    std::fs::write(&plain, "").unwrap();
+    Problem::new().save(&file, None).unwrap();
+    assert_eq!(mode(&file), mode(&plain));
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+    symlink(&file, &link).unwrap();
+    Problem::lcp(&nalgebra::dmatrix![1.0], &[1.0]).unwrap().save(&link, None).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!((Problem::load(&file).unwrap().0.row_count(), mode(&file)), (1, 0o640));
+}
+
+#[test]
 fn a_file_cut_anywhere_is_refused() {
-    for sample in SAMPLES {
+    for sample in SAMPLES.into_iter().chain([VERSION_2]) {
         for length in 0..sample.len() - 1 {
             assert!(Problem::from_text(&sample[..length]).is_err(), "{}", &sample[..length]);
         }
@@ -50,7 +97,7 @@ fn a_file_cut_anywhere_is_refused() {
 #[test]
 fn errors_name_the_line_and_the_field() {
     let edits = [
-        (0, "problem 1", "problem 2", "line 1: version: is 2"),
+        (0, "problem 1", "problem 3", "line 1: version: is 3"),
         (0, "bias 0.0", "bias 0,5", "line 3: bias: \"0,5\" is not a number"),
         (0, "bias 0.0", "bias NaN", "line 3: bias: entry 0 is NaN"),
         (0, " 0.25", "", "line 4: compliance: there are 3, where 4"),

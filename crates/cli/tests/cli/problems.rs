@@ -69,7 +69,7 @@ fn a_broken_file_is_diagnosed_as_what_it_was_meant_to_be() {
     for (text, cause) in [
         ("", "HDF5"),
         ("version https://git-lfs.github.com/spec/v1", "LFS"),
-        ("linkwork-problem 2", "version"),
+        ("linkwork-problem 3", "version"),
     ] {
         desk.write("a.hdf5", text);
         desk.fails("solve a.hdf5", 2, &[cause]);

@@ -67,6 +67,8 @@ impl Writer {
 
 pub(super) struct Reader<'a> {
     pub(super) rest: &'a [u8],
+    /// The version of the file being read.
+    pub(super) version: usize,
     pub(super) restorer: &'a mut dyn Restorer,
     pub(super) meshes: Vec<Arc<Mesh>>,
     /// How many compounds enclose the shape being read.
@@ -77,7 +79,7 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub(super) fn new(rest: &'a [u8], restorer: &'a mut dyn Restorer) -> Self {
         let handles = Handles { bodies: vec![BodyId::WORLD], ..Handles::default() };
-        Self { rest, restorer, meshes: Vec::new(), depth: 0, handles }
+        Self { rest, version: 1, restorer, meshes: Vec::new(), depth: 0, handles }
     }
 
     fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {

@@ -24,13 +24,16 @@ stored_as!(
 );
 stored_as!(CoordinateId: (JointId, usize), |x| (x.joint(), x.index()), |x| Ok(x.0.coordinate(x.1)));
 
-/// Implements [`Field`] for a struct: first the fields that its constructor needs, then the rest.
+/// Implements [`Field`] for a struct: first the fields that its constructor needs, then the rest, then
+/// after `; since 2:` those that an older file lacks, which keep what the constructor gave them.
 macro_rules! record {
-    ($type:ty { $($first:ident: $kind:ty),* } => $new:expr; $($rest:ident),*) => {
+    ($type:ty { $($first:ident: $kind:ty),* } => $new:expr; $($rest:ident),*
+        $(; since $version:literal: $($added:ident),+)*) => {
         impl Field for $type {
             fn put(&self, out: &mut Writer) -> Result<()> {
                 $(self.$first.put(out)?;)*
                 $(self.$rest.put(out)?;)*
+                $($(self.$added.put(out)?;)+)*
                 Ok(())
             }
 
@@ -39,6 +42,9 @@ macro_rules! record {
                 #[allow(unused_mut)]
                 let mut item = $new;
                 $(item.$rest = Field::take(input)?;)*
+                $(if input.version >= $version {
+                    $(item.$added = Field::take(input)?;)+
+                })*
                 Ok(item)
             }
         }

@@ -2,7 +2,8 @@
 //!
 //! After a magic string and a version come the model's items, field by field in the order of
 //! `items.rs`. Numbers and counts are eight bytes long and little-endian, and a handle is its item's
-//! position.
+//! position. Version 2 ends with the CRC-32 of all that precedes it, as one more number. What it adds
+//! to an item follows the item's older fields, and the lists that it adds follow the keyframes.
 
 mod codec;
 mod items;
@@ -23,7 +24,7 @@ use crate::{Error, ErrorKind, Result, text};
 use codec::{Field, Reader, Writer, invalid};
 
 const MAGIC: &[u8; 16] = b"linkwork model\0\0";
-const VERSION: usize = 1;
+const VERSION: usize = 2;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Rebuilds users' own constraints and forces from what their `save` returned. It is asked about
@@ -83,20 +84,13 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
     let pairs: Vec<_> = model.contact_pairs().iter().map(|p| (p.colliders, p.material)).collect();
     pairs.put(out)?;
     out.list(model.keyframes().iter())?;
+    crc32fast::hash(&out.bytes).put(out)?;
     Ok(std::mem::take(&mut out.bytes))
 }
 
 /// Reads what [`to_bytes`] gave. Pass `&mut ()` if every constraint and force is built in.
 pub fn from_bytes(bytes: &[u8], restorer: &mut dyn Restorer) -> Result<Model> {
-    let Some(rest) = bytes.strip_prefix(MAGIC) else {
-        return Err(Error::new(ErrorKind::Syntax, "this is not a linkwork model file"));
-    };
-    let input = &mut Reader::new(rest, restorer);
-    let version = usize::take(input)?;
-    if version != VERSION {
-        let cause = format!("the format's version is {version}; this linkwork reads {VERSION}");
-        return Err(Error::new(ErrorKind::Unsupported, cause));
-    }
+    let input = &mut open(bytes, restorer)?;
     let (name, gravity, timestep): (String, _, _) = Field::take(input)?;
     let mut model = ModelBuilder::new(name);
     model.set_gravity(gravity).and(model.set_timestep(timestep)).map_err(invalid)?;
@@ -114,4 +108,28 @@ pub fn from_bytes(bytes: &[u8], restorer: &mut dyn Restorer) -> Result<Model> {
         return Err(invalid(format!("{} bytes follow the end of the model", input.rest.len())));
     }
     model.build().map_err(invalid)
+}
+
+/// A reader of what lies between the version and the checksum, once both are found right.
+fn open<'a>(bytes: &'a [u8], restorer: &'a mut dyn Restorer) -> Result<Reader<'a>> {
+    let Some(rest) = bytes.strip_prefix(MAGIC) else {
+        return Err(Error::new(ErrorKind::Syntax, "this is not a linkwork model file"));
+    };
+    let mut input = Reader::new(rest, restorer);
+    let version = usize::take(&mut input)?;
+    if !(1..=VERSION).contains(&version) {
+        let cause =
+            format!("the format's version is {version}; this linkwork reads 1 to {VERSION}");
+        return Err(Error::new(ErrorKind::Unsupported, cause));
+    }
+    input.version = version;
+    if version >= 2 {
+        let expected = u64::from(crc32fast::hash(&bytes[..bytes.len() - 8])).to_le_bytes();
+        let cause = "the file is cut short or damaged: the checksum does not match";
+        input.rest = input
+            .rest
+            .strip_suffix(&expected)
+            .ok_or_else(|| Error::new(ErrorKind::Syntax, cause))?;
+    }
+    Ok(input)
 }

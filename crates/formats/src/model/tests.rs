@@ -181,14 +181,26 @@ fn a_model_file_is_known_by_its_contents_and_reports_options_that_it_ignores() {
 #[test]
 fn a_newer_cut_or_damaged_file_is_refused_without_a_panic() {
     let mut newer = VERSION_1.to_vec();
-    newer[16] = 2;
-    assert!(from_bytes(&newer, &mut ()).unwrap_err().cause().contains("version is 2"));
+    newer[16] = 3;
+    assert!(from_bytes(&newer, &mut ()).unwrap_err().cause().contains("version is 3"));
     for length in 0..VERSION_1.len() {
         assert!(from_bytes(&VERSION_1[..length], &mut ()).is_err(), "cut at {length}");
     }
     let mut random = fastrand::Rng::with_seed(0);
     let damaged = (0..5000).map(|_| from_bytes(&mutated(VERSION_1, &mut random), &mut ()));
     assert!(damaged.filter(Result::is_err).count() > 4000);
+}
+
+#[test]
+fn a_flipped_bit_or_a_cut_is_noticed_anywhere() {
+    let mut bytes = to_bytes(&everything().build().unwrap()).unwrap();
+    for at in 0..bytes.len() {
+        assert!(from_bytes(&bytes[..at], &mut ()).is_err(), "cut at {at}");
+        bytes[at] ^= 1 << (at % 8);
+        let error = from_bytes(&bytes, &mut ()).unwrap_err();
+        assert!(at < 24 || error.cause().contains("checksum"), "byte {at}: {error}");
+        bytes[at] ^= 1 << (at % 8);
+    }
 }
 
 #[cfg(feature = "mjcf")]
