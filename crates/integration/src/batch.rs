@@ -1,9 +1,9 @@
 //! Many states of one model, stepped in parallel.
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{about, finite};
+use crate::pool::Pool;
 use crate::{Error, Options, Simulation, StepReport};
 
 /// Simulations that share one model and step in parallel, each to the bits that it would reach
@@ -11,7 +11,7 @@ use crate::{Error, Options, Simulation, StepReport};
 #[derive(Debug)]
 pub struct Batch {
     members: Vec<Simulation>,
-    pool: Option<ThreadPool>,
+    pool: Option<Pool>,
 }
 
 impl Batch {
@@ -31,7 +31,7 @@ impl Batch {
     /// Runs on this many threads of its own, or with `None` on rayon's current pool.
     pub fn set_threads(&mut self, threads: Option<usize>) -> Result<(), Error> {
         Options { threads, ..Options::new(1.0) }.check()?;
-        let pool = threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads).build());
+        let pool = threads.map(Pool::new);
         self.pool = pool.transpose().map_err(|e| Error::invalid("threads", e.to_string()))?;
         Ok(())
     }
@@ -75,7 +75,7 @@ impl Batch {
         let members = self.members.par_iter_mut().enumerate().with_max_len(4);
         let run = || members.map(|(index, member)| work(index, member)).collect();
         match &self.pool {
-            Some(pool) => pool.install(run),
+            Some(pool) => pool.get().install(run),
             None => run(),
         }
     }

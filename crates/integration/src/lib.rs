@@ -8,6 +8,7 @@ mod island;
 mod last_step;
 mod model;
 mod options;
+mod pool;
 mod report;
 mod simulation;
 mod snapshot;

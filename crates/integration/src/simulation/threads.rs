@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwork_collision::executor::Executor;
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder, Yield};
+use rayon::{Scope, Yield};
 
 use crate::Error;
+use crate::pool::Pool;
 
 /// Each thread takes about this many turns at even work, so that none is left with a long one.
 const TURNS: usize = 4;
@@ -22,7 +23,7 @@ pub(super) enum Threads {
     All,
     One,
     /// One more than this pool has.
-    Own(Arc<ThreadPool>),
+    Own(Arc<Pool>),
 }
 
 impl Threads {
@@ -30,7 +31,7 @@ impl Threads {
         match count {
             None => Ok(Self::All),
             Some(..=1) => Ok(Self::One),
-            Some(count) => (ThreadPoolBuilder::new().num_threads(count - 1).build())
+            Some(count) => Pool::new(count - 1)
                 .map(|pool| Self::Own(Arc::new(pool)))
                 .map_err(|error| Error::invalid("option \"threads\"", error.to_string())),
         }
@@ -40,7 +41,7 @@ impl Threads {
         match self {
             Self::All => rayon::current_num_threads(),
             Self::One => 1,
-            Self::Own(pool) => pool.current_num_threads() + 1,
+            Self::Own(pool) => pool.threads() + 1,
         }
     }
 
@@ -55,7 +56,7 @@ impl Threads {
         for _ in 1..self.count() {
             let is_over = is_over.clone();
             match self {
-                Self::Own(pool) => pool.spawn(move || look_for_work(&is_over)),
+                Self::Own(pool) => pool.get().spawn(move || look_for_work(&is_over)),
                 _ => rayon::spawn(move || look_for_work(&is_over)),
             }
         }
@@ -108,7 +109,7 @@ impl Executor for Threads {
             }
         };
         match self {
-            Self::Own(pool) => pool.in_place_scope(|scope| share(scope, &busy, &take_turns)),
+            Self::Own(pool) => pool.get().in_place_scope(|scope| share(scope, &busy, &take_turns)),
             _ => rayon::in_place_scope(|scope| share(scope, &busy, &take_turns)),
         }
     }
