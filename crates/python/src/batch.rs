@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use crate::arguments::{Any, Optional, array, count};
 use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Failure, Result, SimulationError, value_error};
+use crate::held::Held;
 use crate::model::{Model, State};
 use crate::readout::Quantity;
 use crate::report::StepReport;
@@ -25,8 +26,6 @@ const MOST_MEMBERS: usize = 1 << 20;
 pub struct Batch {
     /// Never locked, as in `Simulation`.
     native: Mutex<native::Batch>,
-    /// The model that the members share.
-    #[pyo3(get)]
     model: Py<Model>,
     solver: Chosen,
     has_scripts: bool,
@@ -35,6 +34,29 @@ pub struct Batch {
 impl Batch {
     fn native(&mut self) -> &mut native::Batch {
         self.native.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn size(&mut self) -> usize {
+        self.native().members().len()
+    }
+
+    /// The members that a mask of booleans, or a sequence of indices, picks.
+    fn picked(&mut self, members: &Any) -> Result<Vec<isize>> {
+        let mask: Vec<bool> = members.extract().unwrap_or_default();
+        if mask.is_empty() {
+            return Ok(members.extract()?);
+        }
+        let (found, size) = (mask.len(), self.size());
+        if found != size {
+            let cause = format!("a mask of members must have {size} entries, not {found}");
+            return Err(value_error(cause));
+        }
+        Ok((0..).zip(mask).filter_map(|(index, is_set)| is_set.then_some(index)).collect())
+    }
+
+    fn take_controls(&mut self, controls: &Any) -> Result<()> {
+        let controls = array("controls", controls, &self.shape(Quantity::Controls))?;
+        Ok(self.native().set_controls(&controls)?)
     }
 
     fn member(&mut self, index: isize) -> Result<&mut native::Simulation> {
@@ -58,7 +80,7 @@ impl Batch {
     }
 
     fn shape(&mut self, quantity: Quantity) -> Vec<usize> {
-        [vec![self.__len__()], quantity.shape(&self.model.get().native)].concat()
+        [vec![self.size()], quantity.shape(&self.model.get().native)].concat()
     }
 
     fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
@@ -84,7 +106,7 @@ impl Batch {
     #[pyo3(signature = (simulation, size, *, threads=None))]
     fn new(
         py: Python,
-        simulation: &mut Simulation,
+        simulation: &Bound<Simulation>,
         size: i64,
         threads: Option<i64>,
     ) -> Result<Self> {
@@ -92,6 +114,7 @@ impl Batch {
         if size > MOST_MEMBERS {
             return Err(value_error(format!("size must be at most {MOST_MEMBERS}, not {size}")));
         }
+        let mut simulation = Held::try_from(simulation)?;
         let mut native = native::Batch::new(simulation.native(), size)?;
         // Rayon's global pool would hang in a forked process, so a batch always has its own.
         let cores = || Ok(std::thread::available_parallelism().map_or(1, usize::from));
@@ -104,15 +127,20 @@ impl Batch {
     /// Sets `controls` if given, steps every member `steps` times, and returns their reports. A
     /// member that fails stops at its last good state; the others finish before the error is raised.
     #[pyo3(signature = (steps=1, *, controls=None))]
-    fn step(&mut self, py: Python, steps: i64, controls: Optional) -> Result<Vec<StepReport>> {
-        let (steps, has_scripts) = (count("steps", steps)?, self.has_scripts);
-        controls.map_or(Ok(()), |controls| self.set_controls(controls))?;
-        let (mut tallies, mut failures) = (vec![Tally::default(); self.__len__()], Vec::new());
+    fn step(
+        mut this: Held<Self>,
+        py: Python,
+        steps: i64,
+        controls: Optional,
+    ) -> Result<Vec<StepReport>> {
+        let (steps, has_scripts) = (count("steps", steps)?, this.has_scripts);
+        controls.map_or(Ok(()), |controls| this.take_controls(controls))?;
+        let (mut tallies, mut failures) = (vec![Tally::default(); this.size()], Vec::new());
         // Rounds grow while they are quick, so that Ctrl-C is noticed with the members in step.
         let (mut done, mut round, mut failed) = (0, 8, vec![false; tallies.len()]);
         while done < steps {
             py.check_signals()?;
-            let (start, batch) = (std::time::Instant::now(), self.native());
+            let (start, batch) = (std::time::Instant::now(), this.native());
             done = steps.min(done + round);
             let run = |k: usize, sim: &mut native::Simulation| {
                 let (mut tally, mut outcome) = (tallies[k], Ok(()));
@@ -133,109 +161,116 @@ impl Batch {
         }
         failures.sort_by_key(|failure| failure.0);
         blame(py, failures)?;
-        Ok(tallies.iter().map(|tally| tally.report(&self.model.get().native)).collect())
+        Ok(tallies.iter().map(|tally| tally.report(&this.model.get().native)).collect())
     }
 
     /// Returns some members, or all, to the model's starting state or to one of its keyframes.
+    /// `members` is their indices, or a mask with one boolean a member.
     #[pyo3(signature = (members=None, *, keyframe=None))]
     fn reset(
-        &mut self,
+        mut this: Held<Self>,
         py: Python,
-        members: Option<Vec<isize>>,
+        members: Optional,
         keyframe: Option<&str>,
     ) -> Result<()> {
         let Some(members) = members else {
-            return self.map(py, |_, sim| reset(sim, keyframe)).map(drop);
+            return this.map(py, |_, sim| reset(sim, keyframe)).map(drop);
         };
-        members.iter().try_for_each(|&index| self.member(index).map(drop))?;
-        let has_scripts = self.has_scripts;
+        let members = this.picked(members)?;
+        members.iter().try_for_each(|&index| this.member(index).map(drop))?;
+        let has_scripts = this.has_scripts;
         members
             .iter()
-            .try_for_each(|&k| guarded(self.member(k)?, has_scripts, |sim| reset(sim, keyframe)))
+            .try_for_each(|&k| guarded(this.member(k)?, has_scripts, |sim| reset(sim, keyframe)))
     }
 
     /// Makes one member continue from a state of the same model.
-    fn restore(&mut self, member: isize, state: &State) -> Result<()> {
-        Ok(self.member(member)?.set_state(&state.native)?)
+    fn restore(mut this: Held<Self>, member: isize, state: &State) -> Result<()> {
+        Ok(this.member(member)?.set_state(&state.native)?)
+    }
+
+    /// The model that the members share.
+    #[getter]
+    fn model(this: Held<Self>, py: Python) -> Py<Model> {
+        this.model.clone_ref(py)
     }
 
     /// Each member's simulated time, s.
     #[getter]
-    fn times<'py>(&mut self, py: Python<'py>) -> Any<'py> {
-        flat(py, self.native().members().iter().map(native::Simulation::time))
+    fn times<'py>(mut this: Held<Self>, py: Python<'py>) -> Any<'py> {
+        flat(py, this.native().members().iter().map(native::Simulation::time))
     }
 
     /// Size × bodies × 3.
     #[getter]
-    fn positions<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Positions)
+    fn positions<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Positions)
     }
 
     /// Size × bodies × 4.
     #[getter]
-    fn orientations<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Orientations)
+    fn orientations<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Orientations)
     }
 
     /// Size × bodies × 3.
     #[getter]
-    fn velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Velocities)
+    fn velocities<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Velocities)
     }
 
     /// Size × bodies × 3.
     #[getter]
-    fn angular_velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::AngularVelocities)
+    fn angular_velocities<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::AngularVelocities)
     }
 
     /// Size × coordinates. Setting them moves the bodies.
     #[getter]
-    fn q<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Coordinates)
+    fn q<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Coordinates)
     }
 
     #[setter]
-    fn set_q(&mut self, q: &Any) -> Result<()> {
-        let values = array("q", q, &self.shape(Quantity::Coordinates))?;
-        let ids = self.model.get().native.tree_coordinates();
+    fn set_q(mut this: Held<Self>, q: &Any) -> Result<()> {
+        let values = array("q", q, &this.shape(Quantity::Coordinates))?;
+        let ids = this.model.get().native.tree_coordinates();
         let row = |k: usize| ids.iter().copied().zip(values[k * ids.len()..].iter().copied());
-        self.map(q.py(), |k, sim| Ok(sim.set_coordinates(row(k))?)).map(drop)
+        this.map(q.py(), |k, sim| Ok(sim.set_coordinates(row(k))?)).map(drop)
     }
 
     /// Size × coordinates.
     #[getter]
-    fn qd<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Rates)
+    fn qd<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Rates)
     }
 
     #[setter]
-    fn set_qd(&mut self, qd: &Any) -> Result<()> {
-        let rates = array("qd", qd, &self.shape(Quantity::Rates))?;
-        let ids = self.model.get().native.tree_coordinates();
+    fn set_qd(mut this: Held<Self>, qd: &Any) -> Result<()> {
+        let rates = array("qd", qd, &this.shape(Quantity::Rates))?;
+        let ids = this.model.get().native.tree_coordinates();
         let row = |k: usize| ids.iter().copied().zip(rates[k * ids.len()..].iter().copied());
-        self.map(qd.py(), |k, sim| Ok(sim.set_rates(row(k))?)).map(drop)
+        this.map(qd.py(), |k, sim| Ok(sim.set_rates(row(k))?)).map(drop)
     }
 
     /// Size × actuators.
     #[getter]
-    fn controls<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Controls)
+    fn controls<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Controls)
     }
 
     #[setter]
-    fn set_controls(&mut self, controls: &Any) -> Result<()> {
-        let controls = array("controls", controls, &self.shape(Quantity::Controls))?;
-        Ok(self.native().set_controls(&controls)?)
+    fn set_controls(mut this: Held<Self>, controls: &Any) -> Result<()> {
+        this.take_controls(controls)
     }
 
-    fn __len__(&mut self) -> usize {
-        self.native().members().len()
+    fn __len__(mut this: Held<Self>) -> usize {
+        this.size()
     }
 
     /// A copy of one member.
-    fn __getitem__(&mut self, py: Python, member: isize) -> Result<Simulation> {
-        let copy = self.member(member)?.clone();
-        Ok(Simulation::wrap(copy, self.model.clone_ref(py), self.solver.clone()))
+    fn __getitem__(mut this: Held<Self>, py: Python, member: isize) -> Result<Simulation> {
+        let copy = this.member(member)?.clone();
+        Ok(Simulation::wrap(copy, this.model.clone_ref(py), this.solver.clone()))
     }
 }

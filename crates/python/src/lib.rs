@@ -8,6 +8,7 @@ mod batch;
 mod builder;
 mod engine;
 mod failure;
+mod held;
 mod model;
 mod problem;
 mod readout;

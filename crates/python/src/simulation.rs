@@ -15,6 +15,7 @@ use crate::arguments::{
 use crate::builder::ModelBuilder;
 use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Result, value_error};
+use crate::held::Held;
 use crate::model::{Model, State};
 use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
@@ -29,8 +30,6 @@ use crate::scripts::Chosen;
 pub struct Simulation {
     /// Never locked: Python's borrow check keeps callers apart, and this only makes it `Sync`.
     native: Mutex<native::Simulation>,
-    /// The model.
-    #[pyo3(get)]
     pub model: Py<Model>,
     pub solver: Chosen,
     outputs: Vec<Arc<Output>>,
@@ -59,6 +58,12 @@ impl Simulation {
 
     fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
         self.with(|sim| shaped(py, quantity.read(sim)?, &quantity.shape(sim.model())))
+    }
+
+    fn take_controls(&mut self, controls: &Any) -> Result<()> {
+        let sim = self.native();
+        let controls = array("controls", controls, &[sim.model().actuators().len()])?;
+        Ok(sim.set_controls(&controls)?)
     }
 
     /// Moves a link's carrier. What `new` leaves out of its pose and velocity stays as it is.
@@ -118,11 +123,16 @@ impl Simulation {
     /// Sets `controls` if given, takes `steps` steps without the GIL, and reports the worst of them.
     /// A step that raises leaves the state as the step before it did.
     #[pyo3(signature = (steps=1, *, controls=None))]
-    fn step(&mut self, py: Python, steps: i64, controls: Optional) -> Result<StepReport> {
-        let (steps, has_scripts) = (count("steps", steps)?, self.has_scripts());
-        controls.map_or(Ok(()), |controls| self.set_controls(controls))?;
-        let (outputs, mut tally) = (&mut self.outputs, Tally::default());
-        let sim = self.native.get_mut().unwrap_or_else(PoisonError::into_inner);
+    fn step(
+        mut this: Held<Self>,
+        py: Python,
+        steps: i64,
+        controls: Optional,
+    ) -> Result<StepReport> {
+        let (steps, has_scripts) = (count("steps", steps)?, this.has_scripts());
+        controls.map_or(Ok(()), |controls| this.take_controls(controls))?;
+        let (Self { native, outputs, .. }, mut tally) = (&mut *this, Tally::default());
+        let sim = native.get_mut().unwrap_or_else(PoisonError::into_inner);
         loop {
             py.detach(|| {
                 outputs.retain(|output| output.is_open());
@@ -139,99 +149,103 @@ impl Simulation {
 
     /// Returns to the model's starting state, or to one of its keyframes.
     #[pyo3(signature = (keyframe=None))]
-    fn reset(&mut self, keyframe: Option<&str>) -> Result<()> {
-        self.with(|sim| reset(sim, keyframe))
+    fn reset(mut this: Held<Self>, keyframe: Option<&str>) -> Result<()> {
+        this.with(|sim| reset(sim, keyframe))
+    }
+
+    /// The model.
+    #[getter]
+    fn model(this: Held<Self>, py: Python) -> Py<Model> {
+        this.model.clone_ref(py)
     }
 
     /// The simulated time, s.
     #[getter]
-    fn time(&mut self) -> f64 {
-        self.native().time()
+    fn time(mut this: Held<Self>) -> f64 {
+        this.native().time()
     }
 
     /// The number of steps taken.
     #[getter]
-    fn steps(&mut self) -> u64 {
-        self.native().steps()
+    fn steps(mut this: Held<Self>) -> u64 {
+        this.native().steps()
     }
 
     /// The length of a step, s.
     #[getter]
-    fn timestep(&mut self) -> f64 {
-        self.native().options().timestep
+    fn timestep(mut this: Held<Self>) -> f64 {
+        this.native().options().timestep
     }
 
     #[setter]
-    fn set_timestep(&mut self, timestep: f64) -> Result<()> {
-        Ok(self.native().set_timestep(timestep)?)
+    fn set_timestep(mut this: Held<Self>, timestep: f64) -> Result<()> {
+        Ok(this.native().set_timestep(timestep)?)
     }
 
     /// Each body's origin, n × 3.
     #[getter]
-    fn positions<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Positions)
+    fn positions<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Positions)
     }
 
     /// Each body's quaternion, n × 4.
     #[getter]
-    fn orientations<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Orientations)
+    fn orientations<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Orientations)
     }
 
     /// The velocity of each body's origin, n × 3.
     #[getter]
-    fn velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Velocities)
+    fn velocities<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Velocities)
     }
 
     /// Each body's angular velocity, n × 3.
     #[getter]
-    fn angular_velocities<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::AngularVelocities)
+    fn angular_velocities<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::AngularVelocities)
     }
 
     /// The values of `model.coordinates`. Setting them moves the bodies.
     #[getter]
-    fn q<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Coordinates)
+    fn q<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Coordinates)
     }
 
     #[setter]
-    fn set_q(&mut self, q: &Any) -> Result<()> {
-        let ids = self.native().model().tree_coordinates();
+    fn set_q(mut this: Held<Self>, q: &Any) -> Result<()> {
+        let ids = this.native().model().tree_coordinates();
         let values = array("q", q, &[ids.len()])?;
-        self.with(|sim| Ok(sim.set_coordinates(ids.into_iter().zip(values))?))
+        this.with(|sim| Ok(sim.set_coordinates(ids.into_iter().zip(values))?))
     }
 
     /// The rates of `model.coordinates`.
     #[getter]
-    fn qd<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Rates)
+    fn qd<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Rates)
     }
 
     #[setter]
-    fn set_qd(&mut self, qd: &Any) -> Result<()> {
-        let ids = self.native().model().tree_coordinates();
+    fn set_qd(mut this: Held<Self>, qd: &Any) -> Result<()> {
+        let ids = this.native().model().tree_coordinates();
         let rates = array("qd", qd, &[ids.len()])?;
-        self.with(|sim| Ok(sim.set_rates(ids.into_iter().zip(rates))?))
+        this.with(|sim| Ok(sim.set_rates(ids.into_iter().zip(rates))?))
     }
 
     /// The controls of `model.actuators`, which hold until they are set again.
     #[getter]
-    fn controls<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        self.read(py, Quantity::Controls)
+    fn controls<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Controls)
     }
 
     #[setter]
-    fn set_controls(&mut self, controls: &Any) -> Result<()> {
-        let sim = self.native();
-        let controls = array("controls", controls, &[sim.model().actuators().len()])?;
-        Ok(sim.set_controls(&controls)?)
+    fn set_controls(mut this: Held<Self>, controls: &Any) -> Result<()> {
+        this.take_controls(controls)
     }
 
     /// The pose and the velocity of one body or named frame.
-    fn body<'py>(&mut self, py: Python<'py>, name: &str) -> Result<Any<'py>> {
-        self.with(|sim| {
+    fn body<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        this.with(|sim| {
             let frame = frame_named(sim.model(), name)?;
             let (pose, velocity) = (sim.frame_pose(frame)?, sim.frame_velocity(frame)?);
             let [x, v, w] = [pose.translation.vector, velocity.linear, velocity.angular]
@@ -241,15 +255,15 @@ impl Simulation {
     }
 
     /// The value and the rate of any coordinate, those of tendons and loop closures included.
-    fn coordinate(&mut self, name: &str) -> Result<(f64, f64)> {
-        let id = self.native().model().coordinate_named(name)?;
-        self.with(|sim| Ok((sim.coordinate(id)?, sim.rate(id)?)))
+    fn coordinate(mut this: Held<Self>, name: &str) -> Result<(f64, f64)> {
+        let id = this.native().model().coordinate_named(name)?;
+        this.with(|sim| Ok((sim.coordinate(id)?, sim.rate(id)?)))
     }
 
     /// Moves one body. The next step first closes the joints that this opens.
     #[pyo3(signature = (body, *, position=None, orientation=None, velocity=None, angular_velocity=None))]
     fn set_body(
-        &mut self,
+        mut this: Held<Self>,
         body: &str,
         position: Optional,
         orientation: Optional,
@@ -258,9 +272,9 @@ impl Simulation {
     ) -> Result<()> {
         let new = [position, orientation, velocity, angular_velocity];
         if position.is_none() && orientation.is_none() {
-            return self.relocate(body, new, |sim, body, _, twist| sim.set_velocity(body, twist));
+            return this.relocate(body, new, |sim, body, _, twist| sim.set_velocity(body, twist));
         }
-        self.relocate(body, new, |sim, body, pose, twist| {
+        this.relocate(body, new, |sim, body, pose, twist| {
             if sim.velocity(body)? != twist {
                 sim.set_velocity(body, twist)?;
             }
@@ -271,7 +285,7 @@ impl Simulation {
     /// Moves a free body or a floating base, and carries its tree along.
     #[pyo3(signature = (body, *, position=None, orientation=None, velocity=None, angular_velocity=None))]
     fn place_root(
-        &mut self,
+        mut this: Held<Self>,
         body: &str,
         position: Optional,
         orientation: Optional,
@@ -279,38 +293,43 @@ impl Simulation {
         angular_velocity: Optional,
     ) -> Result<()> {
         let new = [position, orientation, velocity, angular_velocity];
-        self.relocate(body, new, native::Simulation::place_root)
+        this.relocate(body, new, native::Simulation::place_root)
     }
 
     /// Moves the bodies to the nearest poses and velocities that close every joint.
-    fn assemble(&mut self) -> Result<()> {
-        self.with(|sim| Ok(sim.assemble()?))
+    fn assemble(mut this: Held<Self>) -> Result<()> {
+        this.with(|sim| Ok(sim.assemble()?))
     }
 
     /// Applies a force during the next step, at a point of the world or at the centre of mass.
     #[pyo3(signature = (body, force, point=None))]
-    fn apply_force(&mut self, body: &str, force: &Any, point: Optional) -> Result<()> {
-        let (body, point) = spot(self.native(), body, point)?;
-        Ok(self.native().apply_force(body, vector("force", force)?, point)?)
+    fn apply_force(mut this: Held<Self>, body: &str, force: &Any, point: Optional) -> Result<()> {
+        let (body, point) = spot(this.native(), body, point)?;
+        Ok(this.native().apply_force(body, vector("force", force)?, point)?)
     }
 
     /// Applies a torque during the next step.
-    fn apply_torque(&mut self, body: &str, torque: &Any) -> Result<()> {
-        let body = carrier(self.native().model(), body)?;
-        Ok(self.native().apply_torque(body, vector("torque", torque)?)?)
+    fn apply_torque(mut this: Held<Self>, body: &str, torque: &Any) -> Result<()> {
+        let body = carrier(this.native().model(), body)?;
+        Ok(this.native().apply_torque(body, vector("torque", torque)?)?)
     }
 
     /// Strikes a body at once, at a point of the world or at the centre of mass.
     #[pyo3(signature = (body, impulse, point=None))]
-    fn apply_impulse(&mut self, body: &str, impulse: &Any, point: Optional) -> Result<()> {
-        let (body, point) = spot(self.native(), body, point)?;
-        self.with(|sim| Ok(sim.apply_impulse(body, vector("impulse", impulse)?, point)?))
+    fn apply_impulse(
+        mut this: Held<Self>,
+        body: &str,
+        impulse: &Any,
+        point: Optional,
+    ) -> Result<()> {
+        let (body, point) = spot(this.native(), body, point)?;
+        this.with(|sim| Ok(sim.apply_impulse(body, vector("impulse", impulse)?, point)?))
     }
 
     /// Sets the force or torque on a coordinate, until it is set again.
-    fn set_effort(&mut self, coordinate: &str, effort: f64) -> Result<()> {
-        let id = self.native().model().coordinate_named(coordinate)?;
-        self.with(|sim| Ok(sim.set_effort(id, finite("effort", effort)?)?))
+    fn set_effort(mut this: Held<Self>, coordinate: &str, effort: f64) -> Result<()> {
+        let id = this.native().model().coordinate_named(coordinate)?;
+        this.with(|sim| Ok(sim.set_effort(id, finite("effort", effort)?)?))
     }
 
     /// Sets a coordinate's implicit PD drive, which is stable at any gain. With no gain and no
@@ -320,7 +339,7 @@ impl Simulation {
         max_force=None,
     ))]
     fn set_drive(
-        &mut self,
+        mut this: Held<Self>,
         coordinate: &str,
         target: f64,
         target_rate: f64,
@@ -335,14 +354,19 @@ impl Simulation {
         (drive.target_rate, drive.feedforward) = (finite("target_rate", target_rate)?, feedforward);
         drive.max_force = max_force.map_or(Ok(f64::INFINITY), |most| finite("max_force", most))?;
         let drive = acting.iter().any(|entry| entry.1 != 0.0).then_some(drive);
-        let id = self.native().model().coordinate_named(coordinate)?;
-        self.with(|sim| Ok(sim.set_drive(id, drive)?))
+        let id = this.native().model().coordinate_named(coordinate)?;
+        this.with(|sim| Ok(sim.set_drive(id, drive)?))
     }
 
     /// The load that a joint put on its child in the last step, in world axes or the joint's own.
     #[pyo3(signature = (joint, *, local=false))]
-    fn joint_forces<'py>(&mut self, py: Python<'py>, joint: &str, local: bool) -> Result<Any<'py>> {
-        let world = self.with(|sim| Ok(sim.joint_forces(sim.model().joint_named(joint)?)?))?;
+    fn joint_forces<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        joint: &str,
+        local: bool,
+    ) -> Result<Any<'py>> {
+        let world = this.with(|sim| Ok(sim.joint_forces(sim.model().joint_named(joint)?)?))?;
         let f = if local { world.in_joint_frame() } else { world };
         let parts: [Wrench; 6] = [f.total(), f.constraint, f.drive, f.limit, f.friction, f.passive];
         let [total, constraint, drive, limit, friction, passive] =
@@ -351,67 +375,71 @@ impl Simulation {
     }
 
     /// The contacts that touched or bore a load in the last step.
-    fn contacts<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        readout::contacts(py, self.native())
+    fn contacts<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        readout::contacts(py, this.native())
     }
 
     /// The kinetic and the potential energy of the whole model, J.
-    fn energy<'py>(&mut self, py: Python<'py>) -> Result<Any<'py>> {
-        let energy = self.with(|sim| Ok(sim.energy()))?;
+    fn energy<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        let energy = this.with(|sim| Ok(sim.energy()))?;
         record(py, "Energy", (energy.kinetic, energy.potential))
     }
 
     /// The mass, the centre of mass and the momentum of all moving bodies, or of some.
     #[pyo3(signature = (bodies=None))]
-    fn totals<'py>(&mut self, py: Python<'py>, bodies: Option<Vec<String>>) -> Result<Any<'py>> {
-        self.with(|sim| readout::totals(py, sim, bodies))
+    fn totals<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        bodies: Option<Vec<String>>,
+    ) -> Result<Any<'py>> {
+        this.with(|sim| readout::totals(py, sim, bodies))
     }
 
     /// M and J at the present pose, with the rows of joints and armature.
-    fn linearize(&mut self) -> Result<Problem> {
-        self.with(|sim| Problem::of_step(sim.linearize()?, sim.model()))
+    fn linearize(mut this: Held<Self>) -> Result<Problem> {
+        this.with(|sim| Problem::of_step(sim.linearize()?, sim.model()))
     }
 
     /// The problem that the last step ended on, with its impulses as the warm start.
-    fn last_problem(&mut self) -> Result<Problem> {
-        self.with(|sim| Problem::of_step(sim.last_problem()?, sim.model()))
+    fn last_problem(mut this: Held<Self>) -> Result<Problem> {
+        this.with(|sim| Problem::of_step(sim.last_problem()?, sim.model()))
     }
 
     /// The matrix that gives the velocity of a body's point, with the columns of `linearize`.
     #[pyo3(signature = (body, point=None))]
     fn point_jacobian<'py>(
-        &mut self,
+        mut this: Held<Self>,
         py: Python<'py>,
         body: &str,
         point: Optional,
     ) -> Result<Any<'py>> {
-        let (body, point) = spot(self.native(), body, point)?;
-        self.with(|sim| sparse(py, &sim.point_jacobian(body, point)?))
+        let (body, point) = spot(this.native(), body, point)?;
+        this.with(|sim| sparse(py, &sim.point_jacobian(body, point)?))
     }
 
     /// The change of a point's velocity for a unit impulse there, with joints taking their share.
     #[pyo3(signature = (body, point=None))]
     fn inverse_mass_at<'py>(
-        &mut self,
+        mut this: Held<Self>,
         py: Python<'py>,
         body: &str,
         point: Optional,
     ) -> Result<Any<'py>> {
-        let (body, point) = spot(self.native(), body, point)?;
-        let matrix = self.with(|sim| Ok(sim.inverse_mass_at(body, point)?))?;
+        let (body, point) = spot(this.native(), body, point)?;
+        let matrix = this.with(|sim| Ok(sim.inverse_mass_at(body, point)?))?;
         shaped(py, matrix.transpose().iter().copied(), &[3, 3])
     }
 
     /// The number of freedoms, and the number of redundant joint rows.
-    fn mobility(&mut self) -> Result<(usize, usize)> {
-        self.with(|sim| Ok(sim.mobility().map(|count| (count.freedoms, count.redundant_rows))?))
+    fn mobility(mut this: Held<Self>) -> Result<(usize, usize)> {
+        this.with(|sim| Ok(sim.mobility().map(|count| (count.freedoms, count.redundant_rows))?))
     }
 
     /// Calls `change` with a builder of this model, and carries on with what it leaves. If it
     /// raises, nothing changes.
-    fn edit(&mut self, py: Python, change: &Any) -> Result<()> {
-        let model = self.model.get().clone();
-        let edited = self.with(|sim| {
+    fn edit(mut this: Held<Self>, py: Python, change: &Any) -> Result<()> {
+        let model = this.model.get().clone();
+        let edited = this.with(|sim| {
             let scripts = sim.edit(|parts| {
                 let run = || -> Result<_> {
                     let builder = Bound::new(py, ModelBuilder::resume(parts.clone(), &model))?;
@@ -425,56 +453,56 @@ impl Simulation {
             })?;
             Ok(Model::new(sim.model().clone(), &scripts))
         })?;
-        self.model = Py::new(py, edited)?;
+        this.model = Py::new(py, edited)?;
         Ok(())
     }
 
     /// A copy of everything that changes during a run.
-    fn snapshot(&mut self, py: Python) -> State {
-        State { native: self.native().state().clone(), model: self.model.clone_ref(py) }
+    fn snapshot(mut this: Held<Self>, py: Python) -> State {
+        State { native: this.native().state().clone(), model: this.model.clone_ref(py) }
     }
 
     /// Writes a snapshot file, whole or not at all.
-    fn save(&mut self, path: PathBuf) -> Result<()> {
-        Ok(self.native().save(path)?)
+    fn save(mut this: Held<Self>, path: PathBuf) -> Result<()> {
+        Ok(this.native().save(path)?)
     }
 
     /// Continues from a `State` or a snapshot file of the same model. If it is refused, nothing changes.
-    fn restore(&mut self, snapshot: &Any) -> Result<()> {
+    fn restore(mut this: Held<Self>, snapshot: &Any) -> Result<()> {
         match snapshot.cast::<State>() {
-            Ok(state) => Ok(self.native().set_state(&state.get().native)?),
-            Err(_) => Ok(self.native().restore(snapshot.extract::<PathBuf>()?)?),
+            Ok(state) => Ok(this.native().set_state(&state.get().native)?),
+            Err(_) => Ok(this.native().restore(snapshot.extract::<PathBuf>()?)?),
         }
     }
 
     /// Starts to record this state and every later step in a `.html`, `.glb` or `.csv` file.
     /// `forces` adds joint and contact loads to a CSV.
     #[pyo3(signature = (path, *, forces=false))]
-    fn record(&mut self, path: PathBuf, forces: bool) -> Result<Recorder> {
-        let output = Arc::new(self.with(|sim| Output::create(path, sim, forces))?);
-        self.outputs.push(output.clone());
+    fn record(mut this: Held<Self>, path: PathBuf, forces: bool) -> Result<Recorder> {
+        let output = Arc::new(this.with(|sim| Output::create(path, sim, forces))?);
+        this.outputs.push(output.clone());
         Ok(Recorder(output))
     }
 
-    fn __repr__(&mut self) -> String {
-        let sim = self.native();
+    fn __repr__(mut this: Held<Self>) -> String {
+        let sim = this.native();
         format!("<linkwork.Simulation of {:?} at {} s>", sim.model().name(), sim.time())
     }
 
-    fn __reduce__<'py>(&mut self, py: Python<'py>) -> Result<(Any<'py>, Any<'py>)> {
-        let (settings, options) = (PyDict::new(py), self.native().options());
+    fn __reduce__<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<(Any<'py>, Any<'py>)> {
+        let (settings, options) = (PyDict::new(py), this.native().options());
         settings.set_item("timestep", options.timestep)?;
-        settings.set_item("solver", &*self.solver.source)?;
-        settings.set_item("factorization", &self.solver.factorization)?;
-        settings.set_item("integrator", self.native().integrator().name())?;
+        settings.set_item("solver", &*this.solver.source)?;
+        settings.set_item("factorization", &this.solver.factorization)?;
+        settings.set_item("integrator", this.native().integrator().name())?;
         settings.set_item("tolerance", options.tolerance)?;
         settings.set_item("iterations", options.iterations)?;
         settings.set_item("contacts", options.contacts)?;
         settings.set_item("restitution", options.restitution)?;
         settings.set_item("sleeping", options.sleeping)?;
         settings.set_item("threads", options.threads.unwrap_or(1))?;
-        let state = PyBytes::new(py, &self.native().state().to_bytes());
-        reduced(py, "_simulation", (&self.model, settings, state))
+        let state = PyBytes::new(py, &this.native().state().to_bytes());
+        reduced(py, "_simulation", (&this.model, settings, state))
     }
 }
 

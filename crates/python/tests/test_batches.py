@@ -53,3 +53,17 @@ def test_another_thread_runs_during_steps_and_can_interrupt_them(pendulum, runne
         threading.Timer(0.2, _thread.interrupt_main).start()
         stepping.step(10**12)
     assert np.all(stepping.q != 0)
+
+
+@pytest.mark.parametrize("kind", [list, tuple, np.array, lambda mask: list(np.array(mask))])
+def test_booleans_are_a_mask(pendulum, kind):
+    batch = Batch(pendulum, 4)
+    batch.step(2)
+    batch.reset(kind([False] * 4))
+    batch.reset(kind([]))
+    with pytest.raises(ValueError, match="must have 4 entries, not 2"):
+        batch.reset(kind([True, True]))
+    batch.reset(kind([False, False, True, True]))
+    assert_allclose(batch.times, [0.002, 0.002, 0, 0])
+    batch.reset(kind([0, 0, 0, 0]))
+    assert_allclose(batch.times, [0, 0.002, 0, 0])
