@@ -1,6 +1,9 @@
 //! Exact, fast rigid multibody dynamics in maximal coordinates.
 //!
 //! Start with the [`prelude`]. Each layer is also a crate of its own, re-exported here as a module.
+//!
+//! The features `faer`, `mjcf`, `urdf`, `mesh`, `bvh`, `fclib` and `model` are on by default. A program
+//! that needs only some of them builds sooner with `default-features = false`.
 
 pub mod compare;
 mod names;
@@ -14,6 +17,7 @@ pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
 pub use linkwork_control as control;
 pub use linkwork_formats as formats;
+#[cfg(all(feature = "mjcf", feature = "urdf"))]
 pub use linkwork_formats::{LoadOptions, Loaded, load};
 pub use linkwork_integration as integration;
 pub use linkwork_math as math;

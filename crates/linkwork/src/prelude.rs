@@ -10,4 +10,6 @@ pub use linkwork_math::{MassProperties, Pose, Quat, Twist, Vec3, Wrench};
 pub use linkwork_replay::{CsvWriter, Recording};
 pub use linkwork_solvers::Solver;
 
-pub use crate::{LoadOptions, load, scenes};
+pub use crate::scenes;
+#[cfg(all(feature = "mjcf", feature = "urdf"))]
+pub use crate::{LoadOptions, load};
