@@ -23,6 +23,9 @@ pub struct ModelArgs {
     /// Turn collisions off
     #[arg(long)]
     pub no_contacts: bool,
+    /// Let collision meshes keep their hollows, in place of convex hulls
+    #[arg(long)]
+    pub concave: bool,
     /// Let a robot's root float above a floor
     #[arg(long, help_heading = "URDF")]
     pub free_base: bool,

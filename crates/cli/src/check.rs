@@ -12,7 +12,9 @@ use crate::{Answer, input, terminal};
 const MOST_LISTED: usize = 60;
 
 pub fn check(args: &ModelArgs) -> Result<Answer, Failure> {
-    let (model, warnings) = input::model(args)?;
+    let mut options = linkwork::LoadOptions::default();
+    options.warn_of_hollows = true;
+    let (model, warnings) = input::model_with(args, options)?;
     let mobility = Simulation::new(&model).mobility().map_err(Failure::failed)?;
     let links = || model.frames().filter_map(|(_, frame)| Some((&frame.name, frame.link_mass?)));
     let joints = || model.joints().map(|(_, joint)| joint);

@@ -16,6 +16,14 @@ use crate::terminal;
 
 /// A model, and its warnings, which have been printed. A file wins over a scene of its name.
 pub fn model(args: &ModelArgs) -> Result<(Model, Vec<String>), Failure> {
+    model_with(args, LoadOptions::default())
+}
+
+/// As [`model`], with the options that no flag sets.
+pub fn model_with(
+    args: &ModelArgs,
+    mut options: LoadOptions,
+) -> Result<(Model, Vec<String>), Failure> {
     let path = args.model.as_path();
     let is_bare_name = path.components().count() == 1 && path.extension().is_none();
     if is_bare_name && (path.is_dir() || !path.exists()) {
@@ -41,7 +49,7 @@ pub fn model(args: &ModelArgs) -> Result<(Model, Vec<String>), Failure> {
     if let Some(folder) = args.package_path.iter().find(|folder| !folder.is_dir()) {
         return Err(Failure::flag("--package-path", format!("{} is no folder", folder.display())));
     }
-    let mut options = LoadOptions::default();
+    options.concave = args.concave;
     options.contacts = !args.no_contacts;
     options.free_base = args.free_base;
     options.self_contacts = !args.no_self_contacts;

@@ -2,6 +2,8 @@
 
 mod contact;
 #[cfg(feature = "detection")]
+mod decompose;
+#[cfg(feature = "detection")]
 mod detection;
 mod error;
 #[doc(hidden)]
@@ -10,6 +12,8 @@ mod mesh;
 mod shape;
 
 pub use contact::{Contact, ContactId, Filter, Sweep};
+#[cfg(feature = "detection")]
+pub use decompose::convex_decomposition;
 #[cfg(feature = "detection")]
 pub use detection::{Detector, Scene, SceneBuilder, SceneError, convex_hull};
 pub use error::ShapeError;

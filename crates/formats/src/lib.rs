@@ -9,6 +9,8 @@ mod error;
 #[cfg(feature = "fclib")]
 pub mod fclib;
 #[cfg(any(feature = "mjcf", feature = "urdf"))]
+mod hollow;
+#[cfg(any(feature = "mjcf", feature = "urdf"))]
 mod loaded;
 #[cfg(feature = "mesh")]
 pub mod mesh;

@@ -19,20 +19,31 @@ pub struct LoadOptions {
     pub self_contacts: bool,
     /// See [`urdf::Options::package_paths`].
     pub package_paths: Vec<PathBuf>,
+    /// See [`mjcf::Options::concave`]. A `.lwm` file keeps the shapes that it was saved with.
+    pub concave: bool,
+    /// See [`mjcf::Options::warn_of_hollows`].
+    pub warn_of_hollows: bool,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        let urdf::Options { contacts, free_base, self_contacts, package_paths } =
-            Default::default();
-        Self { contacts, free_base, self_contacts, package_paths }
+        let urdf::Options {
+            contacts,
+            free_base,
+            self_contacts,
+            package_paths,
+            concave,
+            warn_of_hollows,
+        } = Default::default();
+        Self { contacts, free_base, self_contacts, package_paths, concave, warn_of_hollows }
     }
 }
 
 /// Reads MJCF, URDF or linkwork's own model file, told apart by their contents or, failing that,
 /// by the file's ending.
 pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Loaded> {
-    let LoadOptions { contacts, free_base, self_contacts, package_paths } = options.clone();
+    let LoadOptions { contacts, free_base, self_contacts, package_paths, concave, warn_of_hollows } =
+        options.clone();
     let path = path.as_ref();
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     let without_urdf_options = |mut loaded: Loaded| {
@@ -46,7 +57,9 @@ pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Loaded> {
     #[cfg(feature = "model")]
     if ending == "lwm" || crate::model::is_model_file(path) {
         let model = crate::model::load(path)?;
-        return Ok(without_urdf_options(Loaded { model, warnings: Vec::new() }));
+        let message = "a model file keeps the shapes that it was saved with, concave or not";
+        let warnings = Vec::from_iter(concave.then(|| Warning::new(message).in_file(path)));
+        return Ok(without_urdf_options(Loaded { model, warnings }));
     }
     let text = text::read_text(path)?;
     let is_urdf = match root_tag(&text).as_deref() {
@@ -55,10 +68,18 @@ pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Loaded> {
         _ => ending == "urdf" || ending == "xacro",
     };
     if is_urdf {
-        let options = urdf::Options { contacts, free_base, self_contacts, package_paths };
+        let options = urdf::Options {
+            contacts,
+            free_base,
+            self_contacts,
+            package_paths,
+            concave,
+            warn_of_hollows,
+        };
         return urdf::from_str(&text, path, &options);
     }
-    mjcf::from_str(&text, path, &mjcf::Options { contacts }).map(without_urdf_options)
+    mjcf::from_str(&text, path, &mjcf::Options { contacts, concave, warn_of_hollows })
+        .map(without_urdf_options)
 }
 
 fn root_tag(text: &str) -> Option<String> {

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
 use crate::{Error, ErrorKind, Result};
 
 /// The largest model or clip file that is read, in bytes.
@@ -35,70 +37,63 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Reads a text file of at most [`MAX_TEXT_BYTES`]; see [`decode`].
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    decode(read_bytes(path, MAX_TEXT_BYTES)?).map_err(|error| error.in_file(path))
+    decode(&read_bytes(path, MAX_TEXT_BYTES)?).map_err(|error| error.in_file(path))
 }
 
-/// Decodes UTF-8, UTF-16, or Latin-1 where an XML declaration says so. The result has no
-/// byte-order mark and its lines end in `\n`.
-pub(crate) fn decode(bytes: Vec<u8>) -> Result<String> {
-    let text = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        // Editors re-save as UTF-8 and leave the declaration, so valid UTF-8 always wins.
-        _ => String::from_utf8(bytes)
-            .or_else(|error| single_byte(error.as_bytes(), error.utf8_error().valid_up_to()))?,
+/// Text whose lines end in `\n`, without a byte-order mark. A byte that is not text is an error,
+/// except in an XML comment, where it cannot change the meaning.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, encoding, is_damaged) = encoding_of(bytes).decode(bytes);
+    let text = normalise(text.into_owned());
+    if is_damaged && let Some(at) = first_damage(&text) {
+        let cause = format!(
+            "this is not {} text; if it is a text file, save it with the UTF-8 encoding",
+            encoding.name()
+        );
+        let line = 1 + text[..at].matches('\n').count();
+        return Err(Error::new(ErrorKind::Syntax, cause).at_line(line));
+    }
+    Ok(text)
+}
+
+/// As [`decode`], for a file in which only the numbers matter.
+pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
+    normalise(encoding_of(bytes).decode(bytes).0.into_owned())
+}
+
+/// The encoding of a file that has no byte-order mark, by XML's rules.
+fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let declared = || {
+        let head = str::from_utf8(bytes.split(|&byte| byte == b'>').next()?).ok()?;
+        let head = head.trim_start().to_ascii_lowercase();
+        let label =
+            head.strip_prefix("<?xml")?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+        Some(Encoding::for_label(label.as_bytes()).unwrap_or(WINDOWS_1252).output_encoding())
     };
-    Ok(normalise(text))
+    match bytes {
+        [1..=0x7F, 0, 1..=0x7F, 0, ..] => UTF_16LE,
+        [0, 1..=0x7F, 0, 1..=0x7F, ..] => UTF_16BE,
+        // Editors re-save as UTF-8 and leave the declaration, so valid UTF-8 always wins.
+        _ => str::from_utf8(bytes).err().and_then(|_| declared()).unwrap_or(UTF_8),
+    }
+}
+
+/// Where the first replaced byte outside an XML comment is.
+fn first_damage(text: &str) -> Option<usize> {
+    let mut start = 0;
+    loop {
+        let end = text[start..].find("<!--").map_or(text.len(), |length| start + length);
+        if let Some(length) = text[start..end].find(char::REPLACEMENT_CHARACTER) {
+            return Some(start + length);
+        }
+        start = end + text[end..].find("-->")?;
+    }
 }
 
 /// Drops byte-order marks and turns CRLF and CR into `\n`.
 pub(crate) fn normalise(mut text: String) -> String {
     text.drain(..text.len() - text.trim_start_matches('\u{FEFF}').len());
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    match (text, rest) {
-        (Ok(text), []) => Ok(text),
-        _ => {
-            Err(Error::new(ErrorKind::Syntax, "the file starts as UTF-16 but is not valid UTF-16"))
-        }
-    }
-}
-
-/// Windows-1252 from 0x80 to 0x9F. Elsewhere it equals Latin-1, which has only controls here.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8D}Ž\u{8F}\u{90}‘’“”•–—˜™š›œ\u{9D}žŸ";
-
-fn single_byte(bytes: &[u8], first_invalid: usize) -> Result<String> {
-    let head = bytes.split(|&byte| byte == b'>').next().unwrap_or_default();
-    let head = String::from_utf8_lossy(head).to_ascii_lowercase();
-    let names = ["8859-1\"", "8859-1'", "latin1", "latin-1", "1252"];
-    let is_declared =
-        head.trim_start().starts_with("<?xml") && names.iter().any(|name| head.contains(name));
-    if is_declared {
-        let character = |&byte: &u8| match byte {
-            0x80..=0x9F => WINDOWS_1252.chars().nth(usize::from(byte - 0x80)).unwrap_or('?'),
-            _ => char::from(byte),
-        };
-        return Ok(bytes.iter().map(character).collect());
-    }
-    // A stray byte in an XML comment, such as a copyright sign, cannot change the meaning.
-    let text = String::from_utf8_lossy(bytes);
-    let uncommented = |(k, piece): (usize, &str)| {
-        let outside = if k == 0 { piece } else { piece.split_once("-->").map_or(piece, |p| p.1) };
-        outside.contains(char::REPLACEMENT_CHARACTER)
-    };
-    if !text.split("<!--").enumerate().any(uncommented) {
-        return Ok(text.into_owned());
-    }
-    let line = 1 + bytes[..first_invalid].iter().filter(|&&byte| byte == b'\n').count();
-    let cause = format!(
-        "byte 0x{:02X} is not UTF-8 text; if this is a text file, save it with the UTF-8 encoding",
-        bytes[first_invalid]
-    );
-    Err(Error::new(ErrorKind::Syntax, cause).at_line(line))
 }
 
 /// A user's text in quotes for a message, shortened and with control characters escaped.
@@ -124,17 +119,26 @@ mod tests {
         let windows = "\u{FEFF}<a n='é'>\r\n</a>\r";
         let little = || windows.encode_utf16().flat_map(u16::to_le_bytes);
         let big = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [windows.into(), little().collect(), little().skip(2).collect(), big] {
-            assert_eq!(decode(bytes).unwrap(), "<a n='é'>\n</a>\n");
+        for bytes in [Vec::from(windows), little().collect(), little().skip(2).collect(), big] {
+            assert_eq!(decode(&bytes).unwrap(), "<a n='é'>\n</a>\n");
         }
     }
 
     #[test]
-    fn latin_1_is_read_only_where_it_is_declared() {
-        let declared = b"<?xml version='1.0' encoding='ISO-8859-1'?>\xE9 \x80\x9F";
-        assert!(decode(declared.to_vec()).unwrap().ends_with("é €Ÿ"));
-        assert!(decode(b"<!-- \xA9 --><a n='\xC3\xA9'/>".to_vec()).unwrap().ends_with("'é'/>"));
-        assert_eq!(decode(b"<a>\n\xE9</a>".to_vec()).unwrap_err().line(), Some(2));
+    fn another_encoding_is_read_only_where_it_is_declared() {
+        let cases: [(_, &[u8], _); 5] = [
+            ("ISO-8859-1", b"\xE9 \x80\x9F", "é €Ÿ"),
+            ("latin-1", b"\xE9", "é"),
+            ("ISO-8859-15", b"\xA4", "€"),
+            ("Shift_JIS", b"\x98r", "腕"),
+            ("ISO-8859-1", b"\xC3\xA9", ">é"),
+        ];
+        for (label, bytes, text) in cases {
+            let head = format!("<?xml version='1.0' encoding='{label}'?>");
+            assert!(decode(&[head.as_bytes(), bytes].concat()).unwrap().ends_with(text), "{label}");
+        }
+        assert!(decode(b"<!-- \xA9 --><a n='\xC3\xA9'/>").unwrap().ends_with("'é'/>"));
+        assert_eq!(decode(b"<!-- \xA9 --><a>\n\xE9</a>").unwrap_err().line(), Some(2));
     }
 
     #[test]

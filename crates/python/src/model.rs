@@ -60,19 +60,21 @@ pub fn warn(py: Python, warnings: &[Warning]) -> Result<Vec<String>> {
 #[pymethods]
 impl Model {
     /// Reads an MJCF or URDF file, or a `.lwm` file that `save` wrote. Whatever is ignored or
-    /// repaired raises a `FileWarning` and is kept in `warnings`.
+    /// repaired raises a `FileWarning` and is kept in `warnings`. With `concave`, collision meshes
+    /// keep their hollows.
     #[staticmethod]
-    #[pyo3(signature = (path, *, free_base=false, contacts=true, package_paths=None))]
+    #[pyo3(signature = (path, *, free_base=false, contacts=true, package_paths=None, concave=false))]
     fn load(
         py: Python,
         path: PathBuf,
         free_base: bool,
         contacts: bool,
         package_paths: Option<Vec<PathBuf>>,
+        concave: bool,
     ) -> Result<Self> {
         expect_file(&path)?;
         let mut options = linkwork::LoadOptions::default();
-        (options.free_base, options.contacts) = (free_base, contacts);
+        (options.free_base, options.contacts, options.concave) = (free_base, contacts, concave);
         options.package_paths = package_paths.unwrap_or_default();
         Self::read(py, || linkwork::load(&path, &options))
     }

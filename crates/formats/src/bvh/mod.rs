@@ -86,7 +86,16 @@ fn true_root(motion: &Motion) -> usize {
     let joints = &motion.joints;
     let branching = (1..joints.len()).filter(|&j| joints[j].parent != Some(j - 1));
     let first_branch = branching.filter_map(|j| joints[j].parent).min().unwrap_or(joints.len() - 1);
-    (1..=first_branch).rev().find(|&joint| motion.travel(joint) > 1e-3).unwrap_or(0)
+    let travelling = (0..=first_branch).rev().find(|&joint| motion.travel(joint) > 1e-3);
+    // Hips that stand still are the first joint that its own channels take off the origin.
+    let is_placed = |&joint: &usize| {
+        motion.has_position(joint)
+            && motion.local_pose(0, joint).translation.vector != Vec3::zeros()
+    };
+    let has_limbs = first_branch + 1 < joints.len();
+    let is_marker = |joint: usize| !motion.has_position(joint) || has_limbs;
+    let still = (0..=first_branch).find(is_placed).filter(|&hips| (0..hips).all(is_marker));
+    travelling.or(still).unwrap_or(0)
 }
 
 /// The joints from `root` on, with the bones that they have in the first frame.

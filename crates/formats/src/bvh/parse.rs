@@ -34,6 +34,10 @@ pub(super) struct Motion {
 }
 
 impl Motion {
+    pub(super) fn has_position(&self, joint: usize) -> bool {
+        self.channels[self.columns[joint].clone()].iter().any(|c| matches!(c, Channel::Position(_)))
+    }
+
     /// A joint's pose in its parent. Position channels replace the offset, and rotations, in
     /// degrees, multiply in the order in which they are listed.
     pub(super) fn local_pose(&self, frame: usize, joint: usize) -> Pose {

@@ -201,14 +201,31 @@ impl<'a> Scene<'a, '_> {
         self.visit(primitive)?;
         let (offset, stride) = vertex_input(primitive)?;
         let sizes = primitive.child("vcount").map(|sizes| self.indices(sizes)).transpose()?;
-        for list in primitive.children().filter(|child| child.tag() == "p") {
-            let indices = self.indices(list)?;
-            let corners = indices.chunks_exact(stride).map(|i| points.get(i[offset]).copied());
-            let corners: Vec<Vec3> = (corners.collect::<Option<_>>())
-                .ok_or_else(|| list.invalid("an index is past the end of the vertices"))?;
+        for list in primitive.children().filter(|child| matches!(child.tag(), "p" | "ph")) {
+            // A `<ph>` holds a polygon's rim, and then the rim of each of its holes.
+            let mut rims: Vec<_> = list.children().collect();
+            rims.sort_by_key(|rim| rim.tag() != "p");
+            let (mut corners, mut starts) = (Vec::new(), Vec::new());
+            for rim in if list.tag() == "ph" { rims } else { vec![list] } {
+                let start = corners.len();
+                for indices in self.indices(rim)?.chunks_exact(stride) {
+                    let missing = || rim.invalid("an index is past the end of the vertices");
+                    corners.push(*points.get(indices[offset]).ok_or_else(missing)?);
+                }
+                starts.extend((corners.len() > start).then_some(start));
+            }
+            if let [_, holes @ ..] = &starts[..]
+                && let Some(&rim) = holes.first()
+            {
+                if mirrored {
+                    corners[..rim].reverse();
+                }
+                self.soup.polygon(&corners, holes)?;
+                continue;
+            }
             let mut add = |polygon: &[Vec3], flip: bool| match flip == mirrored {
-                true => self.soup.polygon(polygon),
-                false => self.soup.polygon(&polygon.iter().rev().copied().collect::<Vec<_>>()),
+                true => self.soup.polygon(polygon, &[]),
+                false => self.soup.polygon(&polygon.iter().rev().copied().collect::<Vec<_>>(), &[]),
             };
             match (tag, &sizes) {
                 ("triangles", _) => corners.chunks_exact(3).try_for_each(|t| add(t, false))?,

@@ -1,7 +1,9 @@
-//! Triangle meshes from STL, OBJ and COLLADA files.
+//! Triangle meshes from STL, OBJ, COLLADA and glTF files.
 
 mod collada;
+mod gltf;
 mod obj;
+mod polygon;
 mod stl;
 
 use std::collections::HashMap;
@@ -9,7 +11,7 @@ use std::path::Path;
 
 use linkwork_math::Vec3;
 
-use crate::text::{self, quoted};
+use crate::text::{self, decode_lossy, quoted};
 use crate::{Error, ErrorKind, Result};
 
 /// The largest mesh file, in bytes.
@@ -27,13 +29,18 @@ pub struct TriangleSoup {
     pub triangles: Vec<[u32; 3]>,
     /// The first triangle of each object of the file after the first.
     breaks: Vec<usize>,
+    /// An OBJ file's vertices that no face uses.
+    pub(crate) loose: Vec<Vec3>,
+    /// Whether some polygon was concave or had a hole, so that a fan could not cover it.
+    pub(crate) has_concave_faces: bool,
 }
 
 impl TriangleSoup {
     /// Scales along each axis. A mirrored mesh still faces outwards.
     #[must_use]
     pub fn scaled(mut self, scale: Vec3) -> Self {
-        self.vertices.iter_mut().for_each(|vertex| vertex.component_mul_assign(&scale));
+        let points = self.vertices.iter_mut().chain(&mut self.loose);
+        points.for_each(|point| point.component_mul_assign(&scale));
         if scale.product() < 0.0 {
             self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
@@ -41,7 +48,7 @@ impl TriangleSoup {
     }
 
     /// The triangles of each object of the file: an STL `solid`, an OBJ `o` or `g`, or an
-    /// instance of a COLLADA geometry.
+    /// instance of a COLLADA geometry or of a glTF mesh.
     pub fn objects(&self) -> impl Iterator<Item = &[[u32; 3]]> {
         let starts = std::iter::once(0).chain(self.breaks.iter().copied());
         let ends = self.breaks.iter().copied().chain([self.triangles.len()]);
@@ -57,8 +64,8 @@ pub(crate) enum UpAxis {
     Ignore,
 }
 
-/// Reads a mesh in the format that its name ends with: `.stl`, `.obj` or `.dae`.
-/// A COLLADA scene is placed by its nodes, converted to metres and turned so that z is up.
+/// Reads a mesh in the format that its name ends with: `.stl`, `.obj`, `.dae`, `.gltf` or `.glb`.
+/// A COLLADA or glTF scene is placed by its nodes, converted to metres and turned so that z is up.
 pub fn read(path: impl AsRef<Path>) -> Result<TriangleSoup> {
     read_with(path.as_ref(), UpAxis::TurnToZ)
 }
@@ -67,30 +74,38 @@ pub(crate) fn read_with(path: &Path, up: UpAxis) -> Result<TriangleSoup> {
     parse(&text::read_bytes(path, MAX_BYTES)?, path, up).map_err(|error| error.in_file(path))
 }
 
+/// As [`read`], but an OBJ file may hold only points.
+pub(crate) fn read_with_points(path: &Path) -> Result<TriangleSoup> {
+    let bytes = text::read_bytes(path, MAX_BYTES)?;
+    parse_with_points(&bytes, path, UpAxis::TurnToZ).map_err(|error| error.in_file(path))
+}
+
 fn parse(bytes: &[u8], path: &Path, up: UpAxis) -> Result<TriangleSoup> {
-    let mut soup = SoupBuilder::default();
+    let soup = parse_with_points(bytes, path, up)?;
+    if soup.triangles.is_empty() { Err(no_triangles()) } else { Ok(soup) }
+}
+
+fn parse_with_points(bytes: &[u8], path: &Path, up: UpAxis) -> Result<TriangleSoup> {
+    let mut builder = SoupBuilder::default();
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "stl" | "stlb" | "stla" => stl::parse(bytes, &mut soup)?,
-        "obj" => obj::parse(&decode(bytes), &mut soup)?,
-        "dae" => collada::parse(&decode(bytes), path, up, &mut soup)?,
+        "stl" | "stlb" | "stla" => stl::parse(bytes, &mut builder)?,
+        "obj" => obj::parse(&decode_lossy(bytes), &mut builder)?,
+        "dae" => collada::parse(&decode_lossy(bytes), path, up, &mut builder)?,
+        "gltf" | "glb" => gltf::parse(bytes, path, &mut builder)?,
         other => {
             let cause = format!(
-                "meshes ending in {} are not read; convert this one to STL, OBJ or DAE",
+                "meshes ending in {} are not read; convert this one to STL, OBJ, DAE or glTF",
                 quoted(other)
             );
             return Err(Error::new(ErrorKind::Unsupported, cause));
         }
     }
-    if soup.soup.triangles.is_empty() {
-        return Err(Error::new(ErrorKind::Invalid, "the mesh has no triangles"));
-    }
-    Ok(soup.soup)
+    let soup = builder.soup;
+    if soup.triangles.is_empty() && soup.loose.is_empty() { Err(no_triangles()) } else { Ok(soup) }
 }
 
-/// CAD programs write names and comments in any code page, and only the numbers matter here.
-fn decode(bytes: &[u8]) -> String {
-    text::decode(bytes.to_vec())
-        .unwrap_or_else(|_| text::normalise(String::from_utf8_lossy(bytes).into_owned()))
+fn no_triangles() -> Error {
+    Error::new(ErrorKind::Invalid, "the mesh has no triangles")
 }
 
 fn syntax(cause: impl Into<String>) -> Error {
@@ -122,9 +137,25 @@ impl SoupBuilder {
         }
     }
 
-    /// Adds a polygon as a fan of triangles.
-    fn polygon(&mut self, corners: &[Vec3]) -> Result<()> {
-        (2..corners.len()).try_for_each(|i| self.triangle([corners[0], corners[i - 1], corners[i]]))
+    /// Adds a polygon, whose corners from each index of `holes` on are the rim of a hole.
+    fn polygon(&mut self, corners: &[Vec3], holes: &[usize]) -> Result<()> {
+        if holes.is_empty() && polygon::is_fan(corners) {
+            let fan = |i: usize| [corners[0], corners[i - 1], corners[i]];
+            return (2..corners.len()).try_for_each(|i| self.triangle(fan(i)));
+        }
+        let triangles = polygon::triangulate(corners, holes)?;
+        // Vertices are numbered in the file's order however the polygon is cut.
+        let mut used = triangles.concat();
+        used.sort_unstable();
+        used.into_iter().for_each(|i| _ = self.vertex(corners[i]));
+        self.soup.has_concave_faces = true;
+        triangles.into_iter().try_for_each(|triangle| self.triangle(triangle.map(|i| corners[i])))
+    }
+
+    /// Keeps those of a file's points that no triangle has.
+    fn keep_loose(&mut self, mut points: Vec<Vec3>) {
+        points.retain(|point| !self.index_of.contains_key(&key(point)));
+        self.soup.loose = points;
     }
 
     fn triangle(&mut self, [a, b, c]: [Vec3; 3]) -> Result<()> {
@@ -141,13 +172,16 @@ impl SoupBuilder {
     }
 
     fn vertex(&mut self, point: Vec3) -> u32 {
-        // Adding zero turns -0 into +0, so that equal points have equal bits.
-        let key = [point.x, point.y, point.z].map(|x| (x + 0.0).to_bits());
-        *self.index_of.entry(key).or_insert_with(|| {
+        *self.index_of.entry(key(&point)).or_insert_with(|| {
             self.soup.vertices.push(point);
             self.soup.vertices.len() as u32 - 1
         })
     }
+}
+
+/// Adding zero turns -0 into +0, so that equal points have equal bits.
+fn key(point: &Vec3) -> [u64; 3] {
+    [point.x, point.y, point.z].map(|x| (x + 0.0).to_bits())
 }
 
 fn check_triangle_count(count: usize) -> Result<()> {

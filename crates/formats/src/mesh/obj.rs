@@ -25,12 +25,14 @@ pub(super) fn parse(text: &str, soup: &mut SoupBuilder) -> Result<()> {
                 for word in rest.split_whitespace() {
                     corners.push(corner(word, &vertices, seen)?);
                 }
-                soup.polygon(&corners)?;
+                soup.polygon(&corners, &[])?;
             }
             _ => {}
         }
         Ok(())
-    })
+    })?;
+    soup.keep_loose(vertices);
+    Ok(())
 }
 
 /// Visits each line without its comment, joined to the next where it ends in a backslash.

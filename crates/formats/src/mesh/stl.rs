@@ -2,7 +2,7 @@
 
 use linkwork_math::Vec3;
 
-use super::{SoupBuilder, check_triangle_count, decode, point, syntax};
+use super::{SoupBuilder, check_triangle_count, decode_lossy, point, syntax};
 use crate::Result;
 
 const HEADER_BYTES: usize = 84;
@@ -16,7 +16,7 @@ pub(super) fn parse(bytes: &[u8], soup: &mut SoupBuilder) -> Result<()> {
     if declared > 0 && declared <= body.len() / FACET_BYTES {
         return binary(body, declared, soup);
     }
-    let text = decode(bytes);
+    let text = decode_lossy(bytes);
     let starts_solid = text.trim_start().get(..5).is_some_and(|s| s.eq_ignore_ascii_case("solid"));
     if starts_solid && !text.trim_end_matches('\0').contains('\0') {
         return ascii(&text, soup);
@@ -78,7 +78,7 @@ fn ascii_line(line: &str, corners: &mut Vec<Vec3>, soup: &mut SoupBuilder) -> Re
             if corners.len() < 3 {
                 return Err(syntax("a facet needs three vertices"));
             }
-            soup.polygon(corners)?;
+            soup.polygon(corners, &[])?;
             corners.clear();
         }
     }

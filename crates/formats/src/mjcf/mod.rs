@@ -18,11 +18,16 @@ pub struct Options {
     /// Whether shapes collide. Without contacts, a missing mesh is an error only if it gives a
     /// body its mass.
     pub contacts: bool,
+    /// Whether collision meshes keep their hollows: as convex pieces on a body that can move, and as
+    /// their own triangles on one that cannot. Otherwise each collides as its convex hull.
+    pub concave: bool,
+    /// Whether to warn of each collision mesh whose convex hull has more than twice its volume.
+    pub warn_of_hollows: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { contacts: true }
+        Self { contacts: true, concave: false, warn_of_hollows: false }
     }
 }
 

@@ -90,7 +90,8 @@ impl<'a> Robot<'a> {
         let gazebo = element.children().filter(|child| child.tag() == "gazebo");
         let frictions: HashMap<_, _> =
             gazebo.filter_map(|g| g.attribute("reference").zip(g.child("mu1"))).collect();
-        let mut shapes = Shapes::new(element, Locator::new(element.file(), &options.package_paths));
+        let locator = Locator::new(element.file(), &options.package_paths);
+        let mut shapes = Shapes::new(element, locator, options.warn_of_hollows && options.contacts);
         let (mut parts, statics) = (Vec::new(), static_links(&links, options));
         for (link, &is_static) in links.iter().zip(&statics) {
             let gazebo_friction = frictions.get(link.name).copied();

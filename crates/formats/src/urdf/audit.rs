@@ -24,7 +24,7 @@ fn known_children(tag: &str) -> Option<&'static [&'static str]> {
 /// The attributes that are read, on elements where a misspelt one would change the motion.
 fn known_attributes(tag: &str) -> Option<&'static [&'static str]> {
     Some(match tag {
-        "origin" => &["xyz", "rpy"],
+        "origin" => &["xyz", "rpy", "quat_xyzw"],
         "axis" => &["xyz"],
         "inertia" => &["ixx", "ixy", "ixz", "iyy", "iyz", "izz"],
         "limit" => &["lower", "upper", "effort"],

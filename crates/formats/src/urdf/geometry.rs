@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use linkwork_integration::collision::{Mesh, Shape};
+use linkwork_integration::collision::{Mesh, Shape, ShapeError, convex_decomposition};
 use linkwork_math::{MassProperties, Pose, Quat, Vec3};
 
 use super::locate::Locator;
@@ -11,7 +11,7 @@ use super::numbers::{origin, scalar, vector};
 use crate::mesh::{self, TriangleSoup, UpAxis};
 use crate::text::quoted;
 use crate::xml::Element;
-use crate::{ErrorKind, Result, Warning};
+use crate::{ErrorKind, Result, Warning, hollow};
 
 /// A collision mesh with more objects than this was split by material, not into convex pieces.
 const MAX_CONVEX_PIECES: usize = 64;
@@ -38,6 +38,10 @@ impl Geometry {
 pub(super) enum MeshUse {
     Convex,
     Surface,
+    /// With its hollows, on a link that moves.
+    Decomposed,
+    /// With its hollows, on a link that does not.
+    Scenery,
 }
 
 /// Reads shapes, and each mesh file only once.
@@ -45,17 +49,19 @@ pub(super) struct Shapes<'a> {
     locator: Locator,
     colors: HashMap<&'a str, [f32; 4]>,
     soups: HashMap<PathBuf, Result<TriangleSoup>>,
-    meshes: HashMap<(PathBuf, [u64; 3], MeshUse), Shape>,
+    /// Each shape, and whether to warn that it fills a hollow.
+    meshes: HashMap<(PathBuf, [u64; 3], MeshUse), (Shape, bool)>,
+    warn_of_hollows: bool,
 }
 
 impl<'a> Shapes<'a> {
-    pub(super) fn new(robot: Element<'a>, locator: Locator) -> Self {
+    pub(super) fn new(robot: Element<'a>, locator: Locator, warn_of_hollows: bool) -> Self {
         let materials = robot.descendants().filter(|element| element.tag() == "material");
         let mut colors = HashMap::new();
         for (name, color) in materials.filter_map(|m| m.attribute("name").zip(own_color(m))) {
             colors.entry(name).or_insert(color);
         }
-        Self { locator, colors, soups: HashMap::new(), meshes: HashMap::new() }
+        Self { locator, colors, soups: HashMap::new(), meshes: HashMap::new(), warn_of_hollows }
     }
 
     /// The shape of a `<collision>` or `<visual>`, or `None` with a warning if it is empty.
@@ -72,7 +78,13 @@ impl<'a> Shapes<'a> {
         };
         let mut pose = origin(holder)?;
         let shape = match element.tag() {
-            "mesh" => self.mesh(element, usage)?,
+            "mesh" => {
+                let (shape, is_filled) = self.mesh(element, usage)?;
+                let name = quoted(element.required("filename")?);
+                let message = || element.warning(format!("{name}: {}", hollow::WARNING));
+                warnings.extend(is_filled.then(message));
+                shape
+            }
             "plane" => {
                 let normal = vector(element, "normal")?.unwrap_or_else(Vec3::z);
                 let upside_down = Quat::from_scaled_axis(Vec3::x() * std::f64::consts::PI);
@@ -90,7 +102,7 @@ impl<'a> Shapes<'a> {
         Ok(Some(Geometry { shape, pose, color: material.and_then(own_color).or_else(named) }))
     }
 
-    fn mesh(&mut self, element: Element, usage: MeshUse) -> Result<Shape> {
+    fn mesh(&mut self, element: Element, usage: MeshUse) -> Result<(Shape, bool)> {
         let name = element.required("filename")?;
         let missing = || element.error(ErrorKind::Io, format!("cannot find {}", quoted(name)));
         let path = self.locator.find(name).ok_or_else(missing)?;
@@ -102,13 +114,24 @@ impl<'a> Shapes<'a> {
         let read = || mesh::read_with(&key.0, UpAxis::Ignore);
         let soup = self.soups.entry(key.0.clone()).or_insert_with(read).clone();
         let soup = soup.map_err(|error| element.error(error.kind(), error))?.scaled(scale);
+        let is_filled = self.warn_of_hollows
+            && usage == MeshUse::Convex
+            && pieces(&soup)
+                .into_iter()
+                .flat_map(|piece| surface(&soup, piece))
+                .any(|mesh| hollow::is_notable(&mesh));
         let shape = match usage {
             MeshUse::Surface => Mesh::new(soup.vertices, soup.triangles).map(Shape::triangle_mesh),
-            MeshUse::Convex => convex_pieces(&soup),
+            MeshUse::Scenery => {
+                Mesh::new(soup.vertices, soup.triangles).map(|mesh| hollow::scenery(mesh.into()))
+            }
+            MeshUse::Convex => solid(&soup, hull),
+            MeshUse::Decomposed => solid(&soup, decomposed),
         };
-        let shape = shape.map_err(|cause| element.invalid(cause))?;
-        self.meshes.insert(key, shape.clone());
-        Ok(shape)
+        let failure = if usage == MeshUse::Decomposed { " cannot be decomposed" } else { "" };
+        let shape = shape
+            .map_err(|cause| element.invalid(format!("{}{failure}: {cause}", quoted(name))))?;
+        Ok(self.meshes.entry(key).or_insert((shape, is_filled)).clone())
     }
 }
 
@@ -138,29 +161,56 @@ fn primitive(element: Element) -> Result<Shape> {
     })
 }
 
-type ShapeResult = std::result::Result<Shape, linkwork_integration::collision::ShapeError>;
+type ShapeResult = std::result::Result<Shape, ShapeError>;
 
-/// One hull for each object of a convex decomposition, or else one for the whole mesh.
-fn convex_pieces(soup: &TriangleSoup) -> ShapeResult {
-    if (2..=MAX_CONVEX_PIECES).contains(&soup.objects().count()) {
-        let closed = |triangles: &[[u32; 3]]| {
-            let corners = triangles.iter().map(|t| t.map(|i| soup.vertices[i as usize]));
-            MassProperties::closed_mesh(1.0, corners).is_ok()
-        };
-        if soup.objects().all(closed) {
-            let piece = |triangles| hull(soup, triangles).map(|hull| (Pose::identity(), hull));
-            let pieces: std::result::Result<Vec<_>, _> = soup.objects().map(piece).collect();
-            return pieces.map(Shape::compound);
+/// The objects of a file that is already divided into solids, or else the whole mesh.
+fn pieces(soup: &TriangleSoup) -> Vec<&[[u32; 3]]> {
+    let closed = |triangles: &[[u32; 3]]| {
+        let corners = triangles.iter().map(|t| t.map(|i| soup.vertices[i as usize]));
+        MassProperties::closed_mesh(1.0, corners).is_ok()
+    };
+    let is_divided =
+        (2..=MAX_CONVEX_PIECES).contains(&soup.objects().count()) && soup.objects().all(closed);
+    if is_divided { soup.objects().collect() } else { vec![&soup.triangles] }
+}
+
+/// All the pieces of a file, each made convex.
+fn solid(
+    soup: &TriangleSoup,
+    convex: fn(&TriangleSoup, &[[u32; 3]]) -> ShapeResult,
+) -> ShapeResult {
+    match &pieces(soup)[..] {
+        [whole] => convex(soup, whole),
+        pieces => {
+            let placed = |piece: &&_| convex(soup, piece).map(|shape| (Pose::identity(), shape));
+            pieces
+                .iter()
+                .map(placed)
+                .collect::<std::result::Result<Vec<_>, _>>()
+                .map(Shape::compound)
         }
     }
-    hull(soup, &soup.triangles)
+}
+
+/// Some of a file's triangles, with only the vertices that they use.
+fn surface(soup: &TriangleSoup, triangles: &[[u32; 3]]) -> std::result::Result<Mesh, ShapeError> {
+    let mut used: Vec<u32> = triangles.concat();
+    used.sort_unstable();
+    used.dedup();
+    let renumbered = |t: &[u32; 3]| t.map(|i| used.partition_point(|&other| other < i) as u32);
+    let vertices = used.iter().map(|&i| soup.vertices[i as usize]).collect();
+    Mesh::new(vertices, triangles.iter().map(renumbered).collect())
+}
+
+fn decomposed(soup: &TriangleSoup, triangles: &[[u32; 3]]) -> ShapeResult {
+    match convex_decomposition(&surface(soup, triangles)?) {
+        Err(ShapeError::FlatHull) => hull(soup, triangles),
+        pieces => pieces,
+    }
 }
 
 fn hull(soup: &TriangleSoup, triangles: &[[u32; 3]]) -> ShapeResult {
-    let mut used: Vec<u32> = triangles.iter().flatten().copied().collect();
-    used.sort_unstable();
-    used.dedup();
-    let mut points: Vec<Vec3> = used.iter().map(|&i| soup.vertices[i as usize]).collect();
+    let mut points = surface(soup, triangles)?.vertices().to_vec();
     if let Ok(hull) = linkwork_integration::collision::convex_hull(&points) {
         return Ok(Shape::convex_hull(hull));
     }

@@ -33,7 +33,8 @@ impl Locator {
     /// The file behind a plain path, or a `package://`, `model://`, `file://` or `$(find …)` one.
     pub(super) fn find(&mut self, name: &str) -> Option<PathBuf> {
         let name = name.trim().replace('\\', "/");
-        self.find_exact(&name).or_else(|| self.find_exact(&name.replace("%20", " ")))
+        let unescaped = percent_encoding::percent_decode_str(&name).decode_utf8_lossy();
+        self.find_exact(&name).or_else(|| self.find_exact(&unescaped))
     }
 
     fn find_exact(&mut self, name: &str) -> Option<PathBuf> {

@@ -29,11 +29,23 @@ pub struct Options {
     pub self_contacts: bool,
     /// Packages, or folders that hold packages, in which to find `package://` paths.
     pub package_paths: Vec<PathBuf>,
+    /// Whether collision meshes keep their hollows: as convex pieces on a body that can move, and as
+    /// their own triangles on one that cannot. Otherwise each collides as its convex hull.
+    pub concave: bool,
+    /// Whether to warn of each collision mesh whose convex hull has more than twice its volume.
+    pub warn_of_hollows: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { free_base: false, contacts: true, self_contacts: true, package_paths: Vec::new() }
+        Self {
+            free_base: false,
+            contacts: true,
+            self_contacts: true,
+            package_paths: Vec::new(),
+            concave: false,
+            warn_of_hollows: false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Numeric attributes. Slips that Bullet and Gazebo let pass are read if they have one meaning.
 
+use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{Pose, Quat, Vec3};
 
 use crate::text::quoted;
@@ -29,12 +30,22 @@ const SCALARS: [&str; 16] = [
     "izz",
 ];
 
-/// The `<origin>` child: a position, and turns about the fixed x, y and z axes in that order.
+/// The `<origin>` child: a position, and turns about the fixed x, y and z axes in that order or,
+/// since URDF 1.1, a quaternion.
 pub(super) fn origin(holder: Element) -> Result<Pose> {
     let Some(origin) = holder.child("origin") else { return Ok(Pose::identity()) };
-    let rpy = vector(origin, "rpy")?.unwrap_or_default();
-    let rotation = Quat::from_euler_angles(rpy.x, rpy.y, rpy.z);
+    let rotation = match (vector(origin, "rpy")?, origin.attribute("quat_xyzw")) {
+        (Some(rpy), _) => Quat::from_euler_angles(rpy.x, rpy.y, rpy.z),
+        (None, Some(_)) => quaternion(origin)?,
+        (None, None) => Quat::identity(),
+    };
     Ok(Pose::from_parts(vector(origin, "xyz")?.unwrap_or_default().into(), rotation))
+}
+
+fn quaternion(origin: Element) -> Result<Quat> {
+    let [x, y, z, w] = origin.array("quat_xyzw")?.unwrap_or_default();
+    let unit = Quat::try_new(Quaternion::new(w, x, y, z), 1e-14).filter(|q| q.norm() > 0.5);
+    unit.ok_or_else(|| origin.invalid("quat_xyzw is zero or too large, and so is no rotation"))
 }
 
 pub(super) fn vector(element: Element, name: &str) -> Result<Option<Vec3>> {
@@ -63,6 +74,9 @@ pub(super) fn slips(robot: Element) -> Vec<Warning> {
     let described = robot.children().filter(|child| matches!(child.tag(), "link" | "joint"));
     let mut warnings = Vec::new();
     for element in described.flat_map(Element::descendants) {
+        if element.attribute("rpy").and(element.attribute("quat_xyzw")).is_some() {
+            warnings.push(element.warning("it has both rpy and quat_xyzw; rpy is used"));
+        }
         warnings.extend(element.attributes().filter_map(|(name, text)| {
             let meant = quoted(&corrected(name, text)?);
             Some(element.warning(format!("{name}={} is read as {meant}", quoted(text))))

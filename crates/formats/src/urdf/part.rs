@@ -40,7 +40,7 @@ impl Part {
             let (list, usage, is_needed) = match element.tag() {
                 "visual" => (&mut visuals, MeshUse::Surface, false),
                 "collision" => {
-                    let usage = collision_use(link, element, surroundings.is_static, warnings);
+                    let usage = collision_use(link, element, surroundings, warnings);
                     (&mut collisions, usage, surroundings.options.contacts)
                 }
                 _ => continue,
@@ -67,13 +67,20 @@ impl Part {
 fn collision_use(
     link: Element,
     collision: Element,
-    is_static: bool,
+    &Surroundings { options, is_static, .. }: &Surroundings,
     warnings: &mut Vec<Warning>,
 ) -> MeshUse {
+    if options.concave && options.contacts {
+        return if is_static { MeshUse::Scenery } else { MeshUse::Decomposed };
+    }
     let flag = collision.attribute("concave").or(link.attribute("concave"));
     let is_concave = flag.is_some_and(|flag| !matches!(flag, "no" | "false" | "0"));
     if is_concave && !is_static {
-        warnings.push(link.warning("it moves, so its concave mesh collides as a convex hull"));
+        warnings.push(
+            link.warning(
+                "it moves, so its concave mesh collides as a convex hull without --concave",
+            ),
+        );
     }
     if is_concave && is_static { MeshUse::Surface } else { MeshUse::Convex }
 }

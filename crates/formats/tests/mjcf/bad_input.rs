@@ -38,7 +38,7 @@ fn a_bad_part_of_a_body_is_named() {
         ("<geom name='g' size='1'/>", "already named \"g\""),
         ("<geom type='plane' size='1 1 1'/>", "a plane cannot"),
         ("<joint axis='0 0 0'/>", "zero axis"),
-        ("<joint axis='1 0 0' damping='-1'/>", "damping must not be negative"),
+        ("<joint axis='1 0 0' stiffness='-1'/>", "stiffness must not be negative"),
         ("<joint axis='1 0 0' limited='true' range='1 -1'/>", "range must rise"),
         ("<freejoint/>", "only joint"),
         ("<inertial mass='-2' pos='0 0 0' diaginertia='1 1 1'/>", "mass must not be negative"),

@@ -150,6 +150,7 @@ class Model:
         free_base: bool = False,
         contacts: bool = True,
         package_paths: Sequence[_Path] | None = None,
+        concave: bool = False,
     ) -> Model: ...
     @staticmethod
     def from_mjcf(text: str) -> Model: ...

@@ -71,10 +71,15 @@ impl<'a> Assembly<'a, '_> {
             return Ok(None);
         }
         let filter = Some(geom.filter).filter(|&f| self.settings.contacts && f != Filter::NONE);
-        if let (Shape::ConvexHull(mesh), None, false) = (&shape, filter, is_paired) {
-            shape = Shape::triangle_mesh(mesh.clone());
-        }
         let (body, pose) = self.place(part.body, &geom.pose);
+        if let Shape::ConvexHull(mesh) = &shape {
+            shape = match filter.is_some() || is_paired {
+                true => {
+                    self.hollows.shape(mesh, body == BodyId::WORLD, element, &mut self.warnings)?
+                }
+                false => Shape::triangle_mesh(mesh.clone()),
+            };
+        }
         if filter.is_some() && shape == Shape::Plane && self.moves(body) {
             return Err(element.invalid("a plane cannot be on a body that joints move"));
         }
@@ -82,8 +87,11 @@ impl<'a> Assembly<'a, '_> {
             self.report_margin(attributes)?;
         }
         let mut collider = Collider::new(body, shape).at(pose).with_color(color(part)?);
-        let mut material =
-            material(attributes, attributes.leading("friction", [1.0, 0.005, 1e-4])?)?;
+        let friction = match self.settings.friction {
+            Some([a, b, spin, c, d]) => [a.max(b), spin, c.max(d)],
+            None => attributes.leading("friction", [1.0, 0.005, 1e-4])?,
+        };
+        let mut material = material(attributes, friction)?;
         material.priority = attributes.integer("priority", 0)? as i32;
         (collider.name, collider.filter, collider.material) = (part.name.clone(), filter, material);
         Ok(Some(collider))
@@ -110,8 +118,8 @@ impl<'a> Assembly<'a, '_> {
         if a == b {
             return Ok(());
         }
-        let [slide, across, spin, roll, roll_across] =
-            attributes.leading("friction", [1.0, 1.0, 0.005, 1e-4, 1e-4])?;
+        let own = attributes.leading("friction", [1.0, 1.0, 0.005, 1e-4, 1e-4])?;
+        let [slide, across, spin, roll, roll_across] = self.settings.friction.unwrap_or(own);
         let material = material(attributes, [slide.max(across), spin, roll.max(roll_across)])?;
         if material.max_rows >= 3 && slide != across
             || material.max_rows == 6 && roll != roll_across

@@ -70,11 +70,36 @@ impl Assembly<'_, '_> {
         Ok(())
     }
 
+    /// For each body, whether some joint that carries it gets gravity compensation, and whether some
+    /// joint does not, because it takes that from actuators and those are off.
+    fn compensated_joints(&self) -> Result<Vec<[bool; 2]>> {
+        let mut kinds = vec![[false; 2]; self.tree.bodies.len()];
+        for joint in &self.tree.joints {
+            let is_off =
+                !self.settings.actuation && joint.attributes.flag("actuatorgravcomp", false)?;
+            kinds[joint.body][usize::from(is_off)] = true;
+        }
+        for (index, body) in self.tree.bodies.iter().enumerate().skip(1) {
+            kinds[index] = [0, 1].map(|kind| kinds[index][kind] || kinds[body.parent][kind]);
+        }
+        Ok(kinds)
+    }
+
     /// Scales a body's gravity if its links agree on `gravcomp`, and otherwise lifts each link.
     fn compensate_gravity(&mut self) -> Result<()> {
         let mut links_of = BTreeMap::<_, Vec<_>>::new();
+        let is_compensated = self.compensated_joints()?;
         for (index, link) in self.tree.bodies.iter().enumerate().skip(1) {
-            let share = Attributes::from(link.element).number("gravcomp", 0.0)?;
+            let mut share = Attributes::from(link.element).number("gravcomp", 0.0)?;
+            match is_compensated[index] {
+                [false, true] => share = 0.0,
+                [true, true] if share != 0.0 => self.warnings.add(
+                    link.element,
+                    "gravcomp acts in full, though actuation is off and some of the joints that \
+                     carry it have actuatorgravcomp",
+                ),
+                _ => {}
+            }
             if self.inertias[index].mass > 0.0 && self.moves(self.placements[index].body) {
                 links_of.entry(self.placements[index].body).or_default().push((index, share));
             }

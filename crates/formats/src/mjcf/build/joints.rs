@@ -63,7 +63,7 @@ impl Joint {
         })
     }
 
-    /// The elementary motions of the joint of a body at `pose` in its parent. A free joint with
+    /// The elementary motions of the joint of a body at `pose` in the world. A free joint with
     /// mechanics of its own becomes slides along the world's axes and a ball.
     pub(super) fn motions(&self, name: &str, pose: &Pose) -> Vec<tree::Joint> {
         let Self { kind, anchor, axis, reference, .. } = *self;
@@ -137,6 +137,10 @@ impl<'a> Assembly<'a, '_> {
         let [linear, quadratic, cubic] = attributes.leading(name, [0.0; 3])?;
         if quadratic != 0.0 || cubic != 0.0 {
             self.warnings.add(attributes.element, format!("only the linear term of {name} acts"));
+        }
+        if name == "damping" && linear < 0.0 {
+            self.warnings.add(attributes.element, "negative damping adds energy, and is left out");
+            return Ok(0.0);
         }
         attributes.check_non_negative(name, linear)
     }

@@ -111,7 +111,7 @@ impl Assembly<'_, '_> {
                     (turn.as_slice().into(), rates.next([0.0; 3]).into())
                 }
                 JointKind::Free => {
-                    let start = &self.tree.bodies[part.body].pose;
+                    let start = &self.tree.bodies[part.body].world_pose;
                     let pose = Pose::from_parts(
                         positions.position(start).into(),
                         positions.rotation(&start.rotation)?,

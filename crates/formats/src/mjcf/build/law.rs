@@ -40,11 +40,16 @@ fn padded(leading: &[f64]) -> Parameters {
 }
 
 impl Law {
-    /// `<general>` changes the law before it. A shortcut starts afresh from the nearest default
-    /// written with the same shortcut, or with `<general>` and the same type of gain.
+    /// `<general>` changes the law before it. A shortcut starts afresh from the nearest class whose
+    /// law was last written with the same shortcut, or with `<general>` and the same type of gain.
     pub(super) fn read(attributes: Attributes) -> Result<Self> {
-        let mut history: Vec<(&str, Self)> = Vec::new();
+        // One law for each class from the top down, and where the current class's goes.
+        let (mut history, mut class): (Vec<(&str, Self)>, _) = (Vec::new(), 0);
         for layer in attributes.layers() {
+            if layer.tag() == "default" {
+                class = history.len();
+                continue;
+            }
             let (tag, plain) = (layer.tag(), Self::plain(layer.tag()));
             let law = if tag == "general" {
                 history.last().map_or(plain, |(_, law)| *law).general(layer.into())?
@@ -54,6 +59,7 @@ impl Law {
                 });
                 plain.shortcut(&base.map_or(plain, |(_, law)| *law), layer.into())?
             };
+            history.truncate(class);
             history.push((tag, law));
         }
         Ok(history[history.len() - 1].1)

@@ -7,7 +7,7 @@ use linkwork_math::{MassProperties, Pose};
 
 use super::joints::Joint;
 use super::{Assembly, by_body, name_or, refused};
-use crate::mjcf::read::{Attributes, Space};
+use crate::mjcf::read::{Attributes, Body, Space};
 use crate::tree::{self, JointKind, Link, Mount, ParentContact, Placement};
 use crate::{Result, Warning};
 
@@ -31,7 +31,7 @@ impl<'a> Assembly<'a, '_> {
                 }
                 let (first, name) =
                     (link.joints.len(), name_or(&self.tree.joints[joint].name, "joint", number));
-                link.joints.extend(self.joints[joint].motions(&name, &body.pose));
+                link.joints.extend(self.joints[joint].motions(&name, &body.world_pose));
                 spans[joint] = (links.len(), first..link.joints.len());
             }
             link_of.push(Some(links.len()));
@@ -90,12 +90,27 @@ impl<'a> Assembly<'a, '_> {
             "a mocap body cannot have a joint"
         } else if follows_free || is_free && !link.joints.is_empty() {
             "a free joint must be its body's only joint"
-        } else if is_free && self.tree.bodies[part.body].parent != 0 {
-            "only a child of the world can be free"
+        } else if is_free && !self.is_fused_into_world(self.tree.bodies[part.body].parent)? {
+            "only a child of the world can be free, or with fusestatic one of a static body"
         } else {
             return Ok(());
         };
         Err(part.attributes.element.invalid(cause))
+    }
+
+    /// Whether this is the world, or a static body that the compiler's `fusestatic` merges with it.
+    fn is_fused_into_world(&self, mut body: usize) -> Result<bool> {
+        while body != 0 {
+            let Body { spec, element, parent, .. } = self.tree.bodies[body];
+            if !spec.settings("compiler").flag("fusestatic", false)?
+                || Attributes::from(element).flag("mocap", false)?
+                || self.tree.joints.iter().any(|joint| joint.body == body)
+            {
+                return Ok(false);
+            }
+            body = parent;
+        }
+        Ok(true)
     }
 
     /// Whether each body collides or is named by something that pushes on it.

@@ -4,6 +4,7 @@ mod actuators;
 mod colliders;
 mod equalities;
 mod fluid;
+mod hollows;
 mod joints;
 mod keyframes;
 mod law;
@@ -34,6 +35,7 @@ struct Assembly<'a, 't> {
     extras: &'t Extras<'a>,
     settings: Settings,
     geoms: Vec<Geom>,
+    hollows: hollows::Hollows,
     inertias: Vec<Inertia>,
     /// One entry for each of `tree.joints`.
     joints: Vec<Joint>,
@@ -62,6 +64,7 @@ pub(super) fn model<'a>(
     let mut assembly = Assembly {
         inertias: read_inertias(tree, &geoms, &mut warnings)?,
         joints: tree.joints.iter().map(Joint::read).collect::<Result<_>>()?,
+        hollows: hollows::Hollows::new(options),
         placements: Vec::new(),
         tendons: Vec::new(),
         mobility: None,

@@ -20,6 +20,8 @@ pub(super) struct Settings {
     pub actuation: bool,
     pub clamp_controls: bool,
     pub filter_parents: bool,
+    /// With the flag `override`, the five coefficients of friction of every contact.
+    pub friction: Option<[f64; 5]>,
     pub disabled_groups: Vec<f64>,
     pub gravity: Vec3,
     pub fluid: Fluid,
@@ -53,6 +55,26 @@ impl Settings {
             warnings.add(option.element, "fricmix is ignored: a contact takes the larger friction");
         }
         report_attached_options(tree, option, warnings);
+        let enabled =
+            |name| flags.keyword(name, &["enable", "disable"]).map(|f| f == Some("enable"));
+        if enabled("sleep")? {
+            for body in tree.bodies.iter().filter(|b| b.element.attribute("sleep") == Some("init"))
+            {
+                warnings.add(body.element, "sleep=\"init\" is ignored: the body starts awake");
+            }
+        }
+        let mut friction = None;
+        if enabled("override")? {
+            let given = option.leading("o_friction", [1.0, 1.0, 0.005, 1e-4, 1e-4])?;
+            given
+                .iter()
+                .try_for_each(|&mu| option.check_non_negative("o_friction", mu).map(drop))?;
+            if given[0] != given[1] || given[3] != given[4] {
+                let message = "o_friction is the same in every direction: the larger given";
+                warnings.add(option.element, message);
+            }
+            friction = Some(given);
+        }
 
         let (constraints, passive) = (on("constraint")?, on("passive")?);
         Ok(Self {
@@ -65,6 +87,7 @@ impl Settings {
             actuation: on("actuation")?,
             clamp_controls: on("clampctrl")?,
             filter_parents: on("filterparent")?,
+            friction,
             disabled_groups: option.list("actuatorgroupdisable")?.unwrap_or_default(),
             gravity,
             fluid: Fluid::new(

@@ -71,6 +71,11 @@ impl<'a> Defaults<'a> {
         depth: usize,
     ) -> Result<()> {
         let children = sources.children(element);
+        // A class has one actuator, so where its own layers begin is marked by its `<default>`.
+        let is_actuator = |child: &Element| Kind::of_default(child.tag()) == Some(Kind::Actuator);
+        if depth > 0 && children.iter().any(is_actuator) {
+            class[Kind::Actuator as usize].push(element);
+        }
         for &child in &children {
             if let Some(kind) = Kind::of_default(child.tag()) {
                 class[kind as usize].push(child);

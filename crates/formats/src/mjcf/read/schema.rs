@@ -56,7 +56,7 @@ fn verdict(context: &str, tag: &str) -> Verdict {
     let rule = |known, ignored, inside| Verdict::Checked(Rule { known, ignored, inside });
     match (context, tag) {
         ("mujoco", "compiler") => rule(&[COMPILER], "alignfree", "compiler"),
-        ("mujoco", "option") => rule(&[OPTION, SOFTNESS], "o_friction o_margin", "option"),
+        ("mujoco", "option") => rule(&[OPTION, SOFTNESS, "o_friction"], "o_margin", "option"),
         ("mujoco" | "default", "default") => rule(&["class"], "", "default"),
         ("mujoco", "worldbody") => rule(&[], "", "body"),
         ("mujoco", "asset") => rule(&[], "", "asset"),

@@ -53,9 +53,10 @@ pub(in crate::mjcf) fn read_geoms<'a>(
         let bits = |name| attributes.integer(name, 1).map(|bits| bits as u32);
         let filter = Filter::new(bits("contype")?, bits("conaffinity")?);
         let is_weighed = is_weighed(tree, part)?;
+        let is_physical = is_weighed && moves[part.body] || contacts && filter != Filter::NONE;
         let (pose, half_length) = segment(part)?;
         let mut geom = Geom { shape: None, pose, filter, inertia: None };
-        match assets.solid(part, half_length, warnings)? {
+        match assets.solid(part, half_length, is_physical, warnings)? {
             Ok(Solid(shape, offset, mesh_mass)) => {
                 geom.pose *= offset;
                 if is_weighed {
@@ -111,6 +112,7 @@ impl Assets {
         &mut self,
         part: &Part<'a>,
         half_length: Option<f64>,
+        is_physical: bool,
         warnings: &mut Warnings<'a>,
     ) -> Result<Result<Solid>> {
         let (attributes, spec, element) = (part.attributes, part.spec, part.attributes.element);
@@ -143,6 +145,9 @@ impl Assets {
                 Ok(asset) => &*asset,
                 Err(error) => return Ok(Err(error.clone())),
             };
+        if let Some(difference) = asset.difference.filter(|_| is_physical) {
+            warnings.add(element, difference);
+        }
         if kind == "sdf" {
             warnings
                 .add(element, "a signed distance field collides as the convex hull of its mesh");

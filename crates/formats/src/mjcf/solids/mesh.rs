@@ -17,6 +17,8 @@ pub(super) struct MeshAsset {
     pub mesh: Arc<Mesh>,
     /// At unit density, unless the mesh is too flat to weigh.
     pub mass: Result<MassProperties>,
+    /// How MuJoCo would weigh it or collide it otherwise.
+    pub difference: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +33,7 @@ enum Measure {
 impl MeshAsset {
     pub(super) fn read<'a>(spec: &'a Spec<'a>, element: Element<'a>) -> Result<Self> {
         let attributes = spec.with_defaults(element, Kind::Mesh)?;
-        let (mut vertices, mut triangles) = surface(spec, element)?;
+        let ((mut vertices, mut triangles), difference) = surface(spec, element)?;
         let origin = Vec3::from(attributes.array("refpos")?.unwrap_or_default());
         let turn = attributes.array("refquat")?.unwrap_or([1.0, 0.0, 0.0, 0.0]);
         let turn = attributes.unit_quaternion("refquat", turn)?.inverse();
@@ -56,22 +58,23 @@ impl MeshAsset {
             _ => weigh(&mesh, Measure::Legacy),
         };
         let flat = "it encloses no volume, or faces inwards; weigh it with inertia=\"shell\"";
-        Ok(Self { mesh: Arc::new(mesh), mass: mass.ok_or_else(|| element.invalid(flat)) })
+        let mass = mass.ok_or_else(|| element.invalid(flat));
+        Ok(Self { mesh: Arc::new(mesh), mass, difference })
     }
 }
 
-fn surface(spec: &Spec, element: Element) -> Result<Surface> {
+fn surface(spec: &Spec, element: Element) -> Result<(Surface, Option<&'static str>)> {
     if let Some(file) = Attributes::from(element).reference("file") {
         let path = spec.compiler.asset_path(element, file);
         let read = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("msh")) {
-            read_msh(&path)
+            read_msh(&path).map(|surface| (surface, None))
         } else {
-            crate::mesh::read(&path).map(|soup| (soup.vertices, soup.triangles))
+            read_soup(&path)
         };
         return read.map_err(|error| element.error(error.kind(), error));
     }
     if let Some(kind) = Attributes::from(element).reference("builtin") {
-        return super::builtin::generate(element, kind);
+        return super::builtin::generate(element, kind).map(|surface| (surface, None));
     }
     let Some(vertices) = element.numbers("vertex")? else {
         let cause = "it has no file or vertices; plugin meshes are not generated";
@@ -85,7 +88,24 @@ fn surface(spec: &Spec, element: Element) -> Result<Surface> {
         return Err(element.invalid("face must hold indices of vertices"));
     }
     let triangles = faces.iter().map(|face| face.map(|index| index as u32)).collect();
-    Ok((vertices.iter().copied().map(Vec3::from).collect(), triangles))
+    Ok(((vertices.iter().copied().map(Vec3::from).collect(), triangles), None))
+}
+
+/// Of an OBJ file MuJoCo keeps every vertex, but the faces of the first object only.
+fn read_soup(path: &Path) -> Result<(Surface, Option<&'static str>)> {
+    let soup = crate::mesh::read_with_points(path)?;
+    if soup.triangles.is_empty() {
+        return Ok(((soup.loose, Vec::new()), None));
+    }
+    let is_obj = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("obj"));
+    let difference = if is_obj && soup.objects().count() > 1 {
+        Some("every object of its OBJ file counts, while MuJoCo weighs and collides only the first")
+    } else if !soup.loose.is_empty() {
+        Some("vertices that no face uses are left out, while MuJoCo's convex hull holds them")
+    } else {
+        None
+    };
+    Ok(((soup.vertices, soup.triangles), difference))
 }
 
 /// MuJoCo's own format: four counts, then vertices, normals, texture coordinates and faces.
