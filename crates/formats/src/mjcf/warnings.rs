@@ -13,6 +13,8 @@ const NAMED: usize = 4;
 pub(super) struct Warnings<'a> {
     /// Whether something that has a state in MuJoCo was left out, so that keyframes may not fit.
     pub is_partial: bool,
+    /// Whether a mesh that collides or is weighed has polygons that a fan does not cover.
+    pub has_concave_faces: bool,
     groups: Vec<Group<'a>>,
     by_message: HashMap<(&'a str, String), usize>,
 }

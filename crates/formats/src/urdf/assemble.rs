@@ -35,6 +35,7 @@ struct Robot<'a> {
     start: Vec<f64>,
     /// The links' poses at the start, and with every joint inside its limits.
     rest_poses: [Vec<Pose>; 2],
+    has_concave_faces: bool,
 }
 
 pub(super) fn model(element: Element, options: &Options) -> Result<Loaded> {
@@ -43,6 +44,10 @@ pub(super) fn model(element: Element, options: &Options) -> Result<Loaded> {
     warnings.extend(numbers::slips(element));
     let robot = Robot::read(element, options, &mut warnings)?;
     let mut builder = ModelBuilder::new(element.attribute("name").unwrap_or("robot"));
+    if robot.has_concave_faces || element.descendants().any(|e| e.attribute("quat_xyzw").is_some())
+    {
+        builder.mark_corrected();
+    }
     let tree = tree::build(&robot.tree_links(), ParentContact::Never, &mut builder, &mut warnings)?;
     for (index, link) in robot.links.iter().enumerate() {
         let shapes = robot.add_shapes(index, &tree, &mut builder, &mut warnings);
@@ -103,7 +108,8 @@ impl<'a> Robot<'a> {
             |joint: &Joint| joint.range.map_or(0.0, |[lo, hi]| hi.min(lo.max(0.0)));
         let settled = robot::coordinates(&links, nearest_allowed)?;
         let rest_poses = [&start, &settled].map(|q| clearance::link_poses(&links, q));
-        Ok(Self { element, options, links, parts, statics, start, rest_poses })
+        let has_concave_faces = shapes.has_concave_faces();
+        Ok(Self { element, options, links, parts, statics, start, rest_poses, has_concave_faces })
     }
 
     fn tree_links(&self) -> Vec<tree::Link<'a>> {

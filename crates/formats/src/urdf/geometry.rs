@@ -64,6 +64,10 @@ impl<'a> Shapes<'a> {
         Self { locator, colors, soups: HashMap::new(), meshes: HashMap::new(), warn_of_hollows }
     }
 
+    pub(super) fn has_concave_faces(&self) -> bool {
+        self.soups.values().flatten().any(|soup| soup.has_concave_faces)
+    }
+
     /// The shape of a `<collision>` or `<visual>`, or `None` with a warning if it is empty.
     pub(super) fn read(
         &mut self,

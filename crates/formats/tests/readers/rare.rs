@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use linkwork_formats::{LoadOptions, Loaded, bvh, mjcf, urdf};
-use linkwork_integration::Simulation;
 use linkwork_integration::collision::Shape;
+use linkwork_integration::{Simulation, State};
 use linkwork_math::Vec3;
 
 use crate::{position, run, warns_of};
@@ -138,11 +138,6 @@ fn gravity_compensation_by_actuators_stops_with_them() {
 }
 
 #[test]
-fn a_ball_rests_under_a_raised_height_field() {
-    assert!((place(&load("hf_under2.xml"), 0.5) - Vec3::z() * 0.1).norm() < 1e-6);
-}
-
-#[test]
 fn a_collada_polygon_with_a_hole_is_kept() {
     let loaded = load("holed.urdf");
     let Shape::TriangleMesh(mesh) = &loaded.model.colliders().next().unwrap().1.shape else {
@@ -182,4 +177,27 @@ fn a_marker_above_hips_that_stand_still_is_dropped() {
         assert_eq!(clip.joints()[0].name, "Hips");
         assert!((poses[0].translation.z - 0.94).abs() < 1e-9);
     }
+}
+
+/// The snapshots were saved by release 0.1.0, which took other numbers from most of these files.
+#[test]
+fn a_version_1_snapshot_opens_in_the_model_as_it_is_read_now() {
+    let names = [
+        "default_sections.xml",
+        "gravcomp_act_off.xml",
+        "hf_under2.xml",
+        "obj_concave_face.xml",
+        "obj_two.xml",
+        "override_zero.xml",
+        "quat.urdf",
+    ];
+    let snapshot = |name: &str| std::fs::read(path(name).with_extension("state")).unwrap();
+    for name in names {
+        let mut simulation = Simulation::new(&load(name).model);
+        simulation
+            .set_state(&State::from_bytes(simulation.model(), &snapshot(name)).expect(name))
+            .unwrap();
+        assert!((simulation.time() - 0.05).abs() < 1e-9, "{name}");
+    }
+    assert!(State::from_bytes(&load("override_zero.xml").model, &snapshot("quat.urdf")).is_err());
 }

@@ -28,6 +28,8 @@ pub struct ModelBuilder {
     pub(crate) collider_exclusions: Vec<[ColliderId; 2]>,
     pub(crate) pairs: Vec<ContactPair>,
     pub(crate) keyframes: Vec<Keyframe>,
+    /// See [`mark_corrected`](Self::mark_corrected).
+    pub(crate) is_corrected: bool,
     /// The name and the mass that each body had before `body_mut` lent it out.
     changed_bodies: BTreeMap<BodyId, (String, f64)>,
     /// While a running simulation is edited, where its bodies are. Ascending.
@@ -53,9 +55,17 @@ impl ModelBuilder {
             collider_exclusions: Vec::new(),
             pairs: Vec::new(),
             keyframes: Vec::new(),
+            is_corrected: false,
             changed_bodies: BTreeMap::new(),
             current_poses: Vec::new(),
         }
+    }
+
+    /// For a file reader: the release that wrote version 1 snapshots took wrong numbers from this
+    /// file, so such a snapshot is recognised by the model's names and structure alone.
+    #[doc(hidden)]
+    pub fn mark_corrected(&mut self) {
+        self.is_corrected = true;
     }
 
     /// Sets the acceleration of gravity, m/s².

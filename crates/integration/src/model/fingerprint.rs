@@ -20,6 +20,7 @@ pub(crate) const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Fingerprint {
     pub structure: u64,
+    /// In a model's own fingerprint, NaN stands for any numbers.
     pub numbers: f64,
 }
 
@@ -28,7 +29,8 @@ impl Fingerprint {
     pub fn of_each_version(parts: &ModelBuilder, layout: &Layout) -> [Self; 2] {
         let mut print = Digest { structure: FNV_START, sum: 0.0, count: 0 };
         Self::add_version_1(&mut print, parts, layout);
-        let first = Self { structure: print.structure, numbers: print.sum };
+        let numbers = if parts.is_corrected { f64::NAN } else { print.sum };
+        let first = Self { structure: print.structure, numbers };
         Self::add_version_2(&mut print, parts);
         [first, Self { structure: print.structure, numbers: print.sum }]
     }
@@ -129,8 +131,9 @@ impl Fingerprint {
         }
     }
 
-    pub fn matches(&self, other: &Self) -> bool {
-        self.structure == other.structure && (self.numbers - other.numbers).abs() <= 1e-8
+    pub fn matches(&self, model: &Self) -> bool {
+        let is_close = (self.numbers - model.numbers).abs() <= 1e-8;
+        self.structure == model.structure && (is_close || model.numbers.is_nan())
     }
 }
 

@@ -35,6 +35,9 @@ impl<'a> Assembly<'a, '_> {
         let (mut controls, mut idle) = (Vec::new(), None);
         for (instance, name, drive) in parts {
             let (attributes, law) = (instance.attributes, self.law(instance)?);
+            if law.lost_default {
+                self.builder.mark_corrected();
+            }
             let drive = drive.filter(|_| law.is_supported());
             if drive.is_none() {
                 self.report_idle(attributes, &law);

@@ -92,7 +92,10 @@ impl Assembly<'_, '_> {
         for (index, link) in self.tree.bodies.iter().enumerate().skip(1) {
             let mut share = Attributes::from(link.element).number("gravcomp", 0.0)?;
             match is_compensated[index] {
-                [false, true] => share = 0.0,
+                [false, true] if share != 0.0 => {
+                    share = 0.0;
+                    self.builder.mark_corrected();
+                }
                 [true, true] if share != 0.0 => self.warnings.add(
                     link.element,
                     "gravcomp acts in full, though actuation is off and some of the joints that \

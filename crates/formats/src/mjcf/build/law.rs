@@ -33,6 +33,8 @@ pub(super) struct Law {
     pub bias: Parameters,
     /// The control range as a multiple of the target's range, or zero.
     pub inherit_range: f64,
+    /// Whether a class had a law that this one could have started from, and then overwrote it.
+    pub lost_default: bool,
 }
 
 fn padded(leading: &[f64]) -> Parameters {
@@ -45,6 +47,7 @@ impl Law {
     pub(super) fn read(attributes: Attributes) -> Result<Self> {
         // One law for each class from the top down, and where the current class's goes.
         let (mut history, mut class): (Vec<(&str, Self)>, _) = (Vec::new(), 0);
+        let mut lost_default = false;
         for layer in attributes.layers() {
             if layer.tag() == "default" {
                 class = history.len();
@@ -59,10 +62,12 @@ impl Law {
                 });
                 plain.shortcut(&base.map_or(plain, |(_, law)| *law), layer.into())?
             };
-            history.truncate(class);
+            let was_base = |(author, _)| [attributes.element.tag(), "general"].contains(&author);
+            let is_default = layer.id() != attributes.element.id();
+            lost_default |= history.drain(class..).any(was_base) && is_default && tag != "general";
             history.push((tag, law));
         }
-        Ok(history[history.len() - 1].1)
+        Ok(Self { lost_default, ..history[history.len() - 1].1 })
     }
 
     /// The law of MuJoCo's PID plugin, from its `<config>` entries, without the integral term.
@@ -98,7 +103,16 @@ impl Law {
             "pid" => (padded(&[]), padded(&[]), padded(&[0.0, -1.0])),
             _ => (padded(&[1.0]), padded(&[1.0]), padded(&[])),
         };
-        Self { dynamics_type, gain_type, bias_type, dynamics, gain, bias, inherit_range: 0.0 }
+        Self {
+            dynamics_type,
+            gain_type,
+            bias_type,
+            dynamics,
+            gain,
+            bias,
+            inherit_range: 0.0,
+            lost_default: false,
+        }
     }
 
     fn general(self, layer: Attributes) -> Result<Self> {
@@ -110,6 +124,7 @@ impl Law {
             gain: layer.leading("gainprm", self.gain)?,
             bias: layer.leading("biasprm", self.bias)?,
             inherit_range: self.range_share(layer)?,
+            ..self
         })
     }
 

@@ -61,6 +61,9 @@ pub(super) fn model<'a>(
     let mut builder = ModelBuilder::new(root.attribute("model").unwrap_or(&stem));
     let settings = Settings::read(tree, options, &mut builder, &mut warnings)?;
     let geoms = read_geoms(tree, settings.contacts, &mut warnings)?;
+    if warnings.has_concave_faces {
+        builder.mark_corrected();
+    }
     let mut assembly = Assembly {
         inertias: read_inertias(tree, &geoms, &mut warnings)?,
         joints: tree.joints.iter().map(Joint::read).collect::<Result<_>>()?,

@@ -74,6 +74,7 @@ impl Settings {
                 warnings.add(option.element, message);
             }
             friction = Some(given);
+            builder.mark_corrected();
         }
 
         let (constraints, passive) = (on("constraint")?, on("passive")?);

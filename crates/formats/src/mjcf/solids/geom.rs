@@ -145,7 +145,8 @@ impl Assets {
                 Ok(asset) => &*asset,
                 Err(error) => return Ok(Err(error.clone())),
             };
-        if let Some(difference) = asset.difference.filter(|_| is_physical) {
+        warnings.has_concave_faces |= is_physical && asset.remarks.has_concave_faces;
+        if let Some(difference) = asset.remarks.difference.filter(|_| is_physical) {
             warnings.add(element, difference);
         }
         if kind == "sdf" {

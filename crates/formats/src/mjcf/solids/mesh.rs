@@ -17,8 +17,14 @@ pub(super) struct MeshAsset {
     pub mesh: Arc<Mesh>,
     /// At unit density, unless the mesh is too flat to weigh.
     pub mass: Result<MassProperties>,
+    pub remarks: Remarks,
+}
+
+#[derive(Default)]
+pub(super) struct Remarks {
     /// How MuJoCo would weigh it or collide it otherwise.
     pub difference: Option<&'static str>,
+    pub has_concave_faces: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +39,7 @@ enum Measure {
 impl MeshAsset {
     pub(super) fn read<'a>(spec: &'a Spec<'a>, element: Element<'a>) -> Result<Self> {
         let attributes = spec.with_defaults(element, Kind::Mesh)?;
-        let ((mut vertices, mut triangles), difference) = surface(spec, element)?;
+        let ((mut vertices, mut triangles), remarks) = surface(spec, element)?;
         let origin = Vec3::from(attributes.array("refpos")?.unwrap_or_default());
         let turn = attributes.array("refquat")?.unwrap_or([1.0, 0.0, 0.0, 0.0]);
         let turn = attributes.unit_quaternion("refquat", turn)?.inverse();
@@ -59,22 +65,23 @@ impl MeshAsset {
         };
         let flat = "it encloses no volume, or faces inwards; weigh it with inertia=\"shell\"";
         let mass = mass.ok_or_else(|| element.invalid(flat));
-        Ok(Self { mesh: Arc::new(mesh), mass, difference })
+        Ok(Self { mesh: Arc::new(mesh), mass, remarks })
     }
 }
 
-fn surface(spec: &Spec, element: Element) -> Result<(Surface, Option<&'static str>)> {
+fn surface(spec: &Spec, element: Element) -> Result<(Surface, Remarks)> {
     if let Some(file) = Attributes::from(element).reference("file") {
         let path = spec.compiler.asset_path(element, file);
         let read = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("msh")) {
-            read_msh(&path).map(|surface| (surface, None))
+            read_msh(&path).map(|surface| (surface, Remarks::default()))
         } else {
             read_soup(&path)
         };
         return read.map_err(|error| element.error(error.kind(), error));
     }
     if let Some(kind) = Attributes::from(element).reference("builtin") {
-        return super::builtin::generate(element, kind).map(|surface| (surface, None));
+        return super::builtin::generate(element, kind)
+            .map(|surface| (surface, Remarks::default()));
     }
     let Some(vertices) = element.numbers("vertex")? else {
         let cause = "it has no file or vertices; plugin meshes are not generated";
@@ -88,14 +95,14 @@ fn surface(spec: &Spec, element: Element) -> Result<(Surface, Option<&'static st
         return Err(element.invalid("face must hold indices of vertices"));
     }
     let triangles = faces.iter().map(|face| face.map(|index| index as u32)).collect();
-    Ok(((vertices.iter().copied().map(Vec3::from).collect(), triangles), None))
+    Ok(((vertices.iter().copied().map(Vec3::from).collect(), triangles), Remarks::default()))
 }
 
 /// Of an OBJ file MuJoCo keeps every vertex, but the faces of the first object only.
-fn read_soup(path: &Path) -> Result<(Surface, Option<&'static str>)> {
+fn read_soup(path: &Path) -> Result<(Surface, Remarks)> {
     let soup = crate::mesh::read_with_points(path)?;
     if soup.triangles.is_empty() {
-        return Ok(((soup.loose, Vec::new()), None));
+        return Ok(((soup.loose, Vec::new()), Remarks::default()));
     }
     let is_obj = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("obj"));
     let difference = if is_obj && soup.objects().count() > 1 {
@@ -105,7 +112,8 @@ fn read_soup(path: &Path) -> Result<(Surface, Option<&'static str>)> {
     } else {
         None
     };
-    Ok(((soup.vertices, soup.triangles), difference))
+    let remarks = Remarks { difference, has_concave_faces: soup.has_concave_faces };
+    Ok(((soup.vertices, soup.triangles), remarks))
 }
 
 /// MuJoCo's own format: four counts, then vertices, normals, texture coordinates and faces.
