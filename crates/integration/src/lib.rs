@@ -14,13 +14,14 @@ mod simulation;
 mod snapshot;
 mod span;
 mod state;
+mod step;
 mod torque;
 
 pub use batch::Batch;
 pub use error::Error;
 pub use fluid::{Drag, Fluid, Lift, restore_force};
 pub use integrators::{Conserving, Integrator, Stable, Textbook};
-pub use island::{Bias, Inertia, Island};
+pub use island::{Bias, Island};
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
@@ -37,3 +38,4 @@ pub use simulation::{
     CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation, Totals,
 };
 pub use state::{Contact, State};
+pub use step::euler::predict::Inertia;

@@ -36,9 +36,9 @@ impl Contact {
     }
 }
 
-/// The rows that can act on a coordinate.
+/// The causes of force on a coordinate that can have a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum Cause {
     Passive,
     Drive,
     Friction,
@@ -53,7 +53,7 @@ pub(crate) struct CoordinateState {
     /// The force that the user set.
     pub effort: f64,
     pub drive: Option<Drive>,
-    /// The last step's force of each [`Part`].
+    /// The last step's force of each [`Cause`].
     pub forces: [f64; 5],
     /// The effort that acted in the last step.
     pub last_effort: f64,

@@ -1,5 +1,6 @@
 //! The extension point for time stepping, and the built-in schemes.
 
+mod closing;
 mod conserving;
 mod stable;
 mod textbook;

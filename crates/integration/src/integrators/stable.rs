@@ -4,20 +4,11 @@ use std::f64::consts::FRAC_PI_2;
 
 use linkwork_solvers::Status;
 
+use super::closing::{Action, History, Pass};
 use crate::{Bias, Error, Inertia, Integrator, Island};
 
-const MOST_PASSES: usize = 20;
 const MOST_RELOADS: usize = 6;
 const MOST_HALVINGS: u32 = 6;
-/// Passes that leave this share of the gap, with a factor of `FAR` still to go, cost more than new
-/// Jacobians do.
-const SLOW: f64 = 0.2;
-const FAR: f64 = 1e3;
-/// Passes that stall within this factor of the tolerance have met round-off, or joints that
-/// slightly contradict each other. A shorter step would not help. Contacts that are still settling
-/// look the same, so a few more passes are tried.
-const NEARLY_CLOSED: f64 = 100.0;
-const MOST_LINGERING: usize = 4;
 
 /// First order, with joints closed to the gap tolerance at every step under any load.
 ///
@@ -86,42 +77,25 @@ impl Stable {
     }
 
     fn close_joints(island: &mut Island, h: f64) -> Result<Outcome, Error> {
-        let tolerance = island.gap_tolerance(h);
-        let (mut last_gap, mut is_fresh, mut has_stalled) = (f64::INFINITY, false, false);
-        let mut lingering = 0;
-        for pass in 1..=MOST_PASSES {
+        let mut history = History::new(island.gap_tolerance(h));
+        loop {
             let is_solved = island.solve(h)? == Status::Converged;
-            let gap = island.advance(h)?;
-            let (is_closed, is_shrinking) = (gap <= tolerance, gap < 0.5 * last_gap);
-            if is_solved && (is_closed || !is_shrinking) && island.underrated_load(h) {
+            let pass = Pass { gap: island.advance(h)?, is_solved };
+            if history.should_check_load(pass) && island.underrated_load(h) {
                 return Ok(Outcome::Underrated);
-            } else if (has_stalled || !is_shrinking || !is_solved) && island.joints_add_energy() {
-                break;
-            } else if is_closed {
-                return Ok(Outcome::Closed);
-            } else if is_shrinking && gap > SLOW * last_gap && gap > FAR * tolerance {
-                island.relinearize(h)?;
-            } else if is_shrinking {
-                island.correct(h)?;
-            } else if !gap.is_finite() {
-                break;
-            } else if !is_solved {
-                return Ok(Outcome::Open);
-            } else if is_fresh && gap < NEARLY_CLOSED * tolerance {
-                if lingering == MOST_LINGERING || pass + 2 >= MOST_PASSES {
-                    return Ok(Outcome::Open);
-                }
-                lingering += 1;
-                island.correct(h)?;
-            } else if is_fresh && gap > last_gap {
-                break;
-            } else {
-                island.relinearize(h)?;
+            } else if history.should_check_energy(pass) && island.joints_add_energy() {
+                return Ok(Outcome::Diverged);
             }
-            has_stalled |= gap > SLOW * last_gap;
-            (last_gap, is_fresh) = (gap, !is_shrinking);
+            let action;
+            (action, history) = history.next(pass);
+            match action {
+                Action::Correct => island.correct(h)?,
+                Action::Relinearize => island.relinearize(h)?,
+                Action::Accept => return Ok(Outcome::Closed),
+                Action::AcceptOpen => return Ok(Outcome::Open),
+                Action::GiveUp => return Ok(Outcome::Diverged),
+            }
         }
-        Ok(Outcome::Diverged)
     }
 }
 

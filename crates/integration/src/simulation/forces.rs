@@ -4,7 +4,7 @@ use linkwork_constraints::Jacobian;
 use linkwork_math::{Pose, Vec3, Wrench};
 
 use super::Simulation;
-use crate::state::Part;
+use crate::state::Cause;
 use crate::{ActuatorId, BodyId, Contact, CoordinateId, Error, JointId};
 
 /// The forces on one coordinate, by cause, in N or N m.
@@ -97,12 +97,12 @@ impl Simulation {
         let state = all.coordinate(index);
         let actuators = self.model().layout().actuators_on(index);
         let actuation: f64 = actuators.map(|actuator| all.actuators[actuator].force).sum();
-        let force = |part: Part| state.forces[part as usize];
+        let force = |cause: Cause| state.forces[cause as usize];
         Ok(CoordinateForces {
-            drive: state.last_effort + force(Part::Drive) + actuation,
-            limit: force(Part::LowerStop) + force(Part::UpperStop),
-            friction: force(Part::Friction),
-            passive: force(Part::Passive),
+            drive: state.last_effort + force(Cause::Drive) + actuation,
+            limit: force(Cause::LowerStop) + force(Cause::UpperStop),
+            friction: force(Cause::Friction),
+            passive: force(Cause::Passive),
         })
     }
 

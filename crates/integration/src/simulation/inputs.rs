@@ -58,7 +58,7 @@ impl Simulation {
         self.state.flags.consistent = false;
         self.state.flags.unprojected = self.integrator.closes_joints();
         self.state.flags.struck = true;
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
         self.state.wake(index);
         Ok(())
     }
@@ -84,7 +84,7 @@ impl Simulation {
             self.adopt_projected_velocities();
         }
         self.state.flags.consistent = false;
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
         let all = &mut self.state.variables;
         all.velocities[index] = velocity.shifted(&-all.poses[index].arm(&Vec3::zeros()));
         self.state.wake(index);
@@ -182,7 +182,7 @@ impl Simulation {
         }
         self.state.driven[joint] = true;
         self.partition.is_stale = true;
-        self.survey.forget_island();
+        self.projector.forget_island();
         Ok(())
     }
 

@@ -6,7 +6,9 @@ use nalgebra_sparse::{CooMatrix, CscMatrix};
 
 use super::Simulation;
 use crate::error::finite;
-use crate::{BodyId, Error, Island, Role};
+use crate::step::data::Data;
+use crate::step::system::System;
+use crate::{BodyId, Error, Role};
 
 /// A problem, with what its rows and columns stand for. The problem exports M, J and J M⁻¹ Jᵀ.
 #[derive(Clone, Debug, Default)]
@@ -37,9 +39,9 @@ pub struct Mobility {
 impl Simulation {
     /// M and J at the present pose, with the rows that joints lock and those of armature.
     pub fn linearize(&self) -> Result<Linearization, Error> {
-        let mut linearization = self.survey(|island| {
-            island.velocity_problem()?;
-            self.merge(&[island])
+        let mut linearization = self.project(|projection, data| {
+            projection.pose_velocities(data)?;
+            self.merge(&[(data, &projection.system)])
         })?;
         linearization.solution = linearization.problem.cold_start();
         Ok(linearization)
@@ -56,20 +58,20 @@ impl Simulation {
             ));
         }
         let awake = self.partition.slots.iter().filter(|slot| !slot.is_asleep);
-        self.merge(&awake.map(|slot| &slot.island).collect::<Vec<_>>())
+        self.merge(&awake.map(|slot| (&slot.island.data, slot.island.system())).collect::<Vec<_>>())
     }
 
     /// Joins islands' problems, with the bodies in the model's order.
-    fn merge(&self, islands: &[&Island]) -> Result<Linearization, Error> {
-        let systems = islands.iter().filter_map(|island| match island.problem().form() {
-            Form::Bodies(system) => Some((*island, system)),
+    fn merge(&self, islands: &[(&Data, &System)]) -> Result<Linearization, Error> {
+        let systems = islands.iter().filter_map(|&(data, posed)| match posed.problem.form() {
+            Form::Bodies(system) => Some((data, posed, system)),
             _ => None,
         });
         let mut bodies = Vec::new();
-        for (island, system) in systems.clone() {
-            let free = island.problem().free_velocities().as_chunks::<6>().0;
-            let solved = island.solution().velocities.as_chunks::<6>().0;
-            let entries = island.moving_bodies().zip(system.masses()).zip(free).enumerate();
+        for (data, posed, system) in systems.clone() {
+            let free = posed.problem.free_velocities().as_chunks::<6>().0;
+            let solved = posed.solution.velocities.as_chunks::<6>().0;
+            let entries = data.moving_bodies().zip(system.masses()).zip(free).enumerate();
             bodies.extend(entries.map(|(k, ((body, mass), free))| {
                 (body, mass, free, solved.get(k).unwrap_or(free))
             }));
@@ -83,9 +85,9 @@ impl Simulation {
             all.bodies.push(self.model().parts().bodies.handle(body));
             all.solution.velocities.extend(solved);
         }
-        for (island, system) in systems {
+        for (data, posed, system) in systems {
             let (problem, columns): (_, Vec<usize>) =
-                (island.problem(), island.moving_bodies().map(|body| column_of[body]).collect());
+                (&posed.problem, data.moving_bodies().map(|body| column_of[body]).collect());
             for group in problem.groups() {
                 let blocks = system.blocks(group).map(|(body, block)| (columns[body], block));
                 all.problem.add_group(
@@ -95,17 +97,18 @@ impl Simulation {
                     blocks,
                 )?;
             }
-            all.rows.extend(island.roles());
-            all.solution.impulses.extend(&island.solution().impulses);
+            all.rows.extend(posed.roles(data));
+            all.solution.impulses.extend(&posed.solution.impulses);
         }
         Ok(all)
     }
 
     /// The freedoms and the redundant rows at the present pose.
     pub fn mobility(&self) -> Result<Mobility, Error> {
-        self.survey(|island| {
-            let velocities = 6 * island.moving_bodies().len();
-            let rank = island.velocity_problem()?.equality_rank();
+        self.project(|projection, data| {
+            let velocities = 6 * data.moving_bodies().len();
+            projection.pose_velocities(data)?;
+            let rank = projection.system.problem.equality_rank();
             let (freedoms, rows) =
                 (velocities.saturating_sub(rank.independent), rank.independent + rank.redundant);
             Ok(Mobility { freedoms, rows, redundant_rows: rank.redundant })
@@ -130,15 +133,16 @@ impl Simulation {
     /// armature taking their share. Contacts and limits take none. All in the world.
     pub fn inverse_mass_at(&self, body: BodyId, point: Vec3) -> Result<Mat3, Error> {
         let (index, arm) = self.arm_to(body, &point)?;
-        self.survey(|island| {
+        self.project(|projection, data| {
             let mut matrix = Mat3::zeros();
-            let Some(local) = island.moving_bodies().position(|other| other == index) else {
+            let Some(local) = data.moving_bodies().position(|other| other == index) else {
                 return Ok(matrix);
             };
             for axis in 0..3 {
-                island.velocity_problem()?;
-                island.strike(local, &Wrench::from_force_at(Vec3::ith(axis, 1.0), &arm));
-                let velocity = island.solve_for_velocities()?.nth(local).unwrap_or_default();
+                projection.pose_velocities(data)?;
+                projection.strike(local, &Wrench::from_force_at(Vec3::ith(axis, 1.0), &arm));
+                let velocity =
+                    projection.solve_for_velocities(data)?.nth(local).unwrap_or_default();
                 matrix.set_column(axis, &velocity.shifted(&arm).linear);
             }
             Ok(matrix)

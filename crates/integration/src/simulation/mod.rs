@@ -8,9 +8,9 @@ mod joint_space;
 mod kinematics;
 mod matrices;
 mod partition;
+mod projector;
 mod sleep;
 mod step;
-mod survey;
 mod threads;
 mod totals;
 
@@ -23,7 +23,7 @@ use collide::Collisions;
 pub use forces::{CoordinateForces, JointForces};
 pub use matrices::{Linearization, Mobility};
 use partition::Partition;
-use survey::Survey;
+use projector::Projector;
 use threads::Threads;
 pub use totals::{Energy, Totals};
 
@@ -41,7 +41,7 @@ pub struct Simulation {
     // Scratch memory, which never affects a result.
     collisions: Collisions,
     partition: Partition,
-    survey: Survey,
+    projector: Projector,
 }
 
 impl Simulation {
@@ -55,7 +55,7 @@ impl Simulation {
             threads: Threads::default(),
             collisions: Collisions::default(),
             partition: Partition::default(),
-            survey: Survey::default(),
+            projector: Projector::default(),
         }
     }
 
@@ -120,7 +120,7 @@ impl Simulation {
     /// Changes the integrator.
     pub fn set_integrator(&mut self, integrator: Arc<dyn Integrator>) {
         self.integrator = integrator;
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
     }
 
     /// Everything that changes during a run. A clone of it is a snapshot.
@@ -144,14 +144,14 @@ impl Simulation {
             self.forget_plans();
         }
         self.partition.forget_step();
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
         self.state = state;
     }
 
     /// Drops the scratch memory that depends on the model, the options or the driven joints.
     fn forget_plans(&mut self) {
         self.partition = Partition::default();
-        self.survey = Survey::default();
+        self.projector = Projector::default();
     }
 }
 
@@ -166,7 +166,7 @@ impl Clone for Simulation {
             threads: self.threads.clone(),
             collisions: Collisions::default(),
             partition: Partition::default(),
-            survey: Survey::default(),
+            projector: Projector::default(),
         }
     }
 }

@@ -53,7 +53,7 @@ impl Partition {
         }
         self.has_step = false;
         let layout = state.model.layout();
-        let (count, has_contacts) = (layout.mechanisms.len(), !collisions.touches.is_empty());
+        let (count, has_contacts) = (layout.mechanisms.len(), !collisions.properties.is_empty());
         if self.idle.len() != count {
             self.idle.resize_with(count, || None);
             self.separate = Islands::new(count);
@@ -65,8 +65,8 @@ impl Partition {
         let mechanisms_of =
             |bodies: [usize; 2]| bodies.map(|body| layout.mechanism_of[body].map(|m| m as usize));
         self.joined.clone_from(&self.separate);
-        for touch in &collisions.touches {
-            if let [Some(a), Some(b)] = mechanisms_of(touch.bodies) {
+        for contact in &collisions.properties {
+            if let [Some(a), Some(b)] = mechanisms_of(contact.bodies) {
                 self.joined.connect(a, b);
             }
         }
@@ -101,8 +101,8 @@ impl Partition {
             }
             self.slots[self.slot_of[mechanism] as usize].mechanisms.push(mechanism as u32);
         }
-        for (index, touch) in collisions.touches.iter().enumerate() {
-            let [a, b] = mechanisms_of(touch.bodies);
+        for (index, contact) in collisions.properties.iter().enumerate() {
+            let [a, b] = mechanisms_of(contact.bodies);
             if let Some(mechanism) = a.or(b) {
                 self.slots[self.slot_of[mechanism] as usize].contacts.push(index as u32);
             }

@@ -11,7 +11,7 @@ const STILL_SPEED: f64 = 1e-4;
 impl State {
     /// An island that touches a body in motion includes it, so it is awake.
     pub(crate) fn is_asleep(&self, island: &Island) -> bool {
-        island.moving_bodies().all(|body| self.has_rested(body)) && !island.is_disturbed()
+        island.moving_bodies().all(|body| self.has_rested(body)) && !island.data.is_disturbed()
     }
 
     fn has_rested(&self, body: usize) -> bool {

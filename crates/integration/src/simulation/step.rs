@@ -6,46 +6,39 @@ use linkwork_math::quat_from_rotation_vector;
 use super::Simulation;
 use super::partition::Slot;
 use super::threads::Threads;
-use crate::island::Share;
 use crate::state::Flags;
-use crate::{Error, Island, StepReport};
+use crate::step::data::LOOSE_GAP;
+use crate::step::exchange::{Output, scatter};
+use crate::{Error, Island, State, StepReport};
 
 /// How often a step is taken again with contacts that its own motion brought into reach.
 const MOST_RETRIES: usize = 2;
 /// The bodies and contacts outside the largest island below which threads cost more than they save.
 const LEAST_SHARED_WORK: usize = 200;
 
+/// What it takes to undo the preparation of a step that then fails.
+enum Undo {
+    Nothing,
+    /// Usually only the flags change, and a large model cannot spare a copy of the state.
+    Flags(Flags),
+    State(Box<State>),
+}
+
 impl Simulation {
     /// Advances by one time step. After an error the state is as it was.
     pub fn step(&mut self) -> Result<StepReport, Error> {
-        let must_project = self.integrator.needs_consistent_start() && !self.state.flags.consistent;
-        if !self.state.flags.poses_edited && !must_project {
-            return self.step_from_closed_joints();
-        }
-        let mut before = Some(self.state.clone());
-        let closed = match self.state.flags.poses_edited {
-            true => self.settle(self.integrator.closes_joints()),
-            false => Ok(()),
-        };
-        if must_project && closed.is_ok() {
-            self.project_velocities();
-        }
-        // Usually only the flags have changed, and a large model cannot spare the copy.
-        let flags = before
-            .take_if(|before| before.variables == self.state.variables)
-            .map(|before| before.flags);
-        closed.and_then(|()| self.step_from_closed_joints()).inspect_err(|_| {
-            self.state.flags = flags.unwrap_or(self.state.flags);
-            let before = before.unwrap_or_else(|| self.state.clone());
-            self.replace_state(before)
-        })
+        let undo = self.prepare_start()?;
+        self.run_stages().inspect_err(|_| self.undo(undo))
     }
 
-    fn step_from_closed_joints(&mut self) -> Result<StepReport, Error> {
+    /// collide → predict → linearise → assemble → solve → advance → report
+    fn run_stages(&mut self) -> Result<StepReport, Error> {
         // The last step's islands tell whether this one is worth sharing.
         let threads = self.threads_worth_using();
         let _awake = threads.keep_awake();
+        // Collide.
         self.collisions.collide(&self.state, &self.options, &threads);
+        // Predict, linearise, assemble, solve and advance: the integrator's stages, on each island.
         self.integrate()?;
         for _ in 0..MOST_RETRIES {
             if !self.collisions.missed_any(&self.state, &self.options, &self.partition, &threads) {
@@ -53,7 +46,37 @@ impl Simulation {
             }
             self.integrate()?;
         }
+        // Report.
         self.commit(&threads)
+    }
+
+    /// Closes the joints after poses were set, and projects the velocities if the integrator needs it.
+    fn prepare_start(&mut self) -> Result<Undo, Error> {
+        let flags = self.state.flags;
+        let must_project = self.integrator.needs_consistent_start() && !flags.consistent;
+        if !flags.poses_edited && !must_project {
+            return Ok(Undo::Nothing);
+        }
+        let before = Box::new(self.state.clone());
+        if flags.poses_edited
+            && let Err(error) = self.settle(self.integrator.closes_joints())
+        {
+            self.undo(Undo::State(before));
+            return Err(error);
+        }
+        if must_project {
+            self.project_velocities();
+        }
+        let is_same = before.variables == self.state.variables;
+        Ok(if is_same { Undo::Flags(flags) } else { Undo::State(before) })
+    }
+
+    fn undo(&mut self, undo: Undo) {
+        match undo {
+            Undo::Nothing => {}
+            Undo::Flags(flags) => self.replace_state(State { flags, ..self.state.clone() }),
+            Undo::State(state) => self.replace_state(*state),
+        }
     }
 
     #[inline]
@@ -74,17 +97,18 @@ impl Simulation {
         let Self { state, options, integrator, collisions, partition, .. } = self;
         let (state, collisions) = (&*state, &*collisions);
         let run = |slot: &mut Slot| {
-            if collisions.has_served(&slot.island) {
-                return slot.island.renumber_contacts(&slot.contacts);
+            if collisions.is_up_to_date(&slot.island) {
+                let places = slot.island.data.contacts.iter_mut().zip(&slot.contacts);
+                return places.for_each(|(contact, &index)| contact.index = index as usize);
             }
             slot.island.gather(state);
             for &index in &slot.contacts {
                 let index = index as usize;
-                slot.island.add_contact(
+                slot.island.data.add_contact(
                     state,
                     index,
                     &collisions.contacts[index],
-                    &collisions.touches[index],
+                    &collisions.properties[index],
                 );
             }
             slot.is_asleep = options.sleeping && state.is_asleep(&slot.island);
@@ -109,13 +133,17 @@ impl Simulation {
         self.move_kinematic_bodies(h)?;
         let mut report =
             StepReport { penetration: self.collisions.penetration(), ..StepReport::default() };
-        let islands =
-            self.partition.slots.iter().filter(|slot| !slot.is_asleep).map(|slot| &slot.island);
-        let shares = Share::all(&mut self.state, &mut self.collisions.contacts);
-        threads.for_each(shares.into_iter(), |mut share| {
-            islands.clone().for_each(|island| island.scatter(&mut share))
+        let islands = self
+            .partition
+            .slots
+            .iter()
+            .filter(|slot| !slot.is_asleep)
+            .map(|slot| &slot.island.data);
+        let outputs = Output::all(&mut self.state, &mut self.collisions.contacts);
+        threads.for_each(outputs.into_iter(), |mut output| {
+            islands.clone().for_each(|island| scatter(island, &mut output))
         });
-        islands.for_each(|island| report.include(island.report()));
+        islands.for_each(|island| report.include(&island.report));
         self.update_rest_times(h);
 
         let state = &mut self.state;
@@ -129,7 +157,7 @@ impl Simulation {
         state.time_excess = (state.variables.time - time) - advance;
         state.steps += 1;
         let (closes_joints, loose) =
-            (self.integrator.closes_joints(), Island::is_loose(&report.gap));
+            (self.integrator.closes_joints(), report.gap.largest() > LOOSE_GAP);
         state.flags = Flags {
             consistent: self.integrator.needs_consistent_start() && report.converged(),
             poses_edited: false,
@@ -139,7 +167,7 @@ impl Simulation {
             loose: closes_joints && loose,
         };
         self.partition.has_step = true;
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
         Ok(report)
     }
 

@@ -4,7 +4,7 @@ use linkwork_collision::Contact as Found;
 use linkwork_math::Wrench;
 
 use super::Collisions;
-use crate::island::Touch;
+use crate::step::local_contact::ContactProperties;
 use crate::{Contact, Options, State};
 
 impl Collisions {
@@ -12,7 +12,7 @@ impl Collisions {
     pub(super) fn describe_found(&mut self, state: &State, options: &Options) {
         let parts = state.model.parts();
         self.contacts.clear();
-        self.touches.clear();
+        self.properties.clear();
         let mut last = state.contacts.iter().peekable();
         for found in &self.search.found {
             let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
@@ -38,7 +38,7 @@ impl Collisions {
 
             let material = state.model.geometry().material(parts, found.id.colliders);
             let restitution = options.restitution.unwrap_or(material.restitution);
-            self.touches.push(Touch {
+            self.properties.push(ContactProperties {
                 bodies: found.bodies,
                 coefficients: material.coefficients(),
                 restitution,

@@ -1,6 +1,6 @@
 //! The collision stage: which contacts the step must respect.
 
-use crate::island::Touch;
+use crate::step::local_contact::ContactProperties;
 use crate::{Contact, Island};
 #[cfg(not(feature = "collision"))]
 use {super::partition::Partition, super::threads::Threads, crate::Options, crate::State};
@@ -10,7 +10,7 @@ pub(super) struct Collisions {
     /// This step's contacts, with the last step's forces as their warm start.
     pub contacts: Vec<Contact>,
     /// One for each contact.
-    pub touches: Vec<Touch>,
+    pub properties: Vec<ContactProperties>,
     /// For each body, whether its contacts were renewed after a try at this step; empty before one.
     renewed: Vec<bool>,
     #[cfg(feature = "collision")]
@@ -19,7 +19,7 @@ pub(super) struct Collisions {
 
 impl Collisions {
     /// Whether an island has taken this step already, with the contacts that it has now.
-    pub fn has_served(&self, island: &Island) -> bool {
+    pub fn is_up_to_date(&self, island: &Island) -> bool {
         !self.renewed.is_empty() && island.moving_bodies().all(|body| !self.renewed[body])
     }
 

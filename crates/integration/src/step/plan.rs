@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use linkwork_constraints::{Constraint, Unit};
 
-use crate::model::{Inertial, Tracking};
+use crate::model::{Inertial, Tracking, polynomial};
 use crate::span::{Runs, Span};
 use crate::{Coordinate, Error, Model, Motion};
 
@@ -109,6 +109,13 @@ impl Plan {
         self.bodies[..self.moving].get(body).map(|&body| &self.inertials[body as usize])
     }
 
+    /// The joints on whose coordinates something may act.
+    #[inline]
+    pub fn joints_with_rows(&self) -> impl Iterator<Item = &PlannedJoint> {
+        let tracked = self.tracked.iter().map(|&index| &self.joints[index]);
+        tracked.filter(|joint| joint.tracking >= Tracking::Rows)
+    }
+
     /// A moving body's index in the island.
     #[inline]
     pub fn local(&self, model: &Model, body: usize) -> Option<usize> {
@@ -122,6 +129,43 @@ impl Plan {
         let index = model.parts().joints.index(id.joint()).unwrap_or(0);
         let joint = self.joints.partition_point(|joint| (joint.index as usize) < index);
         (joint, self.joints[joint].coordinates.start() + id.index())
+    }
+
+    /// Each term of a coupling: its coordinate in the island, and its value and slope at `values`.
+    pub fn terms<'a>(
+        &'a self,
+        model: &'a Model,
+        joint: &PlannedJoint,
+        values: &'a [f64],
+    ) -> impl Iterator<Item = (usize, f64, f64)> + 'a {
+        model.parts().joints.items[joint.index as usize].terms().iter().map(
+            move |(id, coefficients)| {
+                let (_, coordinate) = self.locate(model, *id);
+                let q = values[coordinate] + self.coordinates[coordinate].properties.offset;
+                let (value, slope) = polynomial(coefficients, q);
+                (coordinate, value, slope)
+            },
+        )
+    }
+
+    /// Each term of a coupling: its coordinate in the island, and the slope of its chord between two
+    /// sets of values, which is its tangent if they are equal.
+    pub fn slopes<'a>(
+        &'a self,
+        model: &'a Model,
+        joint: &PlannedJoint,
+        ends: [&'a [f64]; 2],
+    ) -> impl Iterator<Item = (usize, f64)> + 'a {
+        model.parts().joints.items[joint.index as usize].terms().iter().map(
+            move |(id, coefficients)| {
+                let (_, coordinate) = self.locate(model, *id);
+                let offset = self.coordinates[coordinate].properties.offset;
+                let [a, b] = ends.map(|values| values[coordinate] + offset);
+                let horner =
+                    |(value, slope): (f64, f64), c: &f64| (value * a + c, slope * b + value);
+                (coordinate, coefficients.iter().rfold((0.0, 0.0), horner).1)
+            },
+        )
     }
 
     pub fn rebuild(

@@ -7,22 +7,39 @@ use linkwork_math::Twist;
 use linkwork_solvers::{Cholesky, Solver};
 
 use super::Simulation;
-use crate::{Error, Gap, Island, Options};
+use crate::step::data::Data;
+use crate::step::exchange::{Output, scatter};
+use crate::step::project::Projection;
+use crate::{Error, Gap, Island, Options, State};
 
 /// Joints are closed this far, since a step turns a gap g into a velocity g / h.
 const CLOSED: f64 = 1e-13;
 const MOST_CLOSING_STEPS: usize = 60;
 
+/// An island of every moving body.
+struct Whole {
+    island: Island,
+    projection: Option<Box<Projection>>,
+}
+
+impl Whole {
+    /// Writes the poses of the moving bodies, and the coordinates.
+    fn scatter_positions(&self, state: &mut State) {
+        let all = &mut state.variables;
+        scatter(&self.island.data, &mut Output::Positions(&mut all.poses, &mut all.values));
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Survey {
-    island: Mutex<Option<Box<Island>>>,
+pub(super) struct Projector {
+    whole: Mutex<Option<Box<Whole>>>,
     /// The projected velocities of the present state, once they have been asked for.
     velocities: OnceLock<Vec<Twist>>,
 }
 
-impl Survey {
+impl Projector {
     pub fn forget_island(&mut self) {
-        self.island = Mutex::default();
+        self.whole = Mutex::default();
     }
 
     pub fn forget_velocities(&mut self) {
@@ -32,24 +49,26 @@ impl Survey {
 
 impl Simulation {
     /// Runs `work` on an island of every moving body, at the present state.
-    pub(super) fn survey<T>(
+    pub(super) fn project<T>(
         &self,
-        work: impl FnOnce(&mut Island) -> Result<T, Error>,
+        work: impl FnOnce(&mut Projection, &mut Data) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut kept = self.survey.island.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut island = kept.take().map_or_else(|| self.whole_island(), Ok)?;
+        let mut kept = self.projector.whole.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut whole = kept.take().map_or_else(|| self.whole_island(), Ok)?;
+        let Whole { island, projection } = &mut *whole;
         island.gather(&self.state);
-        let outcome = work(&mut island);
-        *kept = Some(island);
+        let outcome =
+            work(Projection::in_slot(projection, island.data.solver.as_ref()), &mut island.data);
+        *kept = Some(whole);
         outcome
     }
 
-    fn whole_island(&self) -> Result<Box<Island>, Error> {
+    fn whole_island(&self) -> Result<Box<Whole>, Error> {
         let solver: Arc<dyn Solver> = Arc::new(Cholesky::new());
         let mut island = Island::new(self.model(), &solver, &Options::new(self.options.timestep));
         let mechanisms: Vec<u32> = (0..self.model().layout().mechanisms.len() as u32).collect();
         island.set_members(&mechanisms, &self.state)?;
-        Ok(Box::new(island))
+        Ok(Box::new(Whole { island, projection: None }))
     }
 
     /// Moves the bodies to the nearest poses that close every joint, and to the nearest velocities
@@ -64,7 +83,7 @@ impl Simulation {
     /// Removes from the velocities whatever violates the joints.
     pub(super) fn project_velocities(&mut self) {
         self.state.flags.unprojected = true;
-        self.survey.forget_velocities();
+        self.projector.forget_velocities();
         self.adopt_projected_velocities();
     }
 
@@ -77,16 +96,16 @@ impl Simulation {
                 .poses
                 .iter()
                 .fold(1.0, |most, pose| pose.center().amax().max(most));
-            let gap = self.survey(|island| {
-                island.close(CLOSED * extent, if close { MOST_CLOSING_STEPS } else { 0 })
+            let gap = self.project(|projection, data| {
+                projection.close(data, CLOSED * extent, if close { MOST_CLOSING_STEPS } else { 0 })
             })?;
             let is_open = gap.largest() > self.options.gap_tolerance.max(CLOSED * extent);
             if close && is_open && !self.state.flags.loose {
                 return Err(self.blame_loop(gap));
             }
-            let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
-            kept.iter().for_each(|island| island.scatter_positions(&mut self.state));
-            // Most runs never survey again, and this island is as large as all the others together.
+            let kept = self.projector.whole.get_mut().unwrap_or_else(PoisonError::into_inner);
+            kept.iter().for_each(|whole| whole.scatter_positions(&mut self.state));
+            // Most runs never project again, and this island is as large as all the others together.
             kept.take_if(|_| self.state.steps == 0);
             self.state.flags.loose &= is_open;
         }
@@ -98,11 +117,11 @@ impl Simulation {
     /// the tree's joints closed again, it is all in the joint that closes that loop.
     fn blame_loop(&self, spread: Gap) -> Error {
         let mut nearest = self.clone();
-        let kept = self.survey.island.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.iter().for_each(|island| island.scatter_positions(&mut nearest.state));
+        let kept = self.projector.whole.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.iter().for_each(|whole| whole.scatter_positions(&mut nearest.state));
         let gathered = nearest
             .set_coordinates([])
-            .and_then(|()| nearest.survey(|island| island.close(0.0, 0)));
+            .and_then(|()| nearest.project(|projection, data| projection.close(data, 0.0, 0)));
         let gap = gathered
             .ok()
             .filter(|gap| gap.largest() > self.options.gap_tolerance)
@@ -120,15 +139,14 @@ impl Simulation {
         if !self.state.flags.unprojected || self.model().parts().joints.items.is_empty() {
             return &all.velocities;
         }
-        self.survey.velocities.get_or_init(|| {
+        self.projector.velocities.get_or_init(|| {
             let mut velocities = all.velocities.clone();
             // If the projection fails, the step's own velocities are the best that is known.
-            let _ = self.survey(|island| {
-                island.velocity_problem()?;
-                let solved: Vec<Twist> = island.solve_for_velocities()?.collect();
+            let _ = self.project(|projection, data| {
+                projection.pose_velocities(data)?;
+                let solved: Vec<Twist> = projection.solve_for_velocities(data)?.collect();
                 if solved.iter().all(Twist::is_finite) {
-                    island
-                        .moving_bodies()
+                    data.moving_bodies()
                         .zip(solved)
                         .for_each(|(body, velocity)| velocities[body] = velocity);
                 }
@@ -141,7 +159,7 @@ impl Simulation {
     /// Makes the reported velocities the state's own, before the user changes poses or velocities.
     pub(super) fn adopt_projected_velocities(&mut self) {
         self.reported_velocities();
-        if let Some(velocities) = self.survey.velocities.take() {
+        if let Some(velocities) = self.projector.velocities.take() {
             self.state.variables.velocities = velocities;
         }
         (self.state.flags.unprojected, self.state.flags.rates_known) = (false, false);
@@ -151,9 +169,10 @@ impl Simulation {
     /// Stores the coordinates' rates, before the velocities get a change that armature must resist.
     pub(super) fn pin_rates(&mut self) -> Result<(), Error> {
         if !self.state.flags.rates_known && !self.model().parts().joints.items.is_empty() {
-            self.survey(|_| Ok(()))?;
-            let kept = self.survey.island.get_mut().unwrap_or_else(PoisonError::into_inner);
-            kept.iter().for_each(|island| island.scatter_coordinates(&mut self.state));
+            self.project(|_, _| Ok(()))?;
+            let kept = self.projector.whole.get_mut().unwrap_or_else(PoisonError::into_inner);
+            let mut rates = Output::Coordinates(&mut self.state.variables.coordinates);
+            kept.iter().for_each(|whole| scatter(&whole.island.data, &mut rates));
         }
         self.state.flags.rates_known = true;
         Ok(())

@@ -1,0 +1,104 @@
+//! Copying an island's variables out of the state, and back.
+
+use linkwork_constraints::BodyPose;
+use linkwork_math::Twist;
+
+use super::data::Data;
+use crate::model::Tracking;
+use crate::state::{ActuatorState, CoordinateState, Variables};
+use crate::torque::Torque;
+use crate::{Contact, State};
+
+fn pick<T: Copy>(into: &mut Vec<T>, from: &[T], indices: impl Iterator<Item = usize>) {
+    into.clear();
+    into.extend(indices.map(|index| from[index]));
+}
+
+/// Starts a step from `state`, with no contacts yet.
+pub(crate) fn gather(data: &mut Data, state: &State) {
+    let (plan, now, all) = (&data.plan, &mut data.now, &state.variables);
+    let bodies = || plan.bodies.iter().map(|&body| body as usize);
+    let coordinates = || plan.coordinates.iter().map(|coordinate| coordinate.index);
+    now.time = all.time;
+    pick(&mut now.poses, &all.poses, bodies());
+    pick(&mut now.velocities, &all.velocities, bodies());
+    pick(&mut now.torques, &all.torques, bodies().take(plan.moving()));
+    pick(&mut now.applied, &all.applied, bodies().take(plan.moving().min(all.applied.len())));
+    pick(&mut now.values, &all.values, coordinates());
+    now.coordinates.clear();
+    now.coordinates.extend(coordinates().map(|index| all.coordinate(index)));
+    pick(&mut now.actuators, &all.actuators, plan.actuators.iter().map(|actuator| actuator.index));
+    now.row_forces.clear();
+    for (_, rows) in plan.model_rows.iter() {
+        now.row_forces.extend_from_slice(&all.row_forces[rows]);
+    }
+    data.begin_step();
+}
+
+/// Writes what a step changed in one part of the state.
+#[inline]
+pub(crate) fn scatter(data: &Data, output: &mut Output) {
+    let (plan, now) = (&data.plan, &data.now);
+    match output {
+        Output::Positions(poses, values) => {
+            data.moving_bodies().zip(&now.poses).for_each(|(body, pose)| poses[body] = *pose);
+            for (coordinate, value) in plan.coordinates.iter().zip(&now.values) {
+                values[coordinate.index] = *value;
+            }
+        }
+        Output::Coordinates(coordinates) => {
+            for (coordinate, local) in plan.coordinates.iter().zip(&now.coordinates) {
+                if plan.joints[coordinate.joint].tracking >= Tracking::Rows {
+                    coordinates[coordinate.index] = *local;
+                }
+            }
+        }
+        Output::Motion { velocities, torques, row_forces, actuators, contacts } => {
+            for (local, body) in data.moving_bodies().enumerate() {
+                (velocities[body], torques[body]) = (now.velocities[local], now.torques[local]);
+            }
+            for (own, rows) in plan.model_rows.iter() {
+                row_forces[rows].copy_from_slice(&now.row_forces[own]);
+            }
+            for (actuator, local) in plan.actuators.iter().zip(&now.actuators) {
+                actuators[actuator.index] = *local;
+            }
+            for contact in &data.contacts {
+                contacts[contact.index].wrench = contact.wrench;
+            }
+        }
+    }
+}
+
+/// A part of what a step writes, which one thread can take.
+pub(crate) enum Output<'a> {
+    Positions(&'a mut [BodyPose], &'a mut [f64]),
+    Coordinates(&'a mut [CoordinateState]),
+    Motion {
+        velocities: &'a mut [Twist],
+        torques: &'a mut [Torque],
+        row_forces: &'a mut [f64],
+        actuators: &'a mut [ActuatorState],
+        contacts: &'a mut [Contact],
+    },
+}
+
+impl<'a> Output<'a> {
+    pub fn all(state: &'a mut State, contacts: &'a mut [Contact]) -> [Self; 3] {
+        let Variables {
+            poses,
+            values,
+            coordinates,
+            velocities,
+            torques,
+            row_forces,
+            actuators,
+            ..
+        } = &mut state.variables;
+        [
+            Self::Coordinates(coordinates),
+            Self::Motion { velocities, torques, row_forces, actuators, contacts },
+            Self::Positions(poses, values),
+        ]
+    }
+}

@@ -1,0 +1,187 @@
+//! The velocities after the impacts of a step.
+//!
+//! The midpoint rule only holds the mean velocity, so a body that it stops is left moving backwards.
+//! A second solve, at the end poses, puts the laws of contacts, stops and dry friction on the end
+//! velocities and the impulses of the whole step.
+
+use linkwork_assembly::{Law, Solution};
+use linkwork_solvers::Settings;
+
+use crate::Error;
+use crate::state::Cause;
+use crate::step::data::Data;
+use crate::step::local_contact::LocalContact;
+use crate::step::project::Projection;
+use crate::step::rows::contact;
+use crate::step::rows::coordinate::{self, STOPS};
+use crate::step::rows::view::Rule;
+use crate::step::source::Source;
+use crate::step::system::System;
+use crate::step::trial::Trial;
+
+/// Surfaces closer than this take part in an impact, m.
+const TOUCHING: f64 = 1e-9;
+
+#[derive(Default)]
+pub(super) struct Impacts {
+    projection: Option<Box<Projection>>,
+    /// The speed at which each contact should separate.
+    rebounds: Vec<f64>,
+    /// The energy that contacts, stops and dry friction took on the way to the end poses.
+    absorbed: f64,
+    /// The solution on arriving there, and one that bounces.
+    arrival: Solution,
+    bouncing: Solution,
+}
+
+impl Impacts {
+    /// Notes what the impacts need to know of the midpoint's solution, and says if there are any.
+    pub fn note(&mut self, data: &Data, system: &System, trial: &Trial, h: f64) -> bool {
+        let (problem, solution) = (&system.problem, &system.solution);
+        let (mut has_impacts, mut absorbed) = (false, 0.0);
+        for (group, source) in problem.groups().iter().zip(&system.sources) {
+            let impulses = &solution.impulses[group.rows()];
+            // A row that pushes has closed its clearance, so that u = 0 but for sliding.
+            let approach = match *source {
+                Source::Contact(k) => data.contacts[k as usize].gap.max(0.0) / h,
+                Source::Coordinate(k, Cause::LowerStop | Cause::UpperStop) => {
+                    data.now.values[k as usize] / h - trial.values[k as usize] / h
+                }
+                Source::Coordinate(_, Cause::Friction) => 0.0,
+                _ => continue,
+            };
+            let rates = problem.row_velocities(group, solution);
+            absorbed += impulses[0] * approach
+                - impulses.iter().zip(rates).map(|(p, u)| p * u).sum::<f64>();
+            has_impacts |= impulses[0] != 0.0;
+        }
+        let rebound = |touching: &LocalContact| {
+            let is_struck = touching.wrench.force.dot(touching.rows.normal()) > 0.0;
+            is_struck.then(|| contact::rebound_speed(data, touching, Rule::midpoint(h))).flatten()
+        };
+        self.rebounds.clear();
+        self.rebounds.extend(data.contacts.iter().map(|touching| rebound(touching).unwrap_or(0.0)));
+        self.absorbed = absorbed.max(0.0);
+        has_impacts
+    }
+
+    /// Replaces the velocities that the midpoint rule arrived with, and adds to its forces.
+    pub fn resolve(&mut self, data: &mut Data, settings: &Settings, h: f64) -> Result<(), Error> {
+        let Self { projection, rebounds, absorbed, arrival, bouncing } = self;
+        let projection = Projection::in_slot(projection, data.solver.as_ref());
+        assemble(projection, data, arrival, h)?;
+        let system = &mut projection.system;
+        shift_rebounds(system, rebounds, 1.0);
+        system.solve(data, settings)?;
+        shift_rebounds(system, rebounds, -1.0);
+
+        // With friction or several contacts, restitution can add energy. The result is then mixed
+        // with a plastic impact, which cannot, until it does not.
+        let (work, doubt) = impact_work(system, arrival);
+        if work > *absorbed + doubt {
+            copy(&system.solution, bouncing);
+            system.problem.free_velocities_mut().copy_from_slice(&arrival.velocities);
+            system.cold_start();
+            system.solve(data, settings)?;
+            let taken = &arrival.impulses;
+            system.solution.impulses.iter_mut().zip(taken).for_each(|(p, taken)| *p += taken);
+            // The work is convex in the mix, so it stays below this line.
+            let least = impact_work(system, arrival).0.min(*absorbed);
+            mix(&mut system.solution, bouncing, (*absorbed - least) / (work - least));
+        }
+        system.release();
+
+        let solved = system.solution.velocities.as_chunks::<6>().0;
+        data.now.velocities.iter_mut().zip(solved).for_each(|(to, from)| *to = (*from).into());
+        projection.jacobians.record_rates(data);
+        system.add_forces(data, h);
+        system.record_outcome(data);
+        Ok(())
+    }
+}
+
+/// Poses the problem at the end poses, with the impulses taken so far as its solution.
+fn assemble(
+    projection: &mut Projection,
+    data: &mut Data,
+    arrival: &mut Solution,
+    h: f64,
+) -> Result<(), Error> {
+    projection.pose_velocities(data)?;
+    let system = &mut projection.system;
+    arrival.impulses.clear();
+    arrival.impulses.resize(system.problem.row_count(), 0.0);
+    for (k, state) in data.now.coordinates.iter().enumerate() {
+        let stops = STOPS.map(|(side, cause)| (coordinate::stop(data, k, side, h), cause));
+        let friction = coordinate::friction(data, k, h).map(|law| (law, Cause::Friction));
+        for (law, cause) in stops.into_iter().chain(friction) {
+            if state.forces[cause as usize] != 0.0 {
+                let (rows, [lower, upper]) = (projection.jacobians.row(&data.plan, k), law.bounds);
+                let (source, bias) =
+                    (Source::Coordinate(k as u32, cause), -rows.known_rates::<1>(data)[0]);
+                system.push_row(source, Law::Bounded { lower, upper }, bias, 0.0, &rows)?;
+                arrival.impulses.push(h * state.forces[cause as usize]);
+            }
+        }
+    }
+    for (local, touching) in data.contacts.iter_mut().enumerate() {
+        touching.join_arms(&data.now.poses);
+        let (forces, count) = (touching.last_forces(), touching.rows.count());
+        if forces[0] > 0.0 || touching.gap <= TOUCHING {
+            let law = contact::closed(touching);
+            system.push_contact(local, touching, count, law.law, [&law.bias, &law.compliance])?;
+            arrival.impulses.extend(forces[..count].iter().map(|force| h * force));
+        }
+    }
+
+    // v* = v − M⁻¹ Jᵀ p takes back those impulses, so that the laws hold for the totals.
+    let System { problem, solution, .. } = system;
+    arrival.velocities.clear();
+    arrival.velocities.extend(problem.free_velocities());
+    solution.impulses.clear();
+    solution.impulses.extend(arrival.impulses.iter().map(|p| -p));
+    problem.update_velocities(solution);
+    problem.free_velocities_mut().copy_from_slice(&solution.velocities);
+    copy(arrival, solution);
+    system.prepare(data.solver.as_ref())
+}
+
+/// Adds `sign` times its rebound to the rate that each contact asks for.
+fn shift_rebounds(system: &mut System, rebounds: &[f64], sign: f64) {
+    for (index, source) in system.sources.iter().enumerate() {
+        if let Source::Contact(local) = *source {
+            let row = system.problem.groups()[index].rows().start;
+            system.problem.bias_mut()[row] += sign * rebounds[local as usize];
+        }
+    }
+}
+
+/// The energy Σ Δp · (u + u⁺) / 2 that the solution adds to the arrival, and how much of it
+/// round-off could explain.
+fn impact_work(system: &System, before: &Solution) -> (f64, f64) {
+    let (problem, after) = (&system.problem, &system.solution);
+    let (mut work, mut doubt) = (0.0, 0.0);
+    for group in problem.groups() {
+        let rates = [before, after].map(|solution| problem.row_velocities(group, solution));
+        for (k, row) in group.rows().enumerate() {
+            let impulse = after.impulses[row] - before.impulses[row];
+            work += 0.5 * impulse * (rates[0][k] + rates[1][k]);
+            doubt += impulse.abs()
+                * (1e-12 * rates[1][k].abs() + system.last_solve.residual.value.min(1e-9));
+        }
+    }
+    (work, doubt)
+}
+
+/// Moves a solution the share `share` of the way to another.
+fn mix(solution: &mut Solution, other: &Solution, share: f64) {
+    let own = solution.impulses.iter_mut().chain(&mut solution.velocities);
+    own.zip(other.impulses.iter().chain(&other.velocities))
+        .for_each(|(x, to)| *x += share * (to - *x));
+}
+
+/// Copies a solution into memory that is already there.
+fn copy(from: &Solution, to: &mut Solution) {
+    to.impulses.clone_from(&from.impulses);
+    to.velocities.clone_from(&from.velocities);
+}

@@ -1,0 +1,32 @@
+//! One island's step.
+//!
+//! Every scheme looks for the mean velocities v of the step, and the impulses p of its rows, at
+//! which one residual vanishes:
+//!
+//! ```text
+//! M (v − v*) − Jᵀ p = 0              the balance of momentum
+//! p − P(p − (r(v) − b + C p)) = 0    each row's law; P projects onto the impulses that it allows
+//! ```
+//!
+//! r(v) is the rate of what a row measures: its change over the step, divided by h. A pass replaces
+//! r(v) by its tangent at a [`Trial`](trial::Trial), which gives the solver's `Problem`. Schemes
+//! differ in M and v*, in where they take J, and in the instant at which forces act.
+//!
+//! - [`data`] is what a step reads and, when it commits, writes.
+//! - [`rows`] has each law (P, b, C) once.
+//! - [`euler`] and [`midpoint`] are the schemes, and [`project`] corrects poses and velocities
+//!   outside the dynamics. Each owns its memory.
+
+pub(crate) mod data;
+pub(crate) mod euler;
+pub(crate) mod exchange;
+mod jacobians;
+mod loads;
+pub(crate) mod local_contact;
+pub(crate) mod midpoint;
+mod plan;
+pub(crate) mod project;
+pub(crate) mod rows;
+mod source;
+pub(crate) mod system;
+pub(crate) mod trial;

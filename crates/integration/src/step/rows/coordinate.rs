@@ -1,0 +1,126 @@
+//! The laws of a coordinate: armature, damping and spring; effort and drive; dry friction; stops.
+
+use linkwork_constraints::Stop;
+
+use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use super::view::{Rule, View};
+use crate::Error;
+use crate::state::Cause;
+use crate::step::data::Data;
+use crate::step::source::Source;
+use crate::step::trial::Trial;
+
+/// A stop gets a row if its coordinate could reach it within the step at twice its present rate
+/// plus this one, in rad/s or m/s. [`guard_overrun_stops`] catches the rest.
+const SURPRISE_RATE: f64 = 10.0;
+
+pub(crate) const STOPS: [(Stop, Cause); 2] =
+    [(Stop::Lower, Cause::LowerStop), (Stop::Upper, Cause::UpperStop)];
+
+/// Armature a, damping d and a spring of stiffness k and force s:
+/// p = a (q̇₀ − q̇) / θ − h d q̇ + h s − θ h² k q̇. Without resistance it has no impulse either.
+#[inline]
+pub(crate) fn passive(view: &View, coordinate: usize) -> ForceLaw {
+    let (q, Rule { theta, h }) = (&view.data.plan.coordinates[coordinate].properties, view.rule);
+    let spring = view.spring(coordinate);
+    let is_slack = spring == 0.0 && q.rest[0] < q.rest[1];
+    let (inertia, stiffness) = (q.armature / theta, if is_slack { 0.0 } else { q.stiffness });
+    let momentum = inertia * view.data.now.coordinates[coordinate].rate;
+    let impulse = momentum + h * (spring + stiffness * view.lead(coordinate));
+    let resistance = inertia + h * (q.damping + theta * h * stiffness);
+    ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: impulse / h }
+}
+
+/// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.
+#[inline]
+pub(crate) fn add_laws(view: &View, coordinate: usize, sink: &mut impl Sink) -> Result<(), Error> {
+    let (data, Rule { theta, h }) = (view.data, view.rule);
+    let state = &data.now.coordinates[coordinate];
+    let source = |cause| Source::Coordinate(coordinate as u32, cause);
+    if state.effort != 0.0 {
+        let law = ForceLaw::new(state.effort, 0.0, UNBOUNDED, h);
+        sink.force(Source::Effort(coordinate as u32), coordinate, law)?;
+    }
+    if let Some(drive) = &state.drive {
+        let force = drive.force_at_rest(view.drive_error(coordinate) + view.lead(coordinate));
+        let slope = drive.damping + theta * h * drive.stiffness;
+        let law = ForceLaw::new(force, slope, [-drive.max_force, drive.max_force], h);
+        sink.force(source(Cause::Drive), coordinate, law)?;
+    }
+    if let Some(law) = friction(data, coordinate, h) {
+        sink.rate(source(Cause::Friction), coordinate, law)?;
+    }
+    for (side, cause) in STOPS {
+        if is_in_reach(data, coordinate, side, h) {
+            sink.rate(source(cause), coordinate, stop(data, coordinate, side, h))?;
+        }
+    }
+    Ok(())
+}
+
+/// Dry friction holds the coordinate still, with an impulse of at most h times its force.
+#[inline]
+pub(crate) fn friction(data: &Data, coordinate: usize, h: f64) -> Option<RateLaw> {
+    let grip = h * data.plan.coordinates[coordinate].properties.friction;
+    (grip > 0.0).then_some(RateLaw { rate: 0.0, compliance: 0.0, bounds: [-grip, grip] })
+}
+
+/// A coordinate may go as far as its stop. One that starts beyond it may stay there, since pushing
+/// it back within the step would throw the bodies.
+#[inline]
+pub(crate) fn stop(data: &Data, coordinate: usize, side: Stop, h: f64) -> RateLaw {
+    let rate = -side.inward() * start_clearance(data, coordinate, side).max(0.0) / h;
+    let bounds = match side {
+        Stop::Lower => [0.0, f64::INFINITY],
+        Stop::Upper => [f64::NEG_INFINITY, 0.0],
+    };
+    RateLaw { rate, compliance: 0.0, bounds }
+}
+
+/// How far inside a stop a coordinate starts; infinite if it has none.
+#[inline]
+pub(crate) fn start_clearance(data: &Data, coordinate: usize, side: Stop) -> f64 {
+    let limits = data.plan.coordinates[coordinate].properties.limits.as_ref();
+    limits.map_or(f64::INFINITY, |limits| side.clearance(data.now.values[coordinate], limits))
+}
+
+/// How much further than the trial a [`stop`] would let its coordinate go.
+#[inline]
+pub(crate) fn trial_clearance(
+    data: &Data,
+    trial: &Trial,
+    coordinate: usize,
+    side: Stop,
+    h: f64,
+) -> f64 {
+    trial.clearance(data, coordinate, side, h * stop(data, coordinate, side, h).rate)
+}
+
+/// Whether a stop gets a row in this step.
+#[inline]
+pub(crate) fn is_in_reach(data: &Data, coordinate: usize, side: Stop, h: f64) -> bool {
+    let clearance = start_clearance(data, coordinate, side);
+    let approach = || (-side.inward() * data.now.coordinates[coordinate].rate).max(0.0);
+    clearance.is_finite()
+        && (clearance <= h * (2.0 * approach() + SURPRISE_RATE) || data.guarded[coordinate])
+}
+
+/// Whether the trial is beyond a stop that seemed out of reach. If so, it is in reach from now on.
+pub(crate) fn guard_overrun_stops(data: &mut Data, trial: &mut Trial, h: f64) -> bool {
+    trial.complete_values(data);
+    if !data.plan.has_limits {
+        return false;
+    }
+    let mut has_overrun = false;
+    for coordinate in 0..data.plan.coordinates.len() {
+        let Some(limits) = &data.plan.coordinates[coordinate].properties.limits else { continue };
+        let is_overrun = |&(side, _): &(Stop, Cause)| {
+            side.clearance(trial.values[coordinate], limits) < 0.0
+                && !is_in_reach(data, coordinate, side, h)
+        };
+        if STOPS.iter().any(is_overrun) {
+            (data.guarded[coordinate], has_overrun) = (true, true);
+        }
+    }
+    has_overrun
+}

@@ -1,0 +1,60 @@
+//! The law of the rows that a joint locks.
+
+use linkwork_constraints::Unit;
+
+use crate::step::data::Data;
+use crate::step::jacobians::Rows;
+use crate::step::trial::Trial;
+
+/// What locked rows ask for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aim<'a> {
+    /// φ = 0 at the end of the step, linearised about the trial.
+    Closed,
+    /// The same, while rows on velocities hold for the mean of the trial's errors and these, the
+    /// errors at the start.
+    ClosedByMean(&'a [f64]),
+    /// J v = −α φ / h − β p, with φ at the start of the step.
+    Baumgarte { alpha: f64, beta: f64 },
+    /// A displacement h v that closes the joints while time stands still.
+    Displacement,
+    /// Velocities that obey the joints.
+    Velocities,
+}
+
+/// The bias and the compliance of the first `count` of `rows`, which are the island's locked rows
+/// from `first_row` on.
+#[inline(always)]
+pub(crate) fn law<const N: usize>(
+    data: &Data,
+    trial: &Trial,
+    rows: &Rows,
+    (first_row, count): (usize, usize),
+    aim: Aim,
+    h: f64,
+) -> ([f64; N], [f64; N]) {
+    let known = rows.known_rates::<N>(data);
+    let is_closing = matches!(aim, Aim::Closed | Aim::ClosedByMean(_));
+    let (mut bias, gain, compliance) = match aim {
+        Aim::Closed | Aim::ClosedByMean(_) => {
+            (rows.rates(&trial.velocities[..data.plan.moving()]), 1.0 / h, 0.0)
+        }
+        Aim::Baumgarte { alpha, beta } => (known.map(|rate| -rate), alpha / h, beta),
+        Aim::Displacement => ([0.0; N], 1.0 / h, 0.0),
+        Aim::Velocities => (known.map(|rate| -rate), 0.0, 0.0),
+    };
+    let own = first_row..first_row + count;
+    let (errors, units) = (&trial.errors[own.clone()], &data.plan.units[own.clone()]);
+    let held = data.held.get(own).filter(|_| is_closing);
+    for k in 0..count.min(N) {
+        bias[k] = match (units[k], aim) {
+            (Unit::Velocity, Aim::Displacement) => 0.0,
+            (Unit::Velocity, Aim::ClosedByMean(start)) => {
+                -0.5 * (start[first_row + k] + errors[k]) - known[k]
+            }
+            (Unit::Velocity, _) => -errors[k] - known[k],
+            _ => bias[k] - gain * held.map_or(errors[k], |held| errors[k] - held[k]),
+        };
+    }
+    (bias, [compliance; N])
+}

@@ -1,0 +1,186 @@
+//! What the laws read: the island, a time rule, and a guess at where the coordinates end.
+
+use crate::Coordinate;
+use crate::step::data::Data;
+use crate::step::plan::PlannedJoint;
+
+/// When forces act in a step of length h. With q̇ the mean rate, the displacement over h, a force
+/// acts at q + θ h q̇ and at the rate q̇, and the step ends with the rate q̇₀ + (q̇ − q̇₀) / θ.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rule {
+    pub theta: f64,
+    pub h: f64,
+}
+
+impl Rule {
+    #[inline]
+    pub fn euler(h: f64) -> Self {
+        Self { theta: 1.0, h }
+    }
+
+    #[inline]
+    pub fn midpoint(h: f64) -> Self {
+        Self { theta: 0.5, h }
+    }
+}
+
+/// The memory of a [`View`]: for each coordinate, what takes its whole joint to work out.
+#[derive(Default)]
+pub(crate) struct Travel {
+    /// These two are empty in a view about the start.
+    mean_rates: Vec<f64>,
+    springs: Vec<f64>,
+    drive_errors: Vec<f64>,
+    targets: Vec<f64>,
+    later_errors: Vec<f64>,
+}
+
+/// A read-only view of a step. Laws that are not linear give their tangent at its guess.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub data: &'a Data,
+    pub rule: Rule,
+    /// The guess: each coordinate's value at the end of the step.
+    ends: &'a [f64],
+    travel: &'a Travel,
+}
+
+impl Travel {
+    /// A view whose guess is that the coordinates stay where they are.
+    #[inline]
+    pub fn about_start<'a>(&'a mut self, data: &'a Data, rule: Rule) -> View<'a> {
+        self.mean_rates.clear();
+        self.springs.clear();
+        for joint in data.plan.joints_with_rows() {
+            self.measure_drive_errors(data, joint, None);
+        }
+        View { data, rule, ends: &data.now.values, travel: self }
+    }
+
+    /// A view whose guess is that the coordinates end at `ends`.
+    pub fn about<'a>(&'a mut self, data: &'a Data, rule: Rule, ends: &'a [f64]) -> View<'a> {
+        self.mean_rates.resize(ends.len(), 0.0);
+        self.springs.resize(ends.len(), 0.0);
+        for joint in data.plan.joints_with_rows() {
+            let own = || joint.coordinates.range();
+            let (start, end, moves) =
+                (&data.now.values[own()], &ends[own()], &mut self.mean_rates[own()]);
+            displacement(joint, start, end, moves);
+            let spring = |k: usize| &data.plan.coordinates[own().start + k].properties;
+            spring_forces(rule.theta, spring, start, end, moves, &mut self.springs[own()]);
+            moves.iter_mut().for_each(|distance| *distance /= rule.h);
+            self.measure_drive_errors(data, joint, Some((rule.theta, end)));
+        }
+        View { data, rule, ends, travel: self }
+    }
+
+    /// How far each coordinate is from its drive's target: at the start, or a share of the way from
+    /// there to an end.
+    #[inline]
+    fn measure_drive_errors(
+        &mut self,
+        data: &Data,
+        joint: &PlannedJoint,
+        end: Option<(f64, &[f64])>,
+    ) {
+        let own = || joint.coordinates.range();
+        let (states, start) = (&data.now.coordinates[own()], &data.now.values[own()]);
+        if states.iter().all(|state| state.drive.is_none()) {
+            return;
+        }
+        self.targets.clear();
+        self.targets.extend(data.plan.coordinates[own()].iter().enumerate().map(|(k, planned)| {
+            states[k].drive.map_or(start[k], |drive| drive.target - planned.properties.offset)
+        }));
+        self.drive_errors.resize(data.now.values.len(), 0.0);
+        let errors = &mut self.drive_errors[own()];
+        displacement(joint, start, &self.targets, errors);
+        if let Some((share, end)) = end {
+            self.later_errors.resize(end.len(), 0.0);
+            displacement(joint, end, &self.targets, &mut self.later_errors);
+            errors
+                .iter_mut()
+                .zip(&self.later_errors)
+                .for_each(|(e, later)| *e += share * (later - *e));
+        }
+    }
+
+    /// Each coordinate's mean rate on its way to the last guess at its end.
+    pub fn mean_rates(&self) -> &[f64] {
+        &self.mean_rates
+    }
+}
+
+impl View<'_> {
+    /// A coordinate's mean rate on its way to the guess, unless that is the start.
+    #[inline]
+    pub fn guessed_rate(&self, coordinate: usize) -> Option<f64> {
+        self.travel.mean_rates.get(coordinate).copied()
+    }
+
+    /// θ h times that rate: how far the coordinate has moved when forces act.
+    #[inline]
+    pub fn lead(&self, coordinate: usize) -> f64 {
+        self.guessed_rate(coordinate).map_or(0.0, |rate| self.rule.theta * self.rule.h * rate)
+    }
+
+    /// A coordinate's value when forces act, with its offset.
+    #[inline]
+    pub fn value(&self, coordinate: usize) -> f64 {
+        let (start, planned) =
+            (self.data.now.values[coordinate], &self.data.plan.coordinates[coordinate]);
+        start + self.rule.theta * (self.ends[coordinate] - start) + planned.properties.offset
+    }
+
+    /// The force of a coordinate's spring.
+    #[inline]
+    pub fn spring(&self, coordinate: usize) -> f64 {
+        self.travel.springs.get(coordinate).copied().unwrap_or_else(|| {
+            let q = &self.data.plan.coordinates[coordinate].properties;
+            -q.stiffness * q.stretch(self.data.now.values[coordinate])
+        })
+    }
+
+    /// How far a coordinate that has a drive is from its target when forces act.
+    #[inline]
+    pub fn drive_error(&self, coordinate: usize) -> f64 {
+        self.travel.drive_errors[coordinate]
+    }
+}
+
+#[inline]
+fn displacement(joint: &PlannedJoint, from: &[f64], to: &[f64], out: &mut [f64]) {
+    match &joint.constraint {
+        Some(constraint) => constraint.displacement(from, to, out),
+        None => out[0] = to[0] - from[0],
+    }
+}
+
+/// Writes the force of each of a joint's springs as it moves from `start` to `end` by `moves`. At
+/// θ = ½ their work is exactly the energy that they give up.
+fn spring_forces<'a>(
+    theta: f64,
+    spring: impl Fn(usize) -> &'a Coordinate,
+    start: &[f64],
+    end: &[f64],
+    moves: &[f64],
+    forces: &mut [f64],
+) {
+    for (k, force) in forces.iter_mut().enumerate() {
+        let (from, to) = (spring(k).stretch(start[k]), spring(k).stretch(end[k]));
+        let crosses_slack = spring(k).rest[0] < spring(k).rest[1] && from * to <= 0.0 && from != to;
+        let taut_share = if crosses_slack { (to - from) / (end[k] - start[k]) } else { 1.0 };
+        *force = -spring(k).stiffness * (from + theta * (to - from)) * taut_share;
+    }
+    // A rotation vector changes by more than the turn that it measures. If its springs are alike and
+    // rest at zero, they have a potential, and a small force along the turn makes up their work.
+    let curved = || (0..moves.len()).filter(|&k| moves[k] != end[k] - start[k]);
+    let Some(first) = curved().next().map(&spring) else { return };
+    let squared: f64 = curved().map(|k| moves[k] * moves[k]).sum();
+    if squared > 1e-12
+        && curved().all(|k| spring(k).stiffness == first.stiffness && spring(k).rest == [0.0; 2])
+    {
+        let missing: f64 = curved().map(|k| forces[k] * (end[k] - start[k] - moves[k])).sum();
+        curved().for_each(|k| forces[k] += moves[k] * (missing / squared));
+    }
+}

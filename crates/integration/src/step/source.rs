@@ -1,0 +1,20 @@
+//! What a row is there for, in an island's own indices.
+
+use crate::state::Cause;
+
+/// Where a group of rows, or a force that needs none, came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source {
+    /// `locked` rows of a joint from `first_row` on. Any further rows are the passive ones of all
+    /// its coordinates, packed into the same group to save the solver a block.
+    Joint {
+        joint: u32,
+        first_row: u32,
+        locked: u32,
+    },
+    Coordinate(u32, Cause),
+    /// The force that the user set on a coordinate. It never has a row.
+    Effort(u32),
+    Actuator(u32),
+    Contact(u32),
+}
