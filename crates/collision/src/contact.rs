@@ -39,16 +39,36 @@ impl Default for Filter {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Sweep {
-    /// The expected displacement, in the world frame.
+    /// The expected displacement of the pivot, in the world frame.
     pub translation: Vec3,
-    /// A further distance in any direction, which covers rotation and changes of velocity.
+    /// A further distance in any direction, which covers whatever is not expected.
     pub slack: f64,
+    /// The expected rotation about the pivot: axis times angle, in the world frame.
+    pub rotation: Vec3,
+    /// The point about which the body turns, in the world frame.
+    pub pivot: Vec3,
+    pub(crate) relative_slack: f64,
 }
 
 impl Sweep {
     /// From the expected displacement and the distance by which the body may stray from it.
     pub const fn new(translation: Vec3, slack: f64) -> Self {
-        Self { translation, slack }
+        let zero = Vec3::new(0.0, 0.0, 0.0);
+        Self { translation, slack, rotation: zero, pivot: zero, relative_slack: 0.0 }
+    }
+
+    /// The same sweep for a body that also turns by `rotation` about `pivot`.
+    #[must_use]
+    pub const fn turning(self, rotation: Vec3, pivot: Vec3) -> Self {
+        Self { rotation, pivot, ..self }
+    }
+
+    /// Adds to the slack of each pair that the body is in this `share`, at most a half, of their
+    /// relative motion. It suits the links of a mechanism, which change speed together.
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn with_relative_slack(self, share: f64) -> Self {
+        Self { relative_slack: share, ..self }
     }
 }
 

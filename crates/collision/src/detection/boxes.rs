@@ -3,7 +3,8 @@
 use linkwork_math::Vec3;
 
 use super::convex::{Frame, Placed};
-use super::manifold::{Margin, Point};
+use super::manifold::Point;
+use super::margin::Margin;
 
 const CYCLES: [(usize, usize, usize); 3] = [(0, 1, 2), (1, 2, 0), (2, 0, 1)];
 
@@ -36,7 +37,7 @@ pub fn best_axis(
     let (mut axis, mut gap) = (1..6)
         .map(face)
         .fold(face(0), |best, next| if next.1 > best.1 + bias { next } else { best });
-    if gap > margin.slack && gap > margin.slack + axis.dot(&translation).abs() {
+    if gap > margin.spread() && gap > margin.spread() + axis.dot(&translation).abs() {
         return None;
     }
     // If the boxes share an axis, as stacked ones do, every cross of edges is a face's normal.

@@ -3,7 +3,8 @@
 use linkwork_math::Vec3;
 
 use super::convex::{Convex, Placed};
-use super::manifold::{Margin, Point, least_gap, mix, reduce};
+use super::manifold::{Point, least_gap, mix, reduce};
+use super::margin::Margin;
 use super::patch::{Corner, Outline, Patch, Vec2, in_unit_disc, view};
 
 /// Places closer than this share of the thinner shape's thickness are one place. It lets flush
@@ -25,6 +26,7 @@ pub struct Clipper {
     /// The top of the first shape and the bottom of the second.
     patches: [Patch; 2],
     overlap: Overlap,
+    vertices: Vec<u32>,
 }
 
 /// Points in the view: the position's z is midway between the patches.
@@ -228,24 +230,25 @@ impl Clipper {
         for (owner, placed) in [a, b].into_iter().enumerate() {
             if let (Convex::Hull(hull), true) = (placed.shape, patches[1 - owner].is_face()) {
                 let (frame, face) = (view.frame_in(placed.frame), &patches[1 - owner]);
-                for (id, at) in
-                    (0..).zip(hull.vertices.iter().map(|vertex| frame.point_out(vertex)))
-                {
-                    let above = at.z - face.height(&at.xy());
-                    if (if owner == 0 { -above } else { above }) <= limit {
-                        overlap.add_corner(owner, &Corner { at, id }, face);
-                    }
+                let (up, base) = face.plane();
+                let side = if owner == 0 { 1.0 } else { -1.0 };
+                let direction = frame.vector_in(&up) * side;
+                let least = side * (base - up.dot(&frame.position)) - limit;
+                for &id in hull.vertices_above(&direction, least, &mut self.vertices) {
+                    let at = frame.point_out(&hull.vertices[id as usize]);
+                    overlap.add_corner(owner, &Corner { at, id }, face);
                 }
             }
         }
 
         let start = out.len();
-        out.extend(overlap.points.iter().filter(|point| point.gap <= limit).map(|point| Point {
+        let points = overlap.points.iter().filter(|point| point.gap <= limit).map(|point| Point {
             position: view.point_out(&point.position),
             normal: *normal,
             gap: point.gap.max(least),
             feature: point.feature,
-        }));
+        });
+        out.extend(points.filter(|point| margin.admits(point)));
         thin_out(out, start, overlap.tolerance);
     }
 
@@ -261,8 +264,9 @@ impl Clipper {
         let (limit, start) = (margin.along(normal), out.len());
         let mut add = |surface: Vec3, id: u32| {
             let gap = normal.dot(&(surface - origin));
-            if gap <= limit {
-                out.push(Point::on_second(surface, *normal, gap, corner_feature(1, id)));
+            let point = Point::on_second(surface, *normal, gap, corner_feature(1, id));
+            if margin.admits(&point) {
+                out.push(point);
             }
         };
         match solid.shape {
@@ -274,10 +278,14 @@ impl Clipper {
                     add(middle + half, 1);
                 }
             }
-            _ if normal.dot(&(solid.support(&-normal) - origin)) > limit => {}
             Convex::Hull(hull) => {
-                (0..).zip(&hull.vertices).for_each(|(id, v)| add(solid.frame.point_out(v), id))
+                let down = solid.frame.vector_in(&-normal);
+                let least = normal.dot(&(solid.frame.position - origin)) - limit;
+                for &id in hull.vertices_above(&down, least, &mut self.vertices) {
+                    add(solid.frame.point_out(&hull.vertices[id as usize]), id);
+                }
             }
+            _ if normal.dot(&(solid.support(&-normal) - origin)) > limit => {}
             _ => {
                 let view = view(normal, &solid.frame.position);
                 self.patches[1].set(solid, &view, -1.0);

@@ -52,12 +52,19 @@ impl Frame {
     }
 
     /// `other`, seen from this frame.
-    #[inline]
+    #[inline(always)]
     pub fn frame_in(&self, other: &Self) -> Self {
-        Self {
-            rotation: self.rotation.transpose() * other.rotation,
-            position: self.point_in(&other.position),
-        }
+        let axis = |i: usize| self.vector_in(&other.axis(i)).into();
+        let axes = [axis(0), axis(1), axis(2)];
+        Self { rotation: axes.into(), position: self.point_in(&other.position) }
+    }
+
+    /// `local`, which is given in this frame, seen from outside.
+    #[inline(always)]
+    pub fn frame_out(&self, local: &Self) -> Self {
+        let axis = |i: usize| self.vector_out(&local.axis(i)).into();
+        let axes = [axis(0), axis(1), axis(2)];
+        Self { rotation: axes.into(), position: self.point_out(&local.position) }
     }
 
     /// The half extents of the bounds of a box in this frame.
@@ -126,6 +133,12 @@ impl Convex {
         matches!(self, Self::Round { half_length: 0.0, .. } | Self::Ellipsoid(_))
     }
 
+    /// Whether its core has flat faces and straight edges only.
+    #[inline]
+    pub fn has_flat_core(&self) -> bool {
+        !matches!(self, Self::Cylinder { .. } | Self::Ellipsoid(_))
+    }
+
     /// The farthest point along `direction` of the core, with its faces moved in by up to `inset`.
     #[inline]
     fn support(&self, direction: &Vec3, inset: f64) -> Vec3 {
@@ -149,7 +162,11 @@ impl Convex {
             }
             Self::Hull(hull) => {
                 let vertex = hull.vertices[hull.support(direction)];
-                vertex + (hull.center - vertex) * (inset / hull.radius)
+                if inset == 0.0 {
+                    vertex
+                } else {
+                    vertex + (hull.center - vertex) * (inset / hull.radius)
+                }
             }
             Self::Triangle(triangle) => triangle.corners[triangle.ranked(direction)[0]],
         }

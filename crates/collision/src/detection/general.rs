@@ -1,4 +1,4 @@
-//! The nearest or deepest point of any two convex shapes, by parry's GJK and EPA.
+//! The nearest or deepest point of any two convex shapes, by GJK and EPA.
 //!
 //! Both lose the normal when the distance is near zero, which is just where an exact solver keeps
 //! its contacts. So the first normal comes from slightly shrunken shapes, and is then polished. If
@@ -13,7 +13,8 @@ use parry3d_f64::shape::SupportMap;
 
 use super::bounds::{from_parry, to_parry};
 use super::convex::Placed;
-use super::manifold::{Margin, Point};
+use super::gjk::{Distance, distance};
+use super::manifold::Point;
 use super::polish::polish;
 
 /// How far the shapes shrink, and how far apart they are held, as shares of their thickness.
@@ -21,15 +22,15 @@ const INSET: f64 = 1e-2;
 const CLEARANCE: f64 = 1e-5;
 /// The error in the distance, in thicknesses, at which a normal is good enough to polish.
 const ROUGH: f64 = 1e-3;
+const EXACT: f64 = 1e-9;
 const MAX_REFINEMENTS: usize = 6;
 
-/// A core as GJK sees it: shrunken, stretched along a sweep, and measured from a nearby origin in
+/// A core as GJK sees it: shrunken, and measured from a nearby origin in
 /// units of the pair's thickness, because parry's tolerances are absolute.
 #[derive(Clone, Copy)]
 struct Core<'a> {
     placed: &'a Placed<'a>,
     inset: f64,
-    stretch: Vec3,
     origin: Vec3,
     scale: f64,
 }
@@ -37,12 +38,8 @@ struct Core<'a> {
 impl SupportMap for Core<'_> {
     #[inline]
     fn local_support_point(&self, direction: Vector) -> Vector {
-        let direction = from_parry(direction);
-        let stretch = if direction.dot(&self.stretch) > 0.0 { self.stretch } else { Vec3::zeros() };
-        to_parry(
-            &((self.placed.core_support(&direction, self.inset) - self.origin + stretch)
-                * self.scale),
-        )
+        let point = self.placed.core_support(&from_parry(direction), self.inset);
+        to_parry(&((point - self.origin) * self.scale))
     }
 
     /// The pose is always the identity.
@@ -55,7 +52,7 @@ impl SupportMap for Core<'_> {
 impl<'a> Core<'a> {
     fn pair(a: &'a Placed, b: &'a Placed) -> [Self; 2] {
         let (origin, scale) = (b.center(), 1.0 / a.shape.thickness().min(b.shape.thickness()));
-        [a, b].map(|placed| Self { placed, inset: 0.0, stretch: Vec3::zeros(), origin, scale })
+        [a, b].map(|placed| Self { placed, inset: 0.0, origin, scale })
     }
 
     /// The contact of the true shapes, from a point on each core.
@@ -89,16 +86,14 @@ impl General {
         let shrunken = cores.map(|core| Core { inset, ..core });
         let between =
             (b.center() - a.center()).try_normalize(1e-9 * thickness).unwrap_or_else(Vec3::z);
-        if rounding == 0.0 {
-            match self.glance(&shrunken, &between, reach + 4.0 * inset) {
-                Glance::Apart => return None,
-                Glance::Along(rough) => {
-                    if let Some(point) = polish(a, b, &rough, thickness) {
-                        return Some(point);
-                    }
+        match glance(a, b, inset, &between, reach + rounding + 4.0 * inset) {
+            Glance::Apart => return None,
+            Glance::Along(rough) => {
+                if let Some(point) = polish(a, b, &rough, thickness) {
+                    return Some(point);
                 }
-                Glance::Unclear => {}
             }
+            Glance::Unclear => {}
         }
         let mut point = match self.gjk(&shrunken, &between, reach + rounding + 4.0 * inset) {
             GJKResult::ClosestPoints(on_a, on_b, normal) => {
@@ -145,37 +140,6 @@ impl General {
         Some(exact.unwrap_or(point))
     }
 
-    /// GJK that stops as soon as the normal is roughly known. Curved shapes would keep it going.
-    fn glance(&mut self, [a, b]: &[Core; 2], guess: &Vec3, reach: f64) -> Glance {
-        self.simplex = VoronoiSimplex::new();
-        self.simplex.reset(CsoPoint::from_shapes(&Pose::IDENTITY, a, b, to_parry(guess)));
-        for _ in 0..32 {
-            let (direction, at_most) =
-                (-self.simplex.project_origin_and_reduce()).normalize_and_length();
-            if at_most < CLEARANCE || self.simplex.dimension() == 3 {
-                break;
-            }
-            let next = CsoPoint::from_shapes(&Pose::IDENTITY, a, b, direction);
-            let at_least = -direction.dot(next.point);
-            if at_least > reach * a.scale {
-                return Glance::Apart;
-            }
-            if at_most - at_least < ROUGH || !self.simplex.add_point(next) {
-                return Glance::Along(from_parry(direction));
-            }
-        }
-        Glance::Unclear
-    }
-
-    /// Whether the shapes come within the slack of each other at any time during the sweep.
-    pub fn meet(&mut self, a: &Placed, b: &Placed, margin: &Margin) -> bool {
-        let mut cores = Core::pair(a, b);
-        cores[1].stretch = margin.translation;
-        let within = margin.slack + a.shape.rounding() + b.shape.rounding();
-        let between = (b.center() - a.center()).try_normalize(0.0).unwrap_or_else(Vec3::z);
-        !matches!(self.gjk(&cores, &between, within), GJKResult::NoIntersection(_))
-    }
-
     fn gjk(&mut self, [a, b]: &[Core; 2], guess: &Vec3, reach: f64) -> GJKResult {
         self.simplex = VoronoiSimplex::new();
         self.simplex.reset(CsoPoint::from_shapes(&Pose::IDENTITY, a, b, to_parry(guess)));
@@ -203,6 +167,25 @@ impl General {
         };
         let first = along(expanded.map_or(*between, |point| point.normal));
         rivals.map(along).fold(first, |best, next| if next.gap > best.gap { next } else { best })
+    }
+}
+
+/// The normal of the shrunken shapes: exact between polyhedra, and rough for curved shapes, which
+/// would keep the search going.
+fn glance(a: &Placed, b: &Placed, inset: f64, guess: &Vec3, reach: f64) -> Glance {
+    let thickness = a.shape.thickness().min(b.shape.thickness());
+    let is_flat = a.shape.has_flat_core() && b.shape.has_flat_core();
+    let (precision, clearance) = (if is_flat { EXACT } else { ROUGH }, CLEARANCE * thickness);
+    let is_enough = |known: &Distance| {
+        known.at_least > reach
+            || known.at_most < clearance
+            || known.at_most - known.at_least < precision * thickness
+    };
+    let lowest = |d: &Vec3| b.core_support(&-d, inset) - a.core_support(d, inset);
+    match distance(guess, lowest, is_enough) {
+        known if known.at_least > reach => Glance::Apart,
+        known if known.at_least > clearance => Glance::Along(known.direction),
+        _ => Glance::Unclear,
     }
 }
 

@@ -1,50 +1,11 @@
-//! The contact points of one pair, and how far apart they may be.
+//! The contact points of one pair.
 
 use linkwork_math::Vec3;
 
-use crate::Sweep;
-
-/// Added to every slack, so that surfaces which touch to round-off always count as touching.
-pub const TOUCHING: f64 = 1e-10;
 /// Past four points, a manifold grows only for a point that lies outside the others by this share
 /// of its width.
 const WORTH_KEEPING: f64 = 0.04;
 const MAX_POINTS: usize = 8;
-
-/// How far the second shape of a pair may move relative to the first.
-#[derive(Clone, Copy, Debug)]
-pub struct Margin {
-    pub translation: Vec3,
-    pub slack: f64,
-}
-
-impl Margin {
-    #[inline]
-    pub fn between(first: &Sweep, second: &Sweep) -> Self {
-        Self {
-            translation: second.translation - first.translation,
-            slack: first.slack + second.slack + TOUCHING,
-        }
-    }
-
-    /// The largest gap along `normal` that could close.
-    #[inline]
-    pub fn along(&self, normal: &Vec3) -> f64 {
-        (-normal.dot(&self.translation)).max(0.0) + self.slack
-    }
-
-    /// The largest gap in any direction that could close.
-    #[inline]
-    pub fn reach(&self) -> f64 {
-        self.translation.norm() + self.slack
-    }
-
-    /// For the pair in the other order.
-    #[inline]
-    pub fn reversed(&self) -> Self {
-        Self { translation: -self.translation, slack: self.slack }
-    }
-}
 
 /// A contact point. The normal leads from the first shape to the second.
 #[derive(Clone, Copy, Debug)]

@@ -3,17 +3,24 @@
 mod bounds;
 mod boxes;
 mod broad;
+mod clearance;
 mod clip;
 mod convex;
+mod faces;
 mod general;
+mod gjk;
+mod groups;
 mod hull;
 mod manifold;
+mod margin;
 mod narrow;
 mod patch;
 mod polish;
 mod rounds;
 mod scene;
+mod summit;
 mod surface;
+mod swept;
 mod triangles;
 
 use linkwork_math::{Pose, Vec3};
@@ -22,9 +29,11 @@ use crate::executor::{Executor, Sequential};
 use crate::{Contact, ContactId, Sweep};
 use bounds::Bounds;
 use broad::BroadPhase;
+use clearance::Clearances;
 use convex::Frame;
 pub use hull::convex_hull;
-use manifold::{Margin, mix};
+use manifold::mix;
+use margin::{Margin, Mover};
 use narrow::NarrowPhase;
 use scene::Piece;
 pub use scene::{Scene, SceneBuilder, SceneError};
@@ -34,19 +43,25 @@ const STILL: Sweep = Sweep::new(Vec3::new(0.0, 0.0, 0.0), 0.0);
 /// Scratch memory for finding contacts. What it remembers saves time and never changes a result.
 #[derive(Default)]
 pub struct Detector {
-    frames: Vec<Frame>,
+    /// For a small scene. All the rest is for a large one.
+    clearances: Clearances,
+    places: Vec<Place>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
     /// For each turn of the pairs, its scratch memory and its contacts.
     turns: Vec<(NarrowPhase, Vec<Contact>)>,
 }
 
+/// Where a piece is, and where it is going.
+type Place = (Frame, Mover);
+
 impl Detector {
     /// Replaces `out` with the contacts of `scene`, sorted by id. Both slices are indexed by body.
     ///
     /// A point is reported if the sweeps could close its gap, that is if
-    /// gap ≤ max(0, −normal · (translation₁ − translation₀)) + slack₀ + slack₁, unless the two shapes
-    /// pass each other by more than the slack.
+    /// gap ≤ max(0, −normal · (d₁ − d₀)) + slack₀ + slack₁, unless the two shapes pass each other by
+    /// more than the slack. Here d is the expected displacement of a body at the point. Rotation adds
+    /// to the slack as much as it bends the path.
     ///
     /// A body with no sweep stands still. One whose pose is missing or not finite touches nothing.
     pub fn detect(
@@ -69,13 +84,42 @@ impl Detector {
         sweeps: &[Sweep],
         out: &mut Vec<Contact>,
     ) {
+        self.detect_between(executor, scene, (poses, sweeps), |_| true, out);
+    }
+
+    /// [`detect_with`](Self::detect_with), for only the pairs of bodies that are `wanted`, in either order.
+    #[doc(hidden)]
+    pub fn detect_between(
+        &mut self,
+        executor: &impl Executor,
+        scene: &Scene,
+        (poses, sweeps): (&[Pose], &[Sweep]),
+        wanted: impl Fn([usize; 2]) -> bool + Sync,
+        out: &mut Vec<Contact>,
+    ) {
+        out.clear();
+        match &scene.groups {
+            Some(groups) => self.clearances.detect((scene, groups), poses, sweeps, wanted, out),
+            None => self.detect_by_tree(executor, scene, (poses, sweeps), wanted, out),
+        }
+        sort_by_id(out);
+    }
+
+    fn detect_by_tree(
+        &mut self,
+        executor: &impl Executor,
+        scene: &Scene,
+        (poses, sweeps): (&[Pose], &[Sweep]),
+        wanted: impl Fn([usize; 2]) -> bool + Sync,
+        out: &mut Vec<Contact>,
+    ) {
         let turn_length = |items: usize| items.div_ceil(executor.turns()).max(1);
         let length = turn_length(scene.pieces.len());
-        self.frames.resize(scene.pieces.len(), Frame::NOWHERE);
+        self.places.resize(scene.pieces.len(), (Frame::NOWHERE, Mover::default()));
         self.bounds.resize(scene.pieces.len(), Bounds::NOWHERE);
-        let placed = self.frames.chunks_mut(length).zip(self.bounds.chunks_mut(length));
-        executor.for_each(scene.pieces.chunks(length).zip(placed), |(pieces, (frames, bounds))| {
-            place(pieces, poses, sweeps, frames, bounds);
+        let placed = self.places.chunks_mut(length).zip(self.bounds.chunks_mut(length));
+        executor.for_each(scene.pieces.chunks(length).zip(placed), |(pieces, (places, bounds))| {
+            place(pieces, poses, sweeps, places, bounds);
         });
 
         let pairs = self.broad.candidates(scene, &self.bounds, sweeps);
@@ -83,13 +127,20 @@ impl Detector {
         self.turns.resize_with(self.turns.len().max(pairs.len()), Default::default);
         let turns = &mut self.turns[..pairs.len()];
         let placed =
-            Placement { pieces: &scene.pieces, frames: &self.frames, bounds: &self.bounds, sweeps };
+            Placement { pieces: &scene.pieces, places: &self.places, bounds: &self.bounds };
         executor.for_each(pairs.zip(&mut *turns), |(pairs, (narrow, found))| {
-            placed.collide(pairs, narrow, found)
+            let bodies = |pair: &[u32; 2]| pair.map(|piece| scene.pieces[piece as usize].body);
+            placed.collide(pairs.iter().filter(|pair| wanted(bodies(pair))), narrow, found)
         });
-        out.clear();
         turns.iter().for_each(|(_, found)| out.extend_from_slice(found));
-        sort_by_id(out);
+    }
+}
+
+#[inline(always)]
+fn body_frame(poses: &[Pose], body: usize) -> Frame {
+    match poses.get(body) {
+        Some(pose) => Frame::from(pose),
+        None => Frame::NOWHERE,
     }
 }
 
@@ -97,54 +148,68 @@ fn place(
     pieces: &[Piece],
     poses: &[Pose],
     sweeps: &[Sweep],
-    frames: &mut [Frame],
+    places: &mut [Place],
     bounds: &mut [Bounds],
 ) {
-    for ((piece, frame), bounds) in pieces.iter().zip(frames).zip(bounds) {
-        *frame = poses.get(piece.body).map_or(Frame::NOWHERE, |pose| match &piece.pose {
-            Some(local) => Frame::from(&(pose * local)),
-            None => Frame::from(pose),
-        });
-        *bounds = piece.geometry.bounds(frame, sweeps.get(piece.body).unwrap_or(&STILL));
+    for ((piece, (frame, mover)), bounds) in pieces.iter().zip(places).zip(bounds) {
+        let body = body_frame(poses, piece.body);
+        *frame = piece.frame(&body);
+        *mover = Mover::new(
+            &piece.extent,
+            body.point_out(&piece.extent.center),
+            sweeps.get(piece.body).unwrap_or(&STILL),
+        );
+        *bounds = piece.geometry.bounds(frame, mover);
     }
 }
 
 /// Every piece where it is now.
 struct Placement<'a> {
     pieces: &'a [Piece],
-    frames: &'a [Frame],
+    places: &'a [Place],
     bounds: &'a [Bounds],
-    sweeps: &'a [Sweep],
 }
 
 impl Placement<'_> {
     /// Replaces `out` with the contacts of these pairs of pieces.
-    fn collide(&self, pairs: &[[u32; 2]], narrow: &mut NarrowPhase, out: &mut Vec<Contact>) {
+    fn collide<'a>(
+        &self,
+        pairs: impl Iterator<Item = &'a [u32; 2]>,
+        narrow: &mut NarrowPhase,
+        out: &mut Vec<Contact>,
+    ) {
         out.clear();
         for pair in pairs {
             let [i, j] = pair.map(|index| index as usize);
-            if !self.bounds[i].overlaps(&self.bounds[j]) {
-                continue;
-            }
-            let (a, b) = (&self.pieces[i], &self.pieces[j]);
-            let sweep = |body: usize| self.sweeps.get(body).unwrap_or(&STILL);
-            let points = narrow.collide(
-                [&a.geometry, &b.geometry],
-                [&self.frames[i], &self.frames[j]],
-                &Margin::between(sweep(a.body), sweep(b.body)),
-            );
-            for point in points {
-                let feature = point.feature ^ mix(a.part, b.part);
-                out.push(Contact {
-                    id: ContactId { colliders: [a.collider, b.collider], feature },
-                    bodies: [a.body, b.body],
-                    point: point.position,
-                    normal: point.normal,
-                    gap: point.gap,
-                });
+            if self.bounds[i].overlaps(&self.bounds[j]) {
+                let (a, b) = (&self.places[i], &self.places[j]);
+                let margin = Margin::between(&a.1, &b.1);
+                report(narrow, [&self.pieces[i], &self.pieces[j]], [&a.0, &b.0], &margin, out);
             }
         }
     }
+}
+
+/// Appends the contacts of two pieces, which are in the order of their colliders.
+#[inline]
+fn report(
+    narrow: &mut NarrowPhase,
+    [a, b]: [&Piece; 2],
+    frames: [&Frame; 2],
+    margin: &Margin,
+    out: &mut Vec<Contact>,
+) {
+    let points = narrow.collide([&a.geometry, &b.geometry], frames, margin);
+    out.extend(points.iter().map(|point| Contact {
+        id: ContactId {
+            colliders: [a.collider, b.collider],
+            feature: point.feature ^ mix(a.part, b.part),
+        },
+        bodies: [a.body, b.body],
+        point: point.position,
+        normal: point.normal,
+        gap: point.gap,
+    }));
 }
 
 impl Clone for Detector {
@@ -160,7 +225,7 @@ impl std::fmt::Debug for Detector {
     }
 }
 
-/// Pairs arrive in order, except for the parts of compounds, whose hashed features may also clash.
+/// The hashed features of the parts of a compound may clash.
 fn sort_by_id(contacts: &mut [Contact]) {
     while !contacts.is_sorted_by(|a, b| a.id < b.id) {
         contacts.sort_unstable_by_key(|contact| contact.id);

@@ -9,13 +9,14 @@ use super::boxes::{self, FaceTest};
 use super::clip::{Clipper, reaches, thin_out, tolerance};
 use super::convex::{Convex, Frame, Placed, frame_bounds};
 use super::general::General;
-use super::manifold::{Margin, Point, TOUCHING, least_gap};
+use super::manifold::{Point, least_gap};
+use super::margin::{Extent, Margin, Mover};
 use super::rounds::{self, Rod};
-use super::surface::Surface;
-use crate::Sweep;
+use super::surface::{Surface, Triangle};
+use super::swept::Swept;
 
-/// Beyond this distance, squares and cubes of lengths could overflow.
-const FARTHEST: f64 = 1e30;
+/// Stands in for the unbounded radius of a plane that tilts, m.
+const PLANE_RADIUS: f64 = 10.0;
 
 #[derive(Clone, Debug)]
 pub enum Geometry {
@@ -29,20 +30,49 @@ impl Geometry {
         !matches!((self, other), (Self::Plane, Self::Plane) | (Self::Surface(_), Self::Surface(_)))
     }
 
+    /// A ball around the shape, in the frame of a body in which it is at `frame`.
+    pub fn extent(&self, frame: &Frame) -> Extent {
+        let around = |bounds: &Bounds, points: &[Vec3]| {
+            let center = bounds.center();
+            (center, points.iter().map(|point| (point - center).norm()).fold(0.0, f64::max), 0.0)
+        };
+        let origin = Vec3::zeros();
+        let (center, turning_radius, rounding) = match self {
+            Self::Plane => (origin, PLANE_RADIUS, f64::INFINITY),
+            Self::Surface(surface) => {
+                (surface.bounds.center(), surface.bounds.half_extents().norm(), 0.0)
+            }
+            Self::Convex(shape) => match *shape {
+                Convex::Round { radius, half_length } => (origin, half_length, radius),
+                Convex::Box(half) => (origin, half.norm(), 0.0),
+                Convex::Cylinder { radius, half_length } => {
+                    (origin, radius.hypot(half_length), 0.0)
+                }
+                Convex::Ellipsoid(radii) => (origin, radii.max(), 0.0),
+                Convex::Hull(ref hull) => around(&hull.bounds, &hull.vertices),
+                Convex::Triangle(Triangle { ref corners, .. }) => {
+                    around(&Bounds::of_points(corners), corners)
+                }
+            },
+        };
+        Extent {
+            center: frame.point_out(&center),
+            radius: turning_radius + rounding,
+            turning_radius,
+        }
+    }
+
     /// Holds the shape throughout the sweep. It is nowhere if a number is out of range.
     #[inline]
-    pub fn bounds(&self, frame: &Frame, sweep: &Sweep) -> Bounds {
+    pub fn bounds(&self, frame: &Frame, mover: &Mover) -> Bounds {
         let still = match self {
             Self::Plane => Bounds::around(&frame.position, &Vec3::zeros()),
             Self::Surface(surface) => frame_bounds(frame, &surface.bounds),
             Self::Convex(shape) => Placed { shape, frame }.bounds(),
         };
-        let bounds = still.swept(&sweep.translation, sweep.slack.max(0.0) + TOUCHING);
-        let is_in_range = (bounds.min.abs() + bounds.max.abs() + sweep.translation.abs()).sum()
-            < FARTHEST
-            && (!matches!(self, Self::Plane) || frame.axis(2).sum().is_finite());
+        let bounds = still.swept(&mover.sweep.translation, mover.slack());
         match self {
-            _ if !is_in_range => Bounds::NOWHERE,
+            _ if mover.reach.is_nan() => Bounds::NOWHERE,
             Self::Plane => bounds.half_space(&frame.axis(2)),
             _ => bounds,
         }
@@ -101,9 +131,12 @@ impl NarrowPhase {
             [Geometry::Convex(a), Geometry::Convex(shape)] => {
                 let (a, b) = (Placed { shape: a, frame: first }, Placed { shape, frame });
                 self.collide_convex(&a, &b, margin);
+                self.points.retain(|point| margin.admits(point));
                 let is_only_expected =
                     !self.points.is_empty() && least_gap(&self.points) > margin.slack;
-                if is_only_expected && !self.general.meet(&a, &b, margin) {
+                if is_only_expected
+                    && !Swept::new(&a, &b, margin).meet(&self.points[0].normal, margin.slack)
+                {
                     self.points.clear();
                 }
             }
@@ -195,8 +228,9 @@ impl NarrowPhase {
         for (id, vertex) in (0..).zip(surface.vertices.iter().map(|vertex| frame.point_out(vertex)))
         {
             let gap = normal.dot(&(vertex - plane.position));
-            if gap <= margin.along(&normal) {
-                self.points.push(Point::on_second(vertex, normal, gap, id));
+            let point = Point::on_second(vertex, normal, gap, id);
+            if margin.admits(&point) {
+                self.points.push(point);
             }
         }
         thin_out(&mut self.points, 0, 1e-6 * surface.bounds.half_extents().max());

@@ -84,7 +84,7 @@ impl Patch {
                 let edge = hull.leading_edge(&direction);
                 let face = &hull.faces[edge.face];
                 let is_steep = face.normal.dot(&direction) < STEEP;
-                let ids = if is_steep { &edge.ends[..] } else { &face.corners };
+                let ids = if is_steep { &edge.ends[..] } else { &face.outline };
                 self.corners.extend(ids.iter().map(|&id| corner(&hull.vertices[id as usize], id)));
                 if !is_steep {
                     self.close_polygon(&frame.vector_out(&face.normal));
@@ -201,6 +201,12 @@ impl Patch {
     #[inline]
     pub fn height(&self, place: &Vec2) -> f64 {
         self.base + self.slope.dot(place)
+    }
+
+    /// A face's plane as (u, base): a position x is u · x − base above it.
+    #[inline]
+    pub fn plane(&self) -> (Vec3, f64) {
+        (Vec3::new(-self.slope.x, -self.slope.y, 1.0), self.base)
     }
 
     /// Whether a face covers a place, or misses it by no more than `tolerance`.

@@ -60,7 +60,7 @@ impl Pair<'_> {
                 let position = extreme - outward * (0.5 * gap);
                 let point =
                     Point { position, normal: outward * sign, gap, feature: Point::NEAREST };
-                holds(flat, &(extreme - outward * gap), self.tolerance).then_some(point)
+                holds(flat, &outward, &(extreme - outward * gap), self.tolerance).then_some(point)
             },
         )
     }
@@ -171,15 +171,16 @@ fn roll(placed: &Placed, normal: &Vec3, t: &Vec3) -> Vec3 {
     }
 }
 
-/// Whether a point in the plane of one of a shape's faces is on that face.
-fn holds(placed: &Placed, point: &Vec3, tolerance: f64) -> bool {
+/// Whether a point in the plane of the shape's face with the normal `outward` is on that face.
+fn holds(placed: &Placed, outward: &Vec3, point: &Vec3, tolerance: f64) -> bool {
     let p = placed.frame.point_in(point);
     match placed.shape {
         Convex::Box(half) => (p.abs() - half).max() <= tolerance,
         Convex::Cylinder { radius, .. } => p.xy().norm() <= radius + tolerance,
-        Convex::Hull(hull) => hull.faces.iter().all(|face| {
-            face.normal.dot(&(p - hull.vertices[face.corners[0] as usize])) <= tolerance
-        }),
+        Convex::Hull(hull) => {
+            let face = hull.leading_edge(&placed.frame.vector_in(outward)).face;
+            hull.faces[face].covers(&p, tolerance)
+        }
         Convex::Triangle(triangle) => triangle.is_in_line(&p, &triangle.normal),
         Convex::Round { .. } | Convex::Ellipsoid(_) => false,
     }

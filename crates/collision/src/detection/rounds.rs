@@ -3,7 +3,8 @@
 use linkwork_math::{Vec3, perpendiculars};
 
 use super::convex::{Convex, Frame, Placed};
-use super::manifold::{Margin, Point, least_gap};
+use super::manifold::{Point, least_gap};
+use super::margin::Margin;
 
 /// Capsules within this squared sine of parallel also touch at the ends of their shared stretch.
 const NEARLY_PARALLEL: f64 = 0.1;
@@ -21,6 +22,20 @@ impl Rod {
     #[inline]
     pub fn new(frame: &Frame, radius: f64, half_length: f64) -> Self {
         Self { center: frame.position, axis: frame.axis(2), half_length, radius }
+    }
+
+    /// The rod that a sphere or capsule is.
+    #[inline]
+    pub fn of(shape: &Convex, frame: &Frame) -> Option<Self> {
+        let &Convex::Round { radius, half_length } = shape else { return None };
+        Some(Self::new(frame, radius, half_length))
+    }
+
+    /// The distance between the surfaces.
+    #[inline]
+    pub fn distance(&self, other: &Self) -> f64 {
+        let [s, t] = self.nearest_pair(other);
+        (other.at(t) - self.at(s)).norm() - self.radius - other.radius
     }
 
     #[inline]
@@ -81,7 +96,8 @@ impl Rod {
 pub fn collide(a: &Rod, b: &Rod, margin: &Margin, out: &mut Vec<Point>) {
     let [s, t] = a.nearest_pair(b);
     // Most pairs are well apart, which shows without a root. The factor covers round-off.
-    let within = 1.01 * (a.radius + b.radius + margin.slack.abs() + margin.translation.abs().sum());
+    let within =
+        1.01 * (a.radius + b.radius + margin.spread().abs() + margin.translation.abs().sum());
     if (b.at(t) - a.at(s)).norm_squared() > within * within {
         return;
     }

@@ -7,15 +7,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use linkwork_math::{Pose, Vec3};
 
-use super::convex::Convex;
+use super::convex::{Convex, Frame};
+use super::groups::Groups;
 use super::hull::Polyhedron;
+use super::margin::Extent;
 use super::narrow::Geometry;
 use super::surface::Surface;
 use crate::shape::is_finite;
 use crate::{Filter, Shape, ShapeError};
-
-/// Up to this many pieces, testing the bounds of every pair is cheaper than keeping a tree.
-const FEW_PIECES: usize = 32;
 
 /// Why a [`Scene`] cannot be built.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -70,6 +69,8 @@ pub struct Scene {
     pub(super) identity: u64,
     /// In the order of their colliders.
     pub(super) pieces: Vec<Piece>,
+    /// The pairs of a small scene. A large one has `listed_pairs` and `leaves` instead.
+    pub(super) groups: Option<Groups>,
     /// Sorted pairs of pieces whose bounds are tested at every call.
     pub(super) listed_pairs: Vec<[u32; 2]>,
     /// The pieces whose pairs the broad phase has to find.
@@ -84,7 +85,8 @@ pub struct Scene {
 pub(super) struct Piece {
     pub geometry: Geometry,
     /// In the body's frame, unless it is the identity.
-    pub pose: Option<Pose>,
+    pub pose: Option<Frame>,
+    pub extent: Extent,
     pub body: usize,
     pub collider: u32,
     pub part: u32,
@@ -92,6 +94,17 @@ pub(super) struct Piece {
     is_static: bool,
     /// The scene's exclusions in which its body comes first.
     exclusions: Range<u32>,
+}
+
+impl Piece {
+    /// Its frame in the world, from its body's.
+    #[inline]
+    pub fn frame(&self, body: &Frame) -> Frame {
+        match &self.pose {
+            Some(local) => body.frame_out(local),
+            None => *body,
+        }
+    }
 }
 
 impl SceneBuilder {
@@ -201,10 +214,13 @@ impl SceneBuilder {
             }
             flatten(&collider.shape, collider.pose, &mut parts);
             for (part, (pose, shape)) in (0..).zip(parts.drain(..)) {
+                let geometry = prepare(shape, &mut prepared)
+                    .map_err(|source| SceneError::Shape { collider: collider.index, source })?;
+                let frame = Frame::from(&pose);
                 pieces.push(Piece {
-                    geometry: prepare(shape, &mut prepared)
-                        .map_err(|source| SceneError::Shape { collider: collider.index, source })?,
-                    pose: (pose != Pose::identity()).then_some(pose),
+                    extent: geometry.extent(&frame),
+                    geometry,
+                    pose: (pose != Pose::identity()).then_some(frame),
                     body: collider.body,
                     collider: collider.index as u32,
                     part,
@@ -252,11 +268,11 @@ fn prepare(shape: &Shape, prepared: &mut Prepared) -> Result<Geometry, ShapeErro
             convex(Convex::Hull(Arc::new(Polyhedron::new(mesh.vertices())?)))
         }),
         Shape::TriangleMesh(ref mesh) => {
-            once((Arc::as_ptr(mesh).cast(), false), &|| surface(Surface::new(mesh, false)?))
+            once((Arc::as_ptr(mesh).cast(), false), &|| surface(Surface::of_mesh(mesh)?))
         }
-        Shape::HeightField(ref field) => once((Arc::as_ptr(field).cast(), false), &|| {
-            surface(Surface::new(&field.to_mesh(), true)?)
-        }),
+        Shape::HeightField(ref field) => {
+            once((Arc::as_ptr(field).cast(), false), &|| surface(Surface::of_terrain(field)))
+        }
         Shape::Compound(_) => unreachable!("compounds are flattened first"),
     }
 }
@@ -264,7 +280,9 @@ fn prepare(shape: &Shape, prepared: &mut Prepared) -> Result<Geometry, ShapeErro
 impl Scene {
     /// Whether no two colliders can ever touch, so that detection can be skipped.
     pub fn is_inert(&self) -> bool {
-        self.listed_pairs.is_empty() && self.leaves.is_empty()
+        self.groups.as_ref().is_none_or(|groups| groups.pairs.is_empty())
+            && self.listed_pairs.is_empty()
+            && self.leaves.is_empty()
     }
 
     /// Whether the filters and exclusions let two pieces touch.
@@ -290,18 +308,10 @@ impl Scene {
         a.body != b.body && !(a.is_static && b.is_static) && a.geometry.collides_with(&b.geometry)
     }
 
-    /// Lists the pairs that are explicit, few or unbounded, and leaves the rest to the broad phase.
+    /// Groups the pairs of a small scene. Of a large one, it lists the pairs that are explicit or
+    /// unbounded, and leaves the rest to the broad phase.
     fn plan_pairs(&mut self, explicit: &[[usize; 2]]) {
-        let all = 0..self.pieces.len() as u32;
-        let is_listed = |&i: &u32| {
-            self.pieces.len() <= FEW_PIECES
-                || matches!(self.pieces[i as usize].geometry, Geometry::Plane)
-        };
-        let (listed, leaves): (Vec<u32>, Vec<u32>) = all.clone().partition(is_listed);
         let mut pairs = Vec::new();
-        for i in listed {
-            pairs.extend(all.clone().filter(|&j| self.allows(i, j)).map(|j| [i.min(j), i.max(j)]));
-        }
         for colliders in explicit {
             let start =
                 |collider| self.pieces.partition_point(|p| (p.collider as usize) < collider) as u32;
@@ -309,6 +319,18 @@ impl Scene {
             for i in first {
                 pairs.extend(second.clone().filter(|&j| self.can_meet(i, j)).map(|j| [i, j]));
             }
+        }
+        pairs.sort_unstable();
+        let may_touch = |i, j| self.allows(i, j) || pairs.binary_search(&[i, j]).is_ok();
+        self.groups = Groups::new(&self.pieces, may_touch);
+        if self.groups.is_some() {
+            return;
+        }
+        let all = 0..self.pieces.len() as u32;
+        let is_listed = |&i: &u32| matches!(self.pieces[i as usize].geometry, Geometry::Plane);
+        let (listed, leaves): (Vec<u32>, Vec<u32>) = all.clone().partition(is_listed);
+        for i in listed {
+            pairs.extend(all.clone().filter(|&j| self.allows(i, j)).map(|j| [i.min(j), i.max(j)]));
         }
         pairs.sort_unstable();
         pairs.dedup();

@@ -6,8 +6,8 @@ use linkwork_math::Vec3;
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
 
 use super::bounds::Bounds;
-use super::hull::sides;
-use crate::{Mesh, ShapeError};
+use super::faces::sides;
+use crate::{HeightField, Mesh, ShapeError};
 
 /// A neighbour hides a normal if it rises along it by more than this slope.
 const RISE: f64 = 1e-7;
@@ -36,6 +36,19 @@ impl Triangle {
         order
     }
 
+    /// The point of its edges that is nearest to `point`.
+    pub fn nearest_on_edges(&self, point: &Vec3) -> Vec3 {
+        let [a, b, c] = self.corners;
+        let candidates = [(a, b), (b, c), (c, a)].map(|(from, to)| {
+            let edge = to - from;
+            from + edge * (edge.dot(&(point - from)) / edge.norm_squared()).clamp(0.0, 1.0)
+        });
+        let nearer = |p: Vec3, q: Vec3| {
+            if (q - point).norm_squared() < (p - point).norm_squared() { q } else { p }
+        };
+        nearer(nearer(candidates[0], candidates[1]), candidates[2])
+    }
+
     /// Whether a line through `point` along `up`, on the normal's side, meets the triangle.
     pub fn is_in_line(&self, point: &Vec3, up: &Vec3) -> bool {
         let [a, b, c] = self.corners;
@@ -52,40 +65,83 @@ pub struct Surface {
     /// The triangles at vertex v are `fans[fan_starts[v]..fan_starts[v + 1]]`.
     fans: Vec<u32>,
     fan_starts: Vec<usize>,
-    pub tree: Bvh,
+    index: Index,
     pub bounds: Bounds,
-    /// Whether it is a height field, which is solid below.
-    pub is_terrain: bool,
+}
+
+/// How the triangles in a region are found.
+#[derive(Debug)]
+enum Index {
+    Tree(Bvh),
+    /// A height field has two for each cell, of which there are these many along x and y.
+    Grid([usize; 2]),
 }
 
 impl Surface {
-    pub fn new(mesh: &Mesh, is_terrain: bool) -> Result<Self, ShapeError> {
+    pub fn of_mesh(mesh: &Mesh) -> Result<Self, ShapeError> {
         let (vertices, triangles) = weld(mesh);
         if triangles.is_empty() {
             return Err(ShapeError::Empty("triangles with an area"));
         }
+        let leaf = |corners: &[u32; 3]| {
+            Bounds::of_points(&corners.map(|i| vertices[i as usize])).to_parry()
+        };
+        let tree = Bvh::from_iter(BvhBuildStrategy::Binned, triangles.iter().map(leaf).enumerate());
+        Ok(Self::new(vertices, triangles, Index::Tree(tree)))
+    }
+
+    pub fn of_terrain(field: &HeightField) -> Self {
+        let (mesh, cells) = (field.to_mesh(), [field.columns() - 1, field.rows() - 1]);
+        let mut surface =
+            Self::new(mesh.vertices().to_vec(), mesh.triangles().to_vec(), Index::Grid(cells));
+        surface.bounds.min.z -= 2.0 * surface.bounds.half_extents().max();
+        surface
+    }
+
+    fn new(vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, index: Index) -> Self {
         let mut incidences: Vec<(u32, u32)> = (0..)
             .zip(&triangles)
             .flat_map(|(index, corners)| corners.map(|vertex| (vertex, index)))
             .collect();
         incidences.sort_unstable();
         let start = |vertex: usize| incidences.partition_point(|&(v, _)| (v as usize) < vertex);
-        let leaf = |corners: &[u32; 3]| {
-            Bounds::of_points(&corners.map(|i| vertices[i as usize])).to_parry()
-        };
-        let mut bounds = Bounds::of_points(&vertices);
-        if is_terrain {
-            bounds.min.z -= 2.0 * bounds.half_extents().max();
-        }
-        Ok(Self {
+        Self {
             fans: incidences.iter().map(|&(_, triangle)| triangle).collect(),
             fan_starts: (0..=vertices.len()).map(start).collect(),
-            tree: Bvh::from_iter(BvhBuildStrategy::Binned, triangles.iter().map(leaf).enumerate()),
-            bounds,
+            bounds: Bounds::of_points(&vertices),
+            index,
             vertices,
             triangles,
-            is_terrain,
-        })
+        }
+    }
+
+    /// Whether it is a height field, which is solid below.
+    pub fn is_terrain(&self) -> bool {
+        matches!(self.index, Index::Grid(_))
+    }
+
+    /// Appends the triangles that may be in `region`, and those of terrain that are above it.
+    pub fn triangles_in(&self, region: &Bounds, out: &mut Vec<u32>) {
+        if !self.bounds.overlaps(region) {
+            return;
+        }
+        let cells = match &self.index {
+            Index::Tree(tree) => return out.extend(tree.intersect_aabb(&region.to_parry())),
+            Index::Grid(cells) => cells,
+        };
+        let [columns, rows] = [0, 1].map(|axis| {
+            let (start, end) = (self.bounds.min[axis], self.bounds.max[axis]);
+            let scale = cells[axis] as f64 / (end - start);
+            let cell = |x: f64| (((x - start) * scale) as usize).min(cells[axis] - 1);
+            cell(region.min[axis])..cell(region.max[axis]) + 1
+        });
+        let is_high = |&vertex: &u32| self.vertices[vertex as usize].z >= region.min.z;
+        for row in rows.map(|row| row * cells[0]) {
+            let indices = 2 * (row + columns.start)..2 * (row + columns.end);
+            out.extend(
+                indices.filter(|&i| self.triangles[i].iter().any(is_high)).map(|i| i as u32),
+            );
+        }
     }
 
     pub fn triangle(&self, index: u32) -> Triangle {

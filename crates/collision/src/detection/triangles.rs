@@ -4,9 +4,11 @@ use linkwork_math::Vec3;
 
 use super::clip::tolerance;
 use super::convex::{Convex, Frame, Placed};
-use super::manifold::{Margin, Point, least_gap, mix, reduce};
+use super::manifold::{Point, least_gap, mix, reduce};
+use super::margin::Margin;
 use super::narrow::NarrowPhase;
 use super::surface::{Surface, Triangle};
+use super::swept::Swept;
 
 /// Normals whose cosine exceeds this belong to one manifold.
 const SAME_NORMAL: f64 = 1.0 - 1e-10;
@@ -22,22 +24,21 @@ impl NarrowPhase {
         margin: &Margin,
     ) {
         let solid = Placed { shape: solid.shape, frame: &frame.frame_in(solid.frame) };
-        let margin =
-            Margin { translation: frame.vector_in(&margin.translation), slack: margin.slack };
+        let (turning, margin) = (margin, margin.straightened(frame));
         // The nearest triangle stands for a smooth wall even if the sweep ends on another one.
-        let mut region = solid.bounds().swept(&Vec3::zeros(), margin.reach());
-        if surface.is_terrain {
-            region.max.z = region.max.z.max(surface.bounds.max.z);
+        let region = solid.bounds().swept(&Vec3::zeros(), margin.reach());
+        self.triangles.clear();
+        surface.triangles_in(&region, &mut self.triangles);
+        if self.triangles.is_empty() {
+            return;
         }
-        let mut triangles = std::mem::take(&mut self.triangles);
-        triangles.clear();
-        triangles.extend(surface.tree.intersect_aabb(&region.to_parry()));
+        let triangles = std::mem::take(&mut self.triangles);
         for &index in &triangles {
             self.collide_triangle(surface, &surface.triangle(index), &solid, &margin);
         }
         let is_only_expected = !self.points.is_empty() && least_gap(&self.points) > margin.slack;
         if is_only_expected
-            && !triangles.iter().any(|&index| self.meets(&surface.triangle(index), &solid, &margin))
+            && !triangles.iter().any(|&index| meets(&surface.triangle(index), &solid, &margin))
         {
             self.points.clear();
         }
@@ -52,6 +53,7 @@ impl NarrowPhase {
             (point.position, point.normal) =
                 (frame.point_out(&point.position), frame.vector_out(&point.normal));
         }
+        self.points.retain(|point| turning.admits(point));
     }
 
     fn collide_triangle(
@@ -63,7 +65,7 @@ impl NarrowPhase {
     ) {
         let (origin, center) = (triangle.corners[0], solid.center());
         let is_behind = triangle.normal.dot(&(center - origin)) < 0.0;
-        if is_behind && surface.is_terrain && triangle.is_in_line(&center, &Vec3::z()) {
+        if is_behind && surface.is_terrain() && triangle.is_in_line(&center, &Vec3::z()) {
             return self.clipper.on_plane(
                 &triangle.normal,
                 &origin,
@@ -73,7 +75,7 @@ impl NarrowPhase {
             );
         }
         let face =
-            if is_behind && !surface.is_terrain { -triangle.normal } else { triangle.normal };
+            if is_behind && !surface.is_terrain() { -triangle.normal } else { triangle.normal };
         let lowest = solid.support(&-face);
         let height = face.dot(&(lowest - origin));
         if height > margin.along(&face) {
@@ -84,9 +86,11 @@ impl NarrowPhase {
             let nearest = Point::on_second(lowest, face, height, 1);
             return self.clipper.around(&flat, solid, &nearest, margin, &mut self.points);
         }
-        let Some(nearest) = self.general.nearest(&flat, solid, margin.reach()) else { return };
+        let nearest = ball_on_edge(triangle, solid)
+            .or_else(|| self.general.nearest(&flat, solid, margin.reach()));
+        let Some(nearest) = nearest.filter(|nearest| nearest.gap <= margin.reach()) else { return };
         let is_from_below =
-            surface.is_terrain && nearest.normal.z < -1e-9 && nearest.normal.dot(&face) < 0.0;
+            surface.is_terrain() && nearest.normal.z < -1e-9 && nearest.normal.dot(&face) < 0.0;
         let is_face = nearest.normal.dot(&triangle.normal).abs() > SAME_NORMAL;
         if !is_from_below && (is_face || surface.exposes(triangle, &nearest.normal)) {
             return self.clipper.around(&flat, solid, &nearest, margin, &mut self.points);
@@ -96,9 +100,12 @@ impl NarrowPhase {
         let tolerance = tolerance(solid.shape, solid.shape);
         if height > tolerance
             && height < -face.dot(&margin.translation)
-            && self.meets(triangle, solid, margin)
+            && meets(triangle, solid, margin)
         {
             return self.clipper.on_plane(&face, &origin, solid, margin, &mut self.points);
+        }
+        if solid.shape.is_strictly_convex() && nearest.gap > height.max(0.0) + tolerance {
+            return;
         }
         let start = self.points.len();
         self.clipper.along(&flat, solid, &face, height, margin, &mut self.points);
@@ -106,14 +113,23 @@ impl NarrowPhase {
         let floor = 2.0 * nearest.gap.min(0.0) - tolerance;
         self.points.extract_if(start.., |point| point.gap < floor).for_each(drop);
     }
+}
 
-    fn meets(&mut self, triangle: &Triangle, solid: &Placed, margin: &Margin) -> bool {
-        self.general.meet(
-            &Placed { shape: &Convex::Triangle(*triangle), frame: &Frame::IDENTITY },
-            solid,
-            margin,
-        )
-    }
+fn meets(triangle: &Triangle, solid: &Placed, margin: &Margin) -> bool {
+    let flat = Placed { shape: &Convex::Triangle(*triangle), frame: &Frame::IDENTITY };
+    Swept::new(&flat, solid, margin).meet(&triangle.normal, margin.slack)
+}
+
+/// The nearest point to a solid that is a ball, and whose centre is not in line with the face.
+fn ball_on_edge(triangle: &Triangle, solid: &Placed) -> Option<Point> {
+    let &Convex::Round { radius, half_length: 0.0 } = solid.shape else { return None };
+    let center = solid.frame.position;
+    let offset = center - triangle.nearest_on_edges(&center);
+    let distance = offset.norm();
+    (distance > 1e-6 * radius && !triangle.is_in_line(&center, &triangle.normal)).then(|| {
+        let normal = offset / distance;
+        Point::on_second(center - normal * radius, normal, distance - radius, Point::NEAREST)
+    })
 }
 
 /// Reduces each set of points with one normal, which removes those on the seams between triangles.

@@ -1,7 +1,7 @@
 //! Finding the contacts within reach of each body's motion.
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
-use linkwork_math::{Pose, Twist};
+use linkwork_math::{Pose, rotation_vector};
 
 use super::Collisions;
 use crate::simulation::partition::Partition;
@@ -10,7 +10,8 @@ use crate::{Island, Options, State};
 
 /// Surfaces this close always have a contact, m.
 const TOUCHING: f64 = 1e-5;
-/// The share of a body's expected travel by which it may stray before the step is checked.
+/// The share of its expected travel by which a free body may stray. For a link it is the share of
+/// its travel relative to what it may touch, since the links of a mechanism change speed together.
 const STRAYING: f64 = 0.25;
 /// A contact that was out of reach must end deeper than this for the step to be taken again, m.
 const MISSED_DEPTH: f64 = 5e-4;
@@ -19,10 +20,10 @@ const MISSED_DEPTH: f64 = 5e-4;
 pub(super) struct Search {
     detector: Detector,
     poses: Vec<Pose>,
+    /// Each body's expected motion, and its real one in the step just tried.
     sweeps: Vec<Sweep>,
-    /// Each body's displacement in the step just tried, and a sweep that covers it.
-    motions: Vec<Twist>,
-    wider: Vec<Sweep>,
+    motions: Vec<Sweep>,
+    has_strayed: Vec<bool>,
     pub found: Vec<Found>,
     found_again: Vec<Found>,
 }
@@ -30,34 +31,17 @@ pub(super) struct Search {
 impl Collisions {
     /// Finds every contact that could close if each body went on much as it does now.
     pub fn collide(&mut self, state: &State, options: &Options, threads: &Threads) {
-        let (model, all, search) = (&state.model, &state.variables, &mut self.search);
+        let (model, search) = (&state.model, &mut self.search);
         search.found.clear();
         search.sweeps.clear();
         self.renewed.clear();
-        if options.contacts && !model.geometry().scene.is_inert() {
-            let (h, gravity) = (options.timestep, model.gravity().norm());
+        let scene = &model.geometry().scene;
+        if options.contacts && !scene.is_inert() {
             search.poses.clear();
-            search.poses.extend(all.poses.iter().map(|pose| pose.pose()));
-            let bodies = all
-                .velocities
-                .iter()
-                .zip(&model.geometry().turning_radii)
-                .zip(&model.layout().mechanism_of);
-            search.sweeps.extend(bodies.map(|((velocity, radius), mechanism)| {
-                let pushed = mechanism
-                    .map_or(0.0, |_| STRAYING * velocity.linear.norm() + 1.5 * gravity * h);
-                Sweep::new(
-                    velocity.linear * h,
-                    TOUCHING + h * (radius * velocity.angular.norm() + pushed),
-                )
-            }));
-            search.detector.detect_with(
-                threads,
-                &model.geometry().scene,
-                &search.poses,
-                &search.sweeps,
-                &mut search.found,
-            );
+            search.poses.extend(state.variables.poses.iter().map(|pose| pose.pose()));
+            search.sweeps.extend(expected_sweeps(state, options.timestep));
+            let Search { detector, poses, sweeps, found, .. } = search;
+            detector.detect_with(threads, scene, poses, sweeps, found);
         }
         self.describe_found(state, options);
     }
@@ -65,9 +49,7 @@ impl Collisions {
     /// Whether a body of an island that has taken its step went further than its sweep allowed for.
     pub fn has_strayed(&self, state: &State, island: &Island) -> bool {
         let sweeps = &self.search.sweeps;
-        let is_beyond = |(body, motion)| {
-            reach(state, body, &motion, &sweeps[body]) > sweeps[body].slack + MISSED_DEPTH
-        };
+        let is_beyond = |(body, motion)| is_beyond(state, body, &motion, &sweeps[body]);
         !sweeps.is_empty() && motions(state, island).any(is_beyond)
     }
 
@@ -80,70 +62,103 @@ impl Collisions {
         partition: &Partition,
         threads: &Threads,
     ) -> bool {
-        let (geometry, all, search) = (state.model.geometry(), &state.variables, &mut self.search);
         if !partition.slots.iter().any(|slot| slot.has_strayed) {
             return false;
         }
-        search.motions.clear();
-        search.motions.extend(all.velocities.iter().map(|velocity| *velocity * options.timestep));
-        search.wider.clone_from(&search.sweeps);
-        for slot in &partition.slots {
-            for (body, motion) in motions(state, &slot.island) {
-                let sweep = &mut search.wider[body];
-                sweep.slack = sweep.slack.max(1.5 * reach(state, body, &motion, sweep));
-                search.motions[body] = motion;
-            }
-        }
-        search.detector.detect_with(
-            threads,
-            &geometry.scene,
-            &search.poses,
-            &search.wider,
-            &mut search.found_again,
-        );
-        let is_missed = |contact: &Found| {
-            let [a, b] = contact.bodies.map(|body| {
-                search.motions[body].shifted(&(contact.point - all.poses[body].center())).linear
-            });
-            let end_gap = contact.gap.max(0.0) + contact.normal.dot(&(b - a));
-            end_gap < -MISSED_DEPTH
-                && search.found.binary_search_by_key(&contact.id, |known| known.id).is_err()
+        self.search.detect_along_motions(state, partition, threads);
+        let Search { detector, poses, sweeps, motions, found, found_again, .. } = &mut self.search;
+        let is_missed = |contact: &&Found| {
+            end_gap(contact, motions) < -MISSED_DEPTH
+                && found.binary_search_by_key(&contact.id, |known| known.id).is_err()
         };
-        self.renewed.resize(all.poses.len(), false);
-        self.renewed.fill(false);
-        for contact in search.found_again.iter().filter(|contact| is_missed(contact)) {
-            for island in contact.bodies.iter().filter_map(|&body| partition.island_of(state, body))
-            {
-                for body in island.moving_bodies() {
-                    (self.renewed[body], search.sweeps[body]) = (true, search.wider[body]);
-                }
+        let renewed = &mut self.renewed;
+        renewed.clear();
+        renewed.resize(poses.len(), false);
+        for body in found_again.iter().filter(is_missed).flat_map(|contact| contact.bodies) {
+            let island = partition.island_of(state, body).filter(|_| !renewed[body]);
+            for body in island.into_iter().flat_map(Island::moving_bodies) {
+                let needed = 1.5 * deviation(state, body, &motions[body], &sweeps[body]);
+                (renewed[body], sweeps[body].slack) = (true, sweeps[body].slack.max(needed));
             }
         }
-        if !self.renewed.contains(&true) {
+        if !renewed.contains(&true) {
             return false;
         }
         // The other islands keep their contacts, and so their step.
-        let is_renewed = |contact: &Found| contact.bodies.iter().any(|&body| self.renewed[body]);
-        search.found.retain(|contact| !is_renewed(contact));
-        search.found.extend(search.found_again.iter().copied().filter(is_renewed));
-        search.found.sort_unstable_by_key(|contact| contact.id);
+        let is_renewed = |[a, b]: [usize; 2]| renewed[a] | renewed[b];
+        let scene = &state.model.geometry().scene;
+        detector.detect_between(threads, scene, (poses, sweeps), is_renewed, found_again);
+        found.retain(|contact| !is_renewed(contact.bodies));
+        found.append(found_again);
+        found.sort_unstable_by_key(|contact| contact.id);
         self.describe_found(state, options);
         true
     }
 }
 
-/// The displacement of each body of an island that has taken its step.
-fn motions(state: &State, island: &Island) -> impl Iterator<Item = (usize, Twist)> {
+impl Search {
+    /// Finds again what the bodies that strayed met on the way that they really took.
+    fn detect_along_motions(&mut self, state: &State, partition: &Partition, threads: &Threads) {
+        let Self { detector, poses, sweeps, motions: real, has_strayed, found_again, .. } = self;
+        real.clone_from(sweeps);
+        has_strayed.clear();
+        has_strayed.resize(poses.len(), false);
+        for (body, motion) in partition.slots.iter().flat_map(|slot| motions(state, &slot.island)) {
+            (real[body], has_strayed[body]) =
+                (motion, is_beyond(state, body, &motion, &sweeps[body]));
+        }
+        let wanted = |[a, b]: [usize; 2]| has_strayed[a] | has_strayed[b];
+        let scene = &state.model.geometry().scene;
+        detector.detect_between(threads, scene, (poses, real), wanted, found_again);
+    }
+}
+
+/// Each body's motion over the time `h` at its present velocity, with room for gravity and surprises.
+fn expected_sweeps(state: &State, h: f64) -> impl Iterator<Item = Sweep> {
+    let (model, all) = (&state.model, &state.variables);
+    let (layout, fall) = (model.layout(), 1.5 * model.gravity().norm() * h * h);
+    let bodies = all.poses.iter().zip(&all.velocities).zip(&model.geometry().turning_radii);
+    bodies.zip(&layout.mechanism_of).map(move |(((pose, velocity), radius), mechanism)| {
+        let motion = *velocity * h;
+        let sweep =
+            |slack| Sweep::new(motion.linear, slack).turning(motion.angular, *pose.center());
+        match mechanism.map(|mechanism| layout.mechanisms[mechanism as usize].bodies.len()) {
+            None => sweep(TOUCHING),
+            Some(1) => {
+                let travel = motion.linear.norm() + radius * motion.angular.norm();
+                sweep(TOUCHING + fall + STRAYING * travel)
+            }
+            Some(_) => sweep(TOUCHING + fall).with_relative_slack(STRAYING),
+        }
+    })
+}
+
+/// The motion of each body of an island that has taken its step.
+fn motions(state: &State, island: &Island) -> impl Iterator<Item = (usize, Sweep)> {
     island.moving_bodies().zip(island.motion().0).map(|(body, end)| {
         let start = &state.variables.poses[body];
-        let turn = end.orientation() * start.orientation().inverse();
-        (body, Twist::new(end.center() - start.center(), turn.imag() * 2f64.copysign(turn.w)))
+        let turn = rotation_vector(&(end.orientation() * start.orientation().inverse()));
+        (body, Sweep::new(end.center() - start.center(), 0.0).turning(turn, *start.center()))
     })
 }
 
 /// How far a body's surface has gone from where its sweep expected it.
 #[inline]
-fn reach(state: &State, body: usize, motion: &Twist, sweep: &Sweep) -> f64 {
-    (motion.linear - sweep.translation).norm()
-        + state.model.geometry().turning_radii[body] * motion.angular.norm()
+fn deviation(state: &State, body: usize, motion: &Sweep, sweep: &Sweep) -> f64 {
+    (motion.translation - sweep.translation).norm()
+        + state.model.geometry().turning_radii[body] * (motion.rotation - sweep.rotation).norm()
+}
+
+#[inline]
+fn is_beyond(state: &State, body: usize, motion: &Sweep, sweep: &Sweep) -> bool {
+    deviation(state, body, motion, sweep) > sweep.slack + MISSED_DEPTH
+}
+
+/// How a contact's gap ends after these motions, to first order. An overlap counts as touching.
+fn end_gap(contact: &Found, motions: &[Sweep]) -> f64 {
+    let [a, b] = contact.bodies.map(|body| {
+        let Sweep { translation, rotation, pivot, .. } = &motions[body];
+        translation + rotation.cross(&(contact.point - pivot))
+    });
+    contact.gap.max(0.0) + contact.normal.dot(&(b - a))
 }

@@ -1,0 +1,210 @@
+//! How two shapes may move relative to each other before the next detection.
+
+use linkwork_math::{Vec3, quat_from_rotation_vector};
+
+use super::convex::Frame;
+use super::manifold::Point;
+use crate::Sweep;
+
+/// Added to every slack, so that surfaces which touch to round-off always count as touching.
+pub const TOUCHING: f64 = 1e-10;
+/// Beyond this distance, squares and cubes of lengths could overflow.
+const FARTHEST: f64 = 1e30;
+/// A larger rotation, rad, bends paths too much to follow, and counts as slack in every direction.
+const LARGEST_TURN: f64 = 0.5;
+/// A mover's reach is this many times its travel, which leaves room for the bend of relative paths
+/// and for slack that is a share of them.
+const HEADROOM: f64 = 1.5;
+
+/// A ball around some shapes of one body.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// In the body's frame.
+    pub center: Vec3,
+    /// It is infinite for a plane.
+    pub radius: f64,
+    /// How far the surfaces move for each radian that they turn about the centre. It leaves out the
+    /// round part of spheres and capsules, which turning leaves where it was.
+    pub turning_radius: f64,
+}
+
+/// An [`Extent`] where it is now, with its body's sweep.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mover {
+    pub center: Vec3,
+    pub sweep: Sweep,
+    /// The reach of a pair's margin is at most the sum of this for its movers. It is NaN if a number
+    /// is out of range.
+    pub reach: f64,
+    radius: f64,
+    turning_radius: f64,
+    angle: f64,
+    /// The turning radius about the pivot.
+    arm: f64,
+}
+
+impl Mover {
+    /// For an extent whose centre is at `center` in the world.
+    #[inline(always)]
+    pub fn new(extent: &Extent, center: Vec3, sweep: &Sweep) -> Self {
+        let Extent { radius, turning_radius, .. } = *extent;
+        let mut sweep = *sweep;
+        let (mut angle, mut arm) = (0.0, 0.0);
+        if sweep.rotation != Vec3::zeros() {
+            (angle, arm) = (sweep.rotation.norm(), (center - sweep.pivot).norm() + turning_radius);
+            // A ball that spins about its centre goes nowhere.
+            if angle > LARGEST_TURN || arm < TOUCHING {
+                sweep.slack += angle.min(2.0) * arm;
+                (sweep.rotation, angle) = (Vec3::zeros(), 0.0);
+            }
+        }
+        let travel = sweep.translation.norm() + angle * arm;
+        let size = center.abs().sum() + travel;
+        let reach = HEADROOM * travel + sweep.slack.max(0.0) + TOUCHING + 1e-14 * size;
+        let reach = if size + reach < FARTHEST { reach } else { f64::NAN };
+        Self { center, sweep, reach, radius, turning_radius, angle, arm }
+    }
+
+    /// How far its surfaces may get from where the translation alone takes them.
+    #[inline]
+    pub fn slack(&self) -> f64 {
+        let Sweep { translation, slack, relative_slack, .. } = &self.sweep;
+        let turning = self.angle * self.arm;
+        slack.max(0.0) + turning + relative_slack * (translation.abs().sum() + turning) + TOUCHING
+    }
+
+    /// The displacement of a point that moves with it, to first order.
+    #[inline]
+    fn displacement(&self, point: &Vec3) -> Vec3 {
+        self.sweep.translation + self.sweep.rotation.cross(&(point - self.sweep.pivot))
+    }
+
+    /// The rigid motion of the whole sweep.
+    fn motion(&self) -> Frame {
+        let Sweep { translation, rotation, pivot, .. } = self.sweep;
+        let rotation = quat_from_rotation_vector(&rotation).to_rotation_matrix().into_inner();
+        Frame { rotation, position: pivot + translation - rotation * pivot }
+    }
+}
+
+/// How the second shape of a pair may move relative to the first. To first order, a point x moves by
+/// d(x) = translation + rotation × (x − center).
+#[derive(Clone, Copy, Debug)]
+pub struct Margin<'a> {
+    pub translation: Vec3,
+    rotation: Vec3,
+    center: Vec3,
+    /// The most that the rotation adds to the translation.
+    turning: f64,
+    /// How far the true path may be from the expected one.
+    pub slack: f64,
+    /// Which shape is the smaller. It is followed as seen from the other.
+    pub follows: usize,
+    /// The followed mover and the other, unless the motion is a translation.
+    movers: Option<[&'a Mover; 2]>,
+}
+
+impl<'a> Margin<'a> {
+    #[inline(always)]
+    pub fn between(first: &'a Mover, second: &'a Mover) -> Self {
+        let translation = second.sweep.translation - first.sweep.translation;
+        let slack = first.sweep.slack + second.sweep.slack + TOUCHING;
+        let share = first.sweep.relative_slack.max(second.sweep.relative_slack);
+        let straight = |turning: f64| {
+            let relative = if share > 0.0 { share * (translation.norm() + turning) } else { 0.0 };
+            Self::straight(translation, slack + turning + relative)
+        };
+        if first.angle + second.angle == 0.0 {
+            return straight(0.0);
+        }
+        let follows = usize::from(second.radius <= first.radius);
+        let (small, large) = if follows == 1 { (second, first) } else { (first, second) };
+        // Half the centripetal and Coriolis terms of the small one's path in the large one's frame.
+        let lever = (small.center - large.sweep.pivot).norm() + small.turning_radius;
+        let spin = small.angle * small.arm;
+        let bend = 0.5 * small.angle * spin
+            + large.angle * (0.5 * large.angle * lever + translation.norm() + spin);
+        let rotation = second.sweep.rotation - first.sweep.rotation;
+        let translation = second.displacement(&small.center) - first.displacement(&small.center);
+        let turning = rotation.norm() * small.turning_radius;
+        let relative = Self {
+            translation,
+            rotation,
+            center: small.center,
+            turning: turning + bend,
+            slack: slack + bend + share * (translation.norm() + turning),
+            follows,
+            movers: Some([small, large]),
+        };
+        match relative.reach() <= first.reach + second.reach {
+            true => relative,
+            false => straight(spin + large.angle * large.arm),
+        }
+    }
+
+    /// A translation with no rotation.
+    #[inline]
+    pub fn straight(translation: Vec3, slack: f64) -> Self {
+        let zero = Vec3::zeros();
+        let (rotation, center) = (zero, zero);
+        Self { translation, rotation, center, turning: 0.0, slack, follows: 1, movers: None }
+    }
+
+    /// A margin that covers this one with its translation and slack alone, in the axes of `frame`.
+    pub fn straightened(&self, frame: &Frame) -> Self {
+        Self::straight(frame.vector_in(&self.translation), self.spread())
+    }
+
+    /// How far a point may get from where the translation alone takes it.
+    #[inline]
+    pub fn spread(&self) -> f64 {
+        self.turning + self.slack
+    }
+
+    /// The largest gap along `normal` that could close anywhere.
+    #[inline]
+    pub fn along(&self, normal: &Vec3) -> f64 {
+        (-normal.dot(&self.translation)).max(0.0) + self.spread()
+    }
+
+    /// The largest gap in any direction that could close.
+    #[inline]
+    pub fn reach(&self) -> f64 {
+        self.translation.norm() + self.spread()
+    }
+
+    /// By how much a point's gap is expected to close, to first order.
+    #[inline]
+    pub fn closing(&self, point: &Point) -> f64 {
+        let turned = self.rotation.cross(&(point.position - self.center));
+        -point.normal.dot(&(self.translation + turned))
+    }
+
+    /// Whether a point's gap could close.
+    #[inline]
+    pub fn admits(&self, point: &Point) -> bool {
+        point.gap <= self.slack || point.gap <= self.closing(point) + self.slack
+    }
+
+    /// Where the followed shape ends up from `start`, if the other is held still.
+    pub fn end(&self, start: &Frame) -> Frame {
+        match self.movers {
+            Some([small, large]) => large.motion().frame_in(&small.motion().frame_out(start)),
+            None => {
+                let sign = if self.follows == 1 { 1.0 } else { -1.0 };
+                Frame { position: start.position + self.translation * sign, ..*start }
+            }
+        }
+    }
+
+    /// For the pair in the other order.
+    #[inline]
+    pub fn reversed(&self) -> Self {
+        Self {
+            translation: -self.translation,
+            rotation: -self.rotation,
+            follows: 1 - self.follows,
+            ..*self
+        }
+    }
+}
