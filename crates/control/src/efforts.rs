@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, AddAssign};
 
-use linkwork_integration::{CoordinateId, Error, Simulation};
+use linkwork_integration::{CoordinateId, Error, Model, Simulation};
 
 /// A force or torque for each of some coordinates. Each acts equally and oppositely on the joint's
 /// two bodies.
@@ -14,6 +14,39 @@ impl Efforts {
     /// No efforts.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// From one force for each entry of `qvel`. Those of a free body must be zero, since no joint
+    /// acts there.
+    pub fn from_forces(model: &Model, forces: &[f64]) -> Result<Self, Error> {
+        if forces.len() != model.nv() {
+            let cause = format!("there are {}, but the model takes {}", forces.len(), model.nv());
+            return Err(Error::invalid("efforts", cause));
+        }
+        let mut efforts = Self::new();
+        for joint in model.joint_addresses() {
+            for (k, &force) in forces[joint.qvel.clone()].iter().enumerate() {
+                if let Some(first) = joint.coordinate {
+                    efforts.accumulate(first.joint().coordinate(first.index() + k), force);
+                } else if force != 0.0 {
+                    let cause = format!("those of the free body {:?} must be zero", joint.name);
+                    return Err(Error::invalid("efforts", cause));
+                }
+            }
+        }
+        Ok(efforts)
+    }
+
+    /// The efforts on the joint tree, as one force for each entry of `qvel`.
+    pub fn to_forces(&self, model: &Model) -> Vec<f64> {
+        let mut forces = vec![0.0; model.nv()];
+        for joint in model.joint_addresses() {
+            let Some(first) = joint.coordinate else { continue };
+            for (k, force) in forces[joint.qvel.clone()].iter_mut().enumerate() {
+                *force = self.get(first.joint().coordinate(first.index() + k));
+            }
+        }
+        forces
     }
 
     /// Adds to a coordinate's effort.

@@ -3,6 +3,7 @@
 mod balance;
 mod character;
 mod efforts;
+mod inverse_kinematics;
 mod linkage;
 mod pd;
 mod tracker;
@@ -10,6 +11,7 @@ mod tracker;
 pub use balance::Balance;
 pub use character::Character;
 pub use efforts::Efforts;
+pub use inverse_kinematics::{IkSolution, InverseKinematics, Target};
 pub use linkage::Linkage;
 pub use linkwork_integration::{self as integration, Error};
 pub use linkwork_math as math;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use linkwork_integration::constraints::{BodyPose, Context, Jacobian};
+use linkwork_integration::constraints::{BodyPose, Context, stacked_jacobian};
 use linkwork_integration::{BodyId, Error, JointId, Model, Motion, Simulation};
-use linkwork_math::nalgebra::{Matrix6, Vector6};
+use linkwork_math::nalgebra::Vector6;
 use linkwork_math::{Vec3, Wrench};
 
 use crate::Efforts;
@@ -155,17 +155,12 @@ impl Branch {
             values[k] = simulation.coordinate(self.joint.coordinate(k))? - coordinate.offset;
         }
         let context = Context::new(&poses, &[0, 1]).with_last_coordinates(&values[..free]);
-        let mut entries = [[0.0; 6]; 12];
-        let (moving, locked) = entries.split_at_mut(2 * free);
-        constraint.coordinate_jacobian(&context, &mut Jacobian::new(moving, free));
-        constraint.jacobian(&context, &mut Jacobian::new(locked, 6 - free));
-        let rows =
-            moving[self.slot * free..][..free].iter().chain(&locked[self.slot * (6 - free)..]);
-        let shares =
-            Matrix6::from_iterator(rows.flatten().copied()).try_inverse().ok_or_else(|| {
-                Error::invalid(format!("joint {:?}", joint.name), "is at a singular pose")
-            })? * Vector6::from(<[f64; 6]>::from(*wrench));
-        (0..free).for_each(|k| efforts.accumulate(self.joint.coordinate(k), shares[k]));
+        let load = Vector6::from(<[f64; 6]>::from(*wrench));
+        let rows = stacked_jacobian(constraint.as_ref(), &context, self.slot);
+        let shares = rows.and_then(|rows| rows.transpose().lu().solve(&load)).ok_or_else(|| {
+            Error::invalid(format!("joint {:?}", joint.name), "is at a singular pose")
+        })?;
+        (0..free).for_each(|k| efforts.accumulate(self.joint.coordinate(k), shares[6 - free + k]));
         Ok(wrench.shifted(&(poses[1 - self.slot].center() - poses[self.slot].center())))
     }
 }

@@ -32,6 +32,7 @@ pub use model::{
     CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
     Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle,
 };
+pub use model::{JointAddress, JointKind};
 pub use options::Options;
 pub use report::{Gap, Role, StepReport};
 pub use simulation::{

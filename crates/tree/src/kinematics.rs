@@ -43,6 +43,18 @@ impl Kinematics {
     /// # Panics
     /// If a list is too short for the tree.
     pub fn place(&mut self, tree: &Tree, coordinates: &[f64], poses: &mut [BodyPose]) {
+        self.place_with(tree, coordinates, poses, |_, _| {});
+    }
+
+    /// The same, calling `prepare` on each link once its parent is in place.
+    #[inline(always)]
+    pub(crate) fn place_with(
+        &mut self,
+        tree: &Tree,
+        coordinates: &[f64],
+        poses: &mut [BodyPose],
+        prepare: impl Fn(&Link, &mut [BodyPose]),
+    ) {
         self.subspaces.resize(tree.freedoms.len(), Six::ZERO);
         self.pivots.resize(tree.freedoms.len(), Vec3::zeros());
         self.placed.resize(tree.links.len(), Placed::default());
@@ -51,6 +63,7 @@ impl Kinematics {
             parent => poses[parent as usize].point(&link.anchor),
         });
         for (index, link) in tree.links.iter().enumerate() {
+            prepare(link, poses);
             if link.parent == NONE {
                 self.place_free(link, &poses[link.body as usize]);
             } else if link.general.is_some() {
@@ -74,7 +87,7 @@ impl Kinematics {
     }
 
     #[inline(always)]
-    fn set_turning(&mut self, freedom: usize, pivot: &Vec3, axis: &Vec3) {
+    pub(crate) fn set_turning(&mut self, freedom: usize, pivot: &Vec3, axis: &Vec3) {
         (self.subspaces[freedom], self.pivots[freedom]) =
             (Six::new(&pivot.cross(axis), axis), *pivot);
     }

@@ -3,12 +3,14 @@
 mod dense;
 mod displacement;
 mod factors;
+mod joint_space;
 mod kinematics;
 mod spatial;
 mod sweep;
 mod tree;
 
 pub use displacement::Start;
+pub use joint_space::{Carrier, Configuration, Motion};
 pub use kinematics::Kinematics;
 pub use linkwork_constraints as constraints;
 pub use linkwork_math as math;

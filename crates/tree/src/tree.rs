@@ -179,6 +179,24 @@ impl Tree {
         joint: &Arc<dyn Constraint>,
         mass: &MassProperties,
     ) -> Result<(), TreeError> {
+        if joint.coordinates().len() > 6
+            || !(adds_up(joint.as_ref()) || joint.mobilizer().is_some())
+        {
+            return Err(TreeError::NotPlaced(bodies[slot.min(1)]));
+        }
+        self.add_posed(bodies, slot, joint, mass)
+    }
+
+    /// The same for a tree that is placed but never stepped, as in a
+    /// [`Configuration`](crate::Configuration). There a joint's coordinates need not be the integrals
+    /// of their rates.
+    pub fn add_posed(
+        &mut self,
+        bodies: [usize; 2],
+        slot: usize,
+        joint: &Arc<dyn Constraint>,
+        mass: &MassProperties,
+    ) -> Result<(), TreeError> {
         let slot = slot.min(1);
         let (body, parent) = (bodies[slot], bodies[1 - slot]);
         let mut link = self.new_link(body, parent as u32, mass)?;
@@ -194,7 +212,7 @@ impl Tree {
             return Err(TreeError::NotPlaced(body));
         } else if let Some(mobilizer) = joint.mobilizer().filter(fits) {
             self.add_axes(&mut link, &mobilizer);
-        } else if joint.relative_pose(&[0.0; 6][..count]).is_some() && adds_up(joint.as_ref()) {
+        } else if joint.relative_pose(&[0.0; 6][..count]).is_some() {
             link.general = Some(joint.clone());
             self.freedoms.extend((0..count).map(|k| Freedom {
                 kind: if k == 0 { Kind::General } else { Kind::Rest },

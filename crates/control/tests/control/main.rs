@@ -1,5 +1,6 @@
 //! Controllers against closed forms.
 
+mod inverse_kinematics;
 mod joints;
 mod statics;
 

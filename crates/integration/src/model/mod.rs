@@ -9,6 +9,7 @@ mod fingerprint;
 mod geometry;
 mod handles;
 mod joint;
+mod joint_space;
 mod keyframe;
 mod layout;
 mod load;
@@ -28,6 +29,8 @@ pub(crate) use fingerprint::{FNV_START, Fingerprint, fnv};
 pub use handles::{ActuatorId, BodyId, ColliderId, CoordinateId, FrameId, JointId, LoadId};
 pub use joint::{Coordinate, Coupling, Joint};
 pub(crate) use joint::{Relation, polynomial};
+pub use joint_space::{JointAddress, JointKind};
+pub(crate) use joint_space::{JointSpace, check_vector, quaternion_entries};
 pub use keyframe::Keyframe;
 pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
@@ -47,6 +50,7 @@ struct Compiled {
     #[cfg(feature = "collision")]
     geometry: geometry::Geometry,
     branches: OnceLock<Vec<Branch>>,
+    joint_space: OnceLock<JointSpace>,
     fingerprint: OnceLock<[Fingerprint; 2]>,
 }
 
@@ -84,6 +88,7 @@ impl Model {
             geometry: geometry::Geometry::new(&parts)?,
             parts,
             branches: OnceLock::new(),
+            joint_space: OnceLock::new(),
             fingerprint: OnceLock::new(),
         })))
     }
@@ -108,6 +113,11 @@ impl Model {
         self.0.branches.get_or_init(|| tree::branches(self.parts(), self.layout()))
     }
 
+    #[inline]
+    pub(crate) fn joint_space(&self) -> &JointSpace {
+        self.0.joint_space.get_or_init(|| JointSpace::new(self))
+    }
+
     /// As snapshots of this version store it.
     pub(crate) fn fingerprint(&self, version: u64) -> Fingerprint {
         let all = || Fingerprint::of_each_version(self.parts(), self.layout());
@@ -125,10 +135,11 @@ impl Model {
     /// The coordinates that place bodies, in the order added: the q of joint space. The others
     /// belong to loop closures, tendons and couplings, and follow from these.
     pub fn tree_coordinates(&self) -> Vec<CoordinateId> {
-        let mut is_branch = vec![false; self.joints().len()];
-        self.branches().iter().for_each(|branch| is_branch[branch.joint] = true);
-        let in_tree = |id: &CoordinateId| self.locate(*id).is_ok_and(|(joint, _)| is_branch[joint]);
-        self.coordinates().map(|(id, _)| id).filter(in_tree).collect()
+        let of_joint = |&(joint, _): &(usize, usize)| {
+            let id = self.parts().joints.handle(joint);
+            (0..self.layout().joints[joint].coordinates.len()).map(move |k| id.coordinate(k))
+        };
+        self.joint_space().joints.iter().flat_map(of_joint).collect()
     }
 
     /// The moving bodies that no joint of the tree places: free bodies and floating bases.

@@ -1,6 +1,7 @@
 //! A model, its state, and the means to step it.
 
 mod collide;
+mod dynamics;
 mod edit;
 mod forces;
 mod inputs;
@@ -8,7 +9,9 @@ mod joint_space;
 mod kinematics;
 mod matrices;
 mod partition;
+mod posture;
 mod projector;
+mod qpos;
 mod sleep;
 mod step;
 mod threads;
@@ -23,6 +26,7 @@ use collide::Collisions;
 pub use forces::{CoordinateForces, JointForces};
 pub use matrices::{Linearization, Mobility};
 use partition::Partition;
+use posture::Posture;
 use projector::Projector;
 use threads::Threads;
 pub use totals::{Energy, Totals};
@@ -42,6 +46,7 @@ pub struct Simulation {
     collisions: Collisions,
     partition: Partition,
     projector: Projector,
+    posture: Posture,
 }
 
 impl Simulation {
@@ -56,6 +61,7 @@ impl Simulation {
             collisions: Collisions::default(),
             partition: Partition::default(),
             projector: Projector::default(),
+            posture: Posture::default(),
         }
     }
 
@@ -167,6 +173,7 @@ impl Clone for Simulation {
             collisions: Collisions::default(),
             partition: Partition::default(),
             projector: Projector::default(),
+            posture: Posture::default(),
         }
     }
 }

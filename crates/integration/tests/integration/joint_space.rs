@@ -130,3 +130,15 @@ fn a_keyframe_places_roots_and_joints_and_frames_follow() {
         );
     }
 }
+
+#[test]
+fn a_qpos_that_opens_a_loop_is_assembled_by_the_next_step_or_refused_by_name() {
+    let (mut simulation, _) = triangle(1.2);
+    simulation.set_qpos(&[0.2, -0.1]).unwrap();
+    assert!(simulation.step().unwrap().gap.largest() < 1e-8);
+    simulation.qpos().unwrap().iter().for_each(|&q| assert_near(q, 0.0, 1e-7));
+
+    let (mut simulation, _) = triangle(2.5);
+    simulation.set_qpos(&[0.2, -0.1]).unwrap();
+    assert!(matches!(simulation.step(), Err(Error::CannotClose { joint, .. }) if joint == "pin"));
+}

@@ -6,6 +6,7 @@ mod allocation;
 mod bad_input;
 mod batches;
 mod conserving;
+mod dynamics;
 mod easing;
 mod editing;
 mod forces;

@@ -1,0 +1,241 @@
+//! A tree in joint space: M(q) q̈ + b(q, q̇) = τ, and the Jacobians of its points.
+
+mod motion;
+
+use std::sync::Arc;
+
+use linkwork_constraints::BodyPose;
+use linkwork_math::{Twist, Vec3, Wrench, quat_from_rotation_vector};
+use nalgebra::{DMatrix, DVector, Matrix6xX};
+
+pub use self::motion::Motion;
+use crate::spatial::{Matrix, Six, vectorized};
+use crate::tree::{Kind, Link, NONE};
+use crate::{Kinematics, Tree};
+
+/// What a point moves with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Carrier {
+    /// This body.
+    Body(usize),
+    /// The massless link just beyond the freedom at this place, part way along a compound joint.
+    Freedom(usize),
+}
+
+/// A [`Tree`] at one pose, seen in joint space.
+///
+/// Vectors have one entry for each freedom, at a place that the caller chooses. A free link's six
+/// follow MJCF: the velocity of its frame's origin in world axes, then its angular velocity in its
+/// own. Twists and wrenches are in world axes, linear part first.
+///
+/// Methods panic if a list is too short for the tree.
+#[derive(Clone, Debug)]
+pub struct Configuration {
+    tree: Arc<Tree>,
+    /// By freedom.
+    places: Arc<[usize]>,
+    coordinates: Vec<f64>,
+    kinematics: Kinematics,
+    poses: Vec<BodyPose>,
+}
+
+impl Configuration {
+    /// Memory for a tree whose freedom j lies at `places[j]` in vectors. [`place`](Self::place) it
+    /// before anything else.
+    pub fn new(tree: Arc<Tree>, places: Arc<[usize]>) -> Self {
+        let (coordinates, kinematics, poses) = Default::default();
+        Self { tree, places, coordinates, kinematics, poses }
+    }
+
+    /// Forward kinematics. Bases and free links are at their `poses`, and the rest follow from
+    /// `coordinates`, in which a ball joint has its rotation vector.
+    pub fn place(&mut self, coordinates: &[f64], poses: &[BodyPose]) {
+        let Self { tree, places, coordinates: own, kinematics, poses: placed } = self;
+        own.clear();
+        own.extend(places.iter().map(|&place| coordinates[place]));
+        poses.clone_into(placed);
+        kinematics.place_with(tree, own, placed, |link, poses| turn_ball(tree, link, own, poses));
+        for link in tree.links.iter().filter(|link| link.parent == NONE) {
+            let pose = &placed[link.body as usize];
+            let pivot = pose.point(&Vec3::zeros()) - kinematics.origin;
+            for (freedom, axis) in link.freedoms().skip(3).zip(pose.rotation().column_iter()) {
+                kinematics.set_turning(freedom, &pivot, &axis.into_owned());
+            }
+        }
+    }
+
+    /// Whether placing it again would leave every link where it is.
+    pub fn is_at(&self, coordinates: &[f64], poses: &[BodyPose]) -> bool {
+        let is_unmoved = |link: &Link| {
+            let given = if link.parent == NONE { link.body } else { link.parent } as usize;
+            link.parent_link != NONE || self.poses[given] == poses[given]
+        };
+        let own = self.coordinates.iter().map(|q| q.to_bits());
+        self.poses.len() == poses.len()
+            && own.eq(self.places.iter().map(|&place| coordinates[place].to_bits()))
+            && self.tree.links.iter().all(is_unmoved)
+    }
+
+    /// The tree.
+    pub fn tree(&self) -> &Arc<Tree> {
+        &self.tree
+    }
+
+    /// Every body's pose.
+    pub fn poses(&self) -> &[BodyPose] {
+        &self.poses
+    }
+
+    /// Sets the velocity of each jointed link's centre of mass. Bases and free links keep theirs.
+    pub fn carry(&self, rates: &[f64], velocities: &mut [Twist]) {
+        let Self { tree, kinematics, places, poses, .. } = self;
+        for (link, placed) in tree.links.iter().zip(&kinematics.placed) {
+            if link.parent != NONE {
+                let mut twist = kinematics.carried(link, poses, velocities);
+                link.freedoms().for_each(|j| twist += kinematics.subspaces[j] * rates[places[j]]);
+                velocities[link.body as usize] = twist.twist_at(&placed.center);
+            }
+        }
+    }
+
+    /// M, by composite rigid bodies: Mᵢⱼ = Sᵢᵀ Iᶜ Sⱼ, with the inertia Iᶜ of all that both move.
+    pub fn mass_matrix(&self, armatures: &[f64]) -> DMatrix<f64> {
+        let Self { tree, kinematics, places, .. } = self;
+        let size = places.len();
+        let mut matrix = DMatrix::zeros(size, size);
+        let entries = matrix.as_mut_slice();
+        vectorized(
+            #[inline(always)]
+            || {
+                for (link, inertia) in tree.links.iter().zip(&self.composite_inertias(|_| true)) {
+                    for j in link.freedoms() {
+                        let (momentum, own) = (inertia.times(&kinematics.subspaces[j]), places[j]);
+                        for i in tree.path(j as u32 + 1) {
+                            let entry = kinematics.subspaces[i].dot(&momentum);
+                            entries[own * size + places[i]] = entry;
+                            entries[places[i] * size + own] = entry;
+                        }
+                        entries[own * size + own] += armatures[own];
+                    }
+                }
+            },
+        );
+        matrix
+    }
+
+    /// For each link, the inertia of those at and beyond it that count.
+    #[inline(always)]
+    fn composite_inertias(&self, counts: impl Fn(usize) -> bool) -> Vec<Matrix> {
+        let mut inertias = vec![Matrix::ZERO; self.tree.links.len()];
+        for (index, link) in self.tree.links.iter().enumerate().rev() {
+            let (inner, outer) = inertias.split_at_mut(index);
+            if counts(index) {
+                outer[0].add(&self.kinematics.inertia(&self.tree, index));
+            }
+            if let Some(parent) = inner.get_mut(link.parent_link as usize) {
+                parent.add(&outer[0]);
+            }
+        }
+        inertias
+    }
+
+    /// The matrix that takes the rates to the velocity of a point, and its carrier's angular one.
+    pub fn jacobian(&self, carrier: Carrier, point: &Vec3) -> Matrix6xX<f64> {
+        let arm = point - self.kinematics.origin;
+        self.columns(carrier, |j| self.kinematics.subspaces[j].twist_at(&arm))
+    }
+
+    /// A matrix that is zero but for the freedoms that move a carrier.
+    fn columns(&self, carrier: Carrier, column: impl Fn(usize) -> Twist) -> Matrix6xX<f64> {
+        let node = match carrier {
+            Carrier::Body(body) => self.tree.link(body).map(|link| self.tree.links[link].node),
+            Carrier::Freedom(place) => {
+                self.places.iter().position(|&other| other == place).map(|j| j as u32 + 1)
+            }
+        };
+        let mut matrix = Matrix6xX::zeros(self.places.len());
+        for j in self.tree.path(node.unwrap_or(0)) {
+            matrix.set_column(self.places[j], &<[f64; 6]>::from(column(j)).into());
+        }
+        matrix
+    }
+
+    /// The matrix that takes the rates to the momentum of all that hangs from a body, or of every
+    /// link, about its centre of mass. Also returns that mass.
+    pub fn momentum_matrix(&self, body: Option<usize>) -> (Matrix6xX<f64>, f64) {
+        let Self { tree, kinematics, places, .. } = self;
+        let (mut counts, mut mass, mut moment) = (Vec::new(), 0.0, Vec3::zeros());
+        for (link, placed) in tree.links.iter().zip(&kinematics.placed) {
+            let is_top = body.is_none_or(|body| [link.body, link.parent].contains(&(body as u32)));
+            let is_member = is_top || counts.get(link.parent_link as usize) == Some(&true);
+            counts.push(is_member);
+            if is_member {
+                (mass, moment) = (mass + link.mass.mass, moment + placed.center * link.mass.mass);
+            }
+        }
+        let center = moment / mass.max(f64::MIN_POSITIVE);
+        let mut matrix = Matrix6xX::zeros(places.len());
+        for (link, inertia) in tree.links.iter().zip(self.composite_inertias(|k| counts[k])) {
+            for j in link.freedoms() {
+                let momentum = inertia.times(&kinematics.subspaces[j]).wrench_about(&center);
+                matrix.set_column(places[j], &<[f64; 6]>::from(momentum).into());
+            }
+        }
+        (matrix, mass)
+    }
+
+    /// τ = Σ Jᵀ w, for wrenches on bodies about their centres of mass.
+    pub fn forces(&self, loads: impl IntoIterator<Item = (usize, Wrench)>) -> DVector<f64> {
+        let mut wrenches = vec![Six::ZERO; self.tree.links.len()];
+        for (body, wrench) in loads {
+            if let Some(link) = self.tree.link(body) {
+                wrenches[link] += Six::from_wrench(&wrench, &self.kinematics.placed[link].center);
+            }
+        }
+        self.pass_inward(wrenches)
+    }
+
+    /// Each freedom takes its share of the wrenches on all the links that it moves.
+    fn pass_inward(&self, mut wrenches: Vec<Six>) -> DVector<f64> {
+        let mut forces = DVector::zeros(self.places.len());
+        for (index, link) in self.tree.links.iter().enumerate().rev() {
+            let wrench = wrenches[index];
+            for j in link.freedoms() {
+                forces[self.places[j]] = self.kinematics.subspaces[j].dot(&wrench);
+            }
+            if let Some(parent) = wrenches.get_mut(link.parent_link as usize) {
+                *parent += wrench;
+            }
+        }
+        forces
+    }
+
+    /// M⁻¹ τ, by one articulated-body sweep. There is none where M is singular, as at gimbal lock.
+    pub fn solve(&self, armatures: &[f64], forces: &[f64]) -> Option<DVector<f64>> {
+        let Self { tree, kinematics, places, .. } = self;
+        let by_freedom = |values: &[f64]| places.iter().map(|&k| values[k]).collect::<Vec<_>>();
+        let (mut factors, mut values) = (crate::factors::Factors::default(), by_freedom(forces));
+        factors.start(tree, kinematics, &by_freedom(armatures));
+        if !(factors.eliminate(tree, kinematics) && factors.finish()) {
+            return None;
+        }
+        factors.solve(tree, kinematics, &mut values, &mut vec![Six::ZERO; places.len() + 1]);
+        let mut solution = DVector::zeros(places.len());
+        places.iter().zip(values).for_each(|(&place, value)| solution[place] = value);
+        Some(solution)
+    }
+}
+
+/// Gives a link on a ball joint the orientation of its coordinates. Its parent is in place.
+fn turn_ball(tree: &Tree, link: &Link, coordinates: &[f64], poses: &mut [BodyPose]) {
+    if link.has_ball && link.parent != NONE {
+        let turning = link.freedoms().filter(|&j| tree.freedoms[j].kind != Kind::Slide);
+        let turn: Vec3 = turning.map(|j| tree.freedoms[j].axis * coordinates[j]).sum();
+        let parent = poses[link.parent as usize].orientation();
+        let mut orientation = parent * quat_from_rotation_vector(&turn) * link.rest;
+        orientation.renormalize_fast();
+        poses[link.body as usize] =
+            BodyPose::from_center(Vec3::zeros(), orientation, link.mass.center);
+    }
+}

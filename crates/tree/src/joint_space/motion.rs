@@ -1,0 +1,151 @@
+//! What depends on the rates as well as the pose: bias forces, and the rates of Jacobians.
+
+use linkwork_constraints::{Context, stacked_jacobian};
+use linkwork_math::{Twist, Vec3, quat_from_rotation_vector};
+use nalgebra::{DVector, Matrix6xX};
+
+use super::{Carrier, Configuration};
+use crate::spatial::Six;
+use crate::tree::{Kind, Link, NONE};
+
+/// The motion over which a joint without a mobilizer is differenced, m or rad. Near the cube root of
+/// the rounding error, it leaves ten digits.
+const DIFFERENCE: f64 = 5e-6;
+
+/// A [`Configuration`] in motion.
+#[derive(Clone, Debug)]
+pub struct Motion<'a> {
+    configuration: &'a Configuration,
+    /// Ṡ, by freedom.
+    subspace_rates: Vec<Six>,
+    /// By link: its twist, and what its joint or its base adds to its acceleration at q̈ = 0.
+    twists: Vec<Six>,
+    drifts: Vec<Six>,
+}
+
+/// v × s: the rate of a twist that is fixed in a body whose twist is v.
+fn swept(v: &Six, s: &Six) -> Six {
+    let (v, w, linear, angular) = (v.linear(), v.angular(), s.linear(), s.angular());
+    Six::new(&(w.cross(&linear) + v.cross(&angular)), &w.cross(&angular))
+}
+
+/// v ×* p: the same for a momentum.
+fn swept_momentum(v: &Six, p: &Six) -> Six {
+    let (v, w, linear, angular) = (v.linear(), v.angular(), p.linear(), p.angular());
+    Six::new(&w.cross(&linear), &(w.cross(&angular) + v.cross(&linear)))
+}
+
+impl<'a> Motion<'a> {
+    /// The tree at these rates. Each base keeps the velocity that `velocities` gives its centre of mass.
+    pub fn new(configuration: &'a Configuration, rates: &[f64], velocities: &[Twist]) -> Self {
+        let Configuration { tree, kinematics, places, poses, .. } = configuration;
+        let mut subspace_rates = vec![Six::ZERO; places.len()];
+        let [mut twists, mut drifts] = [0; 2].map(|_| Vec::<Six>::with_capacity(tree.links.len()));
+        for link in &tree.links {
+            let (start, mut drift) = match twists.get(link.parent_link as usize) {
+                Some(parent) => (*parent, Six::ZERO),
+                None => {
+                    // A base's twist about the origin changes as its centre moves on.
+                    let base = velocities.get(link.parent as usize).unwrap_or(&Twist::ZERO);
+                    let drift = Six::new(&base.linear.cross(&base.angular), &Vec3::zeros());
+                    (kinematics.carried(link, poses, velocities), drift)
+                }
+            };
+            let part = |j: usize| kinematics.subspaces[j] * rates[places[j]];
+            let end = link.freedoms().fold(start, |twist, j| twist + part(j));
+            if link.general.is_some() {
+                configuration.difference(
+                    link,
+                    &(end - start),
+                    &mut subspace_rates[link.freedoms()],
+                );
+            }
+            // `carrier` is the twist of the frame in which the axis at hand is fixed.
+            let (mut twist, mut carrier) = (start, start);
+            for j in link.freedoms() {
+                carrier = match tree.freedoms[j].kind {
+                    Kind::Ball { turns_axes } if turns_axes || link.parent == NONE => end,
+                    Kind::Rest => carrier,
+                    _ => twist,
+                };
+                subspace_rates[j] += swept(&carrier, &kinematics.subspaces[j]);
+                drift += subspace_rates[j] * rates[places[j]];
+                twist += part(j);
+            }
+            twists.push(end);
+            drifts.push(drift);
+        }
+        Self { configuration, subspace_rates, twists, drifts }
+    }
+
+    /// b: the forces that keep the rates constant against gravity and the Coriolis terms, by the
+    /// recursive Newton–Euler algorithm.
+    pub fn bias_forces(&self, gravity: &Vec3) -> DVector<f64> {
+        self.forces(gravity, |_| 0.0)
+    }
+
+    /// M q̈ + b.
+    pub fn inverse_dynamics(
+        &self,
+        gravity: &Vec3,
+        armatures: &[f64],
+        accelerations: &[f64],
+    ) -> DVector<f64> {
+        let mut forces = self.forces(gravity, |place| accelerations[place]);
+        for (place, force) in forces.iter_mut().enumerate() {
+            *force += armatures[place] * accelerations[place];
+        }
+        forces
+    }
+
+    fn forces(&self, gravity: &Vec3, acceleration: impl Fn(usize) -> f64) -> DVector<f64> {
+        let Configuration { tree, kinematics, places, .. } = self.configuration;
+        let lift = Six::new(&-gravity, &Vec3::zeros());
+        let [mut accelerations, mut wrenches] =
+            [0; 2].map(|_| Vec::<Six>::with_capacity(tree.links.len()));
+        for (index, link) in tree.links.iter().enumerate() {
+            let mut own = *accelerations.get(link.parent_link as usize).unwrap_or(&lift);
+            own += self.drifts[index];
+            link.freedoms().for_each(|j| own += kinematics.subspaces[j] * acceleration(places[j]));
+            let momentum = kinematics.momentum(tree, index, &self.twists[index]);
+            let turning = swept_momentum(&self.twists[index], &momentum);
+            wrenches.push(kinematics.momentum(tree, index, &own) + turning);
+            accelerations.push(own);
+        }
+        self.configuration.pass_inward(wrenches)
+    }
+
+    /// The time derivative of [`Configuration::jacobian`], for a point that has this velocity.
+    pub fn jacobian_rate(&self, carrier: Carrier, point: &Vec3, velocity: &Vec3) -> Matrix6xX<f64> {
+        let kinematics = &self.configuration.kinematics;
+        self.configuration.columns(carrier, |j| {
+            let mut rate = self.subspace_rates[j].twist_at(&(point - kinematics.origin));
+            rate.linear += kinematics.subspaces[j].angular().cross(velocity);
+            rate
+        })
+    }
+}
+
+impl Configuration {
+    /// Writes Ṡ of a joint without a mobilizer, with its parent held still, by a central difference.
+    fn difference(&self, link: &Link, relative: &Six, rates: &mut [Six]) {
+        let (body, origin) = (&self.poses[link.body as usize], self.kinematics.origin);
+        let velocity = relative.twist_at(&(body.center() - origin));
+        let time = DIFFERENCE / velocity.linear.amax().max(velocity.angular.amax());
+        let Some(joint) = link.general.as_deref().filter(|_| time.is_finite()) else { return };
+        for time in [time, -time] {
+            let turn = quat_from_rotation_vector(&(velocity.angular * time));
+            let poses =
+                [self.poses[link.parent as usize], body.moved(&(velocity.linear * time), &turn)];
+            let bodies = if link.slot == 1 { [0, 1] } else { [1, 0] };
+            let context = Context::new(&poses, &bodies)
+                .with_last_coordinates(&self.coordinates[link.freedoms()]);
+            let stacked = stacked_jacobian(joint, &context, link.slot.into());
+            let inverse = stacked.and_then(|matrix| matrix.try_inverse()).unwrap_or_default();
+            for (column, rate) in inverse.data.0[6 - rates.len()..].iter().zip(&mut *rates) {
+                let subspace = Six::from_twist(&(*column).into(), &(poses[1].center() - origin));
+                *rate += subspace * (0.5 / time);
+            }
+        }
+    }
+}
