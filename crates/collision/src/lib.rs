@@ -9,6 +9,7 @@ mod error;
 #[doc(hidden)]
 pub mod executor;
 mod mesh;
+mod ray;
 mod shape;
 
 pub use contact::{Contact, ContactId, Filter, Sweep};
@@ -18,4 +19,5 @@ pub use decompose::convex_decomposition;
 pub use detection::{Detector, Scene, SceneBuilder, SceneError, convex_hull};
 pub use error::ShapeError;
 pub use mesh::{HeightField, Mesh};
+pub use ray::{RayCaster, RayHit};
 pub use shape::Shape;

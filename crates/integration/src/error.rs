@@ -24,13 +24,15 @@ pub enum Error {
         kind: &'static str,
     },
     /// Nothing of that kind has that name.
-    #[error("the model has no {kind} named {name:?}")]
+    #[error("the model has no {kind} named {name:?}{}", offer(nearest))]
     #[non_exhaustive]
     UnknownName {
         /// The kind of thing looked for.
         kind: &'static str,
         /// The name looked for.
         name: String,
+        /// The most alike of the names that there are.
+        nearest: Option<String>,
     },
     /// The step would have made a body's state infinite or NaN.
     #[error("the state of body {body:?} is no longer finite in the step from t = {time} s")]
@@ -83,9 +85,28 @@ impl Error {
         Self::Invalid { item: item.into(), cause: cause.into() }
     }
 
+    /// Nothing of this kind is called `name`. The error offers the nearest of the `known` names.
+    #[cold]
+    pub fn unknown_name<'a>(
+        kind: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        // The work grows with the product of two lengths.
+        let start =
+            |name: &str| name.chars().take(100).flat_map(char::to_lowercase).collect::<String>();
+        let (wanted, known) = (start(name), known.into_iter().filter(|known| !known.is_empty()));
+        let nearest = known.min_by_key(|known| strsim::osa_distance(&wanted, &start(known)));
+        Self::UnknownName { kind, name: name.to_owned(), nearest: nearest.map(str::to_owned) }
+    }
+
     pub(crate) fn snapshot(cause: impl Into<String>) -> Self {
         Self::Snapshot { cause: cause.into() }
     }
+}
+
+fn offer(nearest: &Option<String>) -> String {
+    nearest.as_ref().map_or_else(String::new, |name| format!("; the nearest is {name:?}"))
 }
 
 /// The outcome of checking a value: the cause, if it is bad.

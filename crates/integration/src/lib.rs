@@ -9,7 +9,9 @@ mod last_step;
 mod model;
 mod options;
 mod pool;
+mod queries;
 mod report;
+mod sensors;
 mod simulation;
 mod snapshot;
 mod span;
@@ -29,11 +31,13 @@ pub use linkwork_math as math;
 pub use linkwork_solvers as solvers;
 pub use model::{
     Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
-    CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, Joint, JointId, Keyframe,
-    Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle,
+    CoordinateId, Coupling, Dynamics, Force, Frame, FrameAxis, FrameId, FrameKind, Joint, JointId,
+    Keyframe, Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle, Reduction, Sensor,
+    SensorDatum, SensorId, SensorKind, Target,
 };
 pub use model::{JointAddress, JointKind};
 pub use options::Options;
+pub use queries::Hit;
 pub use report::{Gap, Role, StepReport};
 pub use simulation::{
     CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation, Totals,

@@ -1,12 +1,12 @@
 //! `ModelBuilder`: a model in the making, whose parts are known by name.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use linkwork::constraints::{Ball, Constraint, Distance, Fixed, Hinge, Slider, Universal};
 use linkwork::integration::{
-    self as native, Actuator, Body, BodyId, Collider, CoordinateId, Joint, JointId, Material,
-    Motion,
+    self as native, Actuator, Body, BodyId, Collider, CoordinateId, Error, Frame, Joint, JointId,
+    Material, Motion, Target,
 };
 use linkwork::math::{MassProperties, Mat3, Pose, Twist, Vec3};
 use pyo3::prelude::*;
@@ -20,27 +20,32 @@ use crate::scripts::ScriptedConstraint;
 use crate::shape::Shape;
 
 /// The handles of one kind of item.
-struct Names<T>(&'static str, HashMap<String, T>);
+struct Names<T>(&'static str, BTreeMap<String, T>);
 
 impl<T: Copy> Names<T> {
     /// Of two items with one name, the first is found.
     fn new<'a>(kind: &'static str, items: impl Iterator<Item = (T, &'a String)>) -> Self {
-        let mut names = HashMap::new();
+        let mut names = BTreeMap::new();
         items.for_each(|(id, name)| _ = names.entry(name.clone()).or_insert(id));
         Self(kind, names)
     }
 
     fn get(&self, name: &str) -> Result<T> {
-        let missing = || value_error(format!("the model has no {} named {name:?}", self.0));
-        self.1.get(name).copied().ok_or_else(missing)
+        let missing = || Error::unknown_name(self.0, name, self.1.keys().map(String::as_str));
+        Ok(self.1.get(name).copied().ok_or_else(missing)?)
     }
 
     fn add(&mut self, name: &str, add: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.1.contains_key(name) {
-            return Err(value_error(format!("the model already has a {} named {name:?}", self.0)));
-        }
+        unused(self.0, name, self.1.contains_key(name))?;
         add().inspect(|&id| _ = self.1.insert(name.into(), id))
     }
+}
+
+fn unused(kind: &str, name: &str, is_taken: bool) -> Result<()> {
+    if is_taken {
+        return Err(value_error(format!("the model already has a {kind} named {name:?}")));
+    }
+    Ok(())
 }
 
 /// Builds a model from named parts. The fixed body "world" is there from the start.
@@ -70,6 +75,32 @@ impl ModelBuilder {
             self.coordinates.1.entry(q.name.clone()).or_insert(id.coordinate(k));
         }
         Ok(())
+    }
+
+    /// What a path such as "site/imu" names, and whether that takes in a subtree.
+    fn target(&self, path: Option<&str>) -> Result<(Target, bool)> {
+        let Some(path) = path else { return Ok((Target::None, false)) };
+        let (kind, name) = path.split_once('/').unwrap_or_default();
+        let target = match kind {
+            "body" | "subtree" => match self.bodies.get(name) {
+                Ok(body) => body.into(),
+                Err(missing) => self.native.link_named(name).map_err(|_| missing)?.into(),
+            },
+            "site" => self.native.site_named(name)?.into(),
+            "geom" => self.native.collider_named(name)?.into(),
+            "joint" | "tendon" => match self.coordinates.get(name) {
+                Ok(coordinate) => coordinate.into(),
+                Err(missing) => self.joints.get(name).map_err(|_| missing)?.into(),
+            },
+            "actuator" => self.native.actuator_named(name)?.into(),
+            _ => {
+                let kinds = "body, subtree, site, geom, joint, tendon or actuator";
+                return Err(value_error(format!(
+                    "{path:?} is not KIND/NAME, with a kind of {kinds}"
+                )));
+            }
+        };
+        Ok((target, kind == "subtree"))
     }
 
     /// Frees the names of joints that a removal took with it.
@@ -151,15 +182,27 @@ impl ModelBuilder {
         body.motion = choice("motion", motion, &motions)?;
         self.bodies.add(name, || Ok(self.native.add_body(body)?))?;
         let Some(shape) = shape else { return Ok(()) };
-        self.add_collider(name, shape, None, None, friction, 0.0, 0.0, restitution, None, true)
-            .inspect_err(|_| drop(self.remove_body(name)))
+        self.add_collider(
+            name,
+            shape,
+            None,
+            None,
+            friction,
+            0.0,
+            0.0,
+            restitution,
+            None,
+            true,
+            name,
+        )
+        .inspect_err(|_| drop(self.remove_body(name)))
     }
 
     /// Adds a shape at a pose in a body's frame. It adds no mass. `color` is red, green, blue and
     /// opacity from 0 to 1.
     #[pyo3(signature = (
         body, shape, *, position=None, orientation=None, friction=0.5, torsional_friction=0.0,
-        rolling_friction=0.0, restitution=0.0, color=None, collides=true,
+        rolling_friction=0.0, restitution=0.0, color=None, collides=true, name="",
     ))]
     fn add_collider(
         &mut self,
@@ -173,6 +216,7 @@ impl ModelBuilder {
         restitution: f64,
         color: Optional,
         collides: bool,
+        name: &str,
     ) -> Result<()> {
         let mut material = Material::with_friction(finite("friction", friction)?);
         material.torsional_friction = finite("torsional_friction", torsional_friction)?;
@@ -181,6 +225,7 @@ impl ModelBuilder {
         let mut collider = Collider::new(self.bodies.get(body)?, shape.0.clone())
             .at(pose_or(position, orientation, &Pose::identity())?)
             .with_material(material);
+        collider.name = name.to_owned();
         if let Some(color) = color.map(|color| array("color", color, &[4])).transpose()? {
             collider.color = std::array::from_fn(|k| color[k] as f32);
         }
@@ -297,6 +342,51 @@ impl ModelBuilder {
         all_finite(&[("stiffness", stiffness), ("damping", damping)])?;
         let servo = Actuator::servo(name, self.coordinates.get(coordinate)?, stiffness, damping);
         Ok(self.native.add_actuator(servo).map(drop)?)
+    }
+
+    /// Adds a named frame at a pose in a body's frame. Touch and contact sensors feel what lies within
+    /// its `shape`, by default a sphere of 5 mm.
+    #[pyo3(signature = (name, body, *, position=None, orientation=None, shape=None))]
+    fn add_site(
+        &mut self,
+        name: &str,
+        body: &str,
+        position: Optional,
+        orientation: Optional,
+        shape: Option<&Shape>,
+    ) -> Result<()> {
+        unused("site", name, self.native.site_named(name).is_ok())?;
+        let zone = shape.map_or(linkwork::collision::Shape::sphere(0.005), |shape| shape.0.clone());
+        let pose = pose_or(position, orientation, &Pose::identity())?;
+        let mut site = match self.target(Some(&format!("body/{body}")))?.0 {
+            Target::Frame(link) => self.native.frame_on(link, name, &pose)?,
+            _ => Frame::new(name, self.bodies.get(body)?, pose),
+        };
+        site.kind = native::FrameKind::Site(zone);
+        Ok(self.native.add_frame(site).map(drop)?)
+    }
+
+    /// Adds a sensor of one of MJCF's kinds, such as "gyro". Its `target` and `reference` are paths
+    /// such as "site/imu". For contacts they are the two sides, and `data`, `slots` and `reduce` are
+    /// MJCF's `data`, `num` and `reduce`.
+    #[pyo3(signature = (
+        name, kind, target=None, *, reference=None, cutoff=0.0, data=None, slots=1, reduce="none",
+    ))]
+    fn add_sensor(
+        &mut self,
+        name: &str,
+        kind: &str,
+        target: Option<&str>,
+        reference: Option<&str>,
+        cutoff: f64,
+        data: Option<&str>,
+        slots: i64,
+        reduce: &str,
+    ) -> Result<()> {
+        unused("sensor", name, self.native.sensor_named(name).is_ok())?;
+        let targets = [self.target(target)?, self.target(reference)?];
+        let sensor = crate::sensors::described(name, kind, targets, cutoff, data, slots, reduce)?;
+        Ok(self.native.add_sensor(sensor).map(drop)?)
     }
 
     /// Keeps two bodies from touching.

@@ -16,6 +16,7 @@ mod recorder;
 mod report;
 mod results;
 mod scripts;
+mod sensors;
 mod shape;
 mod simulation;
 

@@ -9,7 +9,7 @@ use linkwork::formats::model::{self as file, Restorer};
 use linkwork::formats::{Loaded, Warning, mjcf, urdf};
 use linkwork::integration as native;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PySlice};
 
 use crate::arguments::Any;
 use crate::builder::ModelBuilder;
@@ -167,6 +167,31 @@ impl Model {
     #[getter]
     fn actuators(&self) -> Vec<&str> {
         self.native.actuators().map(|(_, actuator)| actuator.name.as_str()).collect()
+    }
+
+    /// The sites.
+    #[getter]
+    fn sites(&self) -> Vec<&str> {
+        self.native.sites().map(|(_, site)| site.name.as_str()).collect()
+    }
+
+    /// The geoms that have names.
+    #[getter]
+    fn geoms(&self) -> Vec<&str> {
+        let names = self.native.colliders().map(|(_, collider)| collider.name.as_str());
+        names.filter(|name| !name.is_empty()).collect()
+    }
+
+    /// The sensors, in the order of `Simulation.sensordata`.
+    #[getter]
+    fn sensors(&self) -> Vec<&str> {
+        self.native.sensors().map(|(_, sensor)| sensor.name.as_str()).collect()
+    }
+
+    /// Where a sensor's numbers are in `Simulation.sensordata`.
+    fn sensor_slice<'py>(&self, py: Python<'py>, name: &str) -> Result<Bound<'py, PySlice>> {
+        let range = self.native.sensor_range(self.native.sensor_named(name)?)?;
+        Ok(PySlice::new(py, range.start as isize, range.end as isize, 1))
     }
 
     /// The named starting states.

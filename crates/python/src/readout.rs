@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use linkwork::integration::{BodyId, Contact, Frame, FrameId, Model, Simulation};
+use linkwork::integration::{BodyId, Contact, Error, Frame, FrameId, Model, Simulation};
 use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::prelude::*;
 
 use crate::arguments::Any;
-use crate::failure::{Result, value_error};
+use crate::failure::Result;
 use crate::results::{flat, quaternion, record, shaped, vector};
 
 /// What Python calls bodies: the links, of which several may be fused into one rigid body.
@@ -17,9 +17,10 @@ pub fn links(model: &Model) -> impl Iterator<Item = (FrameId, &Frame)> {
 
 /// The link of this name, or else any other frame.
 pub fn frame_named(model: &Model, name: &str) -> Result<FrameId> {
-    let found = links(model).chain(model.frames()).find(|(_, frame)| frame.name == name);
-    let missing = || value_error(format!("the model has no body or frame named {name:?}"));
-    found.map(|(id, _)| id).ok_or_else(missing)
+    let link = links(model).find(|(_, frame)| frame.name == name).map(|(id, _)| id);
+    let other = || model.frame_named(name).ok().filter(|_| !name.is_empty());
+    let names = links(model).chain(model.frames()).map(|(_, frame)| frame.name.as_str());
+    Ok(link.or_else(other).ok_or_else(|| Error::unknown_name("body or frame", name, names))?)
 }
 
 /// The rigid body that carries the link or frame of this name.

@@ -21,8 +21,9 @@ use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
 use crate::recorder::{Output, Recorder};
 use crate::report::StepReport;
-use crate::results::{self, quaternion, record, reduced, shaped, sparse, wrench};
+use crate::results::{self, record, reduced, shaped, sparse, wrench};
 use crate::scripts::Chosen;
+use crate::sensors::{frame_state, raycast, read_only};
 
 /// Steps one state of a model. Arrays that it returns are copies. Poses and velocities are those of
 /// bodies' own frames in world axes, and quaternions are (w, x, y, z).
@@ -245,13 +246,38 @@ impl Simulation {
 
     /// The pose and the velocity of one body or named frame.
     fn body<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
-        this.with(|sim| {
-            let frame = frame_named(sim.model(), name)?;
-            let (pose, velocity) = (sim.frame_pose(frame)?, sim.frame_velocity(frame)?);
-            let [x, v, w] = [pose.translation.vector, velocity.linear, velocity.angular]
-                .map(|value| results::vector(py, &value));
-            record(py, "BodyState", (x, results::flat(py, quaternion(&pose.rotation)), v, w))
-        })
+        this.with(|sim| frame_state(py, sim, frame_named(sim.model(), name)?.into()))
+    }
+
+    /// The pose and the velocity of a site.
+    fn site<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        this.with(|sim| frame_state(py, sim, sim.model().site_named(name)?.into()))
+    }
+
+    /// The pose and the velocity of a geom.
+    fn geom<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        this.with(|sim| frame_state(py, sim, sim.model().geom_named(name)?))
+    }
+
+    /// The numbers of `model.sensors`, one after another. Poses and velocities are the present ones;
+    /// forces and accelerations are the last step's.
+    #[getter]
+    fn sensordata<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.with(|sim| read_only(results::flat(py, sim.sensordata()?)))
+    }
+
+    /// The numbers of one sensor.
+    fn sensor<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        this.with(|sim| read_only(results::flat(py, sim.sensor(sim.model().sensor_named(name)?)?)))
+    }
+
+    /// Where rays first meet a shape. Each argument is n × 3, or one vector that all rays share.
+    fn raycast<'py>(
+        mut this: Held<Self>,
+        origins: &Any<'py>,
+        directions: &Any,
+    ) -> Result<Any<'py>> {
+        this.with(|sim| raycast(sim, origins, directions))
     }
 
     /// The value and the rate of any coordinate, those of tendons and loop closures included.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use linkwork_integration::{BodyId, CoordinateId, Error, FrameId, JointId, Simulation};
+use linkwork_integration::{BodyId, CoordinateId, Error, FrameId, JointId, SensorId, Simulation};
 use linkwork_math::Wrench;
 
 use crate::cast::has_axes;
@@ -19,7 +19,8 @@ const CONTACT_COLUMNS: [&str; 6] =
 /// Streams a run as CSV in constant memory, with numbers that read back exactly.
 ///
 /// The columns are `time`, then each link's pose and velocity (`NAME.x` to `NAME.wz`), then each
-/// hinge's and slide's `NAME.q` and `NAME.qd`. They are those of the model at the start: the cells
+/// hinge's and slide's `NAME.q` and `NAME.qd`, and last of all each sensor's numbers (`NAME.0`, `NAME.1`
+/// and so on). They are those of the model at the start: the cells
 /// of whatever is removed later are empty. Each row is passed to the writer whole.
 #[derive(Debug)]
 pub struct CsvWriter<W> {
@@ -29,6 +30,8 @@ pub struct CsvWriter<W> {
     joints: Vec<JointId>,
     /// Ascending, with the sum of the contacts' loads on each.
     bodies: Vec<(BodyId, Wrench)>,
+    /// Each with the number of its columns.
+    sensors: Vec<(SensorId, usize)>,
     row: String,
 }
 
@@ -63,10 +66,16 @@ impl<W: Write> CsvWriter<W> {
         let joints = add_columns(&mut row, joints.map(|(id, j)| (id, &j.name)), &JOINT_COLUMNS);
         let bodies = bodies.map(|(id, body)| ((id, Wrench::ZERO), &body.name));
         let bodies = add_columns(&mut row, bodies, &CONTACT_COLUMNS);
+        let sensors: Vec<_> = model.sensors().map(|(id, sensor)| (id, sensor.size())).collect();
+        let mut uses = HashMap::new();
+        for (_, sensor) in model.sensors() {
+            let name = unused(&mut uses, &sensor.name);
+            row.extend((0..sensor.size()).map(|k| quoted_cell(&format!("{name}.{k}"))));
+        }
         row.push('\n');
         out.write_all(row.as_bytes())?;
 
-        let mut writer = Self { out, links, coordinates, joints, bodies, row };
+        let mut writer = Self { out, links, coordinates, joints, bodies, sensors, row };
         writer.record(simulation)?;
         Ok(writer)
     }
@@ -88,6 +97,12 @@ impl<W: Write> CsvWriter<W> {
         }
         for &(body, load) in &self.bodies {
             add_cells(row, simulation.pose(body).map(|_| load.into()));
+        }
+        for &(sensor, size) in &self.sensors {
+            match simulation.sensor(sensor) {
+                Ok(cells) => cells.into_iter().for_each(|cell| add_cells(row, Ok([cell]))),
+                Err(_) => row.extend(std::iter::repeat_n(',', size)),
+            }
         }
         row.push('\n');
         self.out.write_all(row.as_bytes())
@@ -133,8 +148,7 @@ fn add_number(row: &mut String, number: f64) {
     let _ = write!(row, "{number:?}");
 }
 
-/// Adds `NAME.suffix` for each item and suffix, and returns the items. A name that is used again
-/// gets `#2`, `#3` and so on.
+/// Adds `NAME.suffix` for each item and suffix, and returns the items.
 fn add_columns<'a, T>(
     header: &mut String,
     items: impl Iterator<Item = (T, &'a String)>,
@@ -142,16 +156,22 @@ fn add_columns<'a, T>(
 ) -> Vec<T> {
     let mut uses: HashMap<String, usize> = HashMap::new();
     let add = |(item, name): (T, &String)| {
-        let mut name = as_text(name);
-        while let Some(count) = uses.get_mut(&name) {
-            *count += 1;
-            name = format!("{name}#{count}");
-        }
+        let name = unused(&mut uses, name);
         header.extend(suffixes.iter().map(|suffix| quoted_cell(&format!("{name}.{suffix}"))));
-        uses.insert(name, 1);
         item
     };
     items.map(add).collect()
+}
+
+/// A name as text. One that is used again gets `#2`, `#3` and so on.
+fn unused(uses: &mut HashMap<String, usize>, name: &str) -> String {
+    let mut name = as_text(name);
+    while let Some(count) = uses.get_mut(&name) {
+        *count += 1;
+        name = format!("{name}#{count}");
+    }
+    uses.insert(name.clone(), 1);
+    name
 }
 
 /// Puts an apostrophe before whatever a spreadsheet would take for a formula. One that splits at

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use linkwork_integration::collision::Mesh;
-use linkwork_integration::{ActuatorId, BodyId, ColliderId, JointId, Model};
+use linkwork_integration::{ActuatorId, BodyId, ColliderId, FrameId, JointId, Model};
 
 use super::Restorer;
 use crate::{Error, ErrorKind, Result};
@@ -34,6 +34,7 @@ pub(super) trait Field: Sized {
 pub(super) struct Handles {
     pub(super) bodies: Vec<BodyId>,
     pub(super) joints: Vec<JointId>,
+    pub(super) frames: Vec<FrameId>,
     pub(super) colliders: Vec<ColliderId>,
     pub(super) actuators: Vec<ActuatorId>,
 }
@@ -50,6 +51,7 @@ impl Writer {
         let handles = Handles {
             bodies: model.bodies().map(|item| item.0).collect(),
             joints: model.joints().map(|item| item.0).collect(),
+            frames: model.frames().map(|item| item.0).collect(),
             colliders: model.colliders().map(|item| item.0).collect(),
             actuators: model.actuators().map(|item| item.0).collect(),
         };
@@ -215,3 +217,4 @@ macro_rules! handles {
     )*};
 }
 handles!(BodyId: bodies, JointId: joints, ColliderId: colliders, ActuatorId: actuators);
+handles!(FrameId: frames);

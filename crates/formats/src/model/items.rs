@@ -51,17 +51,19 @@ macro_rules! record {
     };
 }
 
+pub(super) use record;
+
 record!(MassProperties {} => Self::ZERO; mass, center, inertia);
 record!(Body { name: String } => Self::fixed(name); motion, mass, pose, velocity, gravity_scale);
 record!(Frame { name: String, body: BodyId, pose: Pose } => Self::new(name, body, pose);
-    path, link_mass);
+    path, link_mass; since 2: parent, kind);
 record!(FrameAxis { coordinate: CoordinateId, point: Vec3 } => Self::new(coordinate, point, Vec3::z());
     direction);
 record!(Filter {} => Self::NONE; layers, mask);
 record!(Material {} => Self::default();
     friction, torsional_friction, rolling_friction, restitution, max_rows, priority);
 record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
-    name, pose, material, filter, color);
+    name, pose, material, filter, color; since 2: link, reflects);
 record!(Coordinate {} => Self::default();
     name, offset, limits, armature, damping, stiffness, rest, friction);
 record!(Coupling {} => Self::default(); terms, locked);

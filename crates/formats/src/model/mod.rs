@@ -7,6 +7,7 @@
 
 mod codec;
 mod items;
+mod sensors;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -84,6 +85,8 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
     let pairs: Vec<_> = model.contact_pairs().iter().map(|p| (p.colliders, p.material)).collect();
     pairs.put(out)?;
     out.list(model.keyframes().iter())?;
+    model.magnetic_field().put(out)?;
+    out.list(model.sensors().map(|item| item.1))?;
     crc32fast::hash(&out.bytes).put(out)?;
     Ok(std::mem::take(&mut out.bytes))
 }
@@ -96,7 +99,7 @@ pub fn from_bytes(bytes: &[u8], restorer: &mut dyn Restorer) -> Result<Model> {
     model.set_gravity(gravity).and(model.set_timestep(timestep)).map_err(invalid)?;
     input.each("body", |to, body| model.add_body(body).map(|id| to.bodies.push(id)))?;
     input.each("joint", |to, joint| model.add_joint(joint).map(|id| to.joints.push(id)))?;
-    input.each("frame", |_, frame| model.add_frame(frame).map(drop))?;
+    input.each("frame", |to, frame| model.add_frame(frame).map(|id| to.frames.push(id)))?;
     input.each("collider", |to, item| model.add_collider(item).map(|id| to.colliders.push(id)))?;
     input.each("actuator", |to, item| model.add_actuator(item).map(|id| to.actuators.push(id)))?;
     input.each("load", |_, load| model.add_load(load).map(drop))?;
@@ -104,6 +107,10 @@ pub fn from_bytes(bytes: &[u8], restorer: &mut dyn Restorer) -> Result<Model> {
     input.each("collider exclusion", |_, colliders| model.exclude_colliders(colliders))?;
     input.each("contact pair", |_, (pair, material)| model.add_contact_pair(pair, material))?;
     input.each("keyframe", |_, keyframe| model.add_keyframe(keyframe))?;
+    if input.version >= 2 {
+        model.set_magnetic_field(Field::take(input)?).map_err(invalid)?;
+        input.each("sensor", |_, sensor| model.add_sensor(sensor).map(drop))?;
+    }
     if !input.rest.is_empty() {
         return Err(invalid(format!("{} bytes follow the end of the model", input.rest.len())));
     }

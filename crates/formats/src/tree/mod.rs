@@ -8,7 +8,9 @@ mod plan;
 
 use std::path::Path;
 
-use linkwork_integration::{Body, BodyId, CoordinateId, Frame, FrameAxis, JointId, ModelBuilder};
+use linkwork_integration::{
+    Body, BodyId, CoordinateId, Frame, FrameAxis, FrameId, FrameKind, JointId, ModelBuilder,
+};
 use linkwork_math::{MassProperties, Pose, Vec3};
 
 use crate::text::quoted;
@@ -90,6 +92,8 @@ pub(crate) struct Placement {
     pub pose: Pose,
     /// A folded link lies along a joint that starts at `body`, and is at `pose` only at the start.
     pub is_folded: bool,
+    /// The link's own frame; the world has none.
+    pub frame: Option<FrameId>,
 }
 
 /// The model's handles for each link.
@@ -148,13 +152,14 @@ pub(crate) fn build(
     }
     for (index, link) in links.iter().enumerate() {
         let frame = builder.add_frame(tree.link_frame(links, &plan, index));
-        frame.map_err(|error| link.error(error))?;
+        tree.placements[index].frame = Some(frame.map_err(|error| link.error(error))?);
     }
     Ok(tree)
 }
 
 fn add_bodies(links: &[Link], plan: &Plan, builder: &mut ModelBuilder) -> Result<Vec<Placement>> {
-    let world = Placement { body: BodyId::WORLD, pose: Pose::identity(), is_folded: false };
+    let world =
+        Placement { body: BodyId::WORLD, pose: Pose::identity(), is_folded: false, frame: None };
     let mut placements: Vec<Placement> = Vec::with_capacity(links.len());
     for (index, link) in links.iter().enumerate() {
         if plan.leader[index] != Some(index) || plan.folded[index] {
@@ -223,8 +228,11 @@ impl Tree {
     }
 
     fn link_frame(&self, links: &[Link], plan: &Plan, index: usize) -> Frame {
-        let (link, Placement { body, pose, is_folded }) = (&links[index], self.placements[index]);
+        let (link, Placement { body, pose, is_folded, .. }) =
+            (&links[index], self.placements[index]);
         let mut frame = Frame::link(&link.name, body, pose, link.mass.mass);
+        frame.parent = link.parent.and_then(|parent| self.placements[parent].frame);
+        frame.kind = FrameKind::Link(link.mass);
         let leader = plan.leader[index].filter(|_| is_folded);
         for passed in leader.map_or_else(Vec::new, |leader| plan.chain(leader)) {
             for (joint, ids) in links[passed].joints.iter().zip(&self.coordinates[passed]) {

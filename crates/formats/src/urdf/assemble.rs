@@ -167,7 +167,7 @@ impl<'a> Robot<'a> {
         }
         let collider = |geometry: &Geometry| {
             let mut collider = Collider::new(placement.body, geometry.shape.clone());
-            collider.name = link.name.to_owned();
+            (collider.name, collider.link) = (link.name.to_owned(), placement.frame);
             collider.color = geometry.color.unwrap_or(DEFAULT_COLOR);
             collider.at(placement.pose * geometry.pose).with_material(part.material)
         };

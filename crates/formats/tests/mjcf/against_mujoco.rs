@@ -54,9 +54,9 @@ fn compare_group(group: &str, least: usize) {
 
 /// The worst error of each kind, and those past their tolerance.
 #[derive(Default)]
-struct Errors {
+pub(crate) struct Errors {
     worst: BTreeMap<&'static str, f64>,
-    failures: Vec<String>,
+    pub failures: Vec<String>,
 }
 
 impl std::fmt::Debug for Errors {
@@ -66,7 +66,7 @@ impl std::fmt::Debug for Errors {
 }
 
 impl Errors {
-    fn check(&mut self, kind: &'static str, of: &str, error: f64, tolerance: f64) {
+    pub fn check(&mut self, kind: &'static str, of: &str, error: f64, tolerance: f64) {
         let worst = self.worst.entry(kind).or_default();
         if error.is_nan() || error > tolerance.max(*worst) {
             self.failures.push(format!("the {kind} of {of} is off by {error:.1e}"));
@@ -295,26 +295,26 @@ fn distance(pose: &Pose, position: &Value, rotation: &Value) -> f64 {
     (pose.translation.vector - vector(position)).norm().max(2.0 * turn.imag().norm())
 }
 
-fn norm(values: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn norm(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(0.0, f64::hypot)
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
 
-fn text(value: &Value) -> &str {
+pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-fn number(value: &Value) -> f64 {
+pub(crate) fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
-fn numbers(value: &Value) -> Vec<f64> {
+pub(crate) fn numbers(value: &Value) -> Vec<f64> {
     list(value).iter().map(number).collect()
 }
 
-fn vector(value: &Value) -> Vec3 {
+pub(crate) fn vector(value: &Value) -> Vec3 {
     Vec3::from_row_slice(&numbers(value))
 }

@@ -7,6 +7,8 @@ mod meaning;
 #[path = "../../src/mutate.rs"]
 mod mutate;
 mod public_models;
+mod sensor_corpus;
+mod sensors;
 mod sizes;
 
 use std::path::PathBuf;

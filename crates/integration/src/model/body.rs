@@ -1,9 +1,10 @@
 //! Bodies, and the named frames that ride on them.
 
-use linkwork_math::{MassProperties, Pose, Twist, Vec3};
+use linkwork_collision::Shape;
+use linkwork_math::{MassProperties, Mat3, Pose, Twist, Vec3};
 
 use crate::error::{Check, finite, not_negative, require, valid_pose};
-use crate::{BodyId, CoordinateId};
+use crate::{BodyId, CoordinateId, FrameId};
 
 /// What moves a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,6 +95,25 @@ pub struct Frame {
     pub path: Vec<FrameAxis>,
     /// A link's own mass. `None` marks a frame that is no link, which recordings leave out.
     pub link_mass: Option<f64>,
+    /// The link above a link, or the link that any other frame is on. With `None` the joints decide,
+    /// and a body's first link stands for the body.
+    pub parent: Option<FrameId>,
+    /// What it stands for.
+    pub kind: FrameKind,
+}
+
+/// What a [`Frame`] stands for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum FrameKind {
+    /// A marker, or a link of which only the mass is known.
+    Plain,
+    /// A link, with its share of its body's mass in its own frame.
+    Link(MassProperties),
+    /// A site, with the zone in which its sensors feel contacts.
+    Site(Shape),
+    /// A geom whose frame is not that of a collider.
+    Geom,
 }
 
 /// One hinge or slide on the way from a body to a [`Frame`], in that body's frame.
@@ -118,7 +138,25 @@ impl FrameAxis {
 impl Frame {
     /// A marker on a body, such as a tool tip.
     pub fn new(name: impl Into<String>, body: BodyId, pose: Pose) -> Self {
-        Self { name: name.into(), body, pose, path: Vec::new(), link_mass: None }
+        let (name, kind) = (name.into(), FrameKind::Plain);
+        Self { name, body, pose, path: Vec::new(), link_mass: None, parent: None, kind }
+    }
+
+    /// A marker whose sensors feel contacts within `zone`.
+    pub fn site(name: impl Into<String>, body: BodyId, pose: Pose, zone: Shape) -> Self {
+        Self { kind: FrameKind::Site(zone), ..Self::new(name, body, pose) }
+    }
+
+    pub(crate) fn zone(&self) -> Option<&Shape> {
+        if let FrameKind::Site(zone) = &self.kind { Some(zone) } else { None }
+    }
+
+    /// A link's mass in its own frame. If no more is known, it is all at the origin.
+    pub(crate) fn own_mass(&self) -> MassProperties {
+        match self.kind {
+            FrameKind::Link(mass) => mass,
+            _ => MassProperties::new(self.link_mass.unwrap_or(0.0), Vec3::zeros(), Mat3::zeros()),
+        }
     }
 
     /// A link that contributes `mass` to `body`.
@@ -131,6 +169,9 @@ impl Frame {
         for axis in &self.path {
             finite("an axis", axis.point.iter().chain(&axis.direction))?;
         }
+        self.zone().map_or(Ok(()), Shape::validate).map_err(|error| error.to_string())?;
+        let own = self.own_mass();
+        finite("the link's mass", own.center.iter().chain(&own.inertia).chain([&own.mass]))?;
         not_negative("the mass", self.link_mass.unwrap_or(0.0))
     }
 }

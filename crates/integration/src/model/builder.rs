@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use linkwork_math::{Pose, Vec3};
 
 use super::handles::Table;
+use super::sensing::Sensing;
 use crate::error::{about, finite, positive, require};
 use crate::{
     Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
@@ -30,6 +31,7 @@ pub struct ModelBuilder {
     pub(crate) keyframes: Vec<Keyframe>,
     /// See [`mark_corrected`](Self::mark_corrected).
     pub(crate) is_corrected: bool,
+    pub(crate) sensing: Sensing,
     /// The name and the mass that each body had before `body_mut` lent it out.
     changed_bodies: BTreeMap<BodyId, (String, f64)>,
     /// While a running simulation is edited, where its bodies are. Ascending.
@@ -56,6 +58,7 @@ impl ModelBuilder {
             pairs: Vec::new(),
             keyframes: Vec::new(),
             is_corrected: false,
+            sensing: Sensing::default(),
             changed_bodies: BTreeMap::new(),
             current_poses: Vec::new(),
         }
@@ -162,6 +165,11 @@ impl ModelBuilder {
         self.bodies.get(body)
     }
 
+    /// A frame added before.
+    pub fn frame(&self, frame: FrameId) -> Result<&Frame, Error> {
+        self.frames.get(frame)
+    }
+
     /// A joint added before.
     pub fn joint(&self, joint: JointId) -> Result<&Joint, Error> {
         self.joints.get(joint)
@@ -239,6 +247,7 @@ impl ModelBuilder {
             .try_for_each(|(k, joint)| self.check_joint(joint, k))?;
         self.actuators.items.iter().try_for_each(|actuator| self.check_actuator(actuator))?;
         self.frames.items.iter().try_for_each(|frame| self.check_frame(frame))?;
+        self.sensing.sensors.items.iter().try_for_each(|sensor| self.check_sensor(sensor))?;
         self.joints.items.iter_mut().for_each(Joint::name_coordinates);
         self.update_changed_links()?;
         self.add_missing_links()?;
@@ -264,12 +273,14 @@ impl ModelBuilder {
 
     fn check_frame(&self, frame: &Frame) -> Result<(), Error> {
         self.bodies.index(frame.body)?;
+        frame.parent.iter().try_for_each(|&link| self.frames.index(link).map(drop))?;
         frame.path.iter().try_for_each(|axis| self.coordinate(axis.coordinate).map(drop))?;
         about("frame", &frame.name, frame.check())
     }
 
     fn check_collider(&self, collider: &Collider) -> Result<(), Error> {
         let body = self.body(collider.body)?;
+        collider.link.iter().try_for_each(|&link| self.frames.index(link).map(drop))?;
         match collider.name.as_str() {
             "" => about("a collider of body", &body.name, collider.check()),
             name => about("collider", name, collider.check()),
@@ -345,6 +356,8 @@ impl ModelBuilder {
             keyframe.coordinates.retain(|entry| exists(entry.0));
             keyframe.actuators.retain(|entry| self.actuators.contains(entry.0));
         }
+        self.remove_orphaned_sensors();
+        self.forget_removed_links();
     }
 }
 

@@ -4,7 +4,7 @@ use linkwork_collision::{Filter, Shape};
 use linkwork_math::Pose;
 
 use crate::error::{Check, not_negative, require, valid_pose};
-use crate::{BodyId, ColliderId};
+use crate::{BodyId, ColliderId, FrameId};
 
 /// How a surface grips and bounces.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,6 +94,11 @@ pub struct Collider {
     pub filter: Option<Filter>,
     /// Red, green, blue and opacity, from 0 to 1. It is not drawn if the opacity is 0.
     pub color: [f32; 4],
+    /// The link that has it, if its body is fused from several.
+    pub link: Option<FrameId>,
+    /// How far along its own x and y axes rays meet it, by default without end. With `None` they
+    /// pass through.
+    pub reflects: Option<[f64; 2]>,
 }
 
 impl Collider {
@@ -107,6 +112,8 @@ impl Collider {
             material: Material::default(),
             filter: Some(Filter::default()),
             color: [0.5, 0.5, 0.5, 1.0],
+            link: None,
+            reflects: Some([f64::INFINITY; 2]),
         }
     }
 
@@ -138,6 +145,10 @@ impl Collider {
         self.shape.validate().map_err(|error| error.to_string())?;
         valid_pose(&self.pose)?;
         require(self.color.iter().all(|c| c.is_finite()), "the colour must be finite")?;
+        require(
+            self.reflects.iter().flatten().all(|&x| x > 0.0),
+            "it must reflect over some extent",
+        )?;
         self.material.check()
     }
 }

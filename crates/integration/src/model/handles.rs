@@ -44,6 +44,8 @@ handles! {
     ActuatorId = "actuator";
     /// Names a [`Load`](crate::Load).
     LoadId = "load";
+    /// Names a [`Sensor`](crate::Sensor).
+    SensorId = "sensor";
 }
 
 impl BodyId {
@@ -140,7 +142,7 @@ impl<H: Handle, T> Table<H, T> {
 
     pub fn named(&self, name: &str, name_of: impl Fn(&T) -> &str) -> Result<H, Error> {
         let found = self.iter().find(|(_, item)| name_of(item) == name).map(|(handle, _)| handle);
-        found.ok_or_else(|| Error::UnknownName { kind: H::KIND, name: name.to_owned() })
+        found.ok_or_else(|| Error::unknown_name(H::KIND, name, self.items.iter().map(name_of)))
     }
 
     pub fn remove(&mut self, handle: H) -> Result<(), Error> {

@@ -212,7 +212,8 @@ impl Model {
     /// The first of them that has this name.
     pub fn joint_address(&self, name: &str) -> Result<&JointAddress, Error> {
         let found = self.joint_addresses().iter().find(|address| address.name == name);
-        found.ok_or_else(|| Error::UnknownName { kind: "joint", name: name.to_owned() })
+        let names = self.joint_addresses().iter().map(|address| address.name.as_str());
+        found.ok_or_else(|| Error::unknown_name("joint", name, names))
     }
 
     /// The length of `qpos`.

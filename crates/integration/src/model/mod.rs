@@ -8,12 +8,15 @@ mod fingerprint;
 #[cfg(feature = "collision")]
 mod geometry;
 mod handles;
+mod hierarchy;
 mod joint;
 mod joint_space;
 mod keyframe;
 mod layout;
 mod load;
 mod muscle;
+mod sensing;
+mod sensor;
 mod tree;
 
 use std::fmt;
@@ -22,11 +25,14 @@ use std::sync::{Arc, OnceLock};
 use linkwork_math::Vec3;
 
 pub use actuator::{Actuator, Dynamics};
-pub use body::{Body, Frame, FrameAxis, Motion};
+pub use body::{Body, Frame, FrameAxis, FrameKind, Motion};
 pub use builder::ModelBuilder;
 pub use collider::{Collider, ContactPair, Material};
 pub(crate) use fingerprint::{FNV_START, Fingerprint, fnv};
-pub use handles::{ActuatorId, BodyId, ColliderId, CoordinateId, FrameId, JointId, LoadId};
+pub use handles::{
+    ActuatorId, BodyId, ColliderId, CoordinateId, FrameId, JointId, LoadId, SensorId,
+};
+pub(crate) use hierarchy::Hierarchy;
 pub use joint::{Coordinate, Coupling, Joint};
 pub(crate) use joint::{Relation, polynomial};
 pub use joint_space::{JointAddress, JointKind};
@@ -35,6 +41,7 @@ pub use keyframe::Keyframe;
 pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
 pub use muscle::Muscle;
+pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
 pub(crate) use tree::Branch;
 
 use crate::Error;
@@ -51,6 +58,9 @@ struct Compiled {
     geometry: geometry::Geometry,
     branches: OnceLock<Vec<Branch>>,
     joint_space: OnceLock<JointSpace>,
+    hierarchy: OnceLock<Hierarchy>,
+    /// Whether a sensor needs [`State::last_step`](crate::State).
+    records_steps: bool,
     fingerprint: OnceLock<[Fingerprint; 2]>,
 }
 
@@ -62,7 +72,7 @@ impl fmt::Debug for Model {
 }
 
 macro_rules! accessors {
-    ($($all:ident, $one:ident, $named:ident: $id:ident => $item:ident;)*) => {$(
+    ($($all:ident, $one:ident $(, $named:ident)?: $id:ident => $item:ident;)*) => {$(
         #[doc = concat!("Every [`", stringify!($item), "`], in the order added.")]
         pub fn $all(&self) -> impl ExactSizeIterator<Item = ($id, &$item)> + Clone {
             self.parts().$all.iter()
@@ -73,10 +83,10 @@ macro_rules! accessors {
             self.parts().$all.get(id)
         }
 
-        #[doc = concat!("The first [`", stringify!($item), "`] of this name.")]
+        $(#[doc = concat!("The first [`", stringify!($item), "`] of this name.")]
         pub fn $named(&self, name: &str) -> Result<$id, Error> {
             self.parts().$all.named(name, |item| &item.name)
-        }
+        })?
     )*};
 }
 
@@ -86,7 +96,9 @@ impl Model {
             layout: Layout::new(&parts)?,
             #[cfg(feature = "collision")]
             geometry: geometry::Geometry::new(&parts)?,
+            records_steps: parts.sensing.sensors.items.iter().any(|s| s.kind.needs_last_step()),
             parts,
+            hierarchy: OnceLock::new(),
             branches: OnceLock::new(),
             joint_space: OnceLock::new(),
             fingerprint: OnceLock::new(),
@@ -116,6 +128,15 @@ impl Model {
     #[inline]
     pub(crate) fn joint_space(&self) -> &JointSpace {
         self.0.joint_space.get_or_init(|| JointSpace::new(self))
+    }
+
+    pub(crate) fn hierarchy(&self) -> &Hierarchy {
+        self.0.hierarchy.get_or_init(|| Hierarchy::new(self))
+    }
+
+    #[inline]
+    pub(crate) fn records_steps(&self) -> bool {
+        self.0.records_steps
     }
 
     /// As snapshots of this version store it.
@@ -179,7 +200,7 @@ impl Model {
 
     accessors! {
         bodies, body, body_named: BodyId => Body;
-        frames, frame, frame_named: FrameId => Frame;
+        frames, frame: FrameId => Frame;
         colliders, collider, collider_named: ColliderId => Collider;
         joints, joint, joint_named: JointId => Joint;
         actuators, actuator, actuator_named: ActuatorId => Actuator;
@@ -201,7 +222,8 @@ impl Model {
     /// The first coordinate of this name.
     pub fn coordinate_named(&self, name: &str) -> Result<CoordinateId, Error> {
         let found = self.coordinates().find(|(_, item)| item.name == name).map(|(id, _)| id);
-        found.ok_or_else(|| Error::UnknownName { kind: "coordinate", name: name.to_owned() })
+        let names = self.coordinates().map(|(_, item)| item.name.as_str());
+        found.ok_or_else(|| Error::unknown_name("coordinate", name, names))
     }
 
     /// The named starting states.

@@ -50,8 +50,8 @@ impl Simulation {
     pub fn reset_to_keyframe(&mut self, name: &str) -> Result<(), Error> {
         let model = self.model().clone();
         let keyframe = model.keyframes().iter().find(|keyframe| keyframe.name == name);
-        let keyframe = keyframe
-            .ok_or_else(|| Error::UnknownName { kind: "keyframe", name: name.to_owned() })?;
+        let names = model.keyframes().iter().map(|keyframe| keyframe.name.as_str());
+        let keyframe = keyframe.ok_or_else(|| Error::unknown_name("keyframe", name, names))?;
         let before = self.state.clone();
         self.replace_state(State::new(&model));
         self.apply_keyframe(keyframe).inspect_err(|_| self.replace_state(before))

@@ -161,7 +161,7 @@ impl Simulation {
     }
 
     /// What a joint's constraint sees in the present state.
-    pub(super) fn context(&self, joint: usize) -> Context<'_> {
+    pub(crate) fn context(&self, joint: usize) -> Context<'_> {
         let (all, layout) = (&self.state.variables, self.model().layout());
         Context::new(&all.poses, layout.bodies_of(joint))
             .with_last_coordinates(&all.values[layout.joints[joint].coordinates.range()])

@@ -139,11 +139,13 @@ impl Simulation {
             .iter()
             .filter(|slot| !slot.is_asleep)
             .map(|slot| &slot.island.data);
+        self.state.begin_record();
         let outputs = Output::all(&mut self.state, &mut self.collisions.contacts);
         threads.for_each(outputs.into_iter(), |mut output| {
             islands.clone().for_each(|island| scatter(island, &mut output))
         });
         islands.for_each(|island| report.include(&island.report));
+        self.state.finish_record(h);
         self.update_rest_times(h);
 
         let state = &mut self.state;

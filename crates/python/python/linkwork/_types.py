@@ -42,6 +42,16 @@ class BodyState:
 
 
 @dataclass(frozen=True)
+class RayHits:
+    """One row a ray. A miss has an infinite distance, a zero normal, and None for its names."""
+
+    distances: Array
+    normals: Array
+    bodies: list[str | None]
+    geoms: list[str | None]
+
+
+@dataclass(frozen=True)
 class JointForces:
     """A joint's load on its child by cause. Each is a force, then a torque about the joint."""
 

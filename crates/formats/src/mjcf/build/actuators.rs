@@ -16,6 +16,8 @@ const UNLIMITED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 pub(super) struct Control {
     /// `None` if the model has nothing that moves.
     pub id: Option<ActuatorId>,
+    /// The place of its actuator among the file's.
+    pub actuator: usize,
     pub scope: usize,
     /// Whether it also has an entry in `act`.
     pub has_activation: bool,
@@ -33,7 +35,7 @@ impl<'a> Assembly<'a, '_> {
         }
         self.report_force_limits(parts.iter().filter_map(|part| part.2))?;
         let (mut controls, mut idle) = (Vec::new(), None);
-        for (instance, name, drive) in parts {
+        for (index, (instance, name, drive)) in parts.into_iter().enumerate() {
             let (attributes, law) = (instance.attributes, self.law(instance)?);
             if law.lost_default {
                 self.builder.mark_corrected();
@@ -55,28 +57,25 @@ impl<'a> Assembly<'a, '_> {
                 let id = actuator.map(|actuator| self.builder.add_actuator(actuator));
                 let id = id.transpose().map_err(refused(attributes.element))?;
                 let has_activation = k == 0 && law.dynamics_type != "none";
-                controls.push(Control { id, scope: instance.scope, has_activation });
+                controls.push(Control {
+                    id,
+                    actuator: index,
+                    scope: instance.scope,
+                    has_activation,
+                });
             }
         }
         Ok(controls)
     }
 
     fn law(&mut self, instance: &Instance<'a>) -> Result<Law> {
-        let (spec, element) = (instance.spec, instance.attributes.element);
-        // A plugin is configured in place, or by an instance under `<extension>`.
-        let shared = element.attribute("instance").and_then(|name| {
-            spec.entries("extension").into_iter().find_map(|plugin| {
-                let mut instances = spec.sources.children(plugin).into_iter();
-                Some((plugin, instances.find(|found| found.attribute("name") == Some(name))?))
-            })
-        });
-        let (plugin, holder) = shared.unwrap_or((element, element));
-        if plugin.attribute("plugin") != Some("mujoco.pid") {
+        let ((plugin, settings), element) = (instance.plugin(), instance.attributes.element);
+        if plugin != Some("mujoco.pid") {
             return Law::read(instance.attributes);
         }
         self.warnings.is_partial = true;
         self.warnings.add(element, "the PID plugin acts as a servo with its kp and kd alone");
-        Law::pid_plugin(instance.attributes, &spec.sources.children(holder))
+        Law::pid_plugin(instance.attributes, &settings)
     }
 
     fn report_idle(&mut self, attributes: Attributes<'a>, law: &Law) {

@@ -59,6 +59,7 @@ impl<'a> Assembly<'a, '_> {
                 _ => {}
             }
         }
+        self.colliders = ids;
         Ok(())
     }
 
@@ -94,6 +95,12 @@ impl<'a> Assembly<'a, '_> {
         let mut material = material(attributes, friction)?;
         material.priority = attributes.integer("priority", 0)? as i32;
         (collider.name, collider.filter, collider.material) = (part.name.clone(), filter, material);
+        collider.link = self.placements[part.body].frame;
+        // As in MuJoCo, rays miss what is transparent, and meet a plane only where it is drawn.
+        let is_plane = matches!(collider.shape, Shape::Plane);
+        let [x, y, _] = if is_plane { attributes.leading("size", [0.0; 3])? } else { [0.0; 3] };
+        let extent = [x, y].map(|half| if half > 0.0 { half } else { f64::INFINITY });
+        collider.reflects = (collider.color[3] > 0.0).then_some(extent);
         Ok(Some(collider))
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Joint {
     pub range: Option<[f64; 2]>,
     /// A free joint has six only if it has mechanics of its own.
     pub coordinates: Vec<CoordinateId>,
+    /// The angle of a ball joint that has a range.
+    pub ball_limit: Option<CoordinateId>,
     has_mechanics: bool,
 }
 
@@ -59,6 +61,7 @@ impl Joint {
             spring_reference: scalar("springref")?,
             range: range.map(|range| range.map(|end| end * unit)),
             coordinates: Vec::new(),
+            ball_limit: None,
             has_mechanics,
         })
     }
@@ -178,7 +181,9 @@ impl<'a> Assembly<'a, '_> {
         let name = format!("{}.angle", super::name_or(&part.name, "joint", index));
         let limit = model::Joint::new(name, &[a, b], RotationAngle::new(first, second));
         let limit = limit.with_limits(f64::NEG_INFINITY, angle.max(0.0));
-        self.builder.add_joint(limit).map(drop).map_err(refused(part.attributes.element))
+        let limit = self.builder.add_joint(limit).map_err(refused(part.attributes.element))?;
+        self.joints[index].ball_limit = Some(limit.into());
+        Ok(())
     }
 
     /// `springdamper` asks for a time constant and a damping ratio, given the inertia at rest.

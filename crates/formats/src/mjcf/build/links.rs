@@ -47,7 +47,12 @@ impl<'a> Assembly<'a, '_> {
         for (joint, (link, span)) in self.joints.iter_mut().zip(spans) {
             joint.coordinates = span.flat_map(|k| built.coordinates(link, k)).copied().collect();
         }
-        let world = Placement { body: BodyId::WORLD, pose: Pose::identity(), is_folded: false };
+        let world = Placement {
+            body: BodyId::WORLD,
+            pose: Pose::identity(),
+            is_folded: false,
+            frame: None,
+        };
         self.placements =
             link_of.iter().map(|link| link.map_or(world, |l| built.placement(l))).collect();
         for index in split_bodies.into_iter().filter(|_| self.settings.filter_parents) {
@@ -128,7 +133,7 @@ impl<'a> Assembly<'a, '_> {
                 Space::Body => attached[index] = true,
                 Space::Geom => attached[tree.geoms[index].body] = true,
                 Space::Site => attached[tree.sites[index].body] = true,
-                Space::Joint | Space::Tendon => {}
+                Space::Joint | Space::Tendon | Space::Actuator | Space::Camera => {}
             }
         }
         attached

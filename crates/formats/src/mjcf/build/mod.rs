@@ -12,11 +12,13 @@ mod links;
 mod mobility;
 mod muscles;
 mod probe;
+mod sensors;
 mod settings;
+mod sites;
 mod tendons;
 mod transmissions;
 
-use linkwork_integration::{BodyId, CoordinateId, ModelBuilder, Motion};
+use linkwork_integration::{BodyId, ColliderId, CoordinateId, ModelBuilder, Motion};
 use linkwork_math::Pose;
 
 use super::Options;
@@ -41,6 +43,8 @@ struct Assembly<'a, 't> {
     joints: Vec<Joint>,
     /// One entry for each of `tree.bodies`.
     placements: Vec<Placement>,
+    /// One entry for each of `geoms`.
+    colliders: Vec<Option<ColliderId>>,
     /// Each tendon's length, unless nothing can change it.
     tendons: Vec<Option<CoordinateId>>,
     mobility: Option<mobility::Mobility>,
@@ -69,6 +73,7 @@ pub(super) fn model<'a>(
         joints: tree.joints.iter().map(Joint::read).collect::<Result<_>>()?,
         hollows: hollows::Hollows::new(options),
         placements: Vec::new(),
+        colliders: Vec::new(),
         tendons: Vec::new(),
         mobility: None,
         poses_tried: 0,
@@ -88,6 +93,7 @@ pub(super) fn model<'a>(
     assembly.tune_spring_dampers()?;
     assembly.add_fluid_and_lift()?;
     assembly.add_keyframes(&controls)?;
+    assembly.add_sensors(&controls)?;
     let Assembly { builder, warnings, .. } = assembly;
     let model = builder.build().map_err(refused(root))?;
     Ok(Loaded { model, warnings: [repairs, warnings.finish()].concat() })

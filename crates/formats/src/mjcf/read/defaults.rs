@@ -22,6 +22,8 @@ pub(in crate::mjcf) enum Kind {
     Pair,
     Equality,
     Tendon,
+    Camera,
+    Sensor,
     Actuator,
 }
 
@@ -34,6 +36,7 @@ impl Kind {
             "joint" => Self::Joint,
             "geom" => Self::Geom,
             "site" => Self::Site,
+            "camera" => Self::Camera,
             "pair" => Self::Pair,
             "equality" => Self::Equality,
             "tendon" => Self::Tendon,

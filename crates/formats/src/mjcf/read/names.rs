@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use linkwork_integration::Error;
+
 use super::{Attributes, Kind, Spec};
 use crate::mjcf::warnings::Warnings;
 use crate::text::quoted;
@@ -20,13 +22,22 @@ pub(in crate::mjcf) enum Space {
     Geom,
     Site,
     Tendon,
+    Actuator,
+    Camera,
 }
 
 impl Space {
     /// The space in which the value of an attribute is a name.
-    fn of_attribute(attribute: &str) -> Option<Self> {
-        Some(match attribute {
-            "body" | "body1" | "body2" => Self::Body,
+    pub fn of_attribute(element: Element, attribute: &str) -> Option<Self> {
+        let kind = match attribute {
+            "objname" => element.attribute("objtype")?,
+            "refname" => element.attribute("reftype")?,
+            _ => attribute,
+        };
+        Some(match kind {
+            "actuator" => Self::Actuator,
+            "camera" => Self::Camera,
+            "body" | "body1" | "body2" | "xbody" | "subtree1" | "subtree2" => Self::Body,
             "joint" | "joint1" | "joint2" | "jointinparent" => Self::Joint,
             "geom" | "geom1" | "geom2" => Self::Geom,
             "site" | "site1" | "site2" | "refsite" | "sidesite" | "cranksite" | "slidersite" => {
@@ -38,7 +49,7 @@ impl Space {
     }
 
     fn noun(self) -> &'static str {
-        ["body", "joint", "geom", "site", "tendon"][self as usize]
+        ["body", "joint", "geom", "site", "tendon", "actuator", "camera"][self as usize]
     }
 }
 
@@ -69,6 +80,22 @@ pub(in crate::mjcf) struct Instance<'a> {
     pub attributes: Attributes<'a>,
     pub spec: &'a Spec<'a>,
     pub scope: usize,
+}
+
+impl<'a> Instance<'a> {
+    /// The name of its plugin and that plugin's settings, which are given in place or by an instance
+    /// under `<extension>`.
+    pub fn plugin(&self) -> (Option<&'a str>, Vec<Element<'a>>) {
+        let (spec, element) = (self.spec, self.attributes.element);
+        let shared = element.attribute("instance").and_then(|name| {
+            spec.entries("extension").into_iter().find_map(|plugin| {
+                let mut instances = spec.sources.children(plugin).into_iter();
+                Some((plugin, instances.find(|found| found.attribute("name") == Some(name))?))
+            })
+        });
+        let (plugin, holder) = shared.unwrap_or((element, element));
+        (plugin.attribute("plugin"), spec.sources.children(holder))
+    }
 }
 
 #[derive(Default)]
@@ -114,6 +141,11 @@ impl<'a> Names<'a> {
         index: usize,
     ) -> Result<String> {
         let name = self.name(scope, element)?;
+        if matches!(space, Space::Actuator | Space::Camera) {
+            // Only sensors name these, so a name that is used twice need not be an error.
+            self.indices.entry((space, name.clone())).or_insert(index);
+            return Ok(name);
+        }
         let reserved = space == Space::Body && name == "world";
         if reserved
             || !name.is_empty() && self.indices.insert((space, name.clone()), index).is_some()
@@ -141,13 +173,30 @@ impl<'a> Names<'a> {
     /// The index of what an attribute such as `body1` or `joint` names, if it is given.
     pub fn find(&self, scope: usize, element: Element, attribute: &str) -> Result<Option<usize>> {
         let name = Attributes::from(element).reference(attribute);
-        let (Some(space), Some(name)) = (Space::of_attribute(attribute), name) else {
+        let (Some(space), Some(name)) = (Space::of_attribute(element, attribute), name) else {
             return Ok(None);
         };
         match self.look_up(space, scope, name) {
             Some((index, _)) => Ok(Some(index)),
             None => {
-                Err(element.invalid(format!("there is no {} named {}", space.noun(), quoted(name))))
+                let mut known: Vec<_> = self
+                    .indices
+                    .keys()
+                    .filter(|key| key.0 == space)
+                    .map(|key| key.1.as_str())
+                    .collect();
+                known.sort_unstable();
+                let offer = match Error::unknown_name("", &self.decorate(scope, name), known) {
+                    Error::UnknownName { nearest: Some(nearest), .. } => {
+                        format!("; the nearest is {}", quoted(&nearest))
+                    }
+                    _ => String::new(),
+                };
+                Err(element.invalid(format!(
+                    "there is no {} named {}{offer}",
+                    space.noun(),
+                    quoted(name)
+                )))
             }
         }
     }
@@ -247,6 +296,8 @@ fn references<'a>(
 ) -> impl Iterator<Item = (Element<'a>, &'a str, Space, &'a str)> {
     [element].into_iter().chain(spec.sources.children(element)).flat_map(|holder| {
         let named = holder.attributes().filter(|(_, name)| !name.is_empty());
-        named.filter_map(move |(key, name)| Some((holder, key, Space::of_attribute(key)?, name)))
+        named.filter_map(move |(key, name)| {
+            Some((holder, key, Space::of_attribute(holder, key)?, name))
+        })
     })
 }

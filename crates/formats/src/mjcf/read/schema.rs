@@ -50,6 +50,9 @@ const ACTUATOR: &str = "joint jointinparent tendon site refsite cranksite slider
     inheritrange lengthrange dyntype gaintype biastype dynprm gainprm biasprm actdim actearly kp \
     kv dampratio timeconst area diameter bias gain range force scale lmin lmax vmax fpmax fvmax \
     tausmooth input interp nsample posrange velrange ffrange imax";
+const SENSOR: &str = "cutoff noise nsample interp site joint tendon actuator body camera geom mesh \
+    objtype objname reftype refname geom1 geom2 body1 body2 site1 site2 subtree1 subtree2 num data \
+    reduce enclosed datatype needstage dim";
 const FLEXIBLE: &str = "deformable bodies are not simulated, so it is left out";
 
 fn verdict(context: &str, tag: &str) -> Verdict {
@@ -66,7 +69,10 @@ fn verdict(context: &str, tag: &str) -> Verdict {
         ("mujoco", "actuator") => rule(&[], "", "actuator"),
         ("mujoco", "keyframe") => rule(&[], "", "keyframe"),
         ("mujoco", "deformable") => rule(&[], "", "deformable"),
-        ("mujoco", "sensor") => Verdict::Unsupported("sensors are not read"),
+        ("mujoco", "sensor") => rule(&[], "", "sensor"),
+        // The sensor reader reports the kinds that it does not compute.
+        ("sensor", "plugin") => Verdict::Harmless,
+        ("sensor", _) => rule(&[COMMON, SENSOR], "delay interval", ""),
         ("mujoco", "size" | "visual" | "statistic" | "custom" | "extension")
         | ("compiler", "lengthrange")
         | ("asset" | "default" | "deformable", "texture" | "material" | "skin")

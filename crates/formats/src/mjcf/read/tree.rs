@@ -27,7 +27,7 @@ pub(in crate::mjcf) struct Body<'a> {
     pub inertial: Option<(Element<'a>, Pose)>,
 }
 
-/// A joint, geom or site.
+/// A joint, geom, site or camera.
 pub(in crate::mjcf) struct Part<'a> {
     pub attributes: Attributes<'a>,
     pub spec: &'a Spec<'a>,
@@ -43,6 +43,7 @@ pub(in crate::mjcf) struct Tree<'a> {
     pub joints: Vec<Part<'a>>,
     pub geoms: Vec<Part<'a>>,
     pub sites: Vec<Part<'a>>,
+    pub cameras: Vec<Part<'a>>,
     pub names: Names<'a>,
 }
 
@@ -52,6 +53,7 @@ pub(in crate::mjcf) struct Extras<'a> {
     pub equalities: Vec<Instance<'a>>,
     pub actuators: Vec<Instance<'a>>,
     pub contacts: Vec<Instance<'a>>,
+    pub sensors: Vec<Instance<'a>>,
 }
 
 /// What an element inherits from those around it.
@@ -98,8 +100,14 @@ impl<'a> Tree<'a> {
             world_pose: identity,
             inertial: None,
         };
-        let tree =
-            Self { bodies: vec![world], joints: vec![], geoms: vec![], sites: vec![], names };
+        let tree = Self {
+            bodies: vec![world],
+            joints: vec![],
+            geoms: vec![],
+            sites: vec![],
+            cameras: vec![],
+            names,
+        };
         let mut walk = Walk { specs, tree, pending: Vec::new(), work: 0 };
         let place =
             Place { body: 0, frame: identity, class: "main", scope, copies: 1, attachments: 0 };
@@ -127,7 +135,16 @@ impl<'a> Tree<'a> {
         });
         let equalities = self.names.instances("equality", Kind::Equality, warnings)?;
         let contacts = self.names.instances("contact", Kind::Pair, warnings)?;
-        Ok(Extras { tendons, equalities, actuators, contacts })
+        for (index, actuator) in actuators.iter().enumerate() {
+            self.names.define(
+                Space::Actuator,
+                actuator.scope,
+                actuator.attributes.element,
+                index,
+            )?;
+        }
+        let sensors = self.names.instances("sensor", Kind::Sensor, warnings)?;
+        Ok(Extras { tendons, equalities, actuators, contacts, sensors })
     }
 
     /// Each copy of a model that is in the tree, as its scope and its spec.
@@ -177,6 +194,7 @@ impl<'a> Walk<'a> {
             "joint" | "freejoint" => self.part(element, place, Kind::Joint),
             "geom" => self.part(element, place, Kind::Geom),
             "site" => self.part(element, place, Kind::Site),
+            "camera" => self.part(element, place, Kind::Camera),
             "inertial" => {
                 match self.tree.bodies[place.body].inertial.replace((element, place.frame)) {
                     Some(_) => Err(element.invalid("a body can have only one")),
@@ -222,6 +240,7 @@ impl<'a> Walk<'a> {
         let (space, list) = match kind {
             Kind::Joint => (Space::Joint, &mut self.tree.joints),
             Kind::Geom => (Space::Geom, &mut self.tree.geoms),
+            Kind::Camera => (Space::Camera, &mut self.tree.cameras),
             _ => (Space::Site, &mut self.tree.sites),
         };
         let name = self.tree.names.define(space, scope, element, list.len())?;

@@ -21,6 +21,8 @@ pub(in crate::mjcf) struct Geom {
     pub shape: Option<Shape>,
     /// In its body's frame.
     pub pose: Pose,
+    /// The frame that MuJoCo reports, which for a mesh lies along its principal axes.
+    pub frame: Pose,
     pub filter: Filter,
     /// What it adds to its body, in that body's frame.
     pub inertia: Option<Inertia>,
@@ -55,10 +57,14 @@ pub(in crate::mjcf) fn read_geoms<'a>(
         let is_weighed = is_weighed(tree, part)?;
         let is_physical = is_weighed && moves[part.body] || contacts && filter != Filter::NONE;
         let (pose, half_length) = segment(part)?;
-        let mut geom = Geom { shape: None, pose, filter, inertia: None };
+        let mut geom = Geom { shape: None, pose, frame: pose, filter, inertia: None };
         match assets.solid(part, half_length, is_physical, warnings)? {
             Ok(Solid(shape, offset, mesh_mass)) => {
                 geom.pose *= offset;
+                geom.frame = match &mesh_mass {
+                    Some(Ok(mass)) => geom.pose * Inertia::of(mass).reported_frame(),
+                    _ => geom.pose,
+                };
                 if is_weighed {
                     geom.inertia =
                         weigh(attributes, &shape, mesh_mass)?.map(|i| i.moved(&geom.pose));
@@ -133,12 +139,7 @@ impl Assets {
                 return Err(missing("mesh"));
             }
             let size = attributes.leading("size", [0.0; 3])?;
-            let size = match (half_length, kind) {
-                (None, _) => size,
-                (Some(half), "capsule" | "cylinder") => [size[0], half, 0.0],
-                (Some(half), _) => [size[0], size[0], half],
-            };
-            return primitive(attributes, kind, size).map(plain).map(Ok);
+            return primitive(attributes, kind, size, half_length).map(plain).map(Ok);
         };
         let asset =
             match self.meshes.entry(asset.id()).or_insert_with(|| MeshAsset::read(spec, asset)) {
@@ -160,7 +161,18 @@ impl Assets {
     }
 }
 
-fn primitive(attributes: Attributes, kind: &str, [a, b, c]: [f64; 3]) -> Result<Shape> {
+/// A primitive of this size, with the half length that `fromto` gave, if any.
+pub(in crate::mjcf) fn primitive(
+    attributes: Attributes,
+    kind: &str,
+    size: [f64; 3],
+    half_length: Option<f64>,
+) -> Result<Shape> {
+    let [a, b, c] = match (half_length, kind) {
+        (None, _) => size,
+        (Some(half), "capsule" | "cylinder") => [size[0], half, 0.0],
+        (Some(half), _) => [size[0], size[0], half],
+    };
     let shape = match kind {
         "plane" => Shape::Plane,
         "capsule" => Shape::capsule(a, b),
@@ -203,7 +215,7 @@ fn fit(part: &Part, kind: &str, asset: &MeshAsset) -> Result<Solid> {
         }
     };
     let size = size * part.attributes.number("fitscale", 1.0)?;
-    Ok(Solid(primitive(part.attributes, kind, size.into())?, pose, None))
+    Ok(Solid(primitive(part.attributes, kind, size.into(), None)?, pose, None))
 }
 
 /// A geom's inertia in its own frame.

@@ -1,6 +1,6 @@
 //! Each body's mass: from its `<inertial>` or its geoms, then bounded, balanced and scaled.
 
-use linkwork_math::{MassProperties, Mat3, Pose, Vec3, principal_axes};
+use linkwork_math::{MassProperties, Mat3, Pose, Quat, Vec3, principal_axes};
 
 use super::Geom;
 use crate::Result;
@@ -15,17 +15,21 @@ pub(in crate::mjcf) struct Inertia {
     /// The centre of mass and the principal axes.
     pub frame: Pose,
     pub moments: Vec3,
+    /// From those axes to the same ones with the signs that MuJoCo gives them.
+    turn: Quat,
 }
 
 impl Inertia {
     pub(super) fn of(mass: &MassProperties) -> Self {
         let (moments, axes) = principal_axes(&mass.inertia);
-        Self { mass: mass.mass, frame: Pose::from_parts(mass.center.into(), axes), moments }
+        let turn = axes.inverse() * reported_axes(&mass.inertia);
+        Self { mass: mass.mass, frame: Pose::from_parts(mass.center.into(), axes), moments, turn }
     }
 
     /// For a solid whose principal axes are those of its frame.
     pub(super) fn aligned(mass: &MassProperties) -> Self {
-        Self { mass: mass.mass, frame: mass.center.into(), moments: mass.inertia.diagonal() }
+        let (frame, moments) = (mass.center.into(), mass.inertia.diagonal());
+        Self { mass: mass.mass, frame, moments, turn: Quat::identity() }
     }
 
     pub(super) fn moved(self, pose: &Pose) -> Self {
@@ -34,6 +38,11 @@ impl Inertia {
 
     pub(super) fn scaled(self, factor: f64) -> Self {
         Self { mass: self.mass * factor, moments: self.moments * factor, ..self }
+    }
+
+    /// The centre of mass and the principal axes, as MuJoCo's sensors have them.
+    pub fn reported_frame(&self) -> Pose {
+        self.frame * self.turn
     }
 
     pub fn properties(&self) -> MassProperties {
@@ -46,6 +55,34 @@ impl Inertia {
         let sum = self.moments.sum();
         self.moments.map(|moment| (1.5 * (sum - 2.0 * moment).max(0.0) / self.mass).sqrt())
     }
+}
+
+/// Principal axes in MuJoCo's convention: Jacobi rotations on the largest product of inertia, and then
+/// quarter turns that put the moments in falling order.
+fn reported_axes(inertia: &Mat3) -> Quat {
+    let seen = |axes: Quat| {
+        let turn = axes.to_rotation_matrix().into_inner();
+        turn.transpose() * inertia * turn
+    };
+    let about = |axis: usize, angle: f64| Quat::from_scaled_axis(Vec3::ith(axis, angle));
+    let (mut axes, negligible) = (Quat::identity(), 1e-12 * inertia.amax());
+    for _ in 0..32 {
+        let tensor = seen(axes);
+        let axis = Vec3::new(tensor.m23, tensor.m13, tensor.m12).iamax();
+        let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
+        if tensor[(p, q)].abs() <= negligible {
+            break;
+        }
+        axes *=
+            about(axis, 0.5 * (2.0 * tensor[(p, q)] / (tensor[(p, p)] - tensor[(q, q)])).atan());
+    }
+    for k in [0, 1, 0] {
+        let moments = seen(axes).diagonal();
+        if moments[k] + negligible < moments[k + 1] {
+            axes *= about((k + 2) % 3, std::f64::consts::FRAC_PI_2);
+        }
+    }
+    axes
 }
 
 pub(super) fn weighs_geoms(body: &Body) -> bool {
@@ -98,7 +135,7 @@ fn explicit(body: &Body, element: Element, frame: &Pose) -> Result<Inertia> {
         }
         (moments, None) => {
             let moments = moments.unwrap_or_default().into();
-            ("diaginertia", Inertia { mass, frame: Pose::identity(), moments })
+            ("diaginertia", Inertia { mass, moments, ..Inertia::default() })
         }
     };
     if inertia.moments.min() < -1e-12 * inertia.moments.max().abs() {

@@ -1,5 +1,6 @@
 //! Mesh assets, and MuJoCo's four ways of weighing one.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -67,6 +68,12 @@ impl MeshAsset {
         let mass = mass.ok_or_else(|| element.invalid(flat));
         Ok(Self { mesh: Arc::new(mesh), mass, remarks })
     }
+}
+
+/// The number of distinct vertices of a mesh asset, if it can be read.
+pub(in crate::mjcf) fn count_vertices(spec: &Spec, element: Element) -> Option<usize> {
+    let vertices = surface(spec, element).ok()?.0.0.into_iter();
+    Some(vertices.map(|vertex| vertex.map(f64::to_bits)).collect::<HashSet<_>>().len())
 }
 
 fn surface(spec: &Spec, element: Element) -> Result<(Surface, Remarks)> {

@@ -6,8 +6,9 @@ mod inertia;
 mod mesh;
 mod terrain;
 
-pub(super) use geom::{Geom, read_geoms, segment};
+pub(super) use geom::{Geom, primitive, read_geoms, segment};
 pub(super) use inertia::{Inertia, read_inertias};
+pub(super) use mesh::count_vertices;
 
 /// The largest mesh or height field file, in bytes.
 const MAX_ASSET_BYTES: u64 = 256 << 20;
