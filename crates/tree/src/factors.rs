@@ -1,206 +1,227 @@
 //! The articulated-body factorisation of H = Sᵀ I S + diagonal + Σ Jᵀ G J.
 //!
 //! From the leaves inward, a freedom with U = I S, W = Iᵀ S and the pivot D = Sᵀ U + diagonal hands
-//! I − U Wᵀ / D to its parent. I need not be symmetric, since a sliding contact adds to it.
+//! I − U Wᵀ / D to its parent. I need not be symmetric, since a sliding contact adds to it. Freedoms
+//! that rows tie together are eliminated as one [`Block`], for which D is a small dense matrix.
 //!
-//! A row between two branches ties their freedoms together. Those, with their ancestors, form the
-//! *trunk*: they hand on I itself, and leave their entries of H to a dense factorisation.
+//! Only what lies between a change and its root is factored again.
 
-use crate::dense::Dense;
+use crate::block::Blocks;
+use crate::lanes::{Simd, with_simd};
 use crate::spatial::{Matrix, Six};
 use crate::tree::NONE;
+use crate::wide::Screw;
 use crate::{Kinematics, Tree};
 
-/// What the elimination of one freedom leaves.
+/// What the elimination of one freedom leaves: U and W / D. In a block, the second is its row of D⁻¹ Wᵀ.
 #[derive(Clone, Copy, Default)]
-struct Pivot {
-    /// U / D and W / D.
-    column: Six,
-    row: Six,
+pub(crate) struct Pivot {
+    pub column: Six,
+    pub row: Six,
 }
 
-/// Use it in this order: [`start`](Self::start); `add_*` and [`tie`](Self::tie);
-/// [`eliminate`](Self::eliminate); `couple_*`; [`finish`](Self::finish); [`solve`](Self::solve).
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    is_stale: bool,
+    is_skew: bool,
+    /// Whether what is added to its node must be given again.
+    is_emptied: bool,
+    /// Whether its node has an inertia added, and whether that one is not symmetric.
+    has_added: bool,
+    adds_skew: bool,
+}
+
+impl Marks {
+    const EMPTIED: Self = Self {
+        is_stale: true,
+        is_skew: false,
+        is_emptied: true,
+        has_added: false,
+        adds_skew: false,
+    };
+}
+
 #[derive(Default)]
 pub(crate) struct Factors {
-    /// By node.
-    inertias: Vec<Matrix>,
-    is_skew: Vec<bool>,
-    /// By freedom. It holds the diagonal until the elimination, and then 1 / D.
+    pub blocks: Blocks,
+    // By freedom.
+    marks: Vec<Marks>,
     diagonal: Vec<f64>,
+    inverses: Vec<f64>,
     pivots: Vec<Pivot>,
-    /// Each freedom's place in the trunk, if it has one.
-    places: Vec<u32>,
-    trunk: Vec<u32>,
-    dense: Dense,
-    /// The freedoms between two nodes, with their signed subspaces.
-    between: Vec<(usize, Six)>,
+    added: Vec<Matrix>,
+    handed: Vec<Matrix>,
 }
 
 impl Factors {
-    /// Starts from the links' own inertias.
-    #[inline(always)]
-    pub fn start(&mut self, tree: &Tree, kinematics: &Kinematics, diagonal: &[f64]) {
+    /// Starts again from the links' own inertias.
+    pub fn clear(&mut self, tree: &Tree) {
         let count = tree.freedoms.len();
-        self.inertias.resize(count + 1, Matrix::ZERO);
+        self.marks.clear();
+        self.marks.resize(count, Marks::EMPTIED);
+        self.diagonal.resize(count, 0.0);
+        self.inverses.resize(count, 0.0);
         self.pivots.resize(count, Pivot::default());
-        self.inertias[0] = Matrix::ZERO;
-        for (index, link) in tree.links.iter().enumerate() {
-            let (inertia, node) = (kinematics.inertia(tree, index), link.node as usize);
-            if link.count == 0 {
-                self.inertias[node].add(&inertia);
-            } else {
-                self.inertias[link.first as usize + 1..node].fill(Matrix::ZERO);
-                self.inertias[node] = inertia;
-            }
-        }
-        self.is_skew.clear();
-        self.is_skew.resize(count + 1, false);
-        self.diagonal.clear();
-        self.diagonal.extend_from_slice(diagonal);
-        self.places.clear();
-        self.places.resize(count, NONE);
+        self.added.resize(count, Matrix::ZERO);
+        self.handed.resize(count, Matrix::ZERO);
+        self.blocks.clear(count);
     }
 
+    /// Unties the freedoms, before the blocks are described anew.
     #[inline(always)]
-    pub fn add_diagonal(&mut self, freedom: usize, gain: f64) {
-        self.diagonal[freedom] += gain;
+    pub fn untie(&mut self) {
+        self.blocks.untie(|freedom| self.marks[freedom].is_stale = true);
     }
 
-    /// A node's inertia, to add to. `is_skew` says that the addition is not symmetric.
+    /// Takes away what was added to a node.
+    #[inline(always)]
+    pub fn remove_inertia(&mut self, node: u32) {
+        self.marks[node as usize - 1] = Marks::EMPTIED;
+    }
+
+    /// Whether a node's added inertia must be given again.
+    #[inline(always)]
+    pub fn takes_inertia(&self, node: u32) -> bool {
+        self.marks[node as usize - 1].is_emptied
+    }
+
+    /// The inertia that is added to such a node. `is_skew` says that this addition is not symmetric.
     #[inline(always)]
     pub fn add_inertia(&mut self, node: u32, is_skew: bool) -> &mut Matrix {
-        self.is_skew[node as usize] |= is_skew;
-        &mut self.inertias[node as usize]
+        let (marks, added) =
+            (&mut self.marks[node as usize - 1], &mut self.added[node as usize - 1]);
+        if !std::mem::replace(&mut marks.has_added, true) {
+            *added = Matrix::ZERO;
+        }
+        marks.adds_skew |= is_skew;
+        added
     }
 
-    /// Puts the freedoms that carry a node into the trunk.
-    #[inline(always)]
-    pub fn tie(&mut self, tree: &Tree, node: u32) {
-        for freedom in tree.path(node) {
-            if std::mem::replace(&mut self.places[freedom], 0) != NONE {
-                break;
-            }
-        }
+    /// The inward pass. Returns whether every pivot that it renewed was positive.
+    pub fn factor(&mut self, tree: &Tree, kinematics: &Kinematics, diagonal: &[f64]) -> bool {
+        with_simd!(|simd| self.factor_with(simd, tree, kinematics, diagonal))
     }
 
-    /// The inward pass. Returns whether every pivot was positive.
     #[inline(always)]
-    pub fn eliminate(&mut self, tree: &Tree, kinematics: &Kinematics) -> bool {
-        self.trunk.clear();
-        for (freedom, place) in self.places.iter_mut().enumerate().filter(|entry| *entry.1 != NONE)
-        {
-            *place = self.trunk.len() as u32;
-            self.trunk.push(freedom as u32);
-        }
-        self.dense.reset(self.trunk.len());
+    fn factor_with<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Tree,
+        kinematics: &Kinematics,
+        diagonal: &[f64],
+    ) -> bool {
+        let count = tree.freedoms.len();
+        let (family, subspaces, diagonal) =
+            (&tree.family[..count], &kinematics.subspaces[..count], &diagonal[..count]);
+        let (marks, pivots, handed) =
+            (&mut self.marks[..count], &mut self.pivots[..count], &mut self.handed[..count]);
         let mut is_definite = true;
-        for j in (0..tree.freedoms.len()).rev() {
-            let (subspace, parent) = (&kinematics.subspaces[j], tree.parents[j] as usize);
-            let (inner, outer) = self.inertias.split_at_mut(j + 1);
-            let (inertia, is_skew) = (&outer[0], self.is_skew[j + 1]);
-            let column = inertia.times(subspace);
-            let row = if is_skew { inertia.transpose_times(subspace) } else { column };
-            let pivot = subspace.dot(&column) + self.diagonal[j];
-            self.is_skew[parent] |= is_skew;
-            let place = self.places[j];
-            if place == NONE {
-                let inverse = 1.0 / pivot;
-                (self.diagonal[j], is_definite) = (inverse, is_definite & (pivot > 0.0));
-                self.pivots[j] = Pivot { column: column * inverse, row: row * inverse };
-                inner[parent].add_reduced(inertia, &column, &self.pivots[j].row);
+        for j in (0..count).rev() {
+            let (own, is_tied) = (marks[j], self.blocks.is_tied(j));
+            if !(own.is_stale | is_tied) && diagonal[j] == self.diagonal[j] {
                 continue;
             }
-            inner[parent].add(inertia);
-            self.dense.add(place, place, pivot);
-            for k in tree.path(parent as u32) {
-                self.dense.add(self.places[k], place, kinematics.subspaces[k].dot(&column));
-                self.dense.add(place, self.places[k], kinematics.subspaces[k].dot(&row));
+            if let Some(parent) = marks.get_mut((tree.parents[j] as usize).wrapping_sub(1)) {
+                parent.is_stale = true;
             }
+            let (mut inertia, mut is_skew) = (kinematics.inertias[j].load(simd), own.adds_skew);
+            if own.has_added {
+                inertia.add(&self.added[j]);
+            }
+            let mut child = family[j].first_child;
+            while child != NONE {
+                inertia.add(&handed[child as usize]);
+                is_skew |= marks[child as usize].is_skew;
+                child = family[child as usize].next_sibling;
+            }
+            let (subspace, column) = (subspaces[j].load(simd), inertia.times(&subspaces[j]));
+            let row = if is_skew { inertia.transpose_times(subspace) } else { column };
+            let pivot = subspace.dot(column) + simd.splat(diagonal[j]);
+            if is_tied {
+                pivots[j] = Pivot { column: column.store(), row: row.store() };
+                inertia.store(&mut handed[j]);
+                if let Some(block) =
+                    self.blocks.add_freedom(simd, tree, subspaces, j, pivot.first(), &pivots[j])
+                {
+                    is_definite &= block.eliminate(simd, pivots, &mut handed[j]);
+                    is_skew = true;
+                }
+            } else {
+                let inverse = simd.splat(1.0).div(pivot);
+                inertia.subtract_outer(column.scaled(inverse), row);
+                inertia.store(&mut handed[j]);
+                pivots[j] = Pivot {
+                    column: column.scaled(inverse).store(),
+                    row: row.scaled(inverse).store(),
+                };
+                (self.inverses[j], is_definite) =
+                    (inverse.first(), is_definite & (pivot.first() > 0.0));
+            }
+            (marks[j], self.diagonal[j]) =
+                (Marks { is_stale: false, is_emptied: false, is_skew, ..own }, diagonal[j]);
         }
         is_definite
     }
 
-    /// Adds `gain` Jᵀ J for a row whose freedoms are in the trunk.
-    #[inline(always)]
-    pub fn couple_row(&mut self, entries: &[(u32, f64)], gain: f64) {
-        for &(i, first) in entries {
-            let (place, scaled) = (self.places[i as usize], gain * first);
-            for &(j, second) in entries {
-                self.dense.add(place, self.places[j as usize], scaled * second);
-            }
-        }
-    }
-
-    /// Adds an inertia on the twist of one node of the trunk relative to another.
-    #[inline(always)]
-    pub fn couple_nodes(
-        &mut self,
-        tree: &Tree,
-        kinematics: &Kinematics,
-        nodes: [u32; 2],
-        gain: &Matrix,
-    ) {
-        let [mut a, mut b] = nodes;
-        self.between.clear();
-        while a != b {
-            let (node, sign) = if a > b { (&mut a, -1.0) } else { (&mut b, 1.0) };
-            let freedom = *node as usize - 1;
-            self.between.push((freedom, kinematics.subspaces[freedom] * sign));
-            *node = tree.parents[freedom];
-        }
-        for (j, subspace) in &self.between {
-            let column = gain.times(subspace);
-            for (i, other) in &self.between {
-                self.dense.add(self.places[*i], self.places[*j], other.dot(&column));
-            }
-        }
-    }
-
-    /// Factors the trunk. Returns whether every pivot was positive.
-    #[inline(always)]
-    pub fn finish(&mut self) -> bool {
-        self.dense.factor()
-    }
-
-    /// 1 / D of a freedom outside the trunk: its inverse mass if its parent were held.
+    /// 1 / D of a freedom that is not tied: its inverse mass if its parent were held.
     pub fn inverse_pivot(&self, freedom: usize) -> f64 {
-        self.diagonal[freedom]
+        self.inverses[freedom]
     }
 
     /// Solves H x = τ + Sᵀ f. On entry `values` is τ by freedom, and `sixes` is the wrench f on each
-    /// node. On return they are x, and each node's twist.
-    #[inline(always)]
+    /// node. On return they are x, and each node's twist. Returns the largest entry of those.
     pub fn solve(
         &mut self,
         tree: &Tree,
         kinematics: &Kinematics,
         values: &mut [f64],
         sixes: &mut [Six],
-    ) {
+    ) -> f64 {
+        with_simd!(|simd| self.solve_with(simd, tree, kinematics, values, sixes))
+    }
+
+    #[inline(always)]
+    fn solve_with<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Tree,
+        kinematics: &Kinematics,
+        values: &mut [f64],
+        sixes: &mut [Six],
+    ) -> f64 {
         let count = tree.freedoms.len();
         let (parents, subspaces) = (&tree.parents[..count], &kinematics.subspaces[..count]);
-        let (places, pivots) = (&self.places[..count], &self.pivots[..count]);
-        let (values, sixes, inverses) =
-            (&mut values[..count], &mut sixes[..=count], &self.diagonal[..count]);
+        let (values, sixes, pivots) =
+            (&mut values[..count], &mut sixes[..=count], &self.pivots[..count]);
+        let inverses = &self.inverses[..count];
         for j in (0..count).rev() {
-            let mut wrench = sixes[j + 1];
-            values[j] += subspaces[j].dot(&wrench);
-            if places[j] == NONE {
-                wrench -= pivots[j].column * values[j];
+            let mut wrench = sixes[j + 1].load(simd);
+            let value = subspaces[j].load(simd).dot(wrench) + simd.splat(values[j]);
+            if !self.blocks.is_tied(j) {
+                wrench = wrench.minus(pivots[j].column.load(simd), value);
+                values[j] = value.first() * inverses[j];
+            } else {
+                values[j] = value.first();
+                if let Some(block) = self.blocks.ending_at(j) {
+                    wrench = wrench - block.solve(simd, pivots, values);
+                }
             }
-            sixes[parents[j] as usize] += wrench;
+            let parent = &mut sixes[parents[j] as usize];
+            *parent = (parent.load(simd) + wrench).store();
         }
-        if !self.trunk.is_empty() {
-            self.dense.solve(&self.trunk, values);
-        }
+        let mut largest = simd.splat(0.0);
         sixes[0] = Six::ZERO;
         for j in 0..count {
-            let carried = sixes[parents[j] as usize];
-            if places[j] == NONE {
-                values[j] = values[j] * inverses[j] - pivots[j].row.dot(&carried);
-            }
-            sixes[j + 1] = carried + subspaces[j] * values[j];
+            let carried = sixes[parents[j] as usize].load(simd);
+            let root: Screw<S> = match self.blocks.root_of(j) {
+                Some(root) => sixes[root].load(simd),
+                None => carried,
+            };
+            let value = simd.splat(values[j]) - pivots[j].row.load(simd).dot(root);
+            let twist = carried.plus(subspaces[j].load(simd), value);
+            (values[j], sixes[j + 1], largest) =
+                (value.first(), twist.store(), twist.widen(largest));
         }
+        largest.largest()
     }
 }

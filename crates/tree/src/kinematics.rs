@@ -1,20 +1,34 @@
 //! Where a tree's links are, and how its freedoms move them.
 
 use linkwork_constraints::{BodyPose, Context, stacked_jacobian};
-use linkwork_math::{Mat3, Pose, Quat, Twist, Vec3};
+use linkwork_math::{Pose, Quat, Twist, Vec3};
 use nalgebra::Quaternion;
 
 use crate::Tree;
+use crate::lanes::{Lanes, Portable, Simd, Wide, with_simd};
 use crate::spatial::{Matrix, Six};
 use crate::tree::{Kind, Link, NONE};
+use crate::wide::{Rigid, Screw};
 
 /// A link's mass in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Placed {
     /// From the origin.
     pub center: Vec3,
-    /// About the centre.
-    pub inertia: Mat3,
+    pub mass: f64,
+    /// About the centre, by columns.
+    pub inertia: [Lanes; 3],
+}
+
+impl Placed {
+    /// The momentum of a twist.
+    #[inline(always)]
+    pub fn momentum<S: Simd>(&self, twist: Screw<S>) -> Screw<S> {
+        let (simd, spin) = (twist.linear.0, twist.angular);
+        let center = simd.load(&Lanes::of(&self.center));
+        let linear = (twist.linear + spin.cross(center)) * simd.splat(self.mass);
+        Screw { linear, angular: spin.combine(&self.inertia) + center.cross(linear) }
+    }
 }
 
 /// The motion subspaces and the inertias of a [`Tree`] at one pose. They are in world axes about one
@@ -28,6 +42,8 @@ pub struct Kinematics {
     pub(crate) pivots: Vec<Vec3>,
     /// One for each link.
     pub(crate) placed: Vec<Placed>,
+    /// For each freedom, the inertia of the links that move with it and with no later one.
+    pub(crate) inertias: Vec<Rigid>,
 }
 
 impl Kinematics {
@@ -62,7 +78,7 @@ impl Kinematics {
             NONE => *poses[link.body as usize].center(),
             parent => poses[parent as usize].point(&link.anchor),
         });
-        for (index, link) in tree.links.iter().enumerate() {
+        for link in &tree.links {
             prepare(link, poses);
             if link.parent == NONE {
                 self.place_free(link, &poses[link.body as usize]);
@@ -71,10 +87,33 @@ impl Kinematics {
             } else {
                 self.place_on_axes(tree, link, coordinates, poses);
             }
-            let pose = &poses[link.body as usize];
-            let inertia = turned(pose.rotation(), &link.mass.inertia);
-            self.placed[index] = Placed { center: pose.center() - self.origin, inertia };
         }
+        self.weigh(tree, poses);
+    }
+
+    /// Turns the links' inertias into world axes: R I Rᵀ.
+    fn weigh(&mut self, tree: &Tree, poses: &[BodyPose]) {
+        self.inertias.clear();
+        self.inertias.resize(tree.freedoms.len(), Rigid::default());
+        with_simd!(|simd| for (link, placed) in tree.links.iter().zip(&mut self.placed) {
+            let (pose, own) = (&poses[link.body as usize], &link.mass.inertia.data.0);
+            let (rotation, mut axes) = (&pose.rotation().data.0, [simd.splat(0.0); 3]);
+            for k in 0..3 {
+                axes[k] = simd.load(&Lanes::of(&rotation[k].into()));
+            }
+            let mut half = axes;
+            for k in 0..3 {
+                half[k] = weighted(axes, own[k]);
+            }
+            for k in 0..3 {
+                placed.inertia[k] =
+                    weighted(half, [rotation[0][k], rotation[1][k], rotation[2][k]]).lanes();
+            }
+            (placed.center, placed.mass) = (pose.center() - self.origin, link.mass.mass);
+            if let Some(sum) = self.inertias.get_mut((link.node as usize).wrapping_sub(1)) {
+                sum.add(placed.mass, simd.load(&Lanes::of(&placed.center)), &placed.inertia);
+            }
+        })
     }
 
     fn place_free(&mut self, link: &Link, pose: &BodyPose) {
@@ -152,18 +191,17 @@ impl Kinematics {
 
     /// A link's 6 × 6 inertia.
     #[inline(always)]
-    pub(crate) fn inertia(&self, tree: &Tree, link: usize) -> Matrix {
-        let Placed { center, inertia } = &self.placed[link];
-        Matrix::rigid(tree.links[link].mass.mass, center, inertia)
+    pub(crate) fn inertia(&self, link: usize) -> Matrix {
+        let (placed, mut rigid, mut matrix) = (&self.placed[link], Rigid::default(), Matrix::ZERO);
+        rigid.add(placed.mass, Portable.load(&Lanes::of(&placed.center)), &placed.inertia);
+        rigid.load(Portable).store(&mut matrix);
+        matrix
     }
 
     /// The momentum of a link with this twist.
     #[inline(always)]
-    pub(crate) fn momentum(&self, tree: &Tree, link: usize, twist: &Six) -> Six {
-        let Placed { center, inertia } = &self.placed[link];
-        let Twist { linear, angular } = twist.twist_at(center);
-        let linear = linear * tree.links[link].mass.mass;
-        Six::new(&linear, &(inertia * angular + center.cross(&linear)))
+    pub(crate) fn momentum(&self, link: usize, twist: &Six) -> Six {
+        self.placed[link].momentum(twist.load(Portable)).store()
     }
 
     /// Sets each link's entry of `velocities` to that of its centre of mass at these `rates`. Those of
@@ -209,12 +247,8 @@ fn beside(turn: Quat, last: &Quat) -> Quat {
     Quat::new_unchecked(turn.into_inner() * 1f64.copysign(turn.coords.dot(&last.coords)))
 }
 
-/// R I Rᵀ for a symmetric I.
+/// Σ weights[k] · vectors[k].
 #[inline(always)]
-fn turned(rotation: &Mat3, inertia: &Mat3) -> Mat3 {
-    let (r, half) = (&rotation.data.0, (rotation * inertia).data.0);
-    let entry =
-        |i: usize, j: usize| half[0][i] * r[0][j] + half[1][i] * r[1][j] + half[2][i] * r[2][j];
-    let (xy, xz, yz) = (entry(0, 1), entry(0, 2), entry(1, 2));
-    Mat3::new(entry(0, 0), xy, xz, xy, entry(1, 1), yz, xz, yz, entry(2, 2))
+fn weighted<S: Simd>([a, b, c]: [Wide<S>; 3], weights: [f64; 3]) -> Wide<S> {
+    (a * a.0.splat(weights[0])).plus(b, a.0.splat(weights[1])).plus(c, a.0.splat(weights[2]))
 }

@@ -53,6 +53,12 @@ pub(crate) struct Freedom {
     pub inertia: f64,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Family {
+    pub first_child: u32,
+    pub next_sibling: u32,
+}
+
 /// A body with the joint that carries it.
 #[derive(Clone, Debug)]
 pub(crate) struct Link {
@@ -69,6 +75,8 @@ pub(crate) struct Link {
     pub mass: MassProperties,
     /// The largest diagonal entry of its inertia.
     pub largest_moment: f64,
+    /// The inverses of its mass and of its mean moment.
+    pub inverse_masses: [f64; 2],
     /// The first pivot, in the parent's frame.
     pub anchor: Vec3,
     /// From the last pivot to the centre of mass, in the body's frame.
@@ -107,7 +115,11 @@ pub struct Tree {
     /// For each freedom, the node that carries it.
     pub(crate) parents: Vec<u32>,
     /// For each body, its link. It is `NONE − 1` for a base.
-    link_of: Vec<u32>,
+    pub(crate) link_of: Vec<u32>,
+    /// For each freedom, those that it carries.
+    pub(crate) family: Vec<Family>,
+    /// The node of each link.
+    pub(crate) nodes: Vec<u32>,
 }
 
 impl Tree {
@@ -122,6 +134,8 @@ impl Tree {
         self.freedoms.clear();
         self.parents.clear();
         self.link_of.clear();
+        self.family.clear();
+        self.nodes.clear();
     }
 
     /// The number of freedoms.
@@ -242,6 +256,7 @@ impl Tree {
             count: 0,
             node: parent_link.map_or(0, |link| self.links[link].node),
             mass: *mass,
+            inverse_masses: [1.0 / mass.mass, 3.0 / mass.inertia.trace()],
             largest_moment: mass.inertia.diagonal().max(),
             anchor: Vec3::zeros(),
             arm: Vec3::zeros(),
@@ -293,8 +308,14 @@ impl Tree {
     fn push(&mut self, mut link: Link) {
         link.count = self.freedoms.len() as u32 - link.first;
         for freedom in link.freedoms() {
-            self.parents.push(std::mem::replace(&mut link.node, freedom as u32 + 1));
+            let parent = std::mem::replace(&mut link.node, freedom as u32 + 1);
+            let siblings = self.family.get_mut((parent as usize).wrapping_sub(1));
+            let next_sibling = siblings
+                .map_or(NONE, |them| std::mem::replace(&mut them.first_child, freedom as u32));
+            self.family.push(Family { first_child: NONE, next_sibling });
+            self.parents.push(parent);
         }
+        self.nodes.push(link.node);
         let base =
             (link.parent != NONE && link.parent_link == NONE).then_some((link.parent, NONE - 1));
         for (body, entry) in base.into_iter().chain([(link.body, self.links.len() as u32)]) {

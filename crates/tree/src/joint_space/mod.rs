@@ -131,7 +131,7 @@ impl Configuration {
         for (index, link) in self.tree.links.iter().enumerate().rev() {
             let (inner, outer) = inertias.split_at_mut(index);
             if counts(index) {
-                outer[0].add(&self.kinematics.inertia(&self.tree, index));
+                outer[0].add(&self.kinematics.inertia(index));
             }
             if let Some(parent) = inner.get_mut(link.parent_link as usize) {
                 parent.add(&outer[0]);
@@ -216,8 +216,8 @@ impl Configuration {
         let Self { tree, kinematics, places, .. } = self;
         let by_freedom = |values: &[f64]| places.iter().map(|&k| values[k]).collect::<Vec<_>>();
         let (mut factors, mut values) = (crate::factors::Factors::default(), by_freedom(forces));
-        factors.start(tree, kinematics, &by_freedom(armatures));
-        if !(factors.eliminate(tree, kinematics) && factors.finish()) {
+        factors.clear(tree);
+        if !factors.factor(tree, kinematics, &by_freedom(armatures)) {
             return None;
         }
         factors.solve(tree, kinematics, &mut values, &mut vec![Six::ZERO; places.len() + 1]);

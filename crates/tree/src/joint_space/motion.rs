@@ -107,9 +107,9 @@ impl<'a> Motion<'a> {
             let mut own = *accelerations.get(link.parent_link as usize).unwrap_or(&lift);
             own += self.drifts[index];
             link.freedoms().for_each(|j| own += kinematics.subspaces[j] * acceleration(places[j]));
-            let momentum = kinematics.momentum(tree, index, &self.twists[index]);
+            let momentum = kinematics.momentum(index, &self.twists[index]);
             let turning = swept_momentum(&self.twists[index], &momentum);
-            wrenches.push(kinematics.momentum(tree, index, &own) + turning);
+            wrenches.push(kinematics.momentum(index, &own) + turning);
             accelerations.push(own);
         }
         self.configuration.pass_inward(wrenches)

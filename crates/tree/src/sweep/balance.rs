@@ -7,28 +7,31 @@
 //! P(x) is the momentum with which each link travels from its pose to the one that the rates x lead
 //! to. Its derivative is taken as I S, which is right to first order in the step's turns.
 
-use super::laws::plus;
-use super::rows::Rows;
+use super::rows::{Rows, for_each_group};
 use crate::Start;
-use crate::displacement::Displacement;
+use crate::displacement::Displacements;
 use crate::factors::Factors;
-use crate::spatial::{Six, vectorized};
+use crate::lanes::{Lanes, Simd, Wide, with_simd};
+use crate::spatial::Six;
+use crate::wide::Screw;
+
+/// Numbers by freedom, padded with zeros to a multiple of four.
+pub(crate) type Chunks = Vec<[f64; 4]>;
 
 #[derive(Default)]
 pub(crate) struct Balance {
     pub rows: Rows,
     pub factors: Factors,
-    // By freedom.
-    pub rates: Vec<f64>,
-    pub resistances: Vec<f64>,
-    pub impulses: Vec<f64>,
+    pub rates: Chunks,
+    pub resistances: Chunks,
+    pub impulses: Chunks,
     // By link, with a last entry of zeros for the bodies that are none.
     pub supply: Vec<Six>,
     pub momenta: Vec<Six>,
     pub twists: Vec<Six>,
-    pub motions: Vec<Displacement>,
+    pub motions: Displacements,
     /// The last direction, by freedom and as each node's twist.
-    pub steps: Vec<f64>,
+    pub steps: Chunks,
     pub changes: Vec<Six>,
     pub solves: usize,
     pub factorizations: usize,
@@ -48,15 +51,13 @@ impl Balance {
     /// Sizes the lists, with no rows and no forces.
     pub fn clear(&mut self, start: &Start) {
         let (freedoms, links) = (start.tree.freedoms.len(), start.tree.links.len());
-        self.rows.clear();
-        for list in [&mut self.resistances, &mut self.impulses] {
+        self.rows.clear(freedoms);
+        self.factors.clear(start.tree);
+        for list in [&mut self.resistances, &mut self.impulses, &mut self.rates, &mut self.steps] {
             list.clear();
-            list.resize(freedoms, 0.0);
+            list.resize(freedoms.div_ceil(4), [0.0; 4]);
         }
-        self.rates.resize(freedoms, 0.0);
-        self.steps.resize(freedoms, 0.0);
         self.changes.resize(freedoms + 1, Six::ZERO);
-        self.motions.resize(links, Displacement::default());
         for list in [&mut self.supply, &mut self.momenta, &mut self.twists] {
             list.resize(links + 1, Six::ZERO);
             list[links] = Six::ZERO;
@@ -65,146 +66,166 @@ impl Balance {
 
     /// Sets the twists and momenta to those of an instant: S x, with what the bases add.
     pub fn set_instant(&mut self, start: &Start) {
-        let Start { tree, kinematics, poses, velocities, .. } = *start;
-        vectorized(
-            #[inline(always)]
-            || {
-                for (index, link) in tree.links.iter().enumerate() {
-                    let mut twist = match self.twists.get(link.parent_link as usize) {
-                        Some(twist) => *twist,
-                        None => kinematics.carried(link, poses, velocities),
-                    };
-                    for j in link.freedoms() {
-                        twist += kinematics.subspaces[j] * self.rates[j];
-                    }
-                    (self.twists[index], self.momenta[index]) =
-                        (twist, kinematics.momentum(tree, index, &twist));
+        let (Start { tree, kinematics, poses, velocities, .. }, rates) =
+            (*start, self.rates.as_flattened());
+        with_simd!(|simd| {
+            for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
+                let mut twist = match self.twists.get(link.parent_link as usize) {
+                    Some(twist) => twist.load(simd),
+                    None => kinematics.carried(link, poses, velocities).load(simd),
+                };
+                for j in link.freedoms() {
+                    twist = twist.plus(kinematics.subspaces[j].load(simd), simd.splat(rates[j]));
                 }
-            },
-        );
+                (self.twists[index], self.momenta[index]) =
+                    (twist.store(), placed.momentum(twist).store());
+            }
+            self.rows.contacts.set_speeds(simd, &self.twists);
+        })
     }
 
     /// Sets the twists and momenta to those of a step of length `h`. A link that turns by θ = h ω has
     /// the angular momentum (E + [θ]/2 + [θ]²/12) I ω, as in a variational integrator.
     pub fn set_travel(&mut self, start: &Start, h: f64) -> Travel {
-        let Start { tree, kinematics, .. } = *start;
-        start.displace(&self.rates, h, &mut self.motions);
-        let (rate, mut drift, mut speed) = (1.0 / h, Six::ZERO, Six::ZERO);
-        for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
-            let (linear, turn) =
-                (self.motions[index].shift * rate, self.motions[index].rotation_vector());
-            let (angular, push) = (turn * rate, linear * link.mass.mass);
-            let spin = placed.inertia * angular;
-            let crossed = turn.cross(&spin);
-            let spin = spin + crossed * 0.5 + turn.cross(&crossed) * (1.0 / 12.0);
-            self.momenta[index] = Six::new(&push, &(spin + placed.center.cross(&push)));
-            let twist = Six::new(&(linear + placed.center.cross(&angular)), &angular);
-            drift =
-                drift.widened(&(twist - (self.twists[index] + self.changes[link.node as usize])));
-            (self.twists[index], speed) = (twist, speed.widened(&twist));
-        }
-        self.rows.set_contact_speeds(&self.twists);
-        let turn = h * Six::new(&speed.angular(), &speed.angular()).largest();
-        Travel { drift: drift.largest(), speed: speed.largest(), turn }
+        self.motions.set(start, &self.rates, h);
+        with_simd!(|simd| {
+            let (rate, [mut drift, mut speed, mut spin]) =
+                (simd.splat(1.0 / h), [simd.splat(0.0); 3]);
+            let links = self.twists.iter_mut().zip(&mut self.momenta).zip(&start.kinematics.placed);
+            for (((twist, momentum), placed), motion) in links.zip(&self.motions.links) {
+                let (turn, center) =
+                    (motion.rotation_vector(simd), simd.load(&Lanes::of(&placed.center)));
+                let (linear, angular) = (simd.load(&motion.shift) * rate, turn * rate);
+                let (push, own) =
+                    (linear * simd.splat(placed.mass), angular.combine(&placed.inertia));
+                let bent = turn
+                    .cross((own * simd.splat(0.5)).plus(turn.cross(own), simd.splat(1.0 / 12.0)));
+                *momentum =
+                    Screw { linear: push, angular: own + bent + center.cross(push) }.store();
+                let mean = Screw { linear: linear + center.cross(angular), angular };
+                drift = (mean - twist.load(simd)).widen(drift);
+                (*twist, speed, spin) =
+                    (mean.store(), speed.max(mean.linear.abs()), spin.widened(angular));
+            }
+            self.rows.contacts.set_speeds(simd, &self.twists);
+            Travel {
+                drift: drift.largest(),
+                speed: speed.max(spin).largest(),
+                turn: h * spin.largest(),
+            }
+        })
     }
 
     /// Factors the Newton matrix with the rows' gains.
     pub fn factor(&mut self, start: &Start) {
-        vectorized(
-            #[inline(always)]
-            || {
-                self.factors.start(start.tree, start.kinematics, &self.resistances);
-                self.rows.factor(start.tree, start.kinematics, &mut self.factors, true);
-            },
-        );
-        (self.rows.is_changed, self.factorizations) = (false, self.factorizations + 1);
+        self.rows.factor(start.tree, start.kinematics, &mut self.factors, &self.resistances, true);
+        self.factorizations += 1;
     }
 
     /// Solves with the factors for the impulses in `steps` and the wrenches in `changes`.
-    pub fn solve(&mut self, start: &Start) {
-        vectorized(
-            #[inline(always)]
-            || self.factors.solve(start.tree, start.kinematics, &mut self.steps, &mut self.changes),
-        );
+    pub fn solve(&mut self, start: &Start) -> f64 {
+        self.factors.solve(
+            start.tree,
+            start.kinematics,
+            self.steps.as_flattened_mut(),
+            &mut self.changes,
+        )
     }
 
     /// Finds Newton's direction, and gives the rows the impulses of a full step along it. Returns the
     /// largest entry of any node's change of twist.
     pub fn find_direction(&mut self, start: &Start) -> f64 {
         self.solves += 1;
-        vectorized(
-            #[inline(always)]
-            || {
-                let forces = self.impulses.iter().zip(&self.resistances).zip(&self.rates);
-                for (step, ((impulse, resistance), rate)) in self.steps.iter_mut().zip(forces) {
-                    *step = impulse - resistance * rate;
-                }
-                self.changes.fill(Six::ZERO);
-                for (link, (supply, momentum)) in
-                    start.tree.links.iter().zip(self.supply.iter().zip(&self.momenta))
-                {
-                    self.changes[link.node as usize] += *supply - *momentum;
-                }
-                self.rows.add_aims(&mut self.steps, &mut self.changes);
-                self.factors.solve(
-                    start.tree,
-                    start.kinematics,
-                    &mut self.steps,
-                    &mut self.changes,
-                );
-                self.rows.follow(&self.steps, &self.changes);
-                self.changes.iter().fold(Six::ZERO, |most, change| most.widened(change)).largest()
-            },
-        )
+        with_simd!(|simd| {
+            let forces = self.impulses.iter().zip(&self.resistances).zip(&self.rates);
+            for (step, ((impulse, resistance), rate)) in self.steps.iter_mut().zip(forces) {
+                *step = Wide(simd, *impulse).minus(Wide(simd, *resistance), Wide(simd, *rate)).1;
+            }
+            self.changes.fill(Six::ZERO);
+            for (&node, (supply, momentum)) in
+                start.tree.nodes.iter().zip(self.supply.iter().zip(&self.momenta))
+            {
+                let sum = &mut self.changes[node as usize];
+                *sum = (sum.load(simd) + (supply.load(simd) - momentum.load(simd))).store();
+            }
+            self.rows.add_aims(simd, &mut self.steps, &mut self.changes);
+            let size = self.solve(start);
+            self.rows.follow(simd, &self.steps, &self.changes);
+            size
+        })
     }
 
-    /// Moves the rates and the rows' speeds by `length` along the direction. The links follow in
-    /// [`extrapolate`](Self::extrapolate) or [`set_travel`](Self::set_travel).
-    #[inline(always)]
-    pub fn advance(&mut self, length: f64) {
-        self.rates.iter_mut().zip(&self.steps).for_each(|(rate, step)| *rate += length * step);
-        self.rows.for_each(|row, discs| {
-            row.speed += length * row.change;
-            discs.iter_mut().for_each(|disc| disc.speed = plus(disc.speed, length, disc.change));
-        });
+    /// Moves the rates, the speeds and the twists by `length` along the direction. The momenta follow
+    /// in [`extrapolate`](Self::extrapolate) or [`set_travel`](Self::set_travel).
+    pub fn advance(&mut self, start: &Start, length: f64) {
+        with_simd!(|simd| {
+            let length = simd.splat(length);
+            for (rate, step) in self.rates.iter_mut().zip(&self.steps) {
+                *rate = Wide(simd, *rate).plus(Wide(simd, *step), length).1;
+            }
+            for_each_group!(group in self.rows => group.advance(length));
+            for (twist, &node) in self.twists.iter_mut().zip(&start.tree.nodes) {
+                *twist =
+                    twist.load(simd).plus(self.changes[node as usize].load(simd), length).store();
+            }
+        })
     }
 
-    /// Moves the twists and momenta by the linear model.
+    /// Moves the momenta by the linear model.
     pub fn extrapolate(&mut self, start: &Start, length: f64) {
-        for (index, link) in start.tree.links.iter().enumerate() {
-            let change = self.changes[link.node as usize] * length;
-            self.twists[index] += change;
-            self.momenta[index] += start.kinematics.momentum(start.tree, index, &change);
-        }
+        with_simd!(|simd| {
+            let links = self.momenta.iter_mut().zip(&start.kinematics.placed);
+            for ((momentum, placed), &node) in links.zip(&start.tree.nodes) {
+                let change = placed.momentum(self.changes[node as usize].load(simd));
+                *momentum = momentum.load(simd).plus(change, simd.splat(length)).store();
+            }
+        })
     }
 
     /// The slope along the direction of the energy of all but the rows, and its rate of change.
-    pub fn smooth_slope(&self, start: &Start) -> [f64; 2] {
-        let (mut slope, mut curvature) = (0.0, 0.0);
-        for (index, link) in start.tree.links.iter().enumerate() {
-            let change = &self.changes[link.node as usize];
-            slope += change.dot(&(self.momenta[index] - self.supply[index]));
-            curvature += change.dot(&start.kinematics.momentum(start.tree, index, change));
+    #[inline(always)]
+    pub fn smooth_slope<S: Simd>(&self, simd: S, start: &Start) -> [f64; 2] {
+        let [mut slope, mut curvature] = [simd.splat(0.0); 2];
+        for (index, (placed, &node)) in
+            start.kinematics.placed.iter().zip(&start.tree.nodes).enumerate()
+        {
+            let change = self.changes[node as usize].load(simd);
+            slope = slope
+                + change.terms(self.momenta[index].load(simd) - self.supply[index].load(simd));
+            curvature = curvature + change.terms(placed.momentum(change));
         }
-        for (j, step) in self.steps.iter().enumerate() {
-            slope += step * (self.resistances[j] * self.rates[j] - self.impulses[j]);
-            curvature += step * step * self.resistances[j];
+        for (k, step) in self.steps.iter().enumerate() {
+            let (step, resistance) = (Wide(simd, *step), Wide(simd, self.resistances[k]));
+            slope = slope.minus(
+                step,
+                Wide(simd, self.impulses[k]).minus(resistance, Wide(simd, self.rates[k])),
+            );
+            curvature = curvature.plus(step * step, resistance);
         }
-        [slope, curvature]
+        [slope.sum().first(), curvature.sum().first()]
     }
 
-    /// Writes the impulse that each link's joint passes to it.
+    /// Writes the impulse that each link's joint passes to it, about its centre of mass.
     pub fn joint_impulses(&self, start: &Start, impulses: &mut Vec<Six>) {
-        impulses.clear();
-        impulses.extend(
-            self.momenta.iter().zip(&self.supply).map(|(momentum, supply)| *momentum - *supply),
-        );
-        self.rows.subtract_impulses(impulses);
-        for (index, link) in start.tree.links.iter().enumerate().rev() {
-            let own = impulses[index];
-            if let Some(parent) = impulses.get_mut(link.parent_link as usize) {
-                *parent += own;
+        impulses.resize(self.momenta.len(), Six::ZERO);
+        with_simd!(|simd| {
+            for (impulse, (momentum, supply)) in
+                impulses.iter_mut().zip(self.momenta.iter().zip(&self.supply))
+            {
+                *impulse = (momentum.load(simd) - supply.load(simd)).store();
             }
-        }
+            self.rows.subtract_impulses(simd, impulses);
+            for (index, (link, placed)) in
+                start.tree.links.iter().zip(&start.kinematics.placed).enumerate().rev()
+            {
+                let (own, center) =
+                    (impulses[index].load(simd), simd.load(&Lanes::of(&placed.center)));
+                if let Some(parent) = impulses.get_mut(link.parent_link as usize) {
+                    *parent = (parent.load(simd) + own).store();
+                }
+                impulses[index] =
+                    Screw { angular: own.angular - center.cross(own.linear), ..own }.store();
+            }
+        })
     }
 }

@@ -2,20 +2,24 @@
 
 use linkwork_constraints::BodyPose;
 
-use super::balance::Balance;
+use super::balance::{Balance, Chunks};
 use super::proximal::{self, FIRST_SOFTNESS};
-use super::rows::Worst;
+use super::rows::{SOFTNESS, for_each_group};
 use crate::Start;
+use crate::lanes::Lanes;
 use crate::spatial::Six;
+use crate::tree::Kind;
 
 /// The most that a link or a joint may turn in a step, rad. The series of a displacement end there.
 const LARGEST_TURN: f64 = 0.5;
-/// Active-set steps allowed without gaining on the least residual.
-const PATIENCE: usize = 3;
-/// Stiff rows cost a solve digits, so that it leaves at least this share of its correction undone.
-const ROUND_OFF: f64 = 1e-5;
-/// The drift of the linear model must shrink by this factor with every step.
-const SLOWEST_CONTRACTION: f64 = 0.6;
+/// The [softness](SOFTNESS) that contacts start with. Several points of one face are redundant, and
+/// stiffer ones would load each other so unevenly that the active set takes longer to find.
+const CONTACT_SOFTNESS: f64 = 3e-5;
+/// Active-set steps allowed that leave more than `SLOW` of the least error so far.
+const PATIENCE: usize = 6;
+const SLOW: f64 = 0.6;
+/// Stiff rows cost a solve digits, so that it leaves up to this share of its correction undone.
+const ROUND_OFF: f64 = 1e-6;
 
 /// How a solve ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,11 +27,11 @@ const SLOWEST_CONTRACTION: f64 = 0.6;
 pub struct Outcome {
     /// The largest error of any row or link, m/s or rad/s.
     pub residual: f64,
-    /// The number of the row with the largest error, if there are rows.
+    /// If that is over the tolerance, the number of the row that gives way most.
     pub worst_row: Option<usize>,
     /// Newton steps.
     pub iterations: usize,
-    /// Inward passes over the inertias.
+    /// Inward passes over the inertias, whole or partial.
     pub factorizations: usize,
 }
 
@@ -46,15 +50,22 @@ impl Trial<'_> {
 
     /// The pose of a body, if it is a link.
     pub fn pose(&self, body: usize) -> Option<BodyPose> {
-        let motion = &self.balance.motions[self.start.tree.link(body)?];
-        Some(self.start.poses[body].moved(&motion.shift, &motion.turn))
+        Some(
+            self.balance.motions.links[self.start.tree.link(body)?]
+                .applied(&self.start.poses[body]),
+        )
     }
 
-    /// Changes the bias of the k-th row that was put on a line, so that J x − bias is `velocity`.
+    /// Sets the bias of the k-th row that was put on a line.
+    pub fn set_bias(&mut self, k: usize, bias: f64) {
+        let rows = &mut self.balance.rows;
+        rows.coupled[k / 4].bias.0[k % 4] = bias - rows.lines[rows.targets[k] as usize].known;
+    }
+
+    /// Changes that bias so that J x − bias is `velocity`.
     pub fn set_velocity(&mut self, k: usize, velocity: f64) {
-        if let Some(row) = self.balance.rows.coupled.get_mut(k) {
-            row.law.law.bias = row.law.speed - velocity;
-        }
+        let group = &mut self.balance.rows.coupled[k / 4];
+        group.bias.0[k % 4] = group.speed.0[k % 4] - velocity;
     }
 }
 
@@ -63,48 +74,49 @@ pub type Measure<'a> = &'a mut dyn FnMut(&mut Trial);
 
 /// A point to return to.
 #[derive(Default)]
-pub(crate) struct Checkpoint {
-    rates: Vec<f64>,
+struct Checkpoint {
+    rates: Chunks,
     twists: Vec<Six>,
     momenta: Vec<Six>,
-    impulses: Vec<f64>,
+    /// The speeds, impulses and errors of the single rows, and the impulses of the discs.
+    rows: Vec<[Lanes; 3]>,
+    friction: Vec<[f64; 2]>,
 }
 
 impl Checkpoint {
-    fn save(&mut self, balance: &mut Balance) {
+    fn save(&mut self, balance: &Balance) {
         self.rates.clone_from(&balance.rates);
         self.twists.clone_from(&balance.twists);
         self.momenta.clone_from(&balance.momenta);
-        self.impulses.clear();
-        balance.rows.for_each(|row, discs| {
-            self.impulses.push(row.impulse);
-            self.impulses.extend(discs.iter().flat_map(|disc| disc.impulse));
-        });
+        self.rows.clear();
+        self.rows
+            .extend(balance.rows.groups().map(|group| [group.speed, group.impulse, group.error]));
+        self.friction.clear();
+        self.friction.extend(balance.rows.contacts.discs.iter().map(|disc| disc.impulse));
     }
 
     fn restore(&self, balance: &mut Balance) {
         balance.rates.clone_from(&self.rates);
         balance.twists.clone_from(&self.twists);
         balance.momenta.clone_from(&self.momenta);
-        let mut impulses = self.impulses.iter().copied();
-        balance.rows.for_each(|row, discs| {
-            let all = discs.iter_mut().flat_map(|disc| &mut disc.impulse);
-            [&mut row.impulse]
-                .into_iter()
-                .chain(all)
-                .zip(&mut impulses)
-                .for_each(|(to, p)| *to = p);
-        });
-        balance.rows.set_row_speeds(&balance.rates);
-        balance.rows.set_contact_speeds(&balance.twists);
+        let mut rows = self.rows.iter().copied();
+        for_each_group!(group in balance.rows => [group.speed, group.impulse, group.error] = rows.next().unwrap_or_default());
+        let contacts = &mut balance.rows.contacts;
+        contacts
+            .discs
+            .iter_mut()
+            .zip(&self.friction)
+            .for_each(|(disc, impulse)| disc.impulse = *impulse);
+        contacts.list.iter_mut().for_each(|contact| contact.is_live = true);
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Memory {
     /// The rates that the iteration began with, and those at which rows are measured.
-    first_rates: Vec<f64>,
-    total_rates: Vec<f64>,
+    first_rates: Chunks,
+    total_rates: Chunks,
+    /// The momenta of the linear model, which balance the impulses exactly.
     balanced: Vec<Six>,
     last: Checkpoint,
     best: Checkpoint,
@@ -118,7 +130,7 @@ pub(crate) struct Iteration<'a, 'b> {
     pub instant: &'a Start<'a>,
     pub measure: Option<Measure<'b>>,
     /// The rates of a step that this solve only corrects. Its own model is then linear.
-    pub corrects: Option<&'a [f64]>,
+    pub corrects: Option<&'a Chunks>,
     pub h: f64,
     pub tolerance: f64,
     pub budget: usize,
@@ -129,15 +141,15 @@ impl Iteration<'_, '_> {
     pub fn run(&mut self) -> Option<Outcome> {
         (self.balance.solves, self.balance.factorizations) = (0, 0);
         self.memory.first_rates.clone_from(&self.balance.rates);
+        self.balance.rows.begin();
         let speed = self.begin()?;
-        let worst = self.active_set_steps(self.h * speed).or_else(|| self.proximal_steps())?;
-        let is_short =
-            self.balance.rates.iter().zip(&self.start.tree.freedoms).all(|(rate, freedom)| {
-                freedom.kind == crate::tree::Kind::Slide || self.h * rate.abs() <= LARGEST_TURN
-            });
-        (is_short && worst.error.is_finite()).then_some(Outcome {
-            residual: worst.error,
-            worst_row: (self.balance.rows.count() > 0).then_some(worst.number as usize),
+        let residual = self.active_set_steps(self.h * speed).or_else(|| self.proximal_steps())?;
+        let mut freedoms = self.balance.rates.as_flattened().iter().zip(&self.start.tree.freedoms);
+        let is_short = freedoms
+            .all(|(rate, own)| self.h * rate.abs() <= LARGEST_TURN || own.kind == Kind::Slide);
+        (is_short && residual.is_finite()).then(|| Outcome {
+            residual,
+            worst_row: (residual > self.tolerance).then(|| self.balance.rows.worst()).flatten(),
             iterations: self.balance.solves,
             factorizations: self.balance.factorizations,
         })
@@ -145,10 +157,9 @@ impl Iteration<'_, '_> {
 
     /// Evaluates everything at the rates. Returns the greatest speed that the linear model depends on.
     fn begin(&mut self) -> Option<f64> {
-        self.balance.rows.set_row_speeds(&self.balance.rates);
+        self.balance.rows.set_speeds(&self.balance.rates);
         if self.corrects.is_some() {
             self.balance.set_instant(self.instant);
-            self.balance.rows.set_contact_speeds(&self.balance.twists);
             self.measure_rows();
             return Some(0.0);
         }
@@ -157,16 +168,11 @@ impl Iteration<'_, '_> {
         (travel.turn <= LARGEST_TURN).then_some(travel.speed)
     }
 
-    /// Brings the links up to date after a full step. Returns the drift from the linear model.
+    /// Renews the linear model at the rates. Returns the drift from the old one.
     fn evaluate(&mut self) -> Option<f64> {
-        if self.corrects.is_some() {
-            self.balance.extrapolate(self.start, 1.0);
-            self.measure_rows();
-            return Some(0.0);
-        }
-        let travel = self.balance.set_travel(self.start, self.h);
+        let travel = self.corrects.is_none().then(|| self.balance.set_travel(self.start, self.h));
         self.measure_rows();
-        (travel.turn <= LARGEST_TURN).then_some(travel.drift)
+        travel.map_or(Some(0.0), |travel| (travel.turn <= LARGEST_TURN).then_some(travel.drift))
     }
 
     fn measure_rows(&mut self) {
@@ -174,105 +180,106 @@ impl Iteration<'_, '_> {
         let rates = &mut self.memory.total_rates;
         rates.clone_from(&self.balance.rates);
         if let Some(step) = self.corrects {
-            rates.iter_mut().zip(step).for_each(|(total, rate)| *total += rate);
-            self.start.displace(rates, self.h, &mut self.balance.motions);
+            rates
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(step.as_flattened())
+                .for_each(|(total, rate)| *total += rate);
+            self.balance.motions.set(self.start, rates, self.h);
         }
-        measure(&mut Trial { start: self.start, balance: self.balance, rates });
+        measure(&mut Trial {
+            start: self.start,
+            balance: self.balance,
+            rates: rates.as_flattened(),
+        });
+    }
+
+    /// Evaluates at rates that the momenta have followed, and returns the drift and the rows' error.
+    /// If those end the solve, the momenta stay in balance.
+    fn verify(&mut self) -> Option<[f64; 2]> {
+        self.memory.balanced.clone_from(&self.balance.momenta);
+        let (drift, error) = (self.evaluate()?, self.balance.rows.assess(&self.balance.twists));
+        if drift.max(error) <= self.tolerance {
+            std::mem::swap(&mut self.memory.balanced, &mut self.balance.momenta);
+        }
+        Some([drift, error])
     }
 
     /// Full Newton steps, which also renew the linear model. They usually end the solve in two or three.
     /// `contraction` bounds the drift that a step leaves, as a share of its size.
-    fn active_set_steps(&mut self, mut contraction: f64) -> Option<Worst> {
-        let singles = self.balance.rows.assess_singles();
-        self.balance.rows.assess_others(singles);
-        let (mut least, mut setbacks) = (f64::INFINITY, 0);
+    fn active_set_steps(&mut self, mut contraction: f64) -> Option<f64> {
+        let (mut least, mut setbacks, mut unseen) = (f64::INFINITY, 0, 0.0);
+        let mut softness = CONTACT_SOFTNESS;
+        self.balance.rows.soften(softness, SOFTNESS);
+        self.balance.rows.assess(&self.balance.twists);
         while self.balance.solves < self.budget && setbacks <= PATIENCE {
             if self.balance.rows.is_changed {
                 self.balance.factor(self.start);
             }
             let size = self.balance.find_direction(self.start);
-            self.balance.advance(1.0);
-            let singles = self.balance.rows.assess_singles();
-            let expected = (2.0 * contraction).max(ROUND_OFF) * size;
-            if self.measure.is_none() && singles.error.max(expected) <= self.tolerance {
-                let worst = self.balance.rows.assess_others(singles);
-                if worst.error <= self.tolerance {
-                    self.balance.extrapolate(self.start, 1.0);
-                    return Some(Worst { error: worst.error.max(expected), ..worst });
-                }
-            }
-            let drift = if self.measure.is_some() {
+            self.balance.advance(self.start, 1.0);
+            unseen += size;
+            let [drift, error] = if self.measure.is_some() {
                 self.balance.extrapolate(self.start, 1.0);
                 self.verify()?
+            } else if 2.0 * contraction * unseen <= self.tolerance {
+                self.balance.extrapolate(self.start, 1.0);
+                [2.0 * contraction * unseen, self.balance.rows.assess(&self.balance.twists)]
             } else {
-                self.evaluate()?
+                // The momenta are now off balance by the drift, so another step must follow.
+                let drift = self.evaluate()?;
+                contraction = drift / std::mem::take(&mut unseen);
+                [drift.max(2.0 * self.tolerance), self.balance.rows.assess(&self.balance.twists)]
             };
-            contraction = drift / size.max(f64::MIN_POSITIVE);
-            let worst = self.balance.rows.assess_others(singles);
-            let error = worst.error.max(drift).max(ROUND_OFF * size);
-            if self.measure.is_some() && error <= self.tolerance {
-                return self.end_balanced(Worst { error, ..worst });
+            let residual = error.max(drift).max(ROUND_OFF * size);
+            if residual <= self.tolerance {
+                return Some(residual);
+            } else if !self.balance.rows.is_changed
+                && error > drift.max(0.1 * least)
+                && softness > SOFTNESS
+            {
+                // The active set stands, but a light link under a heavy load gives way too much.
+                softness = SOFTNESS;
+                self.balance.rows.soften(softness, SOFTNESS);
+                self.balance.rows.assess(&self.balance.twists);
             }
-            setbacks += usize::from(error > SLOWEST_CONTRACTION * least);
-            least = least.min(error);
+            setbacks += usize::from(residual > SLOW * least || residual.is_infinite());
+            least = least.min(residual);
         }
         None
     }
 
-    /// The same, after the links have followed by the linear model. Its momenta balance the impulses
-    /// exactly, so they are kept for the case that the solve ends here.
-    fn verify(&mut self) -> Option<f64> {
-        self.memory.balanced.clone_from(&self.balance.momenta);
-        self.balance.changes.fill(Six::ZERO);
-        self.evaluate()
-    }
-
-    fn end_balanced(&mut self, worst: Worst) -> Option<Worst> {
-        std::mem::swap(&mut self.memory.balanced, &mut self.balance.momenta);
-        Some(worst)
-    }
-
     /// Starts again, and solves a series of softer problems. If that runs out of steps, the best
     /// answer is still in balance, and its worst rows give way.
-    fn proximal_steps(&mut self) -> Option<Worst> {
+    fn proximal_steps(&mut self) -> Option<f64> {
         self.balance.rates.clone_from(&self.memory.first_rates);
         self.begin()?;
         proximal::measure_responses(self.balance, self.start);
-        let (mut softness, mut last_drift) = (FIRST_SOFTNESS, f64::INFINITY);
-        let mut best: Option<Worst> = None;
+        let (mut softness, mut last_drift, mut best) =
+            (FIRST_SOFTNESS, f64::INFINITY, f64::INFINITY);
         let budget = self.balance.solves + self.budget;
         while self.balance.solves < budget {
             self.memory.last.save(self.balance);
             let solved;
             (solved, softness) =
                 proximal::solve(self.balance, self.start, softness, budget - self.balance.solves);
-            let Some(linear) = solved else {
+            let Some(mut residual) = solved else {
                 self.memory.last.restore(self.balance);
                 continue;
             };
-            if linear.error > self.tolerance.max(0.1 * last_drift) {
-                self.keep_if_best(&mut best, linear);
-                continue;
+            if residual <= self.tolerance.max(0.1 * last_drift) {
+                let [drift, error] = self.verify()?;
+                residual = drift.max(error);
+                if residual <= self.tolerance {
+                    return Some(residual);
+                }
+                last_drift = drift;
             }
-            let drift = self.verify()?;
-            let singles = self.balance.rows.assess_singles();
-            let mut worst = self.balance.rows.assess_others(singles);
-            worst.error = worst.error.max(drift);
-            if worst.error <= self.tolerance {
-                return self.end_balanced(worst);
-            } else if drift > self.tolerance.max(last_drift) {
-                return None;
+            if residual < best {
+                best = residual;
+                self.memory.best.save(self.balance);
             }
-            last_drift = drift;
-            self.keep_if_best(&mut best, worst);
         }
-        best.inspect(|_| self.memory.best.restore(self.balance))
-    }
-
-    fn keep_if_best(&mut self, best: &mut Option<Worst>, worst: Worst) {
-        if best.is_none_or(|best| worst.error < best.error) {
-            *best = Some(worst);
-            self.memory.best.save(self.balance);
-        }
+        (best < f64::INFINITY).then(|| self.memory.best.restore(self.balance)).map(|()| best)
     }
 }

@@ -28,8 +28,8 @@ pub(super) fn of_freedoms(
     let (first, mut inverse_mass) = (balance.rows.entries.len(), 0.0);
     for (freedom, entry) in terms {
         balance.rows.entries.push((freedom as u32, entry));
-        inverse_mass +=
-            entry * entry / (start.tree.freedoms[freedom].inertia + balance.resistances[freedom]);
+        inverse_mass += entry * entry
+            / (start.tree.freedoms[freedom].inertia + balance.resistances.as_flattened()[freedom]);
     }
     push(
         balance,
@@ -46,7 +46,7 @@ pub(super) fn of_bodies(
 ) -> Direction {
     let (Start { tree, kinematics, poses, velocities, .. }, rows) = (*start, &mut balance.rows);
     let (first_entry, first_wrench) = (rows.entries.len(), rows.wrenches.len());
-    let (mut known, mut inverse_mass, mut size) = (0.0, 0.0, Six::ZERO);
+    let (mut known, mut inverse_mass, mut size) = (0.0, 0.0, 0.0_f64);
     for (body, wrench) in wrenches {
         let Some(index) = tree.link(body) else {
             known += wrench.power(&velocities[body]);
@@ -54,11 +54,11 @@ pub(super) fn of_bodies(
         };
         let (link, spatial) =
             (&tree.links[index], Six::from_wrench(&wrench, &kinematics.placed[index].center));
-        inverse_mass += wrench.force.norm_squared() / link.mass.mass
-            + wrench.torque.norm_squared() * 3.0 / link.mass.inertia.trace();
+        inverse_mass += wrench.force.norm_squared() * link.inverse_masses[0]
+            + wrench.torque.norm_squared() * link.inverse_masses[1];
         known +=
             spatial.dot(&kinematics.carried(&tree.links[link.root as usize], poses, velocities));
-        size = size.widened(&spatial);
+        size = size.max(spatial.dot(&spatial));
         rows.wrenches.push((index as u32, spatial));
         // The entries descend, as does the path.
         let mut at = first_entry;
@@ -71,7 +71,7 @@ pub(super) fn of_bodies(
             }
         }
     }
-    let (least, mut kept) = (CANCELLED * size.largest(), first_entry);
+    let (least, mut kept) = (CANCELLED * size.sqrt(), first_entry);
     for at in first_entry..rows.entries.len() {
         rows.entries[kept] = rows.entries[at];
         kept += usize::from(rows.entries[at].1.abs() > least);
@@ -94,10 +94,11 @@ fn push(balance: &mut Balance, mut line: Line) -> Direction {
 #[inline]
 pub(super) fn speed(balance: &Balance, direction: Direction) -> f64 {
     match direction {
-        Direction::Freedom(freedom) => balance.rates[freedom],
+        Direction::Freedom(freedom) => balance.rates.as_flattened()[freedom],
         Direction::Line(line) => {
             let line = &balance.rows.lines[line];
-            line.known + along(&balance.rows.entries[line.entries.clone()], &balance.rates)
+            line.known
+                + along(&balance.rows.entries[line.entries.clone()], balance.rates.as_flattened())
         }
     }
 }

@@ -9,7 +9,7 @@ use linkwork_math::{Mat3, Vec3};
 
 use super::balance::Balance;
 use crate::Start;
-use crate::spatial::{Six, vectorized};
+use crate::spatial::Six;
 use crate::tree::{Kind, Link, NONE};
 
 #[derive(Default)]
@@ -48,8 +48,9 @@ impl Loading {
             let [own, parents] = arms.map(|arm| h * (force * arm.norm() + torque));
             let excess = self.excess[index] + own - link.largest_moment;
             let turning = link.freedoms().filter(|&j| start.tree.freedoms[j].kind != Kind::Slide);
-            let compliance =
-                turning.fold(0.0, |most, j| balance.resistances[j].max(1e-300).recip().max(most));
+            let compliance = turning.fold(0.0, |most, j| {
+                balance.resistances.as_flattened()[j].max(1e-300).recip().max(most)
+            });
             if excess * compliance >= 1.0 || excess.is_nan() {
                 return false;
             } else if let Some(parent) = self.excess.get_mut(link.parent_link as usize) {
@@ -79,16 +80,14 @@ impl Loading {
                 stiffness.add_torque(k, h * torque);
             }
         }
-        vectorized(
-            #[inline(always)]
-            || {
-                balance.factors.start(tree, kinematics, &balance.resistances);
-                for (link, stiffness) in tree.links.iter().zip(&self.stiffness) {
-                    balance.factors.add_inertia(link.node, false).add_rotational(&-stiffness);
-                }
-                balance.rows.factor(tree, kinematics, &mut balance.factors, false)
-            },
-        )
+        balance.factors.clear(tree);
+        balance.rows.contacts.forget_factors();
+        for (link, stiffness) in
+            tree.links.iter().zip(&self.stiffness).filter(|(link, _)| link.node > 0)
+        {
+            balance.factors.add_inertia(link.node, false).add_rotational(&-stiffness);
+        }
+        balance.rows.factor(tree, kinematics, &mut balance.factors, &balance.resistances, false)
     }
 }
 
@@ -104,6 +103,6 @@ fn joint_load(start: &Start, index: usize, link: &Link, impulse: &Six) -> ([f64;
     let pivot = placed[index].center + arm;
     let parents =
         placed.get(link.parent_link as usize).map_or(Vec3::zeros(), |parent| pivot - parent.center);
-    let load = impulse.wrench_about(&pivot);
+    let load = impulse.wrench_about(&arm);
     ([load.force.norm(), load.torque.norm()], [arm, parents])
 }

@@ -1,6 +1,8 @@
 //! One step of a tree with its rows, in joint space.
 
 mod balance;
+mod contacts;
+mod friction;
 mod iteration;
 mod laws;
 mod lines;
@@ -8,20 +10,21 @@ mod loading;
 mod proximal;
 mod rows;
 
-use linkwork_constraints::{BodyPose, ContactRows};
+use linkwork_constraints::BodyPose;
 use linkwork_math::{Twist, Vec3, Wrench, quat_from_rotation_vector};
 
-use self::balance::Balance;
+use self::balance::{Balance, Chunks};
+pub use self::contacts::ContactLaw;
 use self::iteration::{Iteration, Memory};
 pub use self::iteration::{Measure, Outcome, Trial};
 pub use self::laws::RowLaw;
-use self::laws::{Bounded, Disc};
 pub use self::lines::Direction;
 use self::loading::Loading;
-use self::rows::{Contact, Row};
-use crate::Start;
+use crate::{Start, Tree};
+use crate::lanes::{Lanes, Simd, with_simd};
 use crate::spatial::Six;
 use crate::tree::NONE;
+use crate::wide::Screw;
 
 /// Solves one step of symplectic Euler for the mean rates x of a [`Tree`](crate::Tree)'s freedoms. The
 /// tree's joints hold by construction, so they take no rows.
@@ -43,13 +46,14 @@ pub struct Sweep {
     loading: Loading,
     h: f64,
     phase: Phase,
-    /// What the accepted step found: its rates, and each link's momentum about `origin`.
-    step_rates: Vec<f64>,
+    /// What the accepted step found: its rates, and each link's momentum with and without the rows
+    /// and joints, about `origin`.
+    step_rates: Chunks,
     step_momenta: Vec<Six>,
+    step_supply: Vec<Six>,
     origin: Vec3,
-    /// What each link's joint has passed to it, about its centre of mass.
-    bearings: Vec<Wrench>,
-    joint_impulses: Vec<Six>,
+    /// What each link's joint has passed to it in the step and in the projection, about its centre.
+    bearings: [Vec<Six>; 2],
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -66,49 +70,58 @@ impl Sweep {
         Self::default()
     }
 
-    /// Starts a step of length `h`. `load` gives each link's wrench about its centre, with gravity.
-    /// The links' velocities need not obey the joints, since only their momenta count.
-    #[inline]
-    pub fn start_step(&mut self, start: &Start, h: f64, load: impl Fn(usize) -> Wrench) {
+    /// Starts a step of length `h`. `loads` has each body's wrench about its centre, with gravity. The
+    /// links' velocities need not obey the joints, since only their momenta count.
+    pub fn start_step(&mut self, start: &Start, h: f64, loads: &[Wrench]) {
         (self.h, self.phase) = (h, Phase::Step);
         self.balance.clear(start);
         let Start { tree, kinematics, poses, velocities, .. } = *start;
-        for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
-            let (velocity, load) = (&velocities[link.body as usize], load(link.body as usize));
-            let momentum =
-                Wrench::new(velocity.linear * link.mass.mass, placed.inertia * velocity.angular);
-            self.balance.supply[index] = Six::from_wrench(&(momentum + load * h), &placed.center);
+        let Balance { supply, twists, rates, .. } = &mut self.balance;
+        with_simd!(|simd| for (index, (link, placed)) in
+            tree.links.iter().zip(&kinematics.placed).enumerate()
+        {
+            let (velocity, load) = (&velocities[link.body as usize], &loads[link.body as usize]);
+            let Screw { linear, angular } =
+                Six::new(&velocity.linear, &velocity.angular).load(simd);
+            let center = simd.load(&Lanes::of(&placed.center));
+            let own = Screw {
+                linear: linear * simd.splat(placed.mass),
+                angular: angular.combine(&placed.inertia),
+            };
+            let sum = own.plus(Six::new(&load.force, &load.torque).load(simd), simd.splat(h));
+            supply[index] =
+                Screw { angular: sum.angular + center.cross(sum.linear), ..sum }.store();
 
             // The first guess is exact for velocities that obey joints with perpendicular axes.
-            let twist = Six::from_twist(velocity, &placed.center);
+            let twist = Screw { linear: linear + center.cross(angular), angular };
             let mut relative = match link.parent_link {
-                NONE => twist - kinematics.carried(link, poses, velocities),
-                parent => twist - self.balance.twists[parent as usize],
+                NONE => twist - kinematics.carried(link, poses, velocities).load(simd),
+                parent => twist - twists[parent as usize].load(simd),
             };
-            self.balance.twists[index] = twist;
-            for j in link.freedoms().rev() {
-                let subspace = &kinematics.subspaces[j];
-                let rate = match subspace.angular() == Vec3::zeros() {
-                    true => subspace.linear().dot(&relative.linear()),
-                    false => subspace.angular().dot(&relative.angular()),
+            twists[index] = twist.store();
+            for j in link.freedoms().rev().filter(|_| link.general.is_none()) {
+                let subspace = kinematics.subspaces[j].load(simd);
+                let rate = match tree.freedoms[j].kind {
+                    crate::tree::Kind::Slide => (subspace.linear * relative.linear).sum(),
+                    _ => (subspace.angular * relative.angular).sum(),
                 };
-                self.balance.rates[j] = if link.general.is_some() { 0.0 } else { rate };
-                relative -= *subspace * rate;
+                (rates.as_flattened_mut()[j], relative) =
+                    (rate.first(), relative.minus(subspace, rate));
             }
-        }
+        })
     }
 
     /// Improves the first guess at a freedom's rate.
     #[inline]
     pub fn guess(&mut self, freedom: usize, rate: f64) {
-        self.balance.rates[freedom] = rate;
+        self.balance.rates.as_flattened_mut()[freedom] = rate;
     }
 
     /// Puts the impulse `impulse` − `resistance` · x on a freedom. It takes no row.
     #[inline]
     pub fn add_force(&mut self, freedom: usize, impulse: f64, resistance: f64) {
-        self.balance.impulses[freedom] += impulse;
-        self.balance.resistances[freedom] += resistance;
+        self.balance.impulses.as_flattened_mut()[freedom] += impulse;
+        self.balance.resistances.as_flattened_mut()[freedom] += resistance;
     }
 
     /// The direction Σ coefficient · x of some freedoms.
@@ -131,81 +144,30 @@ impl Sweep {
 
     /// Adds a row, with a guess at its impulse.
     #[inline]
-    pub fn add_row(&mut self, start: &Start, direction: Direction, mut law: RowLaw, impulse: f64) {
-        let Balance { rows, resistances, .. } = &mut self.balance;
-        let number = rows.count();
-        let (list, target, inverse_mass) = match direction {
+    pub fn add_row(&mut self, start: &Start, direction: Direction, law: RowLaw, impulse: f64) {
+        match direction {
             Direction::Freedom(j) => {
-                (&mut rows.singles, j, 1.0 / (start.tree.freedoms[j].inertia + resistances[j]))
+                let inertia =
+                    start.tree.freedoms[j].inertia + self.balance.resistances.as_flattened()[j];
+                self.balance.rows.add_on_freedom(j, &law, 1.0 / inertia, impulse)
             }
-            Direction::Line(line) => {
-                law.bias -= rows.lines[line].known;
-                (&mut rows.coupled, line, rows.lines[line].inverse_mass)
-            }
-        };
-        list.push(Row {
-            law: Bounded::new(law, inverse_mass, impulse, 0.0),
-            target: target as u32,
-            number,
-        });
+            Direction::Line(line) => self.balance.rows.add_on_line(line, law, impulse),
+        }
     }
 
-    /// Adds a contact at `point` of the world as one row. A body that is no link counts as at rest.
-    /// `bias` and the guess `impulses` have an entry for each of its `rows`; with one entry it has no
-    /// friction.
-    #[allow(clippy::too_many_arguments, reason = "they are the parts of a contact")]
+    /// Adds a contact at `point` of the world as one row, with a guess at its impulses. A body that is
+    /// no link counts as at rest.
     pub fn add_contact(
         &mut self,
         start: &Start,
         bodies: [usize; 2],
         point: &Vec3,
-        rows: &ContactRows,
-        bias: &[f64],
-        compliance: f64,
+        law: &ContactLaw,
         impulses: &[f64],
     ) {
-        let Start { tree, kinematics, .. } = *start;
-        let (links, point) = (bodies.map(|body| tree.link(body)), point - kinematics.origin);
-        let mut inverse_masses = [0.0; 2];
-        for link in links.into_iter().flatten() {
-            let (mass, arm) = (&tree.links[link].mass, point - kinematics.placed[link].center);
-            let turning = 3.0 / mass.inertia.trace();
-            inverse_masses[0] += 1.0 / mass.mass + (2.0 / 3.0) * arm.norm_squared() * turning;
-            inverse_masses[1] += turning;
-        }
-        let axis = |row: usize| match row {
-            0..3 => Six::new(&rows.axes()[row], &point.cross(&rows.axes()[row])),
-            _ => Six::new(&Vec3::zeros(), &rows.axes()[row - 3]),
-        };
-        let all = &mut self.balance.rows;
-        let first_disc = all.discs.len();
-        for (own, mu) in rows.law().discs(bias.len()).filter(|(_, mu)| *mu > 0.0) {
-            let (first, is_wide) = (own.start, own.len() == 2);
-            let pair =
-                |values: &[f64]| [values[first], if is_wide { values[first + 1] } else { 0.0 }];
-            let response = inverse_masses[first / 3];
-            all.discs.push(Disc {
-                axes: [axis(first), if is_wide { axis(first + 1) } else { Six::ZERO }],
-                first_row: first,
-                mu,
-                bias: pair(bias),
-                compliance,
-                scale: response,
-                impulse: pair(impulses),
-                anchor: pair(impulses),
-                response,
-                ..Disc::default()
-            });
-        }
-        let law = RowLaw::new([0.0, f64::INFINITY], bias[0], compliance);
-        all.contacts.push(Contact {
-            axis: axis(0),
-            normal: Bounded::new(law, inverse_masses[0], impulses[0], 0.0),
-            links: links.map(|link| link.unwrap_or(tree.links.len()) as u32),
-            nodes: links.map(|link| link.map_or(0, |link| tree.links[link].node)),
-            discs: first_disc..all.discs.len(),
-            number: all.count(),
-        });
+        let rows = &mut self.balance.rows;
+        rows.contacts.add(start, rows.count, bodies, point, law, impulses);
+        rows.count += 1;
     }
 
     /// Iterates until every error is within `tolerance`, or for about `budget` Newton steps. `measure`
@@ -219,7 +181,7 @@ impl Sweep {
         measure: Option<Measure>,
     ) -> Option<Outcome> {
         let Self { balance, memory, step_rates, h, phase, .. } = self;
-        let corrects = (*phase != Phase::Step).then_some(&step_rates[..]);
+        let corrects = (*phase != Phase::Step).then_some(&*step_rates);
         // Bases have had their motion in the step itself.
         let still = (*phase == Phase::Easing).then_some(Start { velocities: &[], ..*start });
         let instant = still.as_ref().unwrap_or(start);
@@ -230,7 +192,7 @@ impl Sweep {
     /// The rate of each freedom in the present problem.
     #[inline]
     pub fn rates(&self) -> &[f64] {
-        &self.balance.rates
+        self.balance.rates.as_flattened()
     }
 
     /// J x in a direction.
@@ -250,31 +212,30 @@ impl Sweep {
     #[inline]
     pub fn impulses(&self, mut visit: impl FnMut(usize, &[f64])) {
         let rows = &self.balance.rows;
-        rows.singles
-            .iter()
-            .chain(&rows.coupled)
-            .for_each(|row| visit(row.number as usize, &[row.law.impulse]));
-        for contact in &rows.contacts {
-            let mut impulses = [contact.normal.impulse, 0.0, 0.0, 0.0, 0.0, 0.0];
-            for disc in &rows.discs[contact.discs.clone()] {
-                (0..2).for_each(|k| impulses[disc.first_row + k] += disc.impulse[k]);
+        for group in rows.layers.iter().map(|layer| &layer.rows).chain(&rows.coupled) {
+            let own = group.numbers.iter().zip(&group.impulse.0).filter(|row| *row.0 != NONE);
+            own.for_each(|(&number, &impulse)| visit(number as usize, &[impulse]));
+        }
+        for (k, contact) in rows.contacts.list.iter().enumerate() {
+            let normals = &rows.contacts.normals[k / 4];
+            let mut impulses = [normals.impulse.0[k % 4], 0.0, 0.0, 0.0, 0.0, 0.0];
+            for disc in &rows.contacts.discs[contact.discs.clone()] {
+                (0..2).for_each(|row| impulses[disc.first_row + row] += disc.impulse[row]);
             }
-            visit(contact.number as usize, &impulses);
+            visit(normals.numbers[k % 4] as usize, &impulses);
         }
     }
 
     /// Keeps the step that was solved, unless its joints are loaded so heavily that the links would
     /// vibrate faster than it resolves.
     pub fn accept(&mut self, start: &Start) -> bool {
-        self.balance.joint_impulses(start, &mut self.joint_impulses);
-        if self.loading.is_too_heavy(&mut self.balance, start, &self.joint_impulses, self.h) {
+        self.balance.joint_impulses(start, &mut self.bearings[0]);
+        if self.loading.is_too_heavy(&mut self.balance, start, &self.bearings[0], self.h) {
             return false;
         }
-        self.bearings.clear();
-        let placed = self.joint_impulses.iter().zip(&start.kinematics.placed);
-        self.bearings.extend(placed.map(|(impulse, placed)| impulse.wrench_about(&placed.center)));
         self.step_rates.clone_from(&self.balance.rates);
         self.step_momenta.clone_from(&self.balance.momenta);
+        std::mem::swap(&mut self.step_supply, &mut self.balance.supply);
         self.origin = start.kinematics.origin;
         true
     }
@@ -283,7 +244,6 @@ impl Sweep {
     pub fn start_easing(&mut self, start: &Start) {
         self.phase = Phase::Easing;
         self.balance.clear(start);
-        self.balance.rates.fill(0.0);
         self.balance.supply.fill(Six::ZERO);
     }
 
@@ -298,32 +258,42 @@ impl Sweep {
     ) {
         let (Balance { rates, motions, .. }, h) = (&mut self.balance, self.h);
         let share = if self.phase == Phase::Easing { easing } else { 0.0 };
-        for (j, rate) in rates.iter_mut().enumerate() {
-            *rate = self.step_rates[j] + share * *rate;
-            coordinates[j] = start.coordinates[j] + h * *rate;
+        let steps = self.step_rates.as_flattened().iter().zip(start.coordinates);
+        for ((rate, end), (step, from)) in
+            rates.as_flattened_mut().iter_mut().zip(coordinates).zip(steps)
+        {
+            *rate = step + share * *rate;
+            *end = from + h * *rate;
         }
         let mut is_displaced = false;
         for (index, link) in start.tree.links.iter().enumerate().filter(|(_, link)| link.has_ball) {
-            let (shift, turn) = if link.parent == NONE {
-                let part = |first: usize| Vec3::from_column_slice(&rates[first..first + 3]) * h;
-                (
-                    part(link.first as usize),
-                    quat_from_rotation_vector(&part(link.first as usize + 3)),
-                )
+            let (from, own) =
+                (&start.poses[link.body as usize], &rates.as_flattened()[link.freedoms()]);
+            poses[link.body as usize] = if link.parent == NONE {
+                let [shift, turn] =
+                    [&own[..3], &own[3..]].map(|part| Vec3::from_column_slice(part) * h);
+                from.moved(&shift, &quat_from_rotation_vector(&turn))
             } else {
                 if !std::mem::replace(&mut is_displaced, true) {
-                    start.displace(rates, h, motions);
+                    motions.set(start, rates, h);
                 }
-                (motions[index].shift, motions[index].turn)
+                motions.links[index].applied(from)
             };
-            poses[link.body as usize] = start.poses[link.body as usize].moved(&shift, &turn);
         }
     }
 
     /// The mean rate of each freedom in the accepted step.
     #[inline]
     pub fn step_rates(&self) -> &[f64] {
-        &self.step_rates
+        self.step_rates.as_flattened()
+    }
+
+    /// What acted on a link in the accepted step: all joints, rows and forces together, and its own joint
+    /// alone. Both are impulses about its centre of mass, which was at `center`.
+    pub fn step_impulses(&self, tree: &Tree, body: usize, center: &Vec3) -> Option<[Wrench; 2]> {
+        let link = tree.link(body)?;
+        let gained = *self.step_momenta.get(link)? - self.step_supply[link];
+        Some([gained.wrench_about(&(center - self.origin)), self.bearings[0][link].wrench_about(&Vec3::zeros())])
     }
 
     /// Starts the problem of the rates with which the links, placed at `end`, have the momentum that
@@ -342,11 +312,11 @@ impl Sweep {
     /// the whole step, about its centre of mass.
     #[inline]
     pub fn bearings(&mut self, end: &Start, mut visit: impl FnMut(usize, Wrench)) {
-        self.balance.joint_impulses(end, &mut self.joint_impulses);
-        for (index, link) in end.tree.links.iter().enumerate() {
-            let last =
-                self.joint_impulses[index].wrench_about(&end.kinematics.placed[index].center);
-            visit(link.body as usize, self.bearings[index] + last);
+        let [step, projection] = &mut self.bearings;
+        self.balance.joint_impulses(end, projection);
+        for (link, (first, second)) in end.tree.links.iter().zip(step.iter().zip(projection)) {
+            let sum = *first + *second;
+            visit(link.body as usize, Wrench::new(sum.linear(), sum.angular()));
         }
     }
 }

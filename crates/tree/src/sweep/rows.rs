@@ -1,11 +1,18 @@
-//! The rows that act on a tree: on one freedom, on several, and contacts.
+//! The rows that act on a tree: on one freedom, along a line, and contacts.
 
 use std::ops::Range;
 
-use super::laws::{Bounded, Disc, plus};
+use super::contacts::Contacts;
+use super::laws::{Group, RowLaw};
 use crate::factors::Factors;
-use crate::spatial::{Matrix, Six, worse};
+use crate::lanes::{Lanes, Simd, Wide, with_simd, worse};
+use crate::spatial::Six;
+use crate::tree::NONE;
 use crate::{Kinematics, Tree};
+
+/// How far a held row gives way in an active-set step, as a share of its inverse mass. It keeps
+/// redundant rows solvable, and each further step removes its effect.
+pub(crate) const SOFTNESS: f64 = 1e-8;
 
 /// A row of J, over the freedoms and as the wrenches that it puts on links.
 #[derive(Clone, Default)]
@@ -17,256 +24,235 @@ pub(crate) struct Line {
     pub inverse_mass: f64,
 }
 
-/// A row on a freedom or on a [`Line`], with its place among all rows.
-pub(crate) struct Row {
-    pub law: Bounded,
-    pub target: u32,
-    pub number: u32,
-}
-
-pub(crate) struct Contact {
-    pub axis: Six,
-    pub normal: Bounded,
-    /// The load is on the second. A body that is no link has the index past the last one.
-    pub links: [u32; 2],
-    pub nodes: [u32; 2],
-    pub discs: Range<usize>,
-    pub number: u32,
+/// Rows on four consecutive freedoms, at most one on each.
+pub(crate) struct Layer {
+    pub rows: Group,
+    /// Which four, and the next layer on them.
+    pub chunk: usize,
+    next: u32,
 }
 
 #[derive(Default)]
 pub(crate) struct Rows {
-    pub singles: Vec<Row>,
-    pub coupled: Vec<Row>,
-    pub contacts: Vec<Contact>,
-    pub discs: Vec<Disc>,
+    pub layers: Vec<Layer>,
+    /// For each four freedoms, the first layer on them.
+    first_layers: Vec<u32>,
+    /// The rows along lines, and the line of each.
+    pub coupled: Vec<Group>,
+    pub targets: Vec<u32>,
     pub lines: Vec<Line>,
     pub entries: Vec<(u32, f64)>,
     pub wrenches: Vec<(u32, Six)>,
+    pub contacts: Contacts,
+    pub count: u32,
     /// Whether the gains differ from those last factored.
     pub is_changed: bool,
+    diagonal: Vec<[f64; 4]>,
 }
 
-/// The largest error of some rows, and the number of that row.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Worst {
-    pub error: f64,
-    pub number: u32,
-}
-
-impl Worst {
-    #[inline(always)]
-    pub fn include(&mut self, error: f64, number: u32) {
-        if error > self.error || error.is_nan() {
-            *self = Self { error: worse(0.0, error), number };
+/// Runs the body on every group of single rows, without a closure.
+macro_rules! for_each_group {
+    ($group:ident in $rows:expr => $body:expr) => {{
+        for layer in &mut $rows.layers {
+            let $group = &mut layer.rows;
+            $body;
         }
-    }
+        for $group in &mut $rows.coupled {
+            $body;
+        }
+        for $group in &mut $rows.contacts.normals {
+            $body;
+        }
+    }};
 }
+pub(crate) use for_each_group;
 
 impl Rows {
-    pub fn clear(&mut self) {
-        self.singles.clear();
+    pub fn clear(&mut self, freedoms: usize) {
+        self.layers.clear();
+        self.first_layers.clear();
+        self.first_layers.resize(freedoms.div_ceil(4), NONE);
         self.coupled.clear();
-        self.contacts.clear();
-        self.discs.clear();
+        self.targets.clear();
         self.lines.clear();
         self.entries.clear();
         self.wrenches.clear();
-        self.is_changed = true;
+        self.contacts.clear();
+        (self.count, self.is_changed) = (0, true);
     }
 
     #[inline]
-    pub fn count(&self) -> u32 {
-        (self.singles.len() + self.coupled.len() + self.contacts.len()) as u32
+    pub fn add_on_freedom(
+        &mut self,
+        freedom: usize,
+        law: &RowLaw,
+        inverse_mass: f64,
+        impulse: f64,
+    ) {
+        let (chunk, lane) = (freedom / 4, freedom % 4);
+        let mut index = self.first_layers[chunk] as usize;
+        while let Some(layer) =
+            self.layers.get(index).filter(|layer| layer.rows.numbers[lane] != NONE)
+        {
+            index = layer.next as usize;
+        }
+        if index >= self.layers.len() {
+            index = self.layers.len();
+            let next = std::mem::replace(&mut self.first_layers[chunk], index as u32);
+            self.layers.push(Layer { rows: Group::UNUSED, chunk, next });
+        }
+        self.layers[index].rows.set(lane, self.count, law, inverse_mass, impulse);
+        self.count += 1;
+    }
+
+    pub fn add_on_line(&mut self, line: usize, mut law: RowLaw, impulse: f64) {
+        let k = self.targets.len();
+        law.bias -= self.lines[line].known;
+        self.coupled.resize(k / 4 + 1, Group::UNUSED);
+        self.coupled[k / 4].set(k % 4, self.count, &law, self.lines[line].inverse_mass, impulse);
+        self.targets.push(line as u32);
+        self.count += 1;
     }
 
     #[inline(always)]
-    pub fn entries_of(&self, row: &Row) -> &[(u32, f64)] {
-        &self.entries[self.lines[row.target as usize].entries.clone()]
+    pub fn entries_of(&self, row: usize) -> &[(u32, f64)] {
+        &self.entries[self.lines[self.targets[row] as usize].entries.clone()]
     }
 
-    /// Visits every row, a contact's with its discs.
-    #[inline(always)]
-    pub fn for_each(&mut self, mut visit: impl FnMut(&mut Bounded, &mut [Disc])) {
-        for row in &mut self.singles {
-            visit(&mut row.law, &mut []);
-        }
-        for row in &mut self.coupled {
-            visit(&mut row.law, &mut []);
-        }
-        for contact in &mut self.contacts {
-            visit(&mut contact.normal, &mut self.discs[contact.discs.clone()]);
-        }
+    /// Every group of single rows.
+    pub fn groups(&self) -> impl Iterator<Item = &Group> {
+        self.layers
+            .iter()
+            .map(|layer| &layer.rows)
+            .chain(&self.coupled)
+            .chain(&self.contacts.normals)
     }
 
-    /// Linearises the rows on one freedom for an active-set step.
-    #[inline(always)]
-    pub fn assess_singles(&mut self) -> Worst {
-        let (mut worst, mut is_changed) = (Worst::default(), self.is_changed);
-        for row in &mut self.singles {
-            worst.include(row.law.assess(&mut is_changed).0, row.number);
-        }
-        self.is_changed = is_changed;
-        worst
+    /// Starts from the guessed impulses.
+    pub fn begin(&mut self) {
+        with_simd!(|simd| for_each_group!(group in self => group.begin(simd)))
     }
 
-    /// The same for the others, whose speeds are not linear in the rates.
-    #[inline(always)]
-    pub fn assess_others(&mut self, mut worst: Worst) -> Worst {
-        for row in &mut self.coupled {
-            worst.include(row.law.assess(&mut self.is_changed).0, row.number);
-        }
-        for contact in &mut self.contacts {
-            let (mut error, load) = contact.normal.assess(&mut self.is_changed);
-            for disc in &mut self.discs[contact.discs.clone()] {
-                error = worse(error, disc.assess(load, &mut self.is_changed));
+    /// Sets how far held rows give way, as a share of their inverse mass: contacts, and the others.
+    pub fn soften(&mut self, contacts: f64, others: f64) {
+        self.contacts.discs.iter_mut().for_each(|disc| disc.soften(contacts));
+        with_simd!(|simd| {
+            for_each_group!(group in self => group.soften(simd, others));
+            for group in &mut self.contacts.normals {
+                group.soften(simd, contacts);
             }
-            worst.include(error, contact.number);
-        }
-        worst
+        })
     }
 
-    /// Sets the contacts' speeds from the links' twists.
-    #[inline(always)]
-    pub fn set_contact_speeds(&mut self, twists: &[Six]) {
-        for contact in &mut self.contacts {
-            let twist = twists[contact.links[1] as usize] - twists[contact.links[0] as usize];
-            contact.normal.speed = contact.axis.dot(&twist);
-            for disc in &mut self.discs[contact.discs.clone()] {
-                disc.speed = disc.speeds(&twist);
-            }
-        }
+    /// Linearises for an active-set step, and returns the largest error.
+    pub fn assess(&mut self, twists: &[Six]) -> f64 {
+        with_simd!(|simd| {
+            let [mut worst, mut moved] = [simd.splat(0.0); 2];
+            for_each_group!(group in self => {
+                let [error, change] = group.assess(simd);
+                (worst, moved) = (worst.widened(error), moved.max(change.abs()));
+            });
+            self.is_changed |= moved.sum().first() != 0.0;
+            worse(
+                worst.largest(),
+                self.contacts.assess_friction(simd, twists, &mut self.is_changed),
+            )
+        })
     }
 
-    /// Sets the other rows' speeds.
-    pub fn set_row_speeds(&mut self, rates: &[f64]) {
-        self.singles.iter_mut().for_each(|row| row.law.speed = rates[row.target as usize]);
-        for row in &mut self.coupled {
-            row.law.speed =
-                along(&self.entries[self.lines[row.target as usize].entries.clone()], rates);
+    /// The number of the row with the largest error in the last [`assess`](Self::assess).
+    pub fn worst(&self) -> Option<usize> {
+        let rows = self.groups().flat_map(|group| group.error.0.into_iter().zip(group.numbers));
+        rows.filter(|row| row.1 != NONE)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|row| row.1 as usize)
+    }
+
+    /// Sets the speeds of the rows that are linear in the rates.
+    pub fn set_speeds(&mut self, rates: &[[f64; 4]]) {
+        self.layers.iter_mut().for_each(|layer| layer.rows.speed = Lanes(rates[layer.chunk]));
+        for k in 0..self.targets.len() {
+            self.coupled[k / 4].speed.0[k % 4] = along(self.entries_of(k), rates.as_flattened());
         }
     }
 
     /// Adds Jᵀ aim, by freedom and by node.
     #[inline(always)]
-    pub fn add_aims(&self, impulses: &mut [f64], wrenches: &mut [Six]) {
-        for row in &self.singles {
-            impulses[row.target as usize] += row.law.aim;
+    pub fn add_aims<S: Simd>(&self, simd: S, impulses: &mut [[f64; 4]], wrenches: &mut [Six]) {
+        for layer in &self.layers {
+            impulses[layer.chunk] =
+                (Wide(simd, impulses[layer.chunk]) + simd.load(&layer.rows.aim)).1;
         }
-        for row in self.coupled.iter().filter(|row| row.law.aim != 0.0) {
-            for &(freedom, entry) in self.entries_of(row) {
-                impulses[freedom as usize] += entry * row.law.aim;
+        for k in 0..self.targets.len() {
+            let aim = self.coupled[k / 4].aim.0[k % 4];
+            for &(freedom, entry) in self.entries_of(k) {
+                impulses.as_flattened_mut()[freedom as usize] += entry * aim;
             }
         }
-        for contact in &self.contacts {
-            let Bounded { aim, gain, .. } = contact.normal;
-            if gain == 0.0 && aim == 0.0 {
-                continue;
-            }
-            let mut wrench = contact.axis * aim;
-            for disc in &self.discs[contact.discs.clone()] {
-                wrench += disc.wrench(plus(disc.aim, aim, disc.lead));
-            }
-            wrenches[contact.nodes[0] as usize] -= wrench;
-            wrenches[contact.nodes[1] as usize] += wrench;
-        }
+        self.contacts.add_aims(simd, wrenches);
     }
 
     /// Takes the impulses of the full step along a direction, given by freedom and by node.
     #[inline(always)]
-    pub fn follow(&mut self, steps: &[f64], changes: &[Six]) {
-        for row in &mut self.singles {
-            row.law.follow(steps[row.target as usize]);
+    pub fn follow<S: Simd>(&mut self, simd: S, steps: &[[f64; 4]], changes: &[Six]) {
+        for k in 0..self.targets.len() {
+            self.coupled[k / 4].change.0[k % 4] = along(self.entries_of(k), steps.as_flattened());
         }
-        for row in &mut self.coupled {
-            row.law.follow(along(
-                &self.entries[self.lines[row.target as usize].entries.clone()],
-                steps,
-            ));
+        self.contacts.follow(simd, changes);
+        for layer in &mut self.layers {
+            layer.rows.change = Lanes(steps[layer.chunk]);
+            layer.rows.follow(simd);
         }
-        for contact in &mut self.contacts {
-            let change = changes[contact.nodes[1] as usize] - changes[contact.nodes[0] as usize];
-            contact.normal.follow(contact.axis.dot(&change));
-            for disc in &mut self.discs[contact.discs.clone()] {
-                disc.follow(disc.speeds(&change), contact.normal.impulse);
-            }
+        for group in &mut self.coupled {
+            group.follow(simd);
         }
     }
 
-    /// Adds the rows' gains to factors that were started, and completes them. Without `has_leads`,
-    /// friction limits count as fixed. Returns whether every pivot was positive.
-    #[inline(always)]
+    /// Renews the factors with the rows' gains. Without `has_leads`, friction limits count as fixed.
+    /// Returns whether every pivot that changed is positive.
     pub fn factor(
-        &self,
+        &mut self,
         tree: &Tree,
         kinematics: &Kinematics,
         factors: &mut Factors,
+        resistances: &[[f64; 4]],
         has_leads: bool,
     ) -> bool {
-        for row in &self.singles {
-            factors.add_diagonal(row.target as usize, row.law.gain);
-        }
-        for row in self.coupled.iter().filter(|row| row.law.gain > 0.0) {
-            for &(freedom, _) in self.entries_of(row) {
-                factors.tie(tree, freedom + 1);
+        self.is_changed = false;
+        self.diagonal.clear();
+        self.diagonal.extend_from_slice(resistances);
+        factors.untie();
+        with_simd!(|simd| {
+            for layer in &self.layers {
+                self.diagonal[layer.chunk] =
+                    (Wide(simd, self.diagonal[layer.chunk]) + simd.load(&layer.rows.gain)).1;
             }
-        }
-        for contact in self.contacts.iter().filter(|contact| contact.normal.gain > 0.0) {
-            if let [0, node] | [node, 0] = contact.nodes {
-                let discs = &self.discs[contact.discs.clone()];
-                let is_skew = has_leads && discs.iter().any(|disc| disc.lead != [0.0; 2]);
-                self.add_gain(contact, has_leads, factors.add_inertia(node, is_skew));
-            } else {
-                factors.tie(tree, contact.nodes[0]);
-                factors.tie(tree, contact.nodes[1]);
+            self.contacts.add_gains(simd, tree, factors, has_leads);
+            let gains = self.coupled.iter().flat_map(|group| group.gain.0).enumerate();
+            for (k, _) in gains.clone().filter(|(_, gain)| *gain > 0.0) {
+                factors.blocks.tie_all(tree, self.entries_of(k));
             }
-        }
-        let is_definite = factors.eliminate(tree, kinematics);
-
-        for row in self.coupled.iter().filter(|row| row.law.gain > 0.0) {
-            factors.couple_row(self.entries_of(row), row.law.gain);
-        }
-        for pair in self.contacts.chunk_by(|a, b| a.nodes == b.nodes) {
-            if !pair[0].nodes.contains(&0) && pair.iter().any(|contact| contact.normal.gain > 0.0) {
-                let mut gain = Matrix::ZERO;
-                for contact in pair.iter().filter(|contact| contact.normal.gain > 0.0) {
-                    self.add_gain(contact, has_leads, &mut gain);
+            if factors.blocks.arrange(tree) {
+                for (k, gain) in gains.filter(|(_, gain)| *gain > 0.0) {
+                    factors.blocks.couple_row(self.entries_of(k), gain);
                 }
-                factors.couple_nodes(tree, kinematics, pair[0].nodes, &gain);
+                self.contacts.couple(simd, tree, kinematics, factors, has_leads);
             }
-        }
-        factors.finish() && is_definite
-    }
-
-    /// Adds Jᵀ G J of a closed contact.
-    #[inline(always)]
-    fn add_gain(&self, contact: &Contact, has_leads: bool, inertia: &mut Matrix) {
-        let mut push = contact.axis;
-        for disc in &self.discs[contact.discs.clone()] {
-            disc.add_gain(inertia);
-            if has_leads {
-                push += disc.wrench(disc.lead);
-            }
-        }
-        inertia.add_outer(&(push * contact.normal.gain), &contact.axis);
+            factors.factor(tree, kinematics, self.diagonal.as_flattened())
+        })
     }
 
     /// Takes from each link's wrench what contacts and lines put on that link.
     #[inline(always)]
-    pub fn subtract_impulses(&self, wrenches: &mut [Six]) {
-        for row in &self.coupled {
-            for (link, wrench) in &self.wrenches[self.lines[row.target as usize].wrenches.clone()] {
-                wrenches[*link as usize] -= *wrench * row.law.impulse;
+    pub fn subtract_impulses<S: Simd>(&self, simd: S, wrenches: &mut [Six]) {
+        for (k, &line) in self.targets.iter().enumerate() {
+            let impulse = simd.splat(self.coupled[k / 4].impulse.0[k % 4]);
+            for (link, wrench) in &self.wrenches[self.lines[line as usize].wrenches.clone()] {
+                wrenches[*link as usize] =
+                    wrenches[*link as usize].load(simd).minus(wrench.load(simd), impulse).store();
             }
         }
-        for contact in &self.contacts {
-            let mut wrench = contact.axis * contact.normal.impulse;
-            for disc in &self.discs[contact.discs.clone()] {
-                wrench += disc.wrench(disc.impulse);
-            }
-            wrenches[contact.links[0] as usize] += wrench;
-            wrenches[contact.links[1] as usize] -= wrench;
-        }
+        self.contacts.subtract_impulses(simd, wrenches);
     }
 }
 
