@@ -14,6 +14,7 @@ use crate::step::midpoint::{Midpoint, easing};
 use crate::step::project::{Projection, needs_easing};
 use crate::step::rows::coordinate::guard_overrun_stops;
 use crate::step::rows::joint::Aim;
+use crate::step::sweep::Sweeper;
 use crate::step::system::System;
 use crate::{Dynamics, Error, Inertia, Model, Options, State};
 
@@ -43,6 +44,7 @@ pub enum Bias {
 /// step can be split. A stage that is called too early returns an error.
 pub struct Island {
     pub(crate) data: Data,
+    sweeper: Option<Box<Sweeper>>,
     euler: Euler,
     midpoint: Option<Box<Midpoint>>,
     easing: Option<Box<Projection>>,
@@ -54,6 +56,7 @@ pub struct Island {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scheme {
+    Sweep,
     Euler,
     Midpoint,
 }
@@ -90,6 +93,28 @@ impl Island {
     /// Makes the step report `status`, unless it has a worse one.
     pub fn flag(&mut self, status: Status) {
         self.data.flag(status);
+    }
+
+    /// Takes and commits a whole step of symplectic Euler in joint space, easing included, and returns
+    /// whether it did. It does not if the solver wants the full rows, if the island has no joint tree or
+    /// too large a one, if something bounces, or if the links whip or are loaded too heavily for `h`.
+    /// [`problem`](Self::problem) knows nothing of such a step.
+    pub fn sweep(&mut self, h: f64) -> Result<bool, Error> {
+        require_length(h, "sweep")?;
+        if self.data.plan.joints.is_empty() || !self.data.solver.allows_tree_elimination() {
+            return Ok(false);
+        }
+        self.leave_scheme();
+        let is_taken = self.sweeper.get_or_insert_default().step(&mut self.data, h)?;
+        if is_taken {
+            self.scheme = Scheme::Sweep;
+            // Easing that had to be cut short can leave a loop ajar.
+            if self.data.report.gap.largest() > self.gap_tolerance(h) {
+                close(&mut self.data, &mut self.closing, h)?;
+                self.data.is_projected = false;
+            }
+        }
+        Ok(is_taken)
     }
 
     /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
@@ -294,7 +319,16 @@ impl Island {
     pub(crate) fn new(model: &Model, solver: &Arc<dyn Solver>, options: &Options) -> Self {
         let (data, euler) = (Data::new(model, solver, options), Euler::new(solver.as_ref()));
         let (scheme, stage) = (Scheme::Euler, Stage::Idle);
-        Self { data, euler, midpoint: None, easing: None, closing: None, scheme, stage }
+        Self {
+            data,
+            sweeper: None,
+            euler,
+            midpoint: None,
+            easing: None,
+            closing: None,
+            scheme,
+            stage,
+        }
     }
 
     /// Makes these mechanisms the island's members.
@@ -302,6 +336,7 @@ impl Island {
         if self.data.plan.mechanisms != mechanisms {
             self.data.set_members(mechanisms, state)?;
             self.euler.make_room(&self.data);
+            self.sweeper.iter_mut().for_each(|sweeper| sweeper.forget_plan());
         }
         Ok(())
     }
@@ -342,6 +377,12 @@ impl Island {
         plan.loads.is_empty()
             && plan.actuators.iter().all(|own| actuators[own.index].dynamics == Dynamics::Instant)
             && !needs_easing(&self.data)
+    }
+
+    /// If the last step was a sweep, its problem in full rows, with the island at its start.
+    pub(crate) fn swept_problem(&self) -> Result<Option<(Data, System)>, Error> {
+        let sweeper = self.sweeper.as_ref().filter(|_| self.scheme == Scheme::Sweep);
+        sweeper.map(|sweeper| sweeper.full_rows(&self.data)).transpose()
     }
 
     /// That of the scheme that was started last.

@@ -163,6 +163,9 @@ fn walk(state: &mut State, codec: &mut Codec, version: u64) -> Result<(), Error>
 }
 
 fn walk_version_2(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
+    for count in &mut state.refusals {
+        *count = codec.word((*count).into())? as u32;
+    }
     codec.optional(&mut state.last_step, state.variables.poses.len())?;
     for body in &mut state.last_step {
         let mut orientation = body.orientation.into_inner();

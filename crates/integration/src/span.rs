@@ -44,7 +44,7 @@ impl From<Range<usize>> for Span {
 }
 
 /// Where the entries of a list lie in a longer one, as few pairs of spans as possible.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Runs(Vec<(Span, u32)>);
 
 impl Runs {

@@ -131,6 +131,8 @@ pub struct State {
     pub(crate) driven: Vec<bool>,
     /// For how long each body has been still, if sleeping is on. May be empty.
     pub(crate) rest_times: Vec<f64>,
+    /// For each mechanism, for how many steps the tree sweep has refused it.
+    pub(crate) refusals: Vec<u32>,
     /// Ordered by colliders and feature.
     pub(crate) contacts: Vec<Contact>,
     /// One entry a body, if a step was taken and the model has sensors that need it.
@@ -163,6 +165,7 @@ impl State {
             flags: Flags { poses_edited: true, ..Flags::default() },
             driven: vec![false; layout.joints.len()],
             rest_times: Vec::new(),
+            refusals: vec![0; layout.mechanisms.len()],
             contacts: Vec::new(),
             last_step: Vec::new(),
         }

@@ -105,6 +105,9 @@ impl Integrator for Stable {
     }
 
     fn step(&self, island: &mut Island, h: f64) -> Result<(), Error> {
+        if island.sweep(h)? {
+            return Ok(());
+        }
         Self::step_or_halve(island, h, 0)?;
         island.ease_apart(h)
     }

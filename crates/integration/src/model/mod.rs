@@ -42,7 +42,7 @@ pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
 pub use muscle::Muscle;
 pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
-pub(crate) use tree::Branch;
+pub(crate) use tree::{Branch, Place};
 
 use crate::Error;
 
@@ -57,6 +57,7 @@ struct Compiled {
     #[cfg(feature = "collision")]
     geometry: geometry::Geometry,
     branches: OnceLock<Vec<Branch>>,
+    places: OnceLock<Vec<Option<Place>>>,
     joint_space: OnceLock<JointSpace>,
     hierarchy: OnceLock<Hierarchy>,
     /// Whether a sensor needs [`State::last_step`](crate::State).
@@ -100,6 +101,7 @@ impl Model {
             parts,
             hierarchy: OnceLock::new(),
             branches: OnceLock::new(),
+            places: OnceLock::new(),
             joint_space: OnceLock::new(),
             fingerprint: OnceLock::new(),
         })))
@@ -119,6 +121,11 @@ impl Model {
     /// Whether both are clones of one model.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// For each body, where it is in the forest, unless it is a root or a base.
+    pub(crate) fn places(&self) -> &[Option<Place>] {
+        self.0.places.get_or_init(|| tree::places_of(self.branches(), self.layout()))
     }
 
     pub(crate) fn branches(&self) -> &[Branch] {

@@ -12,6 +12,23 @@ pub(crate) struct Branch {
     pub slot: usize,
 }
 
+/// The branch that places a body, and the number of branches from its root.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub branch: Branch,
+    pub depth: u32,
+}
+
+pub(crate) fn places_of(branches: &[Branch], layout: &Layout) -> Vec<Option<Place>> {
+    let mut places: Vec<Option<Place>> = vec![None; layout.inertials.len()];
+    for &branch in branches {
+        let [from, to] = [1 - branch.slot, branch.slot]
+            .map(|slot| layout.bodies_of(branch.joint)[slot] as usize);
+        places[to] = Some(Place { branch, depth: 1 + places[from].map_or(0, |own| own.depth) });
+    }
+    places
+}
+
 /// The forest's joints, each after the one that places the body it starts from.
 pub(crate) fn branches(parts: &ModelBuilder, layout: &Layout) -> Vec<Branch> {
     let count = parts.bodies.items.len();

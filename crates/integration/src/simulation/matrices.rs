@@ -58,7 +58,13 @@ impl Simulation {
             ));
         }
         let awake = self.partition.slots.iter().filter(|slot| !slot.is_asleep);
-        self.merge(&awake.map(|slot| (&slot.island.data, slot.island.system())).collect::<Vec<_>>())
+        let swept = awake.clone().map(|slot| slot.island.swept_problem());
+        let swept = swept.collect::<Result<Vec<_>, _>>()?;
+        let posed = awake.zip(&swept).map(|(slot, swept)| match swept {
+            Some((data, system)) => (data, system),
+            None => (&slot.island.data, slot.island.system()),
+        });
+        self.merge(&posed.collect::<Vec<_>>())
     }
 
     /// Joins islands' problems, with the bodies in the model's order.

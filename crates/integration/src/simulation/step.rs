@@ -8,7 +8,7 @@ use super::partition::Slot;
 use super::threads::Threads;
 use crate::state::Flags;
 use crate::step::data::LOOSE_GAP;
-use crate::step::exchange::{Output, scatter};
+use crate::step::exchange::{Output, scatter, scatter_refusals};
 use crate::{Error, Island, State, StepReport};
 
 /// How often a step is taken again with contacts that its own motion brought into reach.
@@ -144,7 +144,11 @@ impl Simulation {
         threads.for_each(outputs.into_iter(), |mut output| {
             islands.clone().for_each(|island| scatter(island, &mut output))
         });
-        islands.for_each(|island| report.include(&island.report));
+        let is_projected = self.partition.slots.iter().all(|slot| slot.island.data.is_projected);
+        for island in islands {
+            report.include(&island.report);
+            scatter_refusals(island, &mut self.state);
+        }
         self.state.finish_record(h);
         self.update_rest_times(h);
 
@@ -165,7 +169,7 @@ impl Simulation {
             poses_edited: false,
             struck: false,
             rates_known: true,
-            unprojected: closes_joints,
+            unprojected: closes_joints && !is_projected,
             loose: closes_joints && loose,
         };
         self.partition.has_step = true;

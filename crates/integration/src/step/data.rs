@@ -35,6 +35,10 @@ pub(crate) struct Data {
     /// For each coordinate, whether its stops get rows however far away they are.
     pub guarded: Vec<bool>,
     pub report: StepReport,
+    /// For how many steps in a row the tree sweep has not been taken where it suits.
+    pub refusals: u32,
+    /// Whether the step's velocities obey the joints at its end.
+    pub is_projected: bool,
     /// The time that the substeps so far add up to, and their impulses.
     elapsed: f64,
     impulses: Vec<f64>,
@@ -58,6 +62,36 @@ impl<'a> Moment<'a> {
             .with_last_coordinates(&self.start_values[joint.coordinates.range()])
             .with_time(self.time, self.step)
     }
+
+    /// Writes a joint's entries of the island's coordinates. A coupling's terms must be there already.
+    #[inline(always)]
+    pub fn measure_values(&self, data: &'a Data, joint: &PlannedJoint, values: &mut [f64]) {
+        if let Some(constraint) = &joint.constraint {
+            constraint.coordinate_values(
+                &self.context(&data.plan, joint),
+                &mut values[joint.coordinates.range()],
+            );
+        } else {
+            values[joint.coordinates.start()] =
+                data.plan.terms(&data.model, joint, values).map(|term| term.1).sum();
+        }
+    }
+
+    /// Writes a joint's entries of the island's φ, where the coordinates have these values.
+    #[inline(always)]
+    pub fn measure_errors(
+        &self,
+        plan: &'a Plan,
+        joint: &PlannedJoint,
+        values: &[f64],
+        errors: &mut [f64],
+    ) {
+        let errors = &mut errors[joint.rows.range()];
+        match &joint.constraint {
+            Some(constraint) => constraint.error(&self.context(plan, joint), errors),
+            None => errors[0] = values[joint.coordinates.start()],
+        }
+    }
 }
 
 impl Data {
@@ -74,6 +108,8 @@ impl Data {
             held,
             guarded,
             report,
+            refusals: 0,
+            is_projected: false,
             elapsed,
             impulses,
         }
@@ -94,6 +130,7 @@ impl Data {
     #[inline]
     pub fn begin_step(&mut self) {
         (self.elapsed, self.report) = (0.0, StepReport::default());
+        self.is_projected = true;
         self.contacts.clear();
         self.held.clear();
         self.guarded.clear();
@@ -211,6 +248,7 @@ impl Data {
     /// had these mean velocities.
     #[inline]
     pub fn pass_time(&mut self, velocities: &[Twist], h: f64) {
+        self.is_projected &= self.plan.joints.is_empty();
         for contact in &mut self.contacts {
             contact.gap += h * contact.separation(velocities);
         }

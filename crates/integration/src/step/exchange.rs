@@ -32,6 +32,8 @@ pub(crate) fn gather(data: &mut Data, state: &State) {
     for (_, rows) in plan.model_rows.iter() {
         now.row_forces.extend_from_slice(&all.row_forces[rows]);
     }
+    let refusals = plan.mechanisms.iter().map(|&own| state.refusals[own as usize]);
+    data.refusals = refusals.max().unwrap_or(0);
     data.begin_step();
 }
 
@@ -68,6 +70,11 @@ pub(crate) fn scatter(data: &Data, output: &mut Output) {
             }
         }
     }
+}
+
+#[inline]
+pub(crate) fn scatter_refusals(data: &Data, state: &mut State) {
+    data.plan.mechanisms.iter().for_each(|&own| state.refusals[own as usize] = data.refusals);
 }
 
 /// A part of what a step writes, which one thread can take.

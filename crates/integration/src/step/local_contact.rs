@@ -15,6 +15,7 @@ pub(crate) struct ContactProperties {
     pub restitution: f64,
 }
 
+#[derive(Clone)]
 pub(crate) struct LocalContact {
     /// Its index among the step's contacts.
     pub index: usize,

@@ -14,7 +14,7 @@
 //!
 //! - [`data`] is what a step reads and, when it commits, writes.
 //! - [`rows`] has each law (P, b, C) once.
-//! - [`euler`] and [`midpoint`] are the schemes, and [`project`] corrects poses and velocities
+//! - [`sweep`], [`euler`] and [`midpoint`] are the schemes, and [`project`] corrects poses and velocities
 //!   outside the dynamics. Each owns its memory.
 
 pub(crate) mod data;
@@ -28,5 +28,6 @@ mod plan;
 pub(crate) mod project;
 pub(crate) mod rows;
 mod source;
+pub(crate) mod sweep;
 pub(crate) mod system;
 pub(crate) mod trial;

@@ -10,6 +10,7 @@ use crate::model::{Inertial, Tracking, polynomial};
 use crate::span::{Runs, Span};
 use crate::{Coordinate, Error, Model, Motion};
 
+#[derive(Clone)]
 pub(crate) struct PlannedJoint {
     /// `None` for a coupling.
     pub constraint: Option<Arc<dyn Constraint>>,
@@ -34,6 +35,7 @@ impl PlannedJoint {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct PlannedCoordinate {
     /// Its index in the model.
     pub index: usize,
@@ -44,18 +46,20 @@ pub(crate) struct PlannedCoordinate {
 }
 
 /// An actuator's index in the model, and its coordinate in the island.
+#[derive(Clone)]
 pub(crate) struct PlannedActuator {
     pub index: usize,
     pub coordinate: usize,
 }
 
 /// A load's index in the model, and its part of [`Plan::slots`].
+#[derive(Clone)]
 pub(crate) struct PlannedLoad {
     pub index: usize,
     pub slots: Span,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Plan {
     /// The mechanisms that make up the island, ascending, and each one's first body.
     pub mechanisms: Vec<u32>,

@@ -4,28 +4,20 @@
 use linkwork_assembly::{Form, Law};
 use linkwork_constraints::Unit;
 use linkwork_math::{Twist, Wrench};
-use linkwork_solvers::{Settings, Solver, Status};
+use linkwork_solvers::{Settings, Solver};
 
 use super::data::Data;
 use super::jacobians::{At, Jacobians};
 use super::rows::assembler::Assembler;
-use super::rows::contact::{DEEP, trace_of_compliance};
+use super::rows::contact::trace_of_compliance;
 use super::rows::coordinate::{STOPS, start_clearance};
-use super::rows::joint::Aim;
+use super::rows::easing::{self, LARGEST_TURN, SLOP};
+use super::rows::joint::{Aim, INTERVAL, driven_rate};
 use super::rows::view::{Rule, Travel};
 use super::source::Source;
 use super::system::System;
 use super::trial::Trial;
-use crate::{Error, Gap, Role};
-
-/// An overlap (m) or an overrun stop (m or rad) deeper than this is eased back to a fifth of it.
-const SLOP: f64 = 5e-5;
-/// How fast overlaps are eased, m/s.
-const EASING_SPEED: f64 = 0.5;
-/// How fast coordinates are eased into their limits, rad/s or m/s.
-const EASING_RATE: f64 = 4.0;
-/// The largest turn of a body in one correction, rad; beyond it the linear model means little.
-const LARGEST_TURN: f64 = 0.3;
+use crate::{Error, Gap};
 
 /// Whether bodies overlap, or a coordinate is beyond its stop, by enough to be eased back.
 pub(crate) fn needs_easing(data: &Data) -> bool {
@@ -58,49 +50,30 @@ impl Projection {
     /// poses alone.
     pub fn ease(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
         self.pose(data, h, Aim::Displacement)?;
-        // A trace of compliance gives a body wedged between walls an answer: it stays in the middle.
-        let compliance = trace_of_compliance(data);
-        let speed_for = |clearance: f64, limit: f64| match clearance {
-            _ if clearance > 0.0 => -clearance / h,
-            _ => ((-clearance - 0.2 * SLOP) / h).clamp(0.0, limit),
-        };
         for coordinate in 0..data.plan.coordinates.len() {
             for (side, cause) in STOPS {
-                let clearance = start_clearance(data, coordinate, side);
-                if clearance < LARGEST_TURN {
+                if let Some(law) =
+                    easing::stop(data, start_clearance(data, coordinate, side), side, h)
+                {
                     let rows = self.jacobians.row(&data.plan, coordinate);
                     let source = Source::Coordinate(coordinate as u32, cause);
-                    let bias = side.inward() * speed_for(clearance, EASING_RATE);
-                    self.system.push_row(source, side.law(), bias, compliance, &rows)?;
+                    self.system.push_row(source, side.law(), law.rate, law.compliance, &rows)?;
                 }
             }
         }
         for (local, contact) in data.contacts.iter().enumerate() {
-            let terms = [&[speed_for(contact.gap, EASING_SPEED); 6], &[compliance; 6]];
+            let terms = [&[easing::separation(contact.gap, h); 6], &[trace_of_compliance(data); 6]];
             self.system.push_contact(local, contact, 1, Law::UNILATERAL, terms)?;
         }
-        let mut settings = Settings::with_tolerance(0.02 * SLOP / h);
+        let mut settings = Settings::with_tolerance(easing::tolerance(h));
         settings.iterations = data.options.iterations;
         self.solve(data, &settings)?;
         self.system.release();
 
-        // An overlap that cannot shrink at all is a problem with no solution.
-        let most_turn = (h * EASING_RATE * 4.0).min(LARGEST_TURN);
-        let share = self.limit(data, h, most_turn, h * EASING_SPEED * 20.0)?;
+        let share = self.limit(data, h, easing::reach(h))?;
         self.displace(data, h);
         self.trial.accept(data);
-        let mut deep = data.contacts.iter().filter(|contact| contact.gap < -DEEP);
-        let is_stuck = |speed: f64, gap: f64| speed < 0.01 * share * speed_for(gap, EASING_SPEED);
-        let stuck =
-            deep.find(|contact| is_stuck(contact.separation(&self.trial.velocities), contact.gap));
-        if let Some(contact) = stuck {
-            let (unmet, report) = (speed_for(contact.gap, EASING_SPEED), &mut data.report);
-            if unmet > report.residual {
-                (report.residual, report.worst_row) =
-                    (unmet, Some(Role::Overlap(contact.colliders)));
-            }
-            data.flag(Status::Stalled);
-        }
+        easing::report_stuck(data, &self.trial.velocities, share, h);
         Ok(())
     }
 
@@ -132,7 +105,7 @@ impl Projection {
                 Settings::with_tolerance((1e-3 * gap).min(gap * gap).max(0.1 * tolerance));
             settings.iterations = data.options.iterations;
             self.solve(data, &settings)?;
-            self.limit(data, 1.0, LARGEST_TURN, 10.0 * gap.max(0.1))?;
+            self.limit(data, 1.0, [LARGEST_TURN, 10.0 * gap.max(0.1)])?;
 
             // Near a singular pose the full correction overshoots.
             let misfit = |trial: &Trial| trial.errors.iter().map(|e| e * e).sum::<f64>();
@@ -154,8 +127,6 @@ impl Projection {
     /// Poses the problem whose solution is the nearest velocities that obey the joints.
     pub fn pose_velocities(&mut self, data: &Data) -> Result<(), Error> {
         self.pose(data, 1.0, Aim::Velocities)?;
-        // A joint that moves with time asks for J v = −∂φ/∂t, found here by a central difference.
-        const INTERVAL: f64 = 1e-6;
         self.trial.time = data.now.time + INTERVAL;
         self.trial.measure_errors(data);
         self.later_errors.clone_from(&self.trial.errors);
@@ -164,8 +135,8 @@ impl Projection {
         let System { problem, locked_rows, .. } = &mut self.system;
         for (row, place) in locked_rows.iter().flat_map(|(own, rows)| own.zip(rows)) {
             if data.plan.units[row] != Unit::Velocity {
-                let change = self.later_errors[row] - self.trial.errors[row];
-                problem.bias_mut()[place] -= change / (2.0 * INTERVAL);
+                problem.bias_mut()[place] +=
+                    driven_rate(self.later_errors[row], self.trial.errors[row]);
             }
         }
         Ok(())
@@ -220,24 +191,14 @@ impl Projection {
 
     /// Makes the solution the trial's velocities, scaled down so that in the time `h` no body turns
     /// or travels further than allowed. Returns the scale.
-    fn limit(
-        &mut self,
-        data: &Data,
-        h: f64,
-        most_turn: f64,
-        most_travel: f64,
-    ) -> Result<f64, Error> {
+    fn limit(&mut self, data: &Data, h: f64, reach: [f64; 2]) -> Result<f64, Error> {
         self.trial.take_velocities(&self.system.solution.velocities);
         let (moving, held) = self.trial.velocities.split_at_mut(data.plan.moving());
         held.fill(Twist::ZERO);
         if let Some(body) = moving.iter().position(|velocity| !velocity.is_finite()) {
             return Err(data.non_finite(body));
         }
-        let excess =
-            |v: &Twist| h * (v.angular.norm() / most_turn).max(v.linear.norm() / most_travel);
-        let share = 1.0 / moving.iter().map(excess).fold(1.0, f64::max);
-        moving.iter_mut().for_each(|velocity| *velocity = *velocity * share);
-        Ok(share)
+        Ok(easing::limit(moving, h, reach))
     }
 
     /// Moves the trial poses by `h` times the trial's velocities, while time stands still.

@@ -141,14 +141,21 @@ impl System {
 
     /// Starts the solution from h times the forces last recorded.
     pub fn warm_start(&mut self, data: &Data, h: f64) {
+        if data.solver.is_direct() && !self.problem.has_inequalities() {
+            self.solution.impulses.clear();
+            self.solution.impulses.resize(self.problem.row_count(), 0.0);
+            self.solution.velocities.clear();
+            return self.solution.velocities.extend_from_slice(self.problem.free_velocities());
+        }
+        self.take_last_forces(data, h);
+        self.problem.update_velocities(&mut self.solution);
+    }
+
+    /// Sets the solution's impulses to h times the forces last recorded.
+    pub fn take_last_forces(&mut self, data: &Data, h: f64) {
         let (now, problem, impulses) = (&data.now, &self.problem, &mut self.solution.impulses);
         impulses.clear();
         impulses.resize(problem.row_count(), 0.0);
-        if data.solver.is_direct() && !problem.has_inequalities() {
-            self.solution.velocities.clear();
-            self.solution.velocities.extend_from_slice(problem.free_velocities());
-            return;
-        }
         for (group, &source) in problem.groups().iter().zip(&self.sources) {
             let impulses = &mut impulses[group.rows()];
             match source {
@@ -168,7 +175,6 @@ impl System {
             }
             group.law().project(impulses);
         }
-        problem.update_velocities(&mut self.solution);
     }
 
     /// Solves from the present solution, and counts the work in the step's report.

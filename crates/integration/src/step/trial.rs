@@ -100,13 +100,7 @@ impl Trial {
             if !wanted(joint.tracking == Tracking::EveryPass || is_near_stop) {
                 continue;
             }
-            if let Some(constraint) = &joint.constraint {
-                let values = &mut self.values[joint.coordinates.range()];
-                constraint.coordinate_values(&moment.context(plan, joint), values);
-            } else {
-                let sum = plan.terms(&data.model, joint, &self.values).map(|term| term.1).sum();
-                self.values[joint.coordinates.start()] = sum;
-            }
+            moment.measure_values(data, joint, &mut self.values);
         }
     }
 
@@ -114,11 +108,7 @@ impl Trial {
     pub fn measure_errors(&mut self, data: &Data) {
         let (plan, moment) = (&data.plan, data.moment(&self.poses, self.time));
         for joint in plan.joints.iter().filter(|joint| !joint.rows.is_empty()) {
-            let errors = &mut self.errors[joint.rows.range()];
-            match &joint.constraint {
-                Some(constraint) => constraint.error(&moment.context(plan, joint), errors),
-                None => errors[0] = self.values[joint.coordinates.start()],
-            }
+            moment.measure_errors(plan, joint, &self.values, &mut self.errors);
         }
     }
 
@@ -170,7 +160,7 @@ impl Trial {
 }
 
 /// The gap that these errors of the locked rows amount to. It is infinite if one is NaN.
-fn gap_of(data: &Data, errors: &[f64]) -> Gap {
+pub(super) fn gap_of(data: &Data, errors: &[f64]) -> Gap {
     let [lengths, angles] = &data.plan.gap_rows;
     let (linear, angular) = (widest(lengths, errors), widest(angles, errors));
     let (size, worst) = if angular.0 > linear.0 { angular } else { linear };

@@ -14,4 +14,5 @@ mod joint_space;
 mod joints;
 mod replay;
 mod support;
+mod sweep;
 mod violence;

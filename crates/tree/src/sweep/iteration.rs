@@ -18,6 +18,8 @@ const CONTACT_SOFTNESS: f64 = 3e-5;
 /// Active-set steps allowed that leave more than `SLOW` of the least error so far.
 const PATIENCE: usize = 6;
 const SLOW: f64 = 0.6;
+/// How often the proximal method renews the linear model before it takes the step for too long.
+const MOST_RENEWALS: usize = 20;
 /// Stiff rows cost a solve digits, so that it leaves up to this share of its correction undone.
 const ROUND_OFF: f64 = 1e-6;
 
@@ -25,6 +27,8 @@ const ROUND_OFF: f64 = 1e-6;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
+    /// Whether the residual is within the tolerance.
+    pub is_converged: bool,
     /// The largest error of any row or link, m/s or rad/s.
     pub residual: f64,
     /// If that is over the tolerance, the number of the row that gives way most.
@@ -37,15 +41,16 @@ pub struct Outcome {
 
 /// The end of a step at the present rates, for the rows whose velocity is measured there.
 pub struct Trial<'a> {
-    start: &'a Start<'a>,
-    balance: &'a mut Balance,
-    rates: &'a [f64],
+    pub(super) start: &'a Start<'a>,
+    pub(super) balance: &'a mut Balance,
+    /// If they are not the balance's own.
+    pub(super) rates: Option<&'a [f64]>,
 }
 
 impl Trial<'_> {
     /// The mean rate of each freedom.
     pub fn rates(&self) -> &[f64] {
-        self.rates
+        self.rates.unwrap_or(self.balance.rates.as_flattened())
     }
 
     /// The pose of a body, if it is a link.
@@ -71,6 +76,14 @@ impl Trial<'_> {
 
 /// Sets the velocities of the rows that are not linear in the rates.
 pub type Measure<'a> = &'a mut dyn FnMut(&mut Trial);
+
+/// Why active-set steps did not converge.
+enum Failure {
+    /// The rows' laws are not met, or an iterate was far off.
+    Cycles,
+    /// They are, but the linear model does not settle.
+    Drifts,
+}
 
 /// A point to return to.
 #[derive(Default)]
@@ -143,11 +156,16 @@ impl Iteration<'_, '_> {
         self.memory.first_rates.clone_from(&self.balance.rates);
         self.balance.rows.begin();
         let speed = self.begin()?;
-        let residual = self.active_set_steps(self.h * speed).or_else(|| self.proximal_steps())?;
+        let residual = match self.active_set_steps(self.h * speed) {
+            Ok(residual) => residual,
+            Err(Failure::Cycles) => self.proximal_steps()?,
+            Err(Failure::Drifts) => return None,
+        };
         let mut freedoms = self.balance.rates.as_flattened().iter().zip(&self.start.tree.freedoms);
         let is_short = freedoms
             .all(|(rate, own)| self.h * rate.abs() <= LARGEST_TURN || own.kind == Kind::Slide);
         (is_short && residual.is_finite()).then(|| Outcome {
+            is_converged: residual <= self.tolerance,
             residual,
             worst_row: (residual > self.tolerance).then(|| self.balance.rows.worst()).flatten(),
             iterations: self.balance.solves,
@@ -177,21 +195,15 @@ impl Iteration<'_, '_> {
 
     fn measure_rows(&mut self) {
         let Some(measure) = &mut self.measure else { return };
-        let rates = &mut self.memory.total_rates;
-        rates.clone_from(&self.balance.rates);
-        if let Some(step) = self.corrects {
-            rates
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(step.as_flattened())
-                .for_each(|(total, rate)| *total += rate);
-            self.balance.motions.set(self.start, rates, self.h);
-        }
-        measure(&mut Trial {
-            start: self.start,
-            balance: self.balance,
-            rates: rates.as_flattened(),
+        let total = &mut self.memory.total_rates;
+        let rates = self.corrects.map(|step| {
+            total.clone_from(&self.balance.rates);
+            let own = total.as_flattened_mut().iter_mut();
+            own.zip(step.as_flattened()).for_each(|(total, rate)| *total += rate);
+            self.balance.motions.set(self.start, total, self.h);
+            total.as_flattened()
         });
+        measure(&mut Trial { start: self.start, balance: self.balance, rates });
     }
 
     /// Evaluates at rates that the momenta have followed, and returns the drift and the rows' error.
@@ -207,9 +219,9 @@ impl Iteration<'_, '_> {
 
     /// Full Newton steps, which also renew the linear model. They usually end the solve in two or three.
     /// `contraction` bounds the drift that a step leaves, as a share of its size.
-    fn active_set_steps(&mut self, mut contraction: f64) -> Option<f64> {
+    fn active_set_steps(&mut self, mut contraction: f64) -> Result<f64, Failure> {
         let (mut least, mut setbacks, mut unseen) = (f64::INFINITY, 0, 0.0);
-        let mut softness = CONTACT_SOFTNESS;
+        let (mut softness, mut failure) = (CONTACT_SOFTNESS, Failure::Cycles);
         self.balance.rows.soften(softness, SOFTNESS);
         self.balance.rows.assess(&self.balance.twists);
         while self.balance.solves < self.budget && setbacks <= PATIENCE {
@@ -219,21 +231,25 @@ impl Iteration<'_, '_> {
             let size = self.balance.find_direction(self.start);
             self.balance.advance(self.start, 1.0);
             unseen += size;
+            if self.corrects.is_none() {
+                // The step itself turns the links, even if they start at rest.
+                contraction = contraction.max(0.5 * self.h * size);
+            }
             let [drift, error] = if self.measure.is_some() {
                 self.balance.extrapolate(self.start, 1.0);
-                self.verify()?
+                self.verify().ok_or(Failure::Cycles)?
             } else if 2.0 * contraction * unseen <= self.tolerance {
                 self.balance.extrapolate(self.start, 1.0);
                 [2.0 * contraction * unseen, self.balance.rows.assess(&self.balance.twists)]
             } else {
                 // The momenta are now off balance by the drift, so another step must follow.
-                let drift = self.evaluate()?;
+                let drift = self.evaluate().ok_or(Failure::Cycles)?;
                 contraction = drift / std::mem::take(&mut unseen);
                 [drift.max(2.0 * self.tolerance), self.balance.rows.assess(&self.balance.twists)]
             };
             let residual = error.max(drift).max(ROUND_OFF * size);
             if residual <= self.tolerance {
-                return Some(residual);
+                return Ok(residual);
             } else if !self.balance.rows.is_changed
                 && error > drift.max(0.1 * least)
                 && softness > SOFTNESS
@@ -245,8 +261,9 @@ impl Iteration<'_, '_> {
             }
             setbacks += usize::from(residual > SLOW * least || residual.is_infinite());
             least = least.min(residual);
+            failure = if error <= self.tolerance { Failure::Drifts } else { Failure::Cycles };
         }
-        None
+        Err(failure)
     }
 
     /// Starts again, and solves a series of softer problems. If that runs out of steps, the best
@@ -257,7 +274,7 @@ impl Iteration<'_, '_> {
         proximal::measure_responses(self.balance, self.start);
         let (mut softness, mut last_drift, mut best) =
             (FIRST_SOFTNESS, f64::INFINITY, f64::INFINITY);
-        let budget = self.balance.solves + self.budget;
+        let (budget, mut renewals) = (self.balance.solves + self.budget, 0);
         while self.balance.solves < budget {
             self.memory.last.save(self.balance);
             let solved;
@@ -273,7 +290,10 @@ impl Iteration<'_, '_> {
                 if residual <= self.tolerance {
                     return Some(residual);
                 }
-                last_drift = drift;
+                (last_drift, renewals) = (drift, renewals + 1);
+                if renewals > MOST_RENEWALS && drift > self.tolerance {
+                    return None;
+                }
             }
             if residual < best {
                 best = residual;

@@ -20,11 +20,11 @@ pub use self::iteration::{Measure, Outcome, Trial};
 pub use self::laws::RowLaw;
 pub use self::lines::Direction;
 use self::loading::Loading;
-use crate::{Start, Tree};
 use crate::lanes::{Lanes, Simd, with_simd};
 use crate::spatial::Six;
 use crate::tree::NONE;
 use crate::wide::Screw;
+use crate::{Start, Tree};
 
 /// Solves one step of symplectic Euler for the mean rates x of a [`Tree`](crate::Tree)'s freedoms. The
 /// tree's joints hold by construction, so they take no rows.
@@ -189,6 +189,14 @@ impl Sweep {
             .run()
     }
 
+    /// The end of the step that was solved. Its poses are right only if they are asked for.
+    pub fn trial<'a>(&'a mut self, start: &'a Start, with_poses: bool) -> Trial<'a> {
+        if with_poses {
+            self.balance.motions.set(start, &self.balance.rates, self.h);
+        }
+        Trial { start, balance: &mut self.balance, rates: None }
+    }
+
     /// The rate of each freedom in the present problem.
     #[inline]
     pub fn rates(&self) -> &[f64] {
@@ -293,7 +301,10 @@ impl Sweep {
     pub fn step_impulses(&self, tree: &Tree, body: usize, center: &Vec3) -> Option<[Wrench; 2]> {
         let link = tree.link(body)?;
         let gained = *self.step_momenta.get(link)? - self.step_supply[link];
-        Some([gained.wrench_about(&(center - self.origin)), self.bearings[0][link].wrench_about(&Vec3::zeros())])
+        Some([
+            gained.wrench_about(&(center - self.origin)),
+            self.bearings[0][link].wrench_about(&Vec3::zeros()),
+        ])
     }
 
     /// Starts the problem of the rates with which the links, placed at `end`, have the momentum that

@@ -70,11 +70,16 @@ pub(crate) fn friction(data: &Data, coordinate: usize, h: f64) -> Option<RateLaw
 #[inline]
 pub(crate) fn stop(data: &Data, coordinate: usize, side: Stop, h: f64) -> RateLaw {
     let rate = -side.inward() * start_clearance(data, coordinate, side).max(0.0) / h;
-    let bounds = match side {
+    RateLaw { rate, compliance: 0.0, bounds: stop_bounds(side) }
+}
+
+/// A stop can only push its coordinate inward.
+#[inline]
+pub(crate) fn stop_bounds(side: Stop) -> [f64; 2] {
+    match side {
         Stop::Lower => [0.0, f64::INFINITY],
         Stop::Upper => [f64::NEG_INFINITY, 0.0],
-    };
-    RateLaw { rate, compliance: 0.0, bounds }
+    }
 }
 
 /// How far inside a stop a coordinate starts; infinite if it has none.
@@ -108,6 +113,11 @@ pub(crate) fn is_in_reach(data: &Data, coordinate: usize, side: Stop, h: f64) ->
 /// Whether the trial is beyond a stop that seemed out of reach. If so, it is in reach from now on.
 pub(crate) fn guard_overrun_stops(data: &mut Data, trial: &mut Trial, h: f64) -> bool {
     trial.complete_values(data);
+    guard_stops(data, &trial.values, h)
+}
+
+/// The same for the coordinates' values at the end of the step.
+pub(crate) fn guard_stops(data: &mut Data, ends: &[f64], h: f64) -> bool {
     if !data.plan.has_limits {
         return false;
     }
@@ -115,7 +125,7 @@ pub(crate) fn guard_overrun_stops(data: &mut Data, trial: &mut Trial, h: f64) ->
     for coordinate in 0..data.plan.coordinates.len() {
         let Some(limits) = &data.plan.coordinates[coordinate].properties.limits else { continue };
         let is_overrun = |&(side, _): &(Stop, Cause)| {
-            side.clearance(trial.values[coordinate], limits) < 0.0
+            side.clearance(ends[coordinate], limits) < 0.0
                 && !is_in_reach(data, coordinate, side, h)
         };
         if STOPS.iter().any(is_overrun) {

@@ -58,3 +58,12 @@ pub(crate) fn law<const N: usize>(
     }
     (bias, [compliance; N])
 }
+
+/// The time before and after an instant at which φ is taken for [`driven_rate`], s.
+pub(crate) const INTERVAL: f64 = 1e-6;
+
+/// A joint that moves with time asks for J v = −∂φ/∂t, found here by a central difference.
+#[inline]
+pub(crate) fn driven_rate(later: f64, earlier: f64) -> f64 {
+    (earlier - later) / (2.0 * INTERVAL)
+}

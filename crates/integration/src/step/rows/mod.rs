@@ -8,6 +8,7 @@ pub(crate) mod actuator;
 pub(crate) mod assembler;
 pub(crate) mod contact;
 pub(crate) mod coordinate;
+pub(crate) mod easing;
 pub(crate) mod joint;
 pub(crate) mod sink;
 pub(crate) mod view;

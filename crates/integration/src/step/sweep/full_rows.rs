@@ -1,0 +1,154 @@
+//! The problem that a sweep solved, in full rows. It is posed only when someone asks for it.
+
+use linkwork_assembly::Form;
+use linkwork_constraints::BodyPose;
+use linkwork_math::Twist;
+
+use super::Sweeper;
+use super::forest::Forest;
+use super::stage::Stage;
+use crate::state::Cause;
+use crate::step::data::Data;
+use crate::step::euler::Euler;
+use crate::step::rows::joint::Aim;
+use crate::step::source::Source;
+use crate::step::system::System;
+use crate::{Error, Inertia};
+
+/// What a step overwrote of the island, and the motion that it found.
+#[derive(Default)]
+pub(super) struct Record {
+    time: f64,
+    h: f64,
+    poses: Vec<BodyPose>,
+    velocities: Vec<Twist>,
+    values: Vec<f64>,
+    /// Each coordinate's rate, each actuator's activation and each contact's gap.
+    numbers: Vec<f64>,
+    /// The forces of the closures' rows, without the projection's.
+    closure_forces: Vec<f64>,
+    /// Of the moving bodies, and of the coordinates that have rows.
+    pub mean_velocities: Vec<Twist>,
+    pub mean_rates: Vec<f64>,
+}
+
+impl Record {
+    /// Notes the start of a step that has just been solved.
+    pub fn save(&mut self, data: &Data, stage: &mut Stage, h: f64) {
+        (self.time, self.h) = (data.now.time, h);
+        self.velocities.clone_from(&data.now.velocities);
+        self.numbers.clear();
+        self.numbers.extend(data.now.coordinates.iter().map(|state| state.rate));
+        self.numbers.extend(data.now.actuators.iter().map(|state| state.activation));
+        self.numbers.extend(data.contacts.iter().map(|contact| contact.gap));
+        stage.velocities(data, &mut self.mean_velocities);
+        self.mean_rates.clear();
+        self.mean_rates.extend(stage.forest.freedoms.iter().enumerate().map(|(k, freedom)| {
+            let line = || stage.contents.lines[k].map_or(0.0, |line| stage.sweep.speed(line));
+            freedom.map_or_else(line, |own| stage.sweep.rates()[own.index])
+        }));
+    }
+
+    /// Gives the island its new poses and values, and keeps the old ones.
+    pub fn swap_positions(&mut self, data: &mut Data, poses: &[BodyPose], values: &mut Vec<f64>) {
+        std::mem::swap(&mut self.poses, &mut data.now.poses);
+        poses.clone_into(&mut data.now.poses);
+        std::mem::swap(&mut self.values, &mut data.now.values);
+        values.clone_into(&mut data.now.values);
+    }
+
+    pub fn save_closures(&mut self, data: &Data, forest: &Forest, forces: &[f64]) {
+        self.closure_forces.clear();
+        self.closure_forces.extend(closure_rows(data, forest).map(|row| forces[row]));
+    }
+
+    /// The island at the start of the step, with the forces of that step.
+    fn rewind(&self, after: &Data) -> Data {
+        let mut data = Data::new(&after.model, &after.solver, &after.options);
+        data.plan = after.plan.clone();
+        (data.now, data.contacts, data.guarded) =
+            (after.now.clone(), after.contacts.clone(), after.guarded.clone());
+        let now = &mut data.now;
+        (now.time, now.poses, now.velocities, now.values) =
+            (self.time, self.poses.clone(), self.velocities.clone(), self.values.clone());
+        let numbers = (now.coordinates.iter_mut().map(|state| &mut state.rate))
+            .chain(now.actuators.iter_mut().map(|state| &mut state.activation))
+            .chain(data.contacts.iter_mut().map(|contact| &mut contact.gap));
+        numbers.zip(&self.numbers).for_each(|(to, from)| *to = *from);
+        data
+    }
+}
+
+fn closure_rows<'a>(data: &'a Data, forest: &'a Forest) -> impl Iterator<Item = usize> + 'a {
+    forest.closures.iter().flat_map(|&joint| data.plan.joints[joint].rows.range())
+}
+
+impl Sweeper {
+    /// The last step's problem, linearised about its solution. `after` is the island as that step left it.
+    pub fn full_rows(&self, after: &Data) -> Result<(Data, System), Error> {
+        let (Self { record, stage, .. }, h) = (self, self.record.h);
+        let (mut data, mut euler) = (record.rewind(after), Euler::new(after.solver.as_ref()));
+        euler.make_room(&data);
+        euler.predict(&data, h, Inertia::Physical)?;
+
+        // v* = v − M⁻¹ (what the rows gave), which has the sweep's gyroscopic term.
+        let mut step_forces = vec![0.0; data.plan.units.len()];
+        closure_rows(&data, &stage.forest)
+            .zip(&record.closure_forces)
+            .for_each(|(row, f)| step_forces[row] = *f);
+        for (body, velocity) in record.mean_velocities.iter().enumerate() {
+            let impulses =
+                stage.sweep.step_impulses(&stage.forest.tree, body, record.poses[body].center());
+            let (Some([gained, borne]), Form::Bodies(bodies)) =
+                (impulses, euler.system.problem.form())
+            else {
+                continue;
+            };
+            let free = *velocity - bodies.masses()[body].response(&gained.into()).into();
+            euler.system.problem.free_velocities_mut()[6 * body..][..6]
+                .copy_from_slice(&<[f64; 6]>::from(free));
+            euler.trial.velocities[body] = *velocity;
+            stage.forest.bear(&data, &record.poses, body, &(borne * (1.0 / h)), &mut step_forces);
+        }
+        euler.assemble(&data, h, Aim::Closed)?;
+        let before = std::mem::replace(&mut data.now.velocities, record.mean_velocities.clone());
+        data.now.velocities.extend(&before[data.plan.moving()..]);
+        euler.measure_rates(&mut data);
+        let mut system = euler.system;
+        system.release();
+        self.refer_to_mean_rates(&data, &mut system);
+
+        // The joints' forces include the projection's, which acts along their rows and so is a change of v*.
+        let mut shifted = system.problem.cold_start();
+        for (row, place) in system.locked_rows.iter().flat_map(|(own, rows)| own.zip(rows)) {
+            shifted.impulses[place] = h * (step_forces[row] - data.now.row_forces[row]);
+        }
+        system.problem.update_velocities(&mut shifted);
+        system.problem.free_velocities_mut().copy_from_slice(&shifted.velocities);
+        system.take_last_forces(&data, h);
+        system.solution.velocities =
+            record.mean_velocities.iter().flat_map(|&own| <[f64; 6]>::from(own)).collect();
+        Ok((data, system))
+    }
+
+    /// The laws act on the coordinates' mean rates. Those differ by the step's curvature from the J v that
+    /// the rows have, and that `data` has as its rates.
+    fn refer_to_mean_rates(&self, data: &Data, system: &mut System) {
+        for (index, source) in system.sources.iter().enumerate() {
+            let (skipped, first) = match *source {
+                Source::Joint { joint, locked, .. } => {
+                    (locked as usize, data.plan.joints[joint as usize].coordinates.start())
+                }
+                Source::Coordinate(k, Cause::Passive | Cause::Drive | Cause::Friction) => {
+                    (0, k as usize)
+                }
+                Source::Actuator(k) => (0, data.plan.actuators[k as usize].coordinate),
+                _ => continue,
+            };
+            for (row, k) in system.problem.groups()[index].rows().skip(skipped).zip(first..) {
+                system.problem.bias_mut()[row] +=
+                    data.now.coordinates[k].rate - self.record.mean_rates[k];
+            }
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! Symplectic Euler with a spanning tree's rows eliminated. Its unknowns are the mean rates of the
+//! tree's freedoms, from which the poses follow, so those joints hold by construction.
+//!
+//! It solves the residual of [`step`](super) with the same laws. It then projects the bodies' momenta
+//! onto the joints at the new pose, so that the state is a position and a velocity and nothing more.
+
+mod forest;
+mod full_rows;
+mod gauge;
+mod stage;
+mod writer;
+
+use linkwork_math::{Twist, Vec3, Wrench};
+use linkwork_solvers::Status;
+use linkwork_tree::Outcome;
+
+use self::full_rows::Record;
+use self::stage::Stage;
+use self::writer::Purpose;
+use super::data::Data;
+use super::loads::Loads;
+use super::rows::coordinate::{self, STOPS};
+use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
+use super::rows::view::{Rule, Travel};
+use super::rows::{actuator, contact, easing};
+use super::source::Source;
+use super::trial::gap_of;
+use crate::Error;
+use crate::model::Tracking;
+use crate::state::Cause;
+
+/// A solve that leaves more than this, m/s or rad/s, is no sound step, so the full rows get their turn.
+const UNSOUND: f64 = 1e-3;
+/// After a refusal the sweep is tried again after 1, 2, 4, … steps, and at least this often.
+const LONGEST_WAIT: u32 = 64;
+
+#[derive(Default)]
+pub(crate) struct Sweeper {
+    stage: Stage,
+    /// Whether the stage is that of the island's present members.
+    is_planned: bool,
+    record: Record,
+    travel: Travel,
+    loads: Loads,
+    weights: Vec<Wrench>,
+    velocities: Vec<Twist>,
+    values: Vec<f64>,
+    errors: Vec<f64>,
+}
+
+impl Sweeper {
+    pub fn forget_plan(&mut self) {
+        self.is_planned = false;
+    }
+
+    /// Takes and commits a step, if it can do so safely. Otherwise the island's variables stay as they were.
+    pub fn step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
+        if !std::mem::replace(&mut self.is_planned, true) {
+            self.stage.rebuild(data);
+        }
+        if !self.stage.forest.is_suited || !data.held.is_empty() {
+            return Ok(false);
+        }
+        let is_due = data.refusals.count_ones() <= 1 || data.refusals.is_multiple_of(LONGEST_WAIT);
+        let Some(outcome) = (if is_due { self.solve(data, h)? } else { None }) else {
+            data.refusals = data.refusals.wrapping_add(1);
+            return Ok(false);
+        };
+        data.refusals = 0;
+        self.record.save(data, &mut self.stage, h);
+        self.record_forces(data, &outcome, h);
+        data.pass_time(&self.record.mean_velocities, h);
+        let easing = self.ease(data, h)?;
+        self.stage.advance(data, easing, &mut self.values);
+        self.record.swap_positions(data, &self.stage.poses, &mut self.values);
+        self.project(data, h)?;
+        self.measure_gap(data);
+        data.count_substep(h);
+        Ok(true)
+    }
+
+    /// Finds the mean rates, and leaves the limited coordinates' values at the end of the step.
+    fn solve(&mut self, data: &mut Data, h: f64) -> Result<Option<Outcome>, Error> {
+        self.stage.place(data, h);
+        self.weights.clear();
+        self.weights.extend(
+            data.plan.inertials().map(|own| Wrench::new(own.gravity * own.mass, Vec3::zeros())),
+        );
+        let loads = self.loads.sum(
+            data,
+            &data.moment(&data.now.poses, data.now.time),
+            &data.now.velocities,
+        );
+        self.weights.iter_mut().zip(loads).for_each(|(sum, load)| *sum += *load);
+        loop {
+            self.pose(data, h)?;
+            let outcome = self.stage.solve(data, Purpose::Step, data.tolerance(), h);
+            let most = if self.stage.forest.closures.is_empty() { UNSOUND } else { 0.0 };
+            let Some(outcome) = outcome.filter(|own| own.is_converged || own.residual <= most)
+            else {
+                return Ok(None);
+            };
+            self.stage.end_values(data, h, &mut self.values);
+            if !coordinate::guard_stops(data, &self.values, h) {
+                let is_safe = !self.bounces(data, h)
+                    && self.stage.with(data, |sweep, start| sweep.accept(start));
+                return Ok(is_safe.then_some(outcome));
+            }
+        }
+    }
+
+    fn pose(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
+        let (stage, rule) = (&mut self.stage, Rule::euler(h));
+        stage.with(data, |sweep, start| sweep.start_step(start, h, &self.weights));
+        stage.contents.clear(&stage.forest);
+        // The rates of tendons and the like follow from the velocities, whatever the last step left.
+        for index in 0..stage.forest.measured.len() {
+            let joint = &data.plan.joints[stage.forest.measured[index]];
+            for k in joint.coordinates.range().filter(|_| joint.tracking >= Tracking::Rows) {
+                if stage.forest.freedoms[k].is_none() {
+                    let rate =
+                        stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
+                    if data.plan.coordinates[k].properties.armature == 0.0 {
+                        data.now.coordinates[k].rate = rate;
+                    }
+                }
+            }
+        }
+        let (data, view) = (&*data, self.travel.about_start(data, rule));
+        stage.write(data, Purpose::Step, h, |writer| {
+            for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
+                if let Some(freedom) = writer.forest.freedoms[k] {
+                    writer.sweep.guess(freedom.index, data.now.coordinates[k].rate);
+                }
+                if data.plan.coordinates[k].properties.is_passive() {
+                    writer.force(
+                        Source::Coordinate(k as u32, Cause::Passive),
+                        k,
+                        coordinate::passive(&view, k),
+                    )?;
+                }
+                coordinate::add_laws(&view, k, writer)?;
+            }
+            actuator::add_laws(&view, writer)?;
+            writer.add_closures();
+            for (local, own) in data.contacts.iter().enumerate() {
+                let law = contact::law(data, own, rule);
+                writer.add_contact(
+                    local,
+                    &law.bias[..own.rows.count()],
+                    [law.compliance[0], law.compliance[1]],
+                );
+            }
+            Ok(())
+        })
+    }
+
+    /// Whether something with restitution is struck, which takes the full rows.
+    fn bounces(&self, data: &Data, h: f64) -> bool {
+        let mut bounces = false;
+        if data.contacts.iter().any(|own| own.restitution > 0.0) {
+            self.stage.sweep.impulses(|row, impulses| {
+                if let Source::Contact(k) = self.stage.contents.sources[row] {
+                    let own = &data.contacts[k as usize];
+                    bounces |= impulses[0] > 0.0
+                        && own.restitution > 0.0
+                        && contact::rebound_speed(data, own, Rule::euler(h)).is_some();
+                }
+            });
+        }
+        bounces
+    }
+
+    fn record_forces(&self, data: &mut Data, outcome: &Outcome, h: f64) {
+        let (Stage { sweep, contents, .. }, rate) = (&self.stage, 1.0 / h);
+        data.clear_forces();
+        sweep.impulses(|row, impulses| match contents.sources[row] {
+            Source::Joint { first_row, .. } => {
+                data.now.row_forces[first_row as usize] = impulses[0] * rate
+            }
+            Source::Contact(k) => data.contacts[k as usize].record(impulses, h),
+            source => data.record_force(source, impulses[0] * rate),
+        });
+        for &(source, freedom, [at_rest, resistance]) in &contents.forces {
+            data.record_force(
+                source,
+                at_rest - resistance * rate * sweep.rates()[freedom as usize],
+            );
+        }
+        if outcome.residual > data.report.residual {
+            data.report.worst_row =
+                outcome.worst_row.map(|row| data.role(contents.sources[row], 0));
+            data.report.residual = outcome.residual;
+        }
+        if !outcome.is_converged {
+            data.flag(Status::IterationLimit);
+        }
+        count(data, outcome);
+    }
+
+    /// Finds the rates that ease overlaps and overrun stops back, if any are left. Returns the share of
+    /// them to take.
+    fn ease(&mut self, data: &mut Data, h: f64) -> Result<f64, Error> {
+        let clearances = |k: usize| {
+            let (limits, value) = (data.plan.coordinates[k].properties.limits, self.values[k]);
+            limits.map(|limits| STOPS.map(|(side, _)| side.clearance(value, &limits)))
+        };
+        let is_overrun =
+            |k: usize| clearances(k).is_some_and(|[lower, upper]| lower.min(upper) < -easing::SLOP);
+        if !data.contacts.iter().any(|own| own.gap < -easing::SLOP)
+            && !(0..self.values.len()).any(is_overrun)
+        {
+            return Ok(0.0);
+        }
+        let stage = &mut self.stage;
+        stage.with(data, |sweep, start| sweep.start_easing(start));
+        stage.contents.clear(&stage.forest);
+        stage.write(data, Purpose::Easing, h, |writer| {
+            for k in 0..self.values.len() {
+                for (clearance, (side, cause)) in clearances(k).into_iter().flatten().zip(STOPS) {
+                    if let Some(law) = easing::stop(data, clearance, side, h) {
+                        writer.rate(Source::Coordinate(k as u32, cause), k, law)?;
+                    }
+                }
+            }
+            writer.add_closures();
+            for (local, own) in data.contacts.iter().enumerate() {
+                writer.add_contact(
+                    local,
+                    &[easing::separation(own.gap, h)],
+                    [contact::trace_of_compliance(data); 2],
+                );
+            }
+            Ok(())
+        })?;
+        let Some(outcome) = stage.solve(data, Purpose::Easing, easing::tolerance(h), h) else {
+            return Ok(0.0);
+        };
+        count(data, &outcome);
+        stage.velocities(data, &mut self.velocities);
+        let share = easing::limit(&mut self.velocities, h, easing::reach(h));
+        easing::report_stuck(data, &self.velocities, share, h);
+        Ok(share)
+    }
+
+    /// Finds the velocities at the end of the step, and the forces of the joints.
+    fn project(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
+        let (stage, mean_rates, rate) = (&mut self.stage, &self.record.mean_rates, 1.0 / h);
+        stage.with(data, |sweep, end| sweep.start_projection(end));
+        stage.contents.clear(&stage.forest);
+        stage.write(data, Purpose::Projection, h, |writer| {
+            for (k, planned) in data
+                .plan
+                .coordinates
+                .iter()
+                .enumerate()
+                .filter(|own| own.1.properties.armature > 0.0)
+            {
+                let (impulse, resistance) =
+                    (planned.properties.armature * mean_rates[k], planned.properties.armature);
+                let law = ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: 0.0 };
+                writer.force(Source::Coordinate(k as u32, Cause::Passive), k, law)?;
+            }
+            writer.add_closures();
+            Ok(())
+        })?;
+        let outcome = stage.solve(data, Purpose::Projection, data.tolerance(), h);
+        stage.velocities(data, &mut self.velocities);
+        if let Some(body) = self.velocities.iter().position(|velocity| !velocity.is_finite()) {
+            return Err(data.non_finite(body));
+        }
+        data.is_projected = outcome.is_some_and(|own| own.is_converged);
+        data.now.velocities[..self.velocities.len()].copy_from_slice(&self.velocities);
+        data.now.torques.fill(Default::default());
+        for (k, state) in data.now.coordinates.iter_mut().enumerate() {
+            let line =
+                || stage.contents.lines[k].map_or(mean_rates[k], |line| stage.sweep.speed(line));
+            state.rate =
+                stage.forest.freedoms[k].map_or_else(line, |own| stage.sweep.rates()[own.index]);
+        }
+
+        let mut forces = std::mem::take(&mut data.now.row_forces);
+        self.record.save_closures(data, &stage.forest, &forces);
+        stage.sweep.impulses(|row, impulses| {
+            if let Source::Joint { first_row, .. } = stage.contents.sources[row] {
+                forces[first_row as usize] += impulses[0] * rate;
+            }
+        });
+        stage.bearings(data, rate, &mut forces);
+        data.now.row_forces = forces;
+        Ok(())
+    }
+
+    /// The tree's joints are closed by construction, so only the others are measured.
+    fn measure_gap(&mut self, data: &mut Data) {
+        if !self.stage.forest.closures.is_empty() {
+            self.errors.clear();
+            self.errors.resize(data.plan.units.len(), 0.0);
+            let moment = data.moment(&data.now.poses, data.now.time);
+            for joint in self.stage.forest.closures.iter().map(|&index| &data.plan.joints[index]) {
+                moment.measure_errors(&data.plan, joint, &data.now.values, &mut self.errors);
+            }
+            data.report.gap = gap_of(data, &self.errors);
+        }
+    }
+}
+
+fn count(data: &mut Data, outcome: &Outcome) {
+    data.report.solves += 1;
+    data.report.iterations += outcome.iterations;
+    data.report.factorizations += outcome.factorizations;
+}

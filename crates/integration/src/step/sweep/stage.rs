@@ -1,0 +1,204 @@
+//! The tree at one pose, with the problem that is posed on it.
+
+use linkwork_constraints::BodyPose;
+use linkwork_math::Twist;
+use linkwork_tree::{Kinematics, Measure, Outcome, Start, Sweep, Trial};
+
+use super::forest::Forest;
+use super::gauge::Gauge;
+use super::writer::{Contents, Purpose, Writer};
+use crate::Error;
+use crate::step::data::Data;
+
+/// The Newton steps that each of a solve's two methods may take, unless the options name a number.
+const BUDGET: usize = 300;
+
+#[derive(Default)]
+pub(super) struct Stage {
+    pub forest: Forest,
+    pub sweep: Sweep,
+    pub contents: Contents,
+    kinematics: Kinematics,
+    /// Where the kinematics were placed: by freedom, and by body.
+    coordinates: Vec<f64>,
+    pub poses: Vec<BodyPose>,
+    /// The same at the end of the step.
+    other_coordinates: Vec<f64>,
+    other_poses: Vec<BodyPose>,
+    end_time: f64,
+    numbers: Vec<f64>,
+}
+
+impl Stage {
+    pub fn rebuild(&mut self, data: &Data) {
+        self.forest.rebuild(data);
+        self.poses.clear();
+        self.coordinates.resize(self.forest.tree.freedom_count(), 0.0);
+    }
+
+    /// Places the tree at the start of a step, unless the last step left it there.
+    pub fn place(&mut self, data: &Data, h: f64) {
+        self.other_coordinates.clone_from(&self.coordinates);
+        self.forest.read_coordinates(data, &mut self.other_coordinates);
+        if self.other_coordinates != self.coordinates || self.poses != data.now.poses {
+            self.coordinates.clone_from(&self.other_coordinates);
+            self.poses.clone_from(&data.now.poses);
+            self.kinematics.place(&self.forest.tree, &self.coordinates, &mut self.poses);
+        }
+        self.end_time = data.now.time + h;
+        self.other_poses.clone_from(&self.poses);
+        if data.plan.has_kinematic {
+            let moving = data.plan.moving();
+            BodyPose::move_all(
+                &self.poses[moving..],
+                &data.now.velocities[moving..],
+                h,
+                &mut self.other_poses[moving..],
+            );
+        }
+    }
+
+    /// Runs `work` on the sweep, with the tree where it is placed.
+    #[inline]
+    pub fn with<T>(&mut self, data: &Data, work: impl FnOnce(&mut Sweep, &Start) -> T) -> T {
+        let Self { forest, kinematics, coordinates, poses, sweep, .. } = self;
+        work(sweep, &Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities))
+    }
+
+    /// Runs `write` to add to the problem that was started.
+    #[inline]
+    pub fn write<T>(
+        &mut self,
+        data: &Data,
+        purpose: Purpose,
+        h: f64,
+        write: impl FnOnce(&mut Writer) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Self { forest, kinematics, coordinates, poses, sweep, contents, .. } = self;
+        let start = &Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
+        write(&mut Writer {
+            sweep,
+            contents,
+            data,
+            forest,
+            start,
+            moment: data.moment(poses, data.now.time),
+            purpose,
+            h,
+        })
+    }
+
+    /// Solves that problem to `tolerance`, or further if loops need it.
+    pub fn solve(
+        &mut self,
+        data: &Data,
+        purpose: Purpose,
+        mut tolerance: f64,
+        h: f64,
+    ) -> Option<Outcome> {
+        let Self {
+            forest,
+            kinematics,
+            coordinates,
+            poses,
+            other_poses,
+            sweep,
+            contents,
+            numbers,
+            end_time: time,
+            ..
+        } = self;
+        if !forest.closures.is_empty() {
+            // A residual r in each of three rows opens a joint by √3 h r.
+            tolerance = tolerance.min(0.5 * data.gap_tolerance(h) / h);
+        }
+        let mut gauge = Gauge { data, forest, ends: other_poses, numbers, time: *time, h };
+        let mut measure = |trial: &mut Trial| {
+            gauge.measure(trial, &contents.measured, purpose == Purpose::Easing)
+        };
+        let measure = (!contents.measured.is_empty()).then_some::<Measure>(&mut measure);
+        let start = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
+        sweep.solve(&start, tolerance, data.options.iterations.unwrap_or(BUDGET), measure)
+    }
+
+    /// Lists the moving bodies' velocities in the present problem.
+    #[inline]
+    pub fn velocities(&mut self, data: &Data, velocities: &mut Vec<Twist>) {
+        velocities.clear();
+        self.with(data, |sweep, start| {
+            velocities.extend(
+                (0..data.plan.moving()).map(|body| sweep.velocity(start, body).unwrap_or_default()),
+            )
+        });
+    }
+
+    /// After the projection, writes the forces of the tree's rows.
+    pub fn bearings(&mut self, data: &Data, rate: f64, forces: &mut [f64]) {
+        let Self { forest, kinematics, coordinates, poses, sweep, .. } = self;
+        let end = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
+        sweep.bearings(&end, |body, impulse| {
+            forest.bear(data, poses, body, &(impulse * rate), forces)
+        });
+    }
+
+    /// Writes each limited coordinate's value at the end of the step that was solved, without easing.
+    pub fn end_values(&mut self, data: &Data, h: f64, values: &mut Vec<f64>) {
+        let Self {
+            forest,
+            kinematics,
+            coordinates,
+            poses,
+            other_poses,
+            sweep,
+            numbers,
+            end_time: time,
+            ..
+        } = self;
+        let start = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
+        let mut gauge = Gauge { data, forest, ends: other_poses, numbers, time: *time, h };
+        values.clone_from(&data.now.values);
+        let is_limited = |k: &usize| data.plan.coordinates[*k].properties.limits.is_some();
+        let is_moved = forest
+            .measured
+            .iter()
+            .flat_map(|&joint| data.plan.joints[joint].coordinates.range())
+            .any(|k| is_limited(&k));
+        let trial = sweep.trial(&start, is_moved);
+        for k in (0..values.len()).filter(is_limited) {
+            values[k] = match forest.integral_of(k) {
+                Some(freedom) => values[k] + h * trial.rates()[freedom],
+                None => gauge.value(&trial, k),
+            };
+        }
+    }
+
+    /// Places the tree at the end of the step, and writes the coordinates' values there.
+    pub fn advance(&mut self, data: &Data, easing: f64, values: &mut [f64]) {
+        let Self {
+            forest,
+            kinematics,
+            coordinates,
+            poses,
+            other_coordinates,
+            other_poses,
+            sweep,
+            ..
+        } = self;
+        let start = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
+        sweep.advance(&start, easing, other_coordinates, other_poses);
+        std::mem::swap(coordinates, other_coordinates);
+        std::mem::swap(poses, other_poses);
+        kinematics.place(&forest.tree, coordinates, poses);
+
+        for (coordinate, value) in values.iter_mut().enumerate() {
+            forest
+                .integral_of(coordinate)
+                .into_iter()
+                .for_each(|freedom| *value = coordinates[freedom]);
+        }
+        let moment = data.moment(poses, data.now.time);
+        for &index in &forest.measured {
+            moment.measure_values(data, &data.plan.joints[index], values);
+        }
+    }
+}
