@@ -82,6 +82,10 @@ pub struct SteppingArgs {
     /// Threads for separate islands [default: all cores]
     #[arg(long, value_name = "N", value_parser = number::count, allow_negative_numbers = true)]
     threads: Option<usize>,
+    /// Multiplications that an island may spend on exact solves in a step, such as 1e9; past that its
+    /// rows give way [default: about a thousand Newton steps' worth]
+    #[arg(long, value_name = "N", value_parser = number::positive, allow_hyphen_values = true)]
+    budget: Option<f64>,
     /// Leave resting islands alone until something disturbs them
     #[arg(long)]
     sleep: bool,
@@ -122,6 +126,7 @@ impl SteppingArgs {
         options.timestep = self.dt.unwrap_or(options.timestep);
         options.tolerance = self.stopping.tolerance;
         options.iterations = self.stopping.iterations;
+        options.budget = self.budget.map(|operations| operations.ceil() as u64);
         options.contacts = contacts;
         options.restitution = self.restitution;
         options.threads = self.threads;
@@ -151,7 +156,7 @@ impl SteppingArgs {
 
     /// Whether any flag was given that only a simulation has a use for.
     pub fn is_used(&self) -> bool {
-        [self.time, self.dt, self.restitution].iter().any(Option::is_some)
+        [self.time, self.dt, self.restitution, self.budget].iter().any(Option::is_some)
             || self.key.is_some()
             || self.ctrl.is_some()
             || self.sleep

@@ -107,13 +107,17 @@ impl RunFlags {
 }
 
 fn describe_miss(step: u64, report: &StepReport, model: &Model) -> String {
+    let give = report
+        .gave_way
+        .map(|give| format!("; {} gave way by {:.1e}", give.row.describe(model), give.distance));
     let place = report.worst_row.map(|row| format!(" in {}", row.describe(model)));
     format!(
-        "step {step} ({}), with a residual of {:.1e}{} and a joint gap of {:.1e}",
+        "step {step} ({}), with a residual of {:.1e}{} and a joint gap of {:.1e}{}",
         report.status,
         report.residual,
         place.unwrap_or_default(),
         report.gap.largest(),
+        give.unwrap_or_default(),
     )
 }
 

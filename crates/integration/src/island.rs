@@ -90,6 +90,12 @@ impl Island {
         self.data.gap_tolerance(h)
     }
 
+    /// Whether this step has spent its [budget](crate::Options::budget), and so should not be split
+    /// or tried again.
+    pub fn is_over_budget(&self) -> bool {
+        self.data.budget_left() == 0
+    }
+
     /// Makes the step report `status`, unless it has a worse one.
     pub fn flag(&mut self, status: Status) {
         self.data.flag(status);

@@ -38,7 +38,7 @@ pub use model::{
 pub use model::{JointAddress, JointKind};
 pub use options::Options;
 pub use queries::Hit;
-pub use report::{Gap, Role, StepReport};
+pub use report::{Gap, GaveWay, Role, StepReport};
 pub use simulation::{
     CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation, Totals,
 };

@@ -15,6 +15,10 @@ pub struct Options {
     pub tolerance: Option<f64>,
     /// The most iterations of one solve, or `None` for the solver's own limit.
     pub iterations: Option<usize>,
+    /// The [operations](crate::StepReport::operations) that one island may spend on exact solves in
+    /// one step. Past that, its rows [give way](crate::StepReport::gave_way). With `None` it is
+    /// 2·10⁵ (bodies + 10)^1.5 + 10⁵ rows, which is worth about a thousand Newton steps.
+    pub budget: Option<u64>,
     /// The gap at which a joint counts as closed, m or rad. It is raised to what an explicit
     /// `tolerance` can deliver.
     pub gap_tolerance: f64,
@@ -37,6 +41,7 @@ impl Options {
             timestep,
             tolerance: None,
             iterations: None,
+            budget: None,
             gap_tolerance: 5e-9,
             contacts: true,
             restitution: None,
@@ -52,6 +57,7 @@ impl Options {
             ("timestep", positive("the time step", self.timestep)),
             ("tolerance", self.tolerance.map_or(Ok(()), |x| positive("the tolerance", x))),
             ("iterations", require(self.iterations != Some(0), "must be at least 1")),
+            ("budget", require(self.budget != Some(0), "must be at least 1")),
             ("gap_tolerance", positive("the gap tolerance", self.gap_tolerance)),
             ("restitution", require(self.restitution.is_none_or(is_share), "must be from 0 to 1")),
             ("threads", require(self.threads.is_none_or(is_count), "must be from 1 to 1024")),

@@ -82,6 +82,16 @@ impl Gap {
     }
 }
 
+/// The row that gave way the most, in a step that had no exact solution or no budget left to find it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GaveWay {
+    /// What the row is there for.
+    pub row: Role,
+    /// How far it gave, m or rad: its residual times the length of the step.
+    pub distance: f64,
+}
+
 /// The outcome of one step: the worst of all islands, and their total work.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -102,6 +112,11 @@ pub struct StepReport {
     pub iterations: usize,
     /// The solver's factorisations.
     pub factorizations: usize,
+    /// The solver's estimate of its multiplications, which [`Options::budget`](crate::Options::budget)
+    /// limits.
+    pub operations: u64,
+    /// What gave way, if anything did. Such a step has not converged.
+    pub gave_way: Option<GaveWay>,
     /// The most parts into which an island split the step.
     pub substeps: usize,
 }
@@ -110,6 +125,12 @@ impl StepReport {
     /// Whether every solve met its tolerance and the joints closed.
     pub fn converged(&self) -> bool {
         self.status == Status::Converged
+    }
+
+    pub(crate) fn include_give(&mut self, other: GaveWay) {
+        if self.gave_way.is_none_or(|own| other.distance > own.distance) {
+            self.gave_way = Some(other);
+        }
     }
 
     pub(crate) fn include(&mut self, other: &Self) {
@@ -121,6 +142,8 @@ impl StepReport {
         self.solves += other.solves;
         self.iterations += other.iterations;
         self.factorizations += other.factorizations;
+        self.operations += other.operations;
+        other.gave_way.into_iter().for_each(|other| self.include_give(other));
         self.substeps = self.substeps.max(other.substeps);
     }
 }

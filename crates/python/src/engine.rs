@@ -61,6 +61,8 @@ impl Tally {
         if report.residual > worst.residual {
             (worst.residual, worst.worst_row) = (report.residual, report.worst_row);
         }
+        let gives = worst.gave_way.into_iter().chain(report.gave_way);
+        worst.gave_way = gives.max_by(|a, b| a.distance.total_cmp(&b.distance));
         worst.status = worst.status.max(report.status);
         worst.gap.linear = worst.gap.linear.max(report.gap.linear);
         worst.gap.angular = worst.gap.angular.max(report.gap.angular);
@@ -81,6 +83,8 @@ impl Tally {
             iterations: worst.iterations,
             unconverged_steps: self.unconverged,
             worst_row: worst.worst_row.filter(|_| has_missed).map(|row| row.describe(model)),
+            gave_way: worst.gave_way.map(|give| give.row.describe(model)),
+            gave_way_distance: worst.gave_way.map_or(0.0, |give| give.distance),
         }
     }
 }

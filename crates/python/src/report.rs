@@ -23,6 +23,10 @@ pub struct StepReport {
     pub unconverged_steps: usize,
     /// What had the largest residual, if a step did not converge.
     pub worst_row: Option<String>,
+    /// What gave way the most, if a step had no exact solution or no budget left to find it.
+    pub gave_way: Option<String>,
+    /// How far that gave in one step, m or rad.
+    pub gave_way_distance: f64,
 }
 
 impl StepReport {
@@ -36,6 +40,8 @@ impl StepReport {
         fields.set_item("iterations", self.iterations)?;
         fields.set_item("unconverged_steps", self.unconverged_steps)?;
         fields.set_item("worst_row", &self.worst_row)?;
+        fields.set_item("gave_way", &self.gave_way)?;
+        fields.set_item("gave_way_distance", self.gave_way_distance)?;
         Ok(fields)
     }
 }
@@ -46,7 +52,7 @@ impl StepReport {
     #[new]
     #[pyo3(signature = (
         *, status, residual, joint_gap, angular_gap, penetration, iterations, unconverged_steps,
-        worst_row
+        worst_row, gave_way=None, gave_way_distance=0.0
     ))]
     fn new(
         status: String,
@@ -57,6 +63,8 @@ impl StepReport {
         iterations: usize,
         unconverged_steps: usize,
         worst_row: Option<String>,
+        gave_way: Option<String>,
+        gave_way_distance: f64,
     ) -> Self {
         Self {
             status,
@@ -67,6 +75,8 @@ impl StepReport {
             iterations,
             unconverged_steps,
             worst_row,
+            gave_way,
+            gave_way_distance,
         }
     }
 

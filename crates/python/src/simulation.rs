@@ -91,7 +91,7 @@ impl Simulation {
     #[new]
     #[pyo3(signature = (
         model, *, timestep=None, solver=None, integrator="stable", tolerance=None, iterations=None,
-        factorization="auto",
+        factorization="auto", budget=None,
         contacts=true, restitution=None, sleeping=false, threads=1,
     ))]
     fn new(
@@ -103,6 +103,7 @@ impl Simulation {
         tolerance: Option<f64>,
         iterations: Option<i64>,
         factorization: &str,
+        budget: Option<i64>,
         contacts: bool,
         restitution: Option<f64>,
         sleeping: bool,
@@ -113,6 +114,7 @@ impl Simulation {
         options.timestep = timestep.unwrap_or(options.timestep);
         options.iterations = iterations.map(|limit| count("iterations", limit)).transpose()?;
         (options.tolerance, options.restitution) = (tolerance, restitution);
+        options.budget = budget.map(|n| count("budget", n)).transpose()?.map(|n| n as u64);
         (options.contacts, options.sleeping) = (contacts, sleeping);
         options.threads = Some(count("threads", threads)?);
         native.set_options(options)?;
@@ -523,6 +525,7 @@ impl Simulation {
         settings.set_item("integrator", this.native().integrator().name())?;
         settings.set_item("tolerance", options.tolerance)?;
         settings.set_item("iterations", options.iterations)?;
+        settings.set_item("budget", options.budget)?;
         settings.set_item("contacts", options.contacts)?;
         settings.set_item("restitution", options.restitution)?;
         settings.set_item("sleeping", options.sleeping)?;

@@ -11,7 +11,7 @@ pub enum Status {
     /// The residual is within the tolerance.
     #[default]
     Converged,
-    /// The iterations ran out first. The solution is the best one seen.
+    /// The iterations or the budget ran out first. The solution is the best one seen.
     IterationLimit,
     /// More iterations would not help: the problem may have no solution, or round-off is in the
     /// way. The solution is the best one seen.
@@ -43,6 +43,11 @@ pub struct Report {
     pub iterations: usize,
     /// Matrix factorisations since the last report.
     pub factorizations: usize,
+    /// An estimate of the multiplications done, which is the same on every machine. It is zero for a
+    /// solver that does not count them.
+    pub operations: u64,
+    /// Whether the rows [gave way](crate::Settings::gives_way).
+    pub gave_way: bool,
     /// The residual after each iteration, if [`Settings::history`](crate::Settings::history) asks.
     pub history: Vec<f64>,
 }

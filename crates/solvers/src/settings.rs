@@ -15,6 +15,14 @@ pub struct Settings {
     pub iterations: Option<usize>,
     /// Whether to fill in [`Report::history`].
     pub history: bool,
+    /// The most [operations](crate::Report::operations) to spend on the problem as posed, or `None`
+    /// for no limit. `auto` and `newton` finish the iteration that passes it; others may ignore it.
+    pub budget: Option<u64>,
+    /// What `auto`, `newton` and `cholesky` do if they cannot meet the tolerance. If this is false,
+    /// they return the iterate with the least residual, whatever its impulses. If it is true, they
+    /// let the rows give way slightly and solve that problem, which always has a moderate answer.
+    /// The report still has the residual of the problem as posed, and so says how far a row gave way.
+    pub gives_way: bool,
 }
 
 impl Default for Settings {
@@ -26,7 +34,14 @@ impl Default for Settings {
 impl Settings {
     /// Stop at this residual, or at the solver's own iteration limit.
     pub const fn with_tolerance(tolerance: f64) -> Self {
-        Self { tolerance, target: tolerance, iterations: None, history: false }
+        Self {
+            tolerance,
+            target: tolerance,
+            iterations: None,
+            history: false,
+            budget: None,
+            gives_way: false,
+        }
     }
 
     /// Checks that the tolerance and the target are finite and not negative.

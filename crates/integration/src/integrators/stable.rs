@@ -41,7 +41,7 @@ impl Stable {
         let outcome = Self::attempt(island, h)?;
         // Beyond a quarter turn a step, angles lose count and a spinning top gains energy.
         let is_too_long = outcome == Outcome::Diverged || island.largest_turn(h) > FRAC_PI_2;
-        if is_too_long && halvings < MOST_HALVINGS {
+        if is_too_long && halvings < MOST_HALVINGS && !island.is_over_budget() {
             Self::step_or_halve(island, 0.5 * h, halvings + 1)?;
             return Self::step_or_halve(island, 0.5 * h, halvings + 1);
         }

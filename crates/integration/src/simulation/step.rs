@@ -4,6 +4,7 @@ use linkwork_collision::executor::Executor;
 use linkwork_math::quat_from_rotation_vector;
 
 use super::Simulation;
+use super::collide::expect_room;
 use super::partition::Slot;
 use super::threads::Threads;
 use crate::state::Flags;
@@ -38,6 +39,7 @@ impl Simulation {
         let _awake = threads.keep_awake();
         // Collide.
         self.collisions.collide(&self.state, &self.options, &threads);
+        expect_room(&self.state.model, &self.collisions.contacts)?;
         // Predict, linearise, assemble, solve and advance: the integrator's stages, on each island.
         self.integrate()?;
         for _ in 0..MOST_RETRIES {

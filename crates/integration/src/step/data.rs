@@ -189,6 +189,15 @@ impl Data {
         self.options.gap_tolerance.max(delivered)
     }
 
+    /// What is left of this step's [budget](Options::budget). The default grows as the work of
+    /// factoring a heap does.
+    pub fn budget_left(&self) -> u64 {
+        let bodies = self.plan.moving() as f64 + 10.0;
+        let rows = self.plan.units.len() + self.plan.coordinates.len() + 3 * self.contacts.len();
+        let default = (2e5 * bodies * bodies.sqrt() + 1e5 * rows as f64) as u64;
+        self.options.budget.unwrap_or(default).saturating_sub(self.report.operations)
+    }
+
     /// Whether a kinematic body in motion touches or holds the island.
     pub fn is_disturbed(&self) -> bool {
         let held = self.now.velocities[self.plan.moving()..].iter();

@@ -12,7 +12,7 @@ use super::local_contact::LocalContact;
 use super::source::Source;
 use crate::span::{Runs, Span};
 use crate::state::Cause;
-use crate::{Error, Role};
+use crate::{Error, GaveWay, Role};
 
 pub(crate) struct System {
     pub problem: Problem,
@@ -185,7 +185,9 @@ impl System {
             return Ok(self.status(data));
         }
         let Self { problem, solution, workspace, .. } = self;
-        let report = unlocked(workspace).solve(problem, settings, solution)?;
+        let mut settings = *settings;
+        (settings.budget, settings.gives_way) = (Some(data.budget_left()), true);
+        let report = unlocked(workspace).solve(problem, &settings, solution)?;
         let sizes = (solution.impulses.len(), solution.velocities.len());
         if sizes != (problem.row_count(), problem.free_velocities().len()) {
             let solver = format!("solver {:?}", data.solver.name());
@@ -194,6 +196,7 @@ impl System {
         data.report.solves += 1;
         data.report.iterations += report.iterations;
         data.report.factorizations += report.factorizations;
+        data.report.operations += report.operations;
         self.last_solve = report;
         Ok(self.status(data))
     }
@@ -210,10 +213,17 @@ impl System {
     pub fn record_outcome(&self, data: &mut Data) {
         data.flag(self.status(data));
         let residual = self.last_solve.residual;
+        let source = residual.worst_group.and_then(|group| self.sources.get(group));
         if residual.value > data.report.residual {
-            let source = residual.worst_group.and_then(|group| self.sources.get(group));
             data.report.worst_row = source.map(|&source| data.role(source, 0));
             data.report.residual = residual.value;
+        }
+        if let Some(&source) = source
+            && self.last_solve.gave_way
+            && residual.value > data.tolerance()
+        {
+            let (row, distance) = (data.role(source, 0), residual.value * data.options.timestep);
+            data.report.include_give(GaveWay { row, distance });
         }
     }
 

@@ -4,6 +4,7 @@ mod characters;
 mod compare;
 mod contact;
 mod exact_joints;
+mod overconstrained;
 mod own_joints;
 mod problem_files;
 mod robots;

@@ -238,6 +238,8 @@ class StepReport:
         iterations: int,
         unconverged_steps: int,
         worst_row: str | None,
+        gave_way: str | None = None,
+        gave_way_distance: float = 0.0,
     ) -> StepReport: ...
     @property
     def status(self) -> str: ...
@@ -255,6 +257,10 @@ class StepReport:
     def unconverged_steps(self) -> int: ...
     @property
     def worst_row(self) -> str | None: ...
+    @property
+    def gave_way(self) -> str | None: ...
+    @property
+    def gave_way_distance(self) -> float: ...
     @property
     def converged(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -279,6 +285,7 @@ class Simulation:
         tolerance: float | None = None,
         iterations: int | None = None,
         factorization: str = "auto",
+        budget: int | None = None,
         contacts: bool = True,
         restitution: float | None = None,
         sleeping: bool = False,

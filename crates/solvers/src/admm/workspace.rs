@@ -57,7 +57,10 @@ impl Workspace for AdmmWorkspace {
     fn prepare(&mut self, problem: &Problem) -> Result<(), SolveError> {
         self.shape = Some([problem.row_count(), problem.free_velocities().len()]);
         match problem.form() {
-            Form::Bodies(system) => self.bodies.load(problem, system),
+            Form::Bodies(system) => {
+                let is_jointed = problem.groups().iter().any(|group| *group.law() == Law::Equality);
+                self.bodies.load(problem, system, is_jointed);
+            }
             _ => self.impulses.load(problem),
         }
         self.splitting.load(problem);

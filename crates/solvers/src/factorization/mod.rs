@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use auto::AutoFactorization;
 pub use dense::Dense;
 pub use interface::{Factorization, Factors};
-pub(crate) use system::{Backend, LinearSystem};
+pub(crate) use system::{Backend, LinearSystem, Redundancy};
 pub use tiles::Tiles;
 
 #[cfg(feature = "faer")]

@@ -1,6 +1,6 @@
 //! A solver's sparse matrix, with whichever back end factors it.
 //!
-//! The tile kernels find redundant rows themselves. Any other back end is given A + δ D, where D has
+//! The tile kernels can find redundant rows themselves. Any other back end is given A + δ D, where D has
 //! the diagonal of the constraints' rows, and each solve then takes the shift out again.
 
 use std::any::Any;
@@ -43,11 +43,25 @@ impl Backend {
     }
 }
 
+/// What the tile kernels do about redundant rows.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Redundancy {
+    /// They drop a row whose pivot is within its estimated round-off. That estimate is sound among
+    /// constraints, but where many bodies are unknowns too it grows until it condemns good pivots.
+    #[default]
+    Dropped,
+    /// They take the shifted matrix, as other back ends do.
+    Shifted,
+    /// There are none.
+    Absent,
+}
+
 #[derive(Default)]
 pub(crate) struct LinearSystem {
     /// Assembled by the owner between [`analyse`](Self::analyse) and [`factor`](Self::factor).
     pub matrix: TileMatrix,
     backend: Backend,
+    pub redundancy: Redundancy,
     /// Present if this pattern may go to another back end than the tile kernels.
     export: Option<Box<Export>>,
     /// Whether the last matrix did.
@@ -81,7 +95,9 @@ impl LinearSystem {
             other_backend(&self.backend, &self.matrix, is_symmetric).map(|other| (export, other))
         });
         self.is_exported = other.is_some();
-        self.shift = if self.is_exported { SHIFT } else { 0.0 };
+        let is_shifted = self.is_exported || self.redundancy == Redundancy::Shifted;
+        self.shift = if is_shifted { SHIFT } else { 0.0 };
+        self.matrix.has_full_rank = self.redundancy != Redundancy::Dropped;
         if self.shift > 0.0 {
             self.matrix.shift_constraints(self.shift);
         }

@@ -1,5 +1,7 @@
 //! Left-looking L D U (or L D Lᵀ) of a sparse matrix of 3 × 3 tiles, in a fixed order.
 
+use std::cell::Cell;
+
 use super::pivot::Pivot;
 use super::{Graph, Pattern};
 use crate::buffers::{refill, span};
@@ -16,6 +18,10 @@ pub(crate) struct TileMatrix {
     /// The size of each row's diagonal: negative for a constraint, which may be redundant, and
     /// positive for a body. A row of padding is all zero.
     pub scales: Vec<Lanes>,
+    /// Whether any pivot of the last factorisation was near to round-off.
+    pub has_weak_pivots: bool,
+    /// Whether no row is redundant, so that round-off need not be estimated.
+    pub has_full_rank: bool,
     /// L⁻¹ times a random vector, whose entries estimate how far round-off has been amplified.
     probes: Vec<Lanes>,
     /// For each row, its position in the column being factored.
@@ -77,6 +83,7 @@ impl TileMatrix {
         let probes = &mut self.probes[..size];
         let (scales, positions) = (&self.scales[..size], &mut self.positions[..size]);
         let (all_lower, all_upper) = (&mut self.lower[..rows.len()], &mut self.upper[..]);
+        let is_weak = Cell::new(false);
         for column in 0..size {
             let slots = span(starts, column);
             let own_rows = &rows[slots.clone()];
@@ -89,7 +96,8 @@ impl TileMatrix {
                 all_upper[..upper_slots.end].split_at_mut(upper_slots.start);
 
             // Subtracts L D U of the earlier columns from this column and its row.
-            let mut probe = random_probe(s, column, &scales[column]);
+            let mut probe =
+                if self.has_full_rank { ZERO } else { random_probe(s, column, &scales[column]) };
             for &(earlier, slot) in &left[span(left_start, column)] {
                 let (known, d) = (
                     probes[earlier as usize],
@@ -116,7 +124,10 @@ impl TileMatrix {
             }
 
             let Some((diagonal, below)) = lower_target.split_first_mut() else { continue };
-            let holds_bodies = |z, noise| body_coupling(below, &own_rows[1..], scales, z) > noise;
+            let holds_bodies = |z, noise| {
+                is_weak.set(true);
+                body_coupling(below, &own_rows[1..], scales, z) > noise
+            };
             let pivot = Pivot::new(diagonal, SYMMETRIC, &scales[column], &mut probe, holds_bodies);
             for tile in below {
                 *tile = pivot.reduce_lower(s, tile);
@@ -126,6 +137,7 @@ impl TileMatrix {
             }
             (*diagonal, probes[column]) = (pivot.0, probe);
         }
+        self.has_weak_pivots = is_weak.get();
     }
 
     /// Overwrites a right-hand side with the solution.

@@ -1,7 +1,8 @@
-//! Four contacts of a proximal problem side by side, with no branch on what each is doing.
+//! Four [lanes](super::lane) of a proximal problem side by side, with no branch on what each is doing.
 
-use linkwork_assembly::{Group, Law, Problem, Solution};
+use linkwork_assembly::{Problem, Solution};
 
+use super::lane::Lane;
 use crate::simd::{Lanes, ZERO};
 use crate::space::{Gains, Rows};
 
@@ -11,24 +12,34 @@ const TINY: Lanes = Lanes([1e-150; 4]);
 /// How much softer a sliding contact is made, since only those can make a problem unstable.
 const SLIDING_SOFTNESS: f64 = 2.0;
 
-/// A value for the normal row and one for the friction rows.
-type ByKind = [Lanes; 2];
+/// What the impulses are confined to. The disc also grows by μ times the first row's impulse.
+#[derive(Clone, Copy, Default)]
+struct Limits {
+    lower: Lanes,
+    upper: Lanes,
+    radius: Lanes,
+}
 
-/// A lane with no contact is one that is open.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Batch {
+    /// The numbers of each [`LaneLaw`](super::lane::LaneLaw).
+    own_limits: Limits,
     mu: Lanes,
-    compliance: ByKind,
-    /// The diagonal w of J M⁻¹ Jᵀ + C, and its inverse.
-    scale: ByKind,
-    inverse_scale: ByKind,
+    spin: Lanes,
+    roll: Lanes,
+    /// The limits in this problem of the series, which holds those of spin and rolling fixed.
+    limits: Limits,
+    compliance: Rows,
+    /// The diagonal w of J M⁻¹ Jᵀ + C, and its inverse. The rows of a disc share their mean.
+    scale: Rows,
+    inverse_scale: Rows,
     /// p, and p when the solve began.
     pub impulses: Rows,
     start: Rows,
     /// J v − b.
     speeds: Rows,
     /// 1 / (R + C).
-    gain: ByKind,
+    gain: Rows,
     /// The impulses that solve u + R (p − r) = 0 at these speeds, and their projection.
     trial: Rows,
     target: Projection,
@@ -61,8 +72,8 @@ pub(super) struct Tally {
 }
 
 #[inline(always)]
-fn rows(row: impl Fn(usize, usize) -> Lanes) -> Rows {
-    [row(0, 0), row(1, 1), row(2, 1)]
+fn rows(row: impl Fn(usize) -> Lanes) -> Rows {
+    [row(0), row(1), row(2)]
 }
 
 #[inline(always)]
@@ -77,56 +88,81 @@ fn difference(a: &Rows, b: &Rows) -> Rows {
 
 /// Projects `z`, with friction limited by the normal impulse `load`.
 #[inline(always)]
-fn project(z: &Rows, mu: Lanes, load: Lanes) -> Projection {
-    let (radius, size) = (mu * load.max(ZERO), (z[1] * z[1] + z[2] * z[2]).sqrt());
+fn project(z: &Rows, limits: &Limits, mu: Lanes, load: Lanes) -> Projection {
+    let (radius, size) = (limits.radius + mu * load.max(ZERO), (z[1] * z[1] + z[2] * z[2]).sqrt());
     let inverse = ONE / (size + TINY);
     let shrink = radius.if_above(size, ONE, radius * inverse);
-    let point = [z[0].max(ZERO), shrink * z[1], shrink * z[2]];
+    let first = z[0].if_above(limits.upper, limits.upper, z[0].max(limits.lower));
+    let point = [first, shrink * z[1], shrink * z[2]];
     Projection { point, shrink, inverse_size: radius.if_above(size, ZERO, inverse) }
 }
 
 impl Batch {
-    /// Whether a lane can hold this group.
-    pub fn admits(problem: &Problem, group: &Group) -> bool {
-        match (group.law(), &problem.compliance()[group.rows()]) {
-            (Law::Cone { .. }, [_, first, second]) => first == second,
-            (&law, [_]) => law == Law::UNILATERAL,
-            _ => false,
-        }
-    }
-
-    /// Up to four groups at a solution, which is also the anchor.
-    pub fn new(problem: &Problem, groups: &[Group], solution: &Solution) -> Self {
-        let mut batch = Self { scale: [ONE; 2], ..Self::default() };
-        for (lane, group) in groups.iter().enumerate() {
-            let (u, w) = (problem.row_velocities(group, solution), problem.diagonal(group));
-            for (k, row) in group.rows().enumerate() {
+    /// Four lanes at a solution, which is also the anchor.
+    pub fn new(problem: &Problem, lanes: &[Lane], solution: &Solution) -> Self {
+        let mut batch = Self { scale: [ONE; 3], ..Self::default() };
+        for (at, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.len > 0) {
+            let (group, law) = (&problem.groups()[lane.group as usize], lane.law);
+            let (u, mut w) = (problem.row_velocities(group, solution), problem.diagonal(group));
+            for (disc, _) in group.law().discs(group.rows().len()) {
+                let mean = 0.5 * (w[disc.start] + w[disc.end - 1]);
+                w[disc].fill(mean);
+            }
+            for (k, own) in lane.rows().enumerate() {
+                let row = group.rows().start + own;
                 let (p, compliance) = (solution.impulses[row], problem.compliance()[row]);
-                (batch.impulses[k][lane], batch.speeds[k][lane]) = (p, u[k] - compliance * p);
-                batch.compliance[k.min(1)][lane] = compliance;
+                (batch.impulses[k][at], batch.speeds[k][at]) = (p, u[own] - compliance * p);
+                batch.compliance[k][at] = compliance;
+                batch.scale[k][at] = if w[own] > 0.0 { w[own] } else { 1.0 };
             }
-            for (scale, w) in batch.scale.iter_mut().zip([w[0], 0.5 * (w[1] + w[2])]) {
-                scale[lane] = if w > 0.0 { w } else { 1.0 };
-            }
-            if let Law::Cone { sliding, .. } = *group.law() {
-                batch.mu[lane] = sliding;
-            }
+            let Limits { lower, upper, radius } = &mut batch.own_limits;
+            (lower[at], upper[at], radius[at]) = (law.lower, law.upper, law.radius);
+            (batch.mu[at], batch.spin[at], batch.roll[at]) = (law.mu, law.spin, law.roll);
         }
         batch.inverse_scale = batch.scale.map(|w| ONE / w);
         (batch.start, batch.anchor) = (batch.impulses, batch.impulses);
         batch
     }
 
-    /// The anchor's normal impulses, as velocities.
+    /// `joint` in the lanes that are equalities, and `other` in the rest.
     #[inline(always)]
-    pub fn loads(&self) -> Lanes {
-        self.anchor[0].max(ZERO) * self.scale[0]
+    pub fn if_joint(&self, joint: Lanes, other: Lanes) -> Lanes {
+        self.own_limits.radius.if_above(ZERO, joint, other)
     }
 
-    /// The speeds at which the gaps open.
+    /// `turning` in the lanes of spin and rolling, and `other` in the rest.
+    #[inline(always)]
+    pub fn if_turning(&self, turning: Lanes, other: Lanes) -> Lanes {
+        (self.spin + self.roll).if_above(ZERO, turning, other)
+    }
+
+    /// The limits when the batch before has these normal impulses.
+    #[inline(always)]
+    fn limits_under(&self, load: Lanes) -> Limits {
+        let (Limits { lower, upper, radius }, load) = (self.own_limits, load.max(ZERO));
+        Limits {
+            lower: lower - self.spin * load,
+            upper: upper + self.spin * load,
+            radius: radius + self.roll * load,
+        }
+    }
+
+    /// The anchor's impulses on the first rows.
+    #[inline(always)]
+    pub fn anchor(&self) -> Lanes {
+        self.anchor[0]
+    }
+
+    /// The sizes of those of contacts and bounds, as velocities.
+    #[inline(always)]
+    pub fn loads(&self) -> Lanes {
+        self.if_joint(ZERO, self.if_turning(ZERO, self.anchor[0].abs() * self.scale[0]))
+    }
+
+    /// The speeds at which the gaps open. A joint never does, and the turning of a contact has no say.
     #[inline(always)]
     pub fn separations(&self) -> Lanes {
-        self.speeds[0]
+        self.if_joint(ZERO, self.if_turning(Lanes::splat(f64::INFINITY), self.speeds[0]))
     }
 
     #[inline(always)]
@@ -134,17 +170,24 @@ impl Batch {
         self.anchor = self.target.point;
     }
 
-    /// Starts a problem with R = `softness` · w, or more where a contact slides.
+    /// Starts a problem with R = `softness` · w, or more where a contact slides. `earlier` is the
+    /// [anchor](Self::anchor) of the batch before.
     #[inline(always)]
-    pub fn soften(&mut self, softness: Lanes) {
+    pub fn soften(&mut self, softness: Lanes, earlier: Lanes) {
+        self.limits = self.limits_under(earlier);
         let Projection { point, inverse_size, .. } = self.target;
         let softer = Lanes::splat(SLIDING_SOFTNESS) * softness;
-        let softness = (point[0] * inverse_size).if_above(ZERO, softer, softness);
-        let give = [softness * self.scale[0], softness * self.scale[1]];
-        self.gain = [ONE / (give[0] + self.compliance[0]), ONE / (give[1] + self.compliance[1])];
-        self.trial =
-            rows(|k, kind| self.gain[kind] * (give[kind] * self.anchor[k] - self.speeds[k]));
-        self.target = project(&self.trial, self.mu, self.trial[0]);
+        let softness = (self.mu * point[0] * inverse_size).if_above(ZERO, softer, softness);
+        let mut yields = rows(|k| softness * self.scale[k] + self.compliance[k]);
+        // The projection on a disc needs one gain for both its rows.
+        let greater = yields[1].max(yields[2]);
+        (yields[1], yields[2]) =
+            (self.if_joint(yields[1], greater), self.if_joint(yields[2], greater));
+        self.gain = rows(|k| ONE / yields[k]);
+        self.trial = rows(|k| {
+            self.gain[k] * ((yields[k] - self.compliance[k]) * self.anchor[k] - self.speeds[k])
+        });
+        self.target = project(&self.trial, &self.limits, self.mu, self.trial[0]);
         self.expected = self.impulses;
     }
 
@@ -153,19 +196,21 @@ impl Batch {
     #[inline(always)]
     pub fn linearise(&mut self, is_frozen: bool) -> Rows {
         let Projection { point, shrink, inverse_size } = self.target;
-        let (normal, friction) =
-            (point[0].if_above(ZERO, self.gain[0], ZERO), shrink * self.gain[1]);
+        let Limits { lower, upper, radius } = self.limits;
+        let normal = point[0].if_above(lower, upper.if_above(point[0], self.gain[0], ZERO), ZERO);
+        let friction = [shrink * self.gain[1], shrink * self.gain[2]];
         let t = [inverse_size * self.trial[1], inverse_size * self.trial[2]];
         let [load, x, y] = self.expected;
-        let limit = (x * x + y * y).sqrt().max(self.mu * load) + TINY;
-        let share = load.if_above(ZERO, ONE / limit, ZERO);
+        let reach = radius + self.mu * load;
+        let limit = (x * x + y * y).sqrt().max(reach) + TINY;
+        let share = reach.if_above(ZERO, ONE / limit, ZERO);
         let q = [share * x, share * y];
         let lead = if is_frozen { ZERO } else { self.mu * normal };
-        let cross = Lanes::splat(-0.5) * friction * (q[0] * t[1] + q[1] * t[0]);
+        let cross = Lanes::splat(-0.5) * friction[0] * (q[0] * t[1] + q[1] * t[0]);
         self.gains = [
             [normal, ZERO, ZERO],
-            [lead * t[0], friction * (ONE - q[0] * t[0]), cross],
-            [lead * t[1], cross, friction * (ONE - q[1] * t[1])],
+            [lead * t[0], friction[0] * (ONE - q[0] * t[0]), cross],
+            [lead * t[1], cross, friction[1] * (ONE - q[1] * t[1])],
         ];
         self.step = difference(&point, &self.impulses);
         difference(&point, &self.start)
@@ -174,7 +219,7 @@ impl Batch {
     /// Completes the step from its J Δv. Returns Δvᵀ Jᵀ times p − target, p and Δp.
     #[inline(always)]
     pub fn complete_step(&mut self, speeds: Rows) -> [Lanes; 3] {
-        self.step = rows(|k, _| self.step[k] - dot(&self.gains[k], &speeds));
+        self.step = rows(|k| self.step[k] - dot(&self.gains[k], &speeds));
         self.step_speeds = speeds;
         let mismatch = difference(&self.impulses, &self.target.point);
         [dot(&speeds, &mismatch), dot(&speeds, &self.impulses), dot(&speeds, &self.step)]
@@ -182,7 +227,7 @@ impl Batch {
 
     #[inline(always)]
     fn trial_at(&self, length: Lanes) -> Rows {
-        rows(|k, kind| self.trial[k] - length * self.gain[kind] * self.step_speeds[k])
+        rows(|k| self.trial[k] - length * self.gain[k] * self.step_speeds[k])
     }
 
     /// Δvᵀ Jᵀ times the target at `length` along the step.
@@ -190,17 +235,18 @@ impl Batch {
     pub fn target_work(&self, length: Lanes, is_frozen: bool) -> Lanes {
         let z = self.trial_at(length);
         let load = if is_frozen { self.trial[0] } else { z[0] };
-        dot(&self.step_speeds, &project(&z, self.mu, load).point)
+        dot(&self.step_speeds, &project(&z, &self.limits, self.mu, load).point)
     }
 
-    /// Goes `length` along the step.
+    /// Goes `length` along the step. `earlier` are the first impulses of the batch before, which has
+    /// already gone.
     #[inline(always)]
-    pub fn advance(&mut self, length: Lanes, tally: &mut Tally) {
-        self.expected = rows(|k, _| self.impulses[k] + self.step[k]);
-        self.impulses = rows(|k, _| self.impulses[k] + length * self.step[k]);
-        self.speeds = rows(|k, _| self.speeds[k] + length * self.step_speeds[k]);
+    pub fn advance(&mut self, length: Lanes, earlier: Lanes, tally: &mut Tally) {
+        self.expected = rows(|k| self.impulses[k] + self.step[k]);
+        self.impulses = rows(|k| self.impulses[k] + length * self.step[k]);
+        self.speeds = rows(|k| self.speeds[k] + length * self.step_speeds[k]);
         self.trial = self.trial_at(length);
-        self.target = project(&self.trial, self.mu, self.trial[0]);
+        self.target = project(&self.trial, &self.limits, self.mu, self.trial[0]);
         let (inner, outer) = (
             difference(&self.target.point, &self.impulses),
             difference(&self.target.point, &self.anchor),
@@ -208,17 +254,17 @@ impl Batch {
         let squared = self.scale[0] * self.scale[0];
         tally.mismatch = tally.mismatch + squared * dot(&inner, &inner);
         tally.progress = tally.progress + squared * dot(&outer, &outer);
-        tally.residual = tally.residual.max(self.residuals());
+        tally.residual = tally.residual.max(self.residuals(earlier));
     }
 
     /// The residuals in the problem itself.
     #[inline(always)]
-    fn residuals(&self) -> Lanes {
+    fn residuals(&self, earlier: Lanes) -> Lanes {
         let p = &self.impulses;
-        let z = rows(|k, kind| {
-            p[k] - (self.speeds[k] + self.compliance[kind] * p[k]) * self.inverse_scale[kind]
-        });
-        let [normal, x, y] = difference(p, &project(&z, self.mu, z[0]).point);
-        (self.scale[0] * normal.abs()).max(self.scale[1] * x.abs().max(y.abs()))
+        let z =
+            rows(|k| p[k] - (self.speeds[k] + self.compliance[k] * p[k]) * self.inverse_scale[k]);
+        let [normal, x, y] =
+            difference(p, &project(&z, &self.limits_under(earlier), self.mu, z[0]).point);
+        (self.scale[0] * normal.abs()).max((self.scale[1] * x.abs()).max(self.scale[2] * y.abs()))
     }
 }

@@ -7,13 +7,11 @@ use crate::settings::Settings;
 /// The default limit on iterations.
 const ITERATIONS: usize = 1000;
 /// The multiplications for each row in one iteration, apart from its factorisation.
-const ROW_OPERATIONS: u64 = 150;
+pub(super) const ROW_OPERATIONS: u64 = 150;
 
 pub(super) struct Call<'a> {
     pub problem: &'a Problem,
     pub settings: Settings,
-    /// Whether the problem has equalities.
-    pub jointed: bool,
     pub iterations: usize,
     pub factorizations: usize,
     pub operations: u64,
@@ -21,15 +19,27 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(problem: &'a Problem, settings: &Settings, jointed: bool) -> Self {
+    pub fn new(problem: &'a Problem, settings: &Settings) -> Self {
         let settings = Settings { target: settings.target.min(settings.tolerance), ..*settings };
         let (iterations, factorizations, operations, history) = Default::default();
-        Self { problem, settings, jointed, iterations, factorizations, operations, history }
+        Self { problem, settings, iterations, factorizations, operations, history }
     }
 
-    /// Whether the iterations have run out.
-    pub fn is_exhausted(&self) -> bool {
+    pub fn is_out_of_iterations(&self) -> bool {
         self.iterations >= self.settings.iterations.unwrap_or(ITERATIONS)
+    }
+
+    /// Whether the iterations or the budget have run out.
+    pub fn is_exhausted(&self) -> bool {
+        self.is_out_of_iterations()
+            || self.settings.budget.is_some_and(|most| self.operations >= most)
+    }
+
+    /// Adds the work of another call.
+    pub fn include(&mut self, other: &Call) {
+        self.iterations += other.iterations;
+        self.factorizations += other.factorizations;
+        self.operations += other.operations;
     }
 
     /// Counts an iteration on this many rows.

@@ -2,15 +2,19 @@
 
 mod batch;
 mod call;
+mod exact;
 mod full;
 mod iterate;
 mod iteration;
+mod lane;
 mod laws;
 mod piece;
 mod pile;
 mod proximal;
+mod response;
 mod schedule;
 mod search;
+mod soft;
 mod working_set;
 mod workspace;
 

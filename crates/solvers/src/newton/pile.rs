@@ -1,13 +1,14 @@
-//! The [proximal method](super::proximal), specialised for many bodies that only touch.
+//! The [proximal method](super::proximal), specialised for many bodies in contact.
 //!
 //! A pile in motion takes tens of steps, since Coulomb friction keeps switching contacts. Here a
 //! step is made cheap: contacts go four at a time, and the factors are in single precision. That
 //! limits how stiff a problem can be, so what it leaves unsolved goes to the general method.
 
-use linkwork_assembly::{BodySystem, Problem, Residual, Solution};
+use linkwork_assembly::{BodySystem, Law, MAX_GROUP_ROWS, Problem, Residual, Solution};
 
 use super::batch::{Batch, Tally};
 use super::call::Call;
+use super::lane::{Lane, cut_into_lanes};
 use super::schedule::{INNER_STEPS, Schedule};
 use super::search::Search;
 use crate::Settings;
@@ -17,8 +18,9 @@ use crate::space::{ContactSpace, Rows};
 
 /// With fewer bodies, the general method is as cheap.
 const FEWEST_BODIES: usize = 8;
-/// The greatest ratio of masses that the least softness can resolve.
-const MASS_RATIO: f64 = 1e4;
+/// The most R / w for the first problem, and the least that factors in single precision bear.
+const FIRST_SOFTNESS: f64 = 1e-2;
+const LEAST_SOFTNESS: f64 = 1.2e-5;
 /// The share of the loaded contacts that slide in a pile that is slipping.
 const SLIPPING: f64 = 0.05;
 /// A pile is still if no velocity exceeds the tolerance by this factor.
@@ -27,28 +29,33 @@ const STILL: f64 = 1e3;
 const NEAR: f64 = 0.3;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
+/// The softness of spin and rolling as a multiple of their contact's. Their limits are small, so they
+/// would otherwise switch between holding and slipping at the least change of speed.
+const TURNING_SOFTNESS: f64 = 10.0;
+/// That of a joint as a multiple of the problem's. It never switches.
+const JOINT_SOFTNESS: f64 = 0.1;
 const SEARCH: Search = Search { overshoot: 1.3, final_slope: 0.6 };
 
 #[derive(Default)]
 pub(super) struct Pile {
     space: ContactSpace,
+    /// Whether the lanes and the space are those of the present problem.
+    pub is_loaded: bool,
+    lanes: Vec<Lane>,
     batches: Vec<Batch>,
     /// The impulses with the least residual so far.
     best: Vec<Rows>,
     best_residual: f64,
+    /// The residual after the last step.
+    residual: f64,
     scratch: Solution,
 }
 
 impl Pile {
     /// Whether the method is meant for this problem.
     pub fn suits(problem: &Problem, system: &BodySystem) -> bool {
-        let masses = || system.masses().iter().map(|body| body.mass);
-        let (lightest, heaviest) =
-            (masses().fold(f64::MAX, f64::min), masses().fold(0.0, f64::max));
-        let is_contact = |group| Batch::admits(problem, group) && system.blocks(group).len() <= 2;
-        masses().len() >= FEWEST_BODIES
-            && heaviest <= MASS_RATIO * lightest
-            && problem.groups().iter().all(is_contact)
+        system.masses().len() >= FEWEST_BODIES
+            && problem.groups().iter().all(|group| system.bodies(group).len() <= 2)
     }
 
     /// Improves the solution, whose residual is given, and returns its new one.
@@ -60,7 +67,9 @@ impl Pile {
         mut residual: Residual,
     ) -> Residual {
         self.load(call.problem, system, solution, residual.value);
-        let mut schedule = Schedule::new(residual.value / self.mean_load());
+        // The nearer the start, the stiffer the first problem.
+        let first = (0.1 * (residual.value / self.mean_load()).sqrt()).min(FIRST_SOFTNESS);
+        let mut schedule = Schedule::new(first, LEAST_SOFTNESS);
         let tolerance = call.settings.tolerance;
         while !call.is_exhausted() {
             self.soften(schedule.softness);
@@ -74,7 +83,7 @@ impl Pile {
                 // Round-off may have left the impulses and the velocities apart, which a step mends.
                 self.best_residual = residual.value;
             }
-            if !schedule.follow(steps, self.best_residual) {
+            if !schedule.follow(steps, self.residual, self.best_residual) {
                 break;
             }
         }
@@ -82,10 +91,17 @@ impl Pile {
     }
 
     fn load(&mut self, problem: &Problem, system: &BodySystem, solution: &Solution, residual: f64) {
-        self.space.load(problem, system);
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            cut_into_lanes(problem, &mut self.lanes);
+            self.space.load(
+                system,
+                self.lanes.iter().map(|lane| (&problem.groups()[lane.group as usize], lane.rows())),
+            );
+        }
+        self.space.restart();
         self.batches.clear();
-        let fours = problem.groups().chunks(4);
-        self.batches.extend(fours.map(|groups| Batch::new(problem, groups, solution)));
+        let fours = self.lanes.chunks(4);
+        self.batches.extend(fours.map(|lanes| Batch::new(problem, lanes, solution)));
         self.keep_best(residual);
         // Coupling those about to close from the start saves ordering the matrix again.
         let separations = self.batches.iter().flat_map(|batch| batch.separations().0);
@@ -102,12 +118,14 @@ impl Pile {
     /// Writes the best impulses to the solution, unless they prove no better than its own.
     fn store(&mut self, problem: &Problem, solution: &mut Solution, start: Residual) -> Residual {
         copy(solution, &mut self.scratch);
-        for (index, group) in problem.groups().iter().enumerate() {
-            let best = self.best[index / 4].map(|row| row[index % 4]);
-            let (old, mut change) = (&solution.impulses[group.rows()], [0.0; 3]);
-            (0..old.len()).for_each(|k| change[k] = best[k] - old[k]);
-            if change != [0.0; 3] {
-                problem.apply(group, &change[..old.len()], &mut self.scratch);
+        for (index, lane) in self.lanes.iter().enumerate() {
+            let (group, mut change) =
+                (&problem.groups()[lane.group as usize], [0.0; MAX_GROUP_ROWS]);
+            for (best, own) in self.best[index / 4].iter().zip(lane.rows()) {
+                change[own] = best[index % 4] - solution.impulses[group.rows().start + own];
+            }
+            if change != [0.0; MAX_GROUP_ROWS] {
+                problem.apply(group, &change[..group.rows().len()], &mut self.scratch);
             }
         }
         let residual = problem.residual(&self.scratch);
@@ -132,9 +150,21 @@ impl Pile {
     fn soften(&mut self, softness: f64) {
         vectorized!(|_s| {
             let mean = self.mean_load();
+            let (mut earlier, mut earlier_softness) = (ZERO, ZERO);
             for batch in &mut self.batches {
                 let share = batch.loads() / Lanes::splat(mean) + Lanes::splat(LEAST_LOAD);
-                batch.soften(Lanes::splat(softness) / share.sqrt());
+                let own = batch.if_turning(
+                    earlier_softness * Lanes::splat(TURNING_SOFTNESS),
+                    Lanes::splat(softness) / share.sqrt(),
+                );
+                batch.soften(
+                    batch.if_joint(
+                        Lanes::splat((JOINT_SOFTNESS * softness).max(LEAST_SOFTNESS)),
+                        own,
+                    ),
+                    earlier,
+                );
+                (earlier, earlier_softness) = (batch.anchor(), own);
             }
         });
     }
@@ -156,6 +186,7 @@ impl Pile {
             let tally = self.advance(length);
             let residual = tally.residual.greatest();
             call.record(call.problem.row_count(), residual);
+            self.residual = residual;
             if call.improves_on(self.best_residual, residual) {
                 self.keep_best(residual);
             }
@@ -208,8 +239,10 @@ impl Pile {
         let (Self { space, batches, .. }, mut tally) = (self, Tally::default());
         vectorized!(|_s| {
             space.advance(length);
+            let mut earlier = ZERO;
             for batch in batches {
-                batch.advance(Lanes::splat(length), &mut tally);
+                batch.advance(Lanes::splat(length), earlier, &mut tally);
+                earlier = batch.impulses[0];
             }
         });
         tally
@@ -226,11 +259,11 @@ pub(super) fn aim(settings: &Settings, solution: &Solution) -> f64 {
 /// steps are likely to do.
 pub(super) fn is_slipping(problem: &Problem, solution: &Solution) -> bool {
     let (mut loaded, mut sliding) = (0, 0);
-    for group in problem.groups() {
+    for group in problem.groups().iter().filter(|group| *group.law() != Law::Equality) {
         let p = &solution.impulses[group.rows()];
         let holds = |(_, mu): (_, f64)| p[1] * p[1] + p[2] * p[2] < 0.99 * (mu * p[0]).powi(2);
         loaded += usize::from(p[0] > 0.0);
-        sliding += usize::from(p[0] > 0.0 && !group.law().discs(p.len()).any(holds));
+        sliding += usize::from(p[0] > 0.0 && !group.law().discs(p.len()).take(1).any(holds));
     }
     sliding as f64 > SLIPPING * loaded as f64
 }

@@ -9,25 +9,25 @@ use super::call::Call;
 use super::iterate::Iterate;
 use super::laws::Laws;
 use super::piece::{Kind, Mode, Pair, Piece, add_scaled, dot, scaled, worse};
+use super::schedule::{INNER_STEPS, Schedule};
 use super::search::Search;
 use crate::error::SolveError;
 use crate::space::{Point, Space};
 
-/// R / w of the first problem, and the range of the later ones.
-const FIRST_SOFTNESS: f64 = 1e-2;
+/// R / w of the first problem, and the least that factors in double precision bear.
+const FIRST_SOFTNESS: f64 = 0.3;
 const LEAST_SOFTNESS: f64 = 1e-10;
-const MOST_SOFTNESS: f64 = 10.0;
+/// A residual of this many tolerances is no matter of round-off.
+const FAR: f64 = 1e3;
 /// Below this softness a space that loses digits needs a step of refinement.
 const REFINE_BELOW: f64 = 1e-5;
-/// Newton steps allowed on one problem.
-const INNER_STEPS: usize = 12;
-/// A problem is solved when the impulses are this much nearer to their target than the anchor is.
-const INNER_TOLERANCE: f64 = 0.15;
+/// The share of the mean load that a row with none is softened for.
+const LEAST_LOAD: f64 = 0.01;
+/// The softness of friction as a share of its contact's.
+const FRICTION_SOFTNESS: f64 = 0.3;
+/// The joints are apart if they have this share of the residual. Less may be mere round-off.
+const APART: f64 = 0.01;
 const SEARCH: Search = Search { overshoot: 1.7, final_slope: 0.01 };
-/// The iterations without halving the residual after which the series starts again, and after
-/// which the problem may have no solution.
-const PATIENCE: usize = 60;
-const STALL: usize = 500;
 
 /// The current problem of the series, and scratch memory.
 #[derive(Default)]
@@ -55,29 +55,26 @@ impl Proximal {
         call: &mut Call,
     ) -> Result<(), SolveError> {
         let settings = call.settings;
-        (self.softness, self.tolerance) = (FIRST_SOFTNESS, INNER_TOLERANCE);
         self.anchor.clone_from(&x.point.p);
         self.target.clone_from(&x.point.p);
-        // The residual when it last halved, and the iteration of that.
-        let (mut milestone, mut reached) = (x.best_residual, call.iterations);
-        let (mut patience, mut restarted) = (PATIENCE, 0);
+        let mut schedule = Schedule::new(FIRST_SOFTNESS, LEAST_SOFTNESS);
         while !call.is_exhausted() && x.best_residual > settings.target {
             let before = x.best_residual;
+            (self.softness, self.tolerance) = (schedule.softness, schedule.tolerance());
             self.begin(&mut x.laws, &x.point);
             let steps = self.solve(x, space, call)?;
-            self.end(steps, &mut x.point);
-            if x.best_residual < 0.5 * milestone {
-                (milestone, reached) = (x.best_residual, call.iterations);
+            match steps {
+                Some(_) => self.anchor.copy_from_slice(&self.target),
+                None => x.point.copy_from(&self.restart),
             }
             let is_enough = x.best_residual <= settings.tolerance && x.best_residual > 0.2 * before;
-            if is_enough || call.iterations > reached + STALL {
+            let is_hopeless =
+                schedule.has_contradiction() && x.best_residual > FAR * settings.tolerance;
+            if is_enough
+                || is_hopeless
+                || !schedule.follow(steps, x.laws.residual(&x.point), x.best_residual)
+            {
                 break;
-            }
-            if call.iterations > reached.max(restarted) + patience {
-                // The series is going in circles. Start a new one from here, with more care.
-                (restarted, patience) = (call.iterations, patience + PATIENCE / 2);
-                self.softness = FIRST_SOFTNESS;
-                self.tolerance = (0.4 * self.tolerance).max(0.02);
             }
         }
         Ok(())
@@ -103,7 +100,9 @@ impl Proximal {
                 x.step.advance(refinement, 1.0);
             }
             // The energy is defined only where the joints hold, so the first step goes there.
-            let apart = steps == 1 && x.laws.equality_residual(&x.point) > settings.target;
+            let apart = steps == 1
+                && x.laws.equality_residual(&x.point)
+                    > settings.target.max(APART * x.best_residual);
             let length = if apart { 1.0 } else { self.search(&x.laws, &x.point, &x.step) };
             self.advance(&mut x.point, &x.step, length);
             let residual = x.assess(call);
@@ -123,39 +122,31 @@ impl Proximal {
         self.restart.copy_from(point);
         self.expected.clone_from(&point.p);
         self.frozen = false;
-        let load = |piece: &Piece| {
-            matches!(piece.kind, Kind::Bounded { .. })
-                .then(|| (self.anchor[piece.row] * piece.scale).abs())
-        };
-        let loads = laws.pieces.iter().filter_map(load).filter(|&load| load > 0.0);
-        let (total, count) =
-            loads.fold((0.0, 0.0), |(total, count), load| (total + load, count + 1.0));
-        let mut normal = 1.0;
+        let (mean, mut normal) = (self.mean_load(laws), 1.0);
         for piece in &mut laws.pieces {
-            piece.softness = match load(piece) {
+            piece.softness = match self.load(piece) {
                 Some(load) => {
-                    normal =
-                        if total > 0.0 { (load * count / total + 0.3).sqrt().recip() } else { 1.0 };
+                    normal = mean.map_or(1.0, |mean| (load / mean + LEAST_LOAD).sqrt().recip());
                     normal
                 }
-                None => 0.3 * normal,
+                None => FRICTION_SOFTNESS * normal,
             };
         }
     }
 
-    /// Moves on from a problem that took this many steps, or goes back after one that failed.
-    fn end(&mut self, steps: Option<usize>, point: &mut Point) {
-        match steps {
-            Some(_) => self.anchor.copy_from_slice(&self.target),
-            None => point.copy_from(&self.restart),
-        }
-        let change = match steps {
-            Some(1) => 0.2,
-            Some(2..=5) => 0.5,
-            Some(_) => 1.0,
-            None => 5.0,
-        };
-        self.softness = (change * self.softness).clamp(LEAST_SOFTNESS, MOST_SOFTNESS);
+    /// The anchor's impulse on a bounded row, as a velocity.
+    fn load(&self, piece: &Piece) -> Option<f64> {
+        matches!(piece.kind, Kind::Bounded { .. })
+            .then(|| (self.anchor[piece.row] * piece.scale).abs())
+    }
+
+    /// The mean of the loads, among the rows that have one.
+    fn mean_load(&self, laws: &Laws) -> Option<f64> {
+        let loads =
+            laws.pieces.iter().filter_map(|piece| self.load(piece)).filter(|&load| load > 0.0);
+        let (total, count) =
+            loads.fold((0.0, 0.0), |(total, count), load| (total + load, count + 1.0));
+        (total > 0.0).then(|| total / count)
     }
 
     /// The impulse that solves u + R (p − r) = 0 at fixed velocities, and 1 / (R + C).

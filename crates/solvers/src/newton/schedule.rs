@@ -1,10 +1,9 @@
-//! The softness and tolerance of each problem in the series of a [pile](super::pile).
+//! The softness and tolerance of each problem in a [proximal series](super::proximal).
 
-/// R / w: the most for the first problem, and the least that the factors bear.
-const FIRST_SOFTNESS: f64 = 1e-2;
-const LEAST_SOFTNESS: f64 = 1.2e-5;
 /// Newton steps allowed on one problem.
 pub(super) const INNER_STEPS: usize = 16;
+/// See [`Schedule::tolerance`].
+const INNER_TOLERANCE: f64 = 0.22;
 /// R / w after a restart, for each [`PATIENCE`] that has passed in vain, and at most.
 const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
 /// The steps without halving the residual after which the series first starts again, and after
@@ -12,53 +11,86 @@ const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
 const PATIENCE: usize = 20;
 const STALL: usize = 300;
 /// The same once the tolerance is met.
-const LINGERING: usize = 6;
+const SLOW: usize = 6;
 /// It is also given up after this many problems in a row that are easy at the least softness, yet
 /// do not halve the residual. Those need stiffer rows.
 const CRAWL: usize = 30;
+/// The series is on a *plateau* while a problem changes the residual by less than this share. The
+/// impulses then drift in a direction that moves nothing, until some row changes its mode.
+const FLAT: f64 = 0.02;
+/// A plateau at this softness would need a mass ratio over 10⁹ to end, so the rows contradict
+/// each other.
+const CONTRADICTION: f64 = 1e-8;
 
 pub(super) struct Schedule {
     pub softness: f64,
+    /// The least softness that the factors bear.
+    least: f64,
     /// The residual when it last halved.
     milestone: f64,
     /// The steps since then, and since then or the last restart.
     steps: usize,
     steps_since_restart: usize,
     easy_problems: usize,
+    /// The residual after the last problem that was solved.
+    residual: f64,
+    /// The problems solved since a plateau began.
+    flat_problems: usize,
 }
 
 impl Schedule {
-    /// Starts from a residual of this share of the mean load. The nearer it is, the stiffer.
-    pub fn new(error: f64) -> Self {
-        Self::at((0.1 * error.sqrt()).clamp(LEAST_SOFTNESS, FIRST_SOFTNESS), f64::INFINITY)
-    }
-
-    fn at(softness: f64, milestone: f64) -> Self {
-        Self { softness, milestone, steps: 0, steps_since_restart: 0, easy_problems: 0 }
+    /// Starts at this softness, and never goes below the least.
+    pub fn new(softness: f64, least: f64) -> Self {
+        Self {
+            softness: softness.max(least),
+            least,
+            milestone: f64::INFINITY,
+            steps: 0,
+            steps_since_restart: 0,
+            easy_problems: 0,
+            residual: f64::INFINITY,
+            flat_problems: 0,
+        }
     }
 
     /// A problem is solved when the impulses are this much nearer to their target than the anchor
     /// is. The longer the series has made no progress, the more closely it is followed.
     pub fn tolerance(&self) -> f64 {
-        0.22 / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
+        INNER_TOLERANCE / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
     }
 
     /// Whether the residual falls too slowly to be worth following past the tolerance.
     pub fn is_slow(&self) -> bool {
-        self.steps >= LINGERING
+        self.steps >= SLOW
     }
 
-    /// Moves on from a problem that took this many steps, or failed. Returns whether to go on.
-    pub fn follow(&mut self, steps: Option<usize>, best_residual: f64) -> bool {
-        let is_easy = steps == Some(1) && self.softness == LEAST_SOFTNESS;
+    /// Whether the series has shown that the problem has no solution.
+    pub fn has_contradiction(&self) -> bool {
+        self.flat_problems > 1 && self.softness < CONTRADICTION
+    }
+
+    /// Moves on from a problem that took this many steps to reach this residual, or failed. Returns
+    /// whether to go on.
+    pub fn follow(&mut self, steps: Option<usize>, residual: f64, best_residual: f64) -> bool {
+        let is_easy = steps == Some(1) && self.softness == self.least;
         self.easy_problems = if is_easy { self.easy_problems + 1 } else { 0 };
-        let change = steps.map_or(15.0, |steps| 0.2 + 0.15 * steps as f64);
-        self.softness = (change * self.softness).clamp(LEAST_SOFTNESS, 1.0);
+        let is_flat = steps.is_some() && (residual - self.residual).abs() < FLAT * residual;
+        (self.flat_problems, self.residual) =
+            (if is_flat { self.flat_problems + 1 } else { 0 }, residual);
+        // Only a stiffer problem crosses a plateau faster.
+        let can_stiffen = is_flat && self.softness > self.least;
+        let change =
+            steps.map_or(15.0, |steps| if can_stiffen { 0.2 } else { 0.2 + 0.15 * steps as f64 });
+        self.softness = (change * self.softness).clamp(self.least, 1.0);
         self.steps += steps.unwrap_or(INNER_STEPS);
         self.steps_since_restart += steps.unwrap_or(INNER_STEPS);
         if best_residual < 0.5 * self.milestone {
-            *self = Self::at(self.softness, best_residual);
-        } else if self.steps_since_restart > PATIENCE + self.steps * 3 / 10 && !is_easy {
+            (self.milestone, self.steps, self.steps_since_restart, self.easy_problems) =
+                (best_residual, 0, 0, 0);
+        } else if self.steps_since_restart > PATIENCE + self.steps * 3 / 10
+            && !is_easy
+            && !can_stiffen
+        {
             // The series is going in circles. Each new one starts softer and lasts longer.
             let [rate, most] = RESTART_SOFTNESS;
             self.softness = (rate * self.steps as f64 / PATIENCE as f64).min(most);

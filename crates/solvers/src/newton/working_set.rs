@@ -8,15 +8,17 @@ use linkwork_assembly::{
 
 use super::call::Call;
 use super::iteration::Iteration;
+use super::response::LOCKED_SHARE;
 use crate::best::copy;
 use crate::buffers::refill;
 use crate::error::SolveError;
 use crate::space::{Joints, SchurSpace};
 
-/// The most rows for which the dense space pays, without joints and with them.
-const MOST_ROWS: [usize; 2] = [18, 96];
-/// A row that joints lock has no response of its own, so it keeps this share of its free one.
-const LOCKED_SHARE: f64 = 1e-4;
+/// The most rows for which the dense space pays: without joints, with any, and on a robot that has
+/// as many rows in its joints. Dry friction and a bounded servo alone make two for each of those.
+const MOST_ROWS: [usize; 3] = [18, 96, 256];
+/// The most tiles of joints that count as a robot. Forming the dense matrix costs in proportion.
+const ROBOT_TILES: usize = 200;
 
 /// The groups that carry an impulse or have wanted one are *members*. The rest are only checked.
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub(super) struct WorkingSet {
     iteration: Iteration,
     space: SchurSpace,
     capacity: usize,
+    jointed: bool,
     members: Vec<usize>,
     is_member: Vec<bool>,
     start: Solution,
@@ -48,14 +51,20 @@ impl WorkingSet {
         _ = SPARE.try_with(|spare| spare.set(Some(self)));
     }
 
-    /// Starts on a new problem, with no members.
-    pub fn reset(&mut self, call: &Call, system: &BodySystem) {
-        self.capacity = MOST_ROWS[usize::from(call.jointed)].min(call.problem.row_count());
+    /// Starts on a new problem, with no members. If it has joints, they make this many tiles.
+    pub fn reset(&mut self, problem: &Problem, system: &BodySystem, joint_tiles: Option<usize>) {
+        self.jointed = joint_tiles.is_some();
+        let most = match joint_tiles {
+            None => MOST_ROWS[0],
+            Some(tiles) if tiles > ROBOT_TILES => MOST_ROWS[1],
+            Some(tiles) => (3 * tiles).clamp(MOST_ROWS[1], MOST_ROWS[2]),
+        };
+        self.capacity = most.min(problem.row_count());
         self.space.reset(self.capacity, system.masses().len());
         self.iteration.iterate.laws.clear();
         self.members.clear();
         self.bias.clear();
-        refill(&mut self.is_member, call.problem.groups().len(), false);
+        refill(&mut self.is_member, problem.groups().len(), false);
     }
 
     /// Measures the joints by the change of bias alone, if this is the solution last returned.
@@ -83,7 +92,7 @@ impl WorkingSet {
         let (problem, settings) = (call.problem, call.settings);
         copy(solution, &mut self.start);
         let is_first = self.members.is_empty();
-        if is_first && call.jointed {
+        if is_first && self.jointed {
             // Only once the joints hold is it clear which inequalities matter.
             joints.correct(problem, system, solution)?;
         }
@@ -104,7 +113,7 @@ impl WorkingSet {
                 aim = self.iterate(call, system, joints, hold, solution)? + settings.target;
             }
             let mut residual = problem.inequality_residual(solution);
-            if call.jointed {
+            if self.jointed {
                 let of_joints = joints.measure(problem, system, solution);
                 residual = if of_joints.value > residual.value { of_joints } else { residual };
             }
@@ -112,7 +121,7 @@ impl WorkingSet {
                 call.record(problem.row_count(), residual.value);
             }
             if residual.value <= aim.min(settings.tolerance) {
-                if call.jointed {
+                if self.jointed {
                     copy(solution, &mut self.best);
                     self.bias.extend_from_slice(problem.bias());
                 }
@@ -193,7 +202,7 @@ impl WorkingSet {
     ) -> Result<f64, SolveError> {
         let groups = self.members.iter().map(|&index| &call.problem.groups()[index]);
         self.iteration.iterate.load(call.problem, groups.clone(), solution);
-        if call.jointed {
+        if self.jointed {
             self.space.close_joints(joints, hold, &mut self.iteration.iterate.point.u);
         }
         let residual = self.iteration.run(&mut self.space, call)?;
@@ -209,7 +218,7 @@ impl WorkingSet {
                 rest = later;
             });
         }
-        if call.jointed {
+        if self.jointed {
             self.space.load_joints(
                 joints,
                 &self.iteration.iterate.point.p,

@@ -74,7 +74,7 @@ impl Workspace for PgsWorkspace {
         solution: &mut Solution,
     ) -> Result<Report, SolveError> {
         let sweeps = settings.iterations.unwrap_or(self.sweeps);
-        self.sweeper.run(problem, settings, solution, sweeps, false)
+        self.sweeper.run(problem, settings, solution, sweeps)
     }
 }
 
@@ -97,15 +97,13 @@ impl Sweeper {
         self.ready = false;
     }
 
-    /// Sweeps at most `limit` times and leaves the best iterate. With `give_up`, it stops as soon
-    /// as its rate of convergence shows that `limit` sweeps will not reach the tolerance.
+    /// Sweeps at most `limit` times and leaves the best iterate.
     pub(crate) fn run(
         &mut self,
         problem: &Problem,
         settings: &Settings,
         solution: &mut Solution,
         limit: usize,
-        give_up: bool,
     ) -> Result<Report, SolveError> {
         expect_fit(problem, solution)?;
         let start = problem.evaluate(solution, &mut self.row_velocities);
@@ -125,15 +123,14 @@ impl Sweeper {
             }
             let rate = change / std::mem::replace(&mut previous, change);
             let left = limit - sweeps;
-            let hopeless = give_up && sweeps >= 3 && change * rate.powf(left as f64) > tolerance;
             // Past the tolerance, go on towards the target only while sweeps gain quickly.
             let done = change <= target || (change <= tolerance && rate > 0.7);
-            if done || hopeless || left == 0 || sweeps % CHECK_INTERVAL == 0 {
+            if done || left == 0 || sweeps % CHECK_INTERVAL == 0 {
                 self.packed.commit(&mut solution.velocities);
                 let residual = problem.evaluate(solution, &mut self.row_velocities);
                 self.best.offer(solution, residual);
                 stalled = change == 0.0 || !residual.value.is_finite();
-                if (done && residual.value <= tolerance) || hopeless || stalled {
+                if (done && residual.value <= tolerance) || stalled {
                     break;
                 }
             }

@@ -9,7 +9,7 @@ use super::strips::{Strip, Strips};
 use super::{Gain, Point, Space};
 use crate::buffers::refill;
 use crate::error::SolveError;
-use crate::factorization::Backend;
+use crate::factorization::{Backend, Redundancy};
 use crate::simd::{Lanes, Simd, Tile, ZERO, ZERO_TILE, vectorized};
 
 #[derive(Default)]
@@ -36,7 +36,10 @@ impl BodySpace {
         Self { layout: Layout::new(backend), ..Self::default() }
     }
 
-    pub fn load(&mut self, problem: &Problem, system: &BodySystem) {
+    /// Takes a new problem, whose joints may be redundant.
+    pub fn load(&mut self, problem: &Problem, system: &BodySystem, is_redundant: bool) {
+        self.layout.linear.redundancy =
+            if is_redundant { Redundancy::Shifted } else { Redundancy::Absent };
         self.analysed &= !self.jacobian.load(problem, system, true);
         self.wrenches.resize(system.masses().len(), Wrench::default());
         refill(&mut self.coupled, self.jacobian.strips.len(), false);

@@ -1,11 +1,13 @@
-//! Newton steps on bodies that only touch, with the contacts in batches of four.
+//! Newton steps on the bodies of a pile, with its contacts and joints in batches of four.
 //!
-//! With M⁻¹ = S Sᵀ and G = J S, the unknown is y = S⁻¹ Δv, the change since the problem was loaded.
+//! With M⁻¹ = S Sᵀ and G = J S, the unknown is y = S⁻¹ Δv, the change since the solve began.
 //! A step on the linearised laws Δp = a − K G Δy solves (E + Gᵀ K G) Δy = Gᵀ (p − p₀ + a) − y.
 //! The matrix is in single precision. The right-hand side is not, so each step also removes the
 //! round-off of the one before.
 
-use linkwork_assembly::{BodySystem, Problem};
+use std::ops::Range;
+
+use linkwork_assembly::{BodySystem, Group};
 
 use crate::buffers::refill;
 use crate::linear::Graph;
@@ -62,20 +64,24 @@ pub(crate) struct ContactSpace {
 }
 
 impl ContactSpace {
-    /// Lays out a problem whose groups have at most three rows and two bodies.
-    pub fn load(&mut self, problem: &Problem, system: &BodySystem) {
+    /// Lays out the lanes of a problem. Each is up to three rows of a group with at most two bodies.
+    pub fn load<'a>(
+        &mut self,
+        system: &BodySystem,
+        lanes: impl ExactSizeIterator<Item = (&'a Group, Range<usize>)>,
+    ) {
         self.roots.clear();
         self.roots.extend(system.masses().iter().map(MassRoot::new));
-        let (spare, count) = (self.roots.len() as u32, problem.groups().len());
+        let (spare, count) = (self.roots.len() as u32, lanes.len());
         let side = Side { columns: [[ZERO; 3]; 6], bodies: [spare; 4] };
         refill(&mut self.batches, count.div_ceil(4), [side; 2]);
         let link = Link { bodies: [spare; 2], slot: NO_SLOT, ..Link::default() };
         refill(&mut self.links, 4 * self.batches.len(), link);
-        for (index, (group, link)) in problem.groups().iter().zip(&mut self.links).enumerate() {
-            for (at, (body, rows)) in system.blocks(group).enumerate() {
+        for (index, ((group, own), link)) in lanes.zip(&mut self.links).enumerate() {
+            for (at, (body, rows)) in system.blocks(group).enumerate().filter(|_| !own.is_empty()) {
                 let (side, lane) = (&mut self.batches[index / 4][at], index % 4);
                 (side.bodies[lane], link.bodies[at]) = (body as u32, body as u32);
-                for (row, entries) in rows.iter().enumerate() {
+                for (row, entries) in rows[own.clone()].iter().enumerate() {
                     let scaled = self.roots[body].scale_row(entries);
                     (0..6).for_each(|k| side.columns[k][row][lane] = scaled[k]);
                     link.rows[at][row] = doubled(rounded(scaled));
@@ -84,6 +90,10 @@ impl ContactSpace {
         }
         self.unknowns.resize(self.roots.len(), Twin::default());
         self.is_analysed = false;
+    }
+
+    /// Takes the present velocities as those from which y is measured.
+    pub fn restart(&mut self) {
         refill(&mut self.motion, self.roots.len() + 1, [0.0; 6]);
         refill(&mut self.changes, self.roots.len() + 1, [0.0; 6]);
     }
@@ -146,7 +156,7 @@ impl ContactSpace {
     pub fn stiffen(&mut self, s: impl Single, batch: usize, gains: &Gains) {
         let pairs = &mut self.matrix.pairs[..];
         for (lane, link) in self.links[4 * batch..][..4].iter_mut().enumerate() {
-            if gains[0][0][lane] == 0.0 {
+            if gains[0][0][lane] + gains[1][1][lane] + gains[2][2][lane] == 0.0 {
                 continue;
             }
             link.is_coupled = true;

@@ -65,6 +65,11 @@ impl Joints {
         Ok(())
     }
 
+    /// Whether some rows may repeat others, or nearly so. The joints must be factored.
+    pub fn may_be_redundant(&self) -> bool {
+        self.size() > 0 && (!self.is_tiled() || self.layout.linear.matrix.has_weak_pivots)
+    }
+
     /// The number of tiles.
     pub fn size(&self) -> usize {
         self.layout.linear.matrix.pattern.size()

@@ -12,3 +12,4 @@ mod newton;
 mod pgs;
 mod pile;
 mod random;
+mod soft;

@@ -90,6 +90,7 @@ pub fn stack(masses: &[f64], gravity: Vec3, mu: f64) -> Problem {
 /// or the walls at a skew normal.
 pub fn packing(rng: &mut Rng, side: usize, law: Law, mass: f64) -> Problem {
     let (mut packing, rows) = (Mechanism::default(), if law == Law::UNILATERAL { 1 } else { 3 });
+    let turns = if matches!(law, Law::Cone { rolling, .. } if rolling > 0.0) { 3 } else { 0 };
     for body in 0..side * side * side {
         let place = [body % side, body / side % side, body / side / side];
         let (centre, mut velocity) = (Vec3::from(place.map(|k| k as f64)), values(rng));
@@ -99,7 +100,7 @@ pub fn packing(rng: &mut Rng, side: usize, law: Law, mass: f64) -> Problem {
             let normal = (Vec3::ith(axis, 1.0) + 0.4 * vector(rng)).normalize();
             let pair = (body, (place[axis] > 0).then(|| body - stride));
             let touch = (centre - 0.5 * normal, -1e-3 * rng.f64());
-            packing.rows(law, pair, touch, &frame(normal)[..rows], &[]);
+            packing.rows(law, pair, touch, &frame(normal)[..rows], &frame(normal)[..turns]);
         }
     }
     packing.problem

@@ -118,3 +118,30 @@ fn a_workspace_forgets_earlier_piles_and_needs_no_new_memory_for_a_repeat() {
         assert_eq!(counts[1], 0);
     }
 }
+
+/// A packing with a hinge and a bounded drive between its first bodies, and one heavy body.
+fn with_a_mechanism(problem: Problem) -> Problem {
+    let bodies = problem.free_velocities().len() / 6;
+    let centres = (0..bodies).map(|x| Vec3::x() * x as f64).collect();
+    let mut pile = Mechanism { problem, centres };
+    pile.hinge(1, Some(0), Vec3::x() * 0.5, Vec3::z());
+    let drive = Law::Bounded { lower: -0.01, upper: 0.02 };
+    pile.rows(drive, (1, Some(0)), (Vec3::zeros(), 0.1), &[], &[Vec3::z(), Vec3::y()]);
+    let heavy = pile.body(1e7, Vec3::zeros(), [0.0, 0.0, -FALL, 0.0, 0.0, 0.0]);
+    pile.contact(heavy, None, -Vec3::z(), Vec3::z(), 0.0);
+    pile.problem
+}
+
+#[test]
+fn joints_bounds_and_rolling_friction_are_solved_in_a_pile() {
+    let mut rng = Rng::with_seed(7);
+    let rolling = Law::Cone { sliding: 0.3, torsional: 0.02, rolling: 0.01 };
+    for law in [Law::coulomb(0.0), Law::coulomb(0.3), rolling] {
+        let problem = with_a_mechanism(packing(&mut rng, 5, law, 1.0));
+        let (found, _) = solved(&Auto::new(), &problem, 1e-9);
+        if law == Law::coulomb(0.0) {
+            let expected = solved(&Newton::new(), &problem, 1e-9).0;
+            assert!(distance(&found.velocities, &expected.velocities) < 1e-6);
+        }
+    }
+}

@@ -45,6 +45,9 @@ impl Collisions {
     }
 }
 
+mod crowding;
+pub(super) use crowding::expect_room;
+
 #[cfg(feature = "collision")]
 mod describe;
 #[cfg(feature = "collision")]
