@@ -68,3 +68,17 @@ def test_the_hdf5_library_reads_our_files_and_we_read_its(tmp_path):
             file.create_dataset("fclib_local/vectors/q", (3 << 40,), "f8", compression=compression)
         with pytest.raises(ValueError, match="vectors/q: claims"):
             Problem.load(path)
+
+
+@pytest.mark.parametrize("factorization", ["auto", "tiles", "faer", "dense"])
+def test_each_factorization_solves_an_lcp(factorization):
+    problem = Problem.lcp([[2, 1], [0, 2]], [-5, -2])
+    assert_allclose(problem.solve("newton", factorization=factorization).impulses, [2, 1])
+    with pytest.raises(ValueError, match="factors no matrix"):
+        problem.solve("pgs", factorization="dense")
+
+
+def test_convex_friction_lifts_a_sliding_contact():
+    problem = Problem(np.eye(3), [-2, 2.4, 3.2], [Group("convex-cone", 3, friction=(0.5, 0, 0))])
+    assert_allclose(problem.solve("admm").impulses, [3.2, -0.96, -1.28], atol=1e-6)
+    assert pickle.loads(pickle.dumps(problem)).groups == problem.groups

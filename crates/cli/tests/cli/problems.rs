@@ -82,3 +82,19 @@ fn a_dump_never_replaces_a_model_file() {
     desk.write("a.lwm", "kept");
     desk.fails("run box.xml --dump-problem 1 a.lwm", 2, &["replace"]);
 }
+
+#[test]
+fn every_command_that_solves_takes_a_factorization() {
+    let desk = Desk::new();
+    let line = "run box.xml --time 0.1 --factorization dense --dump-problem 5 a.problem";
+    for report in [desk.json(line, 0), desk.json("solve a.problem --factorization dense", 0)] {
+        assert_eq!([&report["solver"], &report["factorization"]], ["auto", "dense"]);
+    }
+    let results =
+        desk.json("compare box.xml --time 0.1 --solver newton,pgs --factorization tiles,dense", 0);
+    let runs = results["runs"].as_array().unwrap().iter();
+    let names: Vec<_> = runs.map(|run| [&run["solver"], &run["factorization"]]).collect();
+    assert_eq!(names, [["newton", "tiles"], ["newton", "dense"], ["pgs", "auto"]]);
+    desk.fails("run box.xml --solver pgs --factorization dense", 2, &["pgs", "factors no matrix"]);
+    desk.fails("run box.xml --budget 0", 2, &["--budget"]);
+}

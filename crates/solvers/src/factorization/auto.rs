@@ -10,7 +10,7 @@ use crate::linear::Pattern;
 
 /// The [density](Pattern::density) above which faer factors a symmetric matrix faster than the tile
 /// kernels do, as the example `factorization_table` measures it.
-const DENSE: usize = 300;
+const DENSE: usize = 170;
 
 /// [`Tiles`](crate::Tiles), except that with the feature `faer` a symmetric matrix with large, dense
 /// fill goes to faer. The choice depends on the pattern alone, so results repeat.
