@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mujoco  # type: ignore[import-untyped, unused-ignore]
+import mujoco.rollout  # type: ignore[import-untyped, unused-ignore]
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,13 +43,15 @@ class Robot:
         return np.array(rows)
 
 
-def compare(label: str, count: int, ours: Work, theirs: Work) -> None:
-    """Prints a row. The two take turns, and each counts with its least processor time."""
+def compare(
+    label: str, count: int, ours: Work, theirs: Work, clock: Callable[[], float] = time.process_time
+) -> None:
+    """Prints a row. The two take turns, and each counts with its least time."""
 
     def seconds(work: Work) -> float:
-        start = time.process_time()
+        start = clock()
         work()
-        return time.process_time() - start
+        return clock() - start
 
     a, b = 1e6 / count * np.min([(seconds(ours), seconds(theirs)) for _ in range(PASSES)], axis=0)
     print(f"| {label} | {a:.2f} | {b:.2f} | {a / b:.2f} |", flush=True)
@@ -64,7 +67,7 @@ def control_loop(name: str) -> None:
             sim.reset(robot.keyframe)
             for row in rows:
                 sim.step(controls=row)
-                _ = sim.q, sim.qd
+                _ = sim.qpos, sim.qvel
 
     def theirs() -> None:
         for rows in runs:
@@ -77,10 +80,65 @@ def control_loop(name: str) -> None:
     compare(f"{name}: set controls, step, read the state", sum(map(len, runs)), ours, theirs)
 
 
+def dynamics(name: str, body: str) -> None:
+    robot, rng = Robot(name), np.random.default_rng(0)
+    sim, model, data = robot.sim, robot.model, robot.data
+    sim.reset(robot.keyframe)
+    shifts, rates = rng.uniform(-0.3, 0.3, (2, 1000, model.nv))
+    states = [(sim.model.advance_qpos(sim.qpos, x), v) for x, v in zip(shifts, rates, strict=True)]
+    mass, bias, index = np.zeros((model.nv, model.nv)), np.zeros(model.nv), model.body(body).id
+    linear, angular = np.zeros((2, 3, model.nv))
+
+    def ours() -> None:
+        for qpos, qvel in states:
+            sim.qpos, sim.qvel = qpos, qvel
+            _ = sim.mass_matrix(), sim.bias_forces(), sim.jacobian(body=body)
+
+    def theirs() -> None:
+        # Only the stages that these three need, and no mj_forward.
+        for qpos, qvel in states:
+            data.qpos, data.qvel = qpos, qvel
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_comPos(model, data)
+            mujoco.mj_makeM(model, data)
+            mujoco.mj_fullM(model, data, mass)
+            mujoco.mj_comVel(model, data)
+            mujoco.mj_rne(model, data, 0, bias)
+            mujoco.mj_jacBody(model, data, linear, angular, index)
+
+    compare(f"{name}: a new state, mass matrix, bias and a Jacobian", len(states), ours, theirs)
+
+
+def rollout(name: str, members: int, threads: int) -> None:
+    robot = Robot(name)
+    model, data = robot.model, robot.data
+    # Both return their sensors' readings.
+    model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+    controls = np.array([robot.controls(0.2, seed) for seed in range(members)])
+    batch = linkwork.Batch(robot.sim, members, threads=threads)
+    mujoco.mj_resetDataKeyframe(model, data, 0)
+    everything = mujoco.mjtState.mjSTATE_FULLPHYSICS
+    start = np.zeros(mujoco.mj_stateSize(model, everything))
+    mujoco.mj_getState(model, data, start, everything)
+    scratch = [mujoco.MjData(model) for _ in range(threads)]
+
+    def ours() -> None:
+        batch.reset(keyframe=robot.keyframe)
+        batch.rollout(controls)
+
+    def theirs() -> None:
+        mujoco.rollout.rollout(model, scratch, start, controls)
+
+    label = f"{name}: a step of a rollout of {members} on {threads} threads, in wall time"
+    compare(label, members * controls.shape[1], ours, theirs, time.perf_counter)
+
+
 def main() -> None:
     print("| Work | linkwork, µs | MuJoCo, µs | Ratio |\n|---|---|---|---|")
     control_loop("go1")
     control_loop("g1")
+    dynamics("g1", "left_ankle_roll_link")
+    rollout("go1", 256, 2)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ mod options;
 mod pool;
 mod queries;
 mod report;
+mod rollout;
 mod sensors;
 mod simulation;
 mod snapshot;
@@ -39,6 +40,7 @@ pub use model::{JointAddress, JointKind};
 pub use options::Options;
 pub use queries::Hit;
 pub use report::{Gap, GaveWay, Role, StepReport};
+pub use rollout::Rollout;
 pub use simulation::{
     CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation, Totals,
 };

@@ -39,6 +39,11 @@ fn as_floats<'py>(name: &str, value: &Any<'py>) -> Result<Bound<'py, PyArrayDyn<
     Ok(floats.cast_into().map_err(PyErr::from)?)
 }
 
+/// The shape of anything array-like.
+pub fn shape_of(name: &str, value: &Any) -> Result<Vec<usize>> {
+    Ok(as_floats(name, value)?.shape().to_vec())
+}
+
 /// The finite entries of anything array-like that has this shape, row by row.
 pub fn array(name: &str, value: &Any, shape: &[usize]) -> Result<Vec<f64>> {
     let array = as_floats(name, value)?;

@@ -2,20 +2,25 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use linkwork::integration as native;
+use linkwork::control::Efforts;
+use linkwork::integration::{self as native, BodyId};
+use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
-use crate::arguments::{Any, Optional, array, count};
+use crate::arguments::{ANY, Any, Optional, array, count, shape_of};
 use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Failure, Result, SimulationError, value_error};
 use crate::held::Held;
+use crate::joint_space::{one_frame, subtree};
+use crate::members::{Rows, roll_out};
 use crate::model::{Model, State};
-use crate::readout::Quantity;
+use crate::readout::{Quantity, frame_named};
 use crate::report::StepReport;
-use crate::results::{flat, shaped};
+use crate::results::{flat, quaternion, record, shaped};
 use crate::scripts::Chosen;
-use crate::simulation::Simulation;
+use crate::sensors::{hits_record, rays_of_members};
+use crate::simulation::{Simulation, spot};
 
 /// The most members, which keeps a mistyped size from taking all the memory there is.
 const MOST_MEMBERS: usize = 1 << 20;
@@ -30,6 +35,9 @@ pub struct Batch {
     solver: Chosen,
     has_scripts: bool,
 }
+
+type Push =
+    fn(&mut native::Simulation, BodyId, Vec3, Vec3) -> std::result::Result<(), native::Error>;
 
 impl Batch {
     fn native(&mut self) -> &mut native::Batch {
@@ -84,7 +92,50 @@ impl Batch {
     }
 
     fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
-        shaped(py, self.map(py, |_, sim| quantity.read(sim))?.concat(), &self.shape(quantity))
+        let values = self.map(py, |_, sim| quantity.read(sim))?.concat();
+        quantity.array(py, values, &self.shape(quantity))
+    }
+
+    /// A `BodyState` whose fields have a row for each member.
+    fn frame_states<'py>(&mut self, py: Python<'py>, target: native::Target) -> Result<Any<'py>> {
+        let all = self.map(py, |_, sim| Ok((sim.pose_of(target)?, sim.velocity_of(target)?)))?;
+        let rows = |field: fn(&(Pose, Twist)) -> Vec3| {
+            shaped(py, all.iter().flat_map(|state| field(state).data.0[0]), &[all.len(), 3])
+        };
+        let turns =
+            shaped(py, all.iter().flat_map(|s| quaternion(&s.0.rotation)), &[all.len(), 4])?;
+        let (linear, angular) = (rows(|s| s.1.linear)?, rows(|s| s.1.angular)?);
+        record(py, "BodyState", (rows(|s| s.0.translation.vector)?, turns, linear, angular))
+    }
+
+    /// Pushes a link's carrier in every member, by default at its centre of mass.
+    fn push(
+        &mut self,
+        body: &str,
+        (name, load): (&str, &Any),
+        point: Optional,
+        apply: Push,
+    ) -> Result<()> {
+        let loads = Rows::new(name, load, self.size(), 3)?;
+        let points = Rows::optional("point", point, self.size(), 3)?;
+        let push = |k: usize, sim: &mut native::Simulation| {
+            let (body, center) = spot(sim, body, None)?;
+            Ok(apply(sim, body, loads.vector(k), points.as_ref().map_or(center, |p| p.vector(k)))?)
+        };
+        self.map(load.py(), push).map(drop)
+    }
+
+    /// For each member, its place among those that `members` picks. `None` picks all.
+    fn ranks(&mut self, members: Optional) -> Result<(Vec<Option<usize>>, usize)> {
+        let size = self.size();
+        let picked =
+            members.map_or(Ok((0..size as isize).collect()), |given| self.picked(given))?;
+        let mut ranks = vec![None; size];
+        for (rank, &index) in picked.iter().enumerate() {
+            self.member(index)?;
+            ranks[index.rem_euclid(size as isize) as usize] = Some(rank);
+        }
+        Ok((ranks, picked.len()))
     }
 }
 
@@ -166,27 +217,40 @@ impl Batch {
 
     /// Returns some members, or all, to the model's starting state or to one of its keyframes.
     /// `members` is their indices, or a mask with one boolean a member.
-    #[pyo3(signature = (members=None, *, keyframe=None))]
+    /// `qpos` and `qvel` replace those of that state, with a row for each member picked.
+    #[pyo3(signature = (members=None, *, keyframe=None, qpos=None, qvel=None))]
     fn reset(
         mut this: Held<Self>,
         py: Python,
         members: Optional,
         keyframe: Option<&str>,
+        qpos: Optional,
+        qvel: Optional,
     ) -> Result<()> {
-        let Some(members) = members else {
-            return this.map(py, |_, sim| reset(sim, keyframe)).map(drop);
+        let ((ranks, count), model) = (this.ranks(members)?, &this.model.get().native);
+        let qpos = qpos.map(|qpos| Rows::of_qpos(qpos, count, model)).transpose()?;
+        let qvel = Rows::optional("qvel", qvel, count, model.nv())?;
+        let restart = |k: usize, sim: &mut native::Simulation| {
+            let Some(rank) = ranks[k] else { return Ok(()) };
+            reset(sim, keyframe)?;
+            qpos.iter().try_for_each(|rows| sim.set_qpos(rows.row(rank)))?;
+            Ok(qvel.iter().try_for_each(|rows| sim.set_qvel(rows.row(rank)))?)
         };
-        let members = this.picked(members)?;
-        members.iter().try_for_each(|&index| this.member(index).map(drop))?;
-        let has_scripts = this.has_scripts;
-        members
-            .iter()
-            .try_for_each(|&k| guarded(this.member(k)?, has_scripts, |sim| reset(sim, keyframe)))
+        this.map(py, restart).map(drop)
     }
 
-    /// Makes one member continue from a state of the same model.
-    fn restore(mut this: Held<Self>, member: isize, state: &State) -> Result<()> {
-        Ok(this.member(member)?.set_state(&state.native)?)
+    /// Makes one member, or with `None` every member, continue from a state of the same model.
+    #[pyo3(signature = (member, state))]
+    fn restore(
+        mut this: Held<Self>,
+        py: Python,
+        member: Option<isize>,
+        state: &State,
+    ) -> Result<()> {
+        match member {
+            Some(member) => Ok(this.member(member)?.set_state(&state.native)?),
+            None => this.map(py, |_, sim| Ok(sim.set_state(&state.native)?)).map(drop),
+        }
     }
 
     /// The model that the members share.
@@ -251,6 +315,222 @@ impl Batch {
         let ids = this.model.get().native.tree_coordinates();
         let row = |k: usize| ids.iter().copied().zip(rates[k * ids.len()..].iter().copied());
         this.map(qd.py(), |k, sim| Ok(sim.set_rates(row(k))?)).map(drop)
+    }
+
+    /// Size × nq. Like `qvel` and `act`, it can also be set from one row that all share.
+    #[getter]
+    fn qpos<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Qpos)
+    }
+
+    #[setter]
+    fn set_qpos(mut this: Held<Self>, qpos: &Any) -> Result<()> {
+        let rows = Rows::of_qpos(qpos, this.size(), &this.model.get().native)?;
+        this.map(qpos.py(), |k, sim| Ok(sim.set_qpos(rows.row(k))?)).map(drop)
+    }
+
+    /// Size × nv.
+    #[getter]
+    fn qvel<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Qvel)
+    }
+
+    #[setter]
+    fn set_qvel(mut this: Held<Self>, qvel: &Any) -> Result<()> {
+        let rows = Rows::new("qvel", qvel, this.size(), this.model.get().native.nv())?;
+        this.map(qvel.py(), |k, sim| Ok(sim.set_qvel(rows.row(k))?)).map(drop)
+    }
+
+    /// Size × na.
+    #[getter]
+    fn act<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Act)
+    }
+
+    #[setter]
+    fn set_act(mut this: Held<Self>, act: &Any) -> Result<()> {
+        let rows = Rows::new("act", act, this.size(), this.model.get().native.na())?;
+        this.map(act.py(), |k, sim| Ok(sim.set_act(rows.row(k))?)).map(drop)
+    }
+
+    /// Size × the sensors' numbers.
+    #[getter]
+    fn sensordata<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::SensorData)
+    }
+
+    /// Size × one sensor's numbers.
+    fn sensor<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        let model = &this.model.get().native;
+        let id = model.sensor_named(name)?;
+        let shape = [model.sensor_range(id)?.len(), this.size()];
+        let values = this.map(py, |_, sim| Ok(sim.sensor(id)?))?.concat();
+        Quantity::SensorData.array(py, values, &[shape[1], shape[0]])
+    }
+
+    /// The pose and the velocity of a body in each member.
+    fn body<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        let target = frame_named(&this.model.get().native, name)?.into();
+        this.frame_states(py, target)
+    }
+
+    /// The pose and the velocity of a site in each member.
+    fn site<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        let target = this.model.get().native.site_named(name)?.into();
+        this.frame_states(py, target)
+    }
+
+    /// The pose and the velocity of a geom in each member.
+    fn geom<'py>(mut this: Held<Self>, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        let target = this.model.get().native.geom_named(name)?;
+        this.frame_states(py, target)
+    }
+
+    /// Size × nv × nv.
+    fn mass_matrix<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::MassMatrix)
+    }
+
+    /// Size × nv.
+    fn bias_forces<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::BiasForces)
+    }
+
+    /// Size × nv.
+    fn inverse_dynamics<'py>(mut this: Held<Self>, qacc: &Any<'py>) -> Result<Any<'py>> {
+        let (py, shape) = (qacc.py(), this.shape(Quantity::Qvel));
+        let rows = Rows::new("qacc", qacc, shape[0], shape[1])?;
+        let found = this.map(py, |k, sim| Ok(sim.inverse_dynamics(rows.row(k))?))?;
+        shaped(py, found.iter().flatten().copied(), &shape)
+    }
+
+    /// Size × nv.
+    fn forward_dynamics<'py>(mut this: Held<Self>, forces: &Any<'py>) -> Result<Any<'py>> {
+        let (py, shape) = (forces.py(), this.shape(Quantity::Qvel));
+        let rows = Rows::new("forces", forces, shape[0], shape[1])?;
+        let found = this.map(py, |k, sim| Ok(sim.forward_dynamics(rows.row(k))?))?;
+        shaped(py, found.iter().flatten().copied(), &shape)
+    }
+
+    /// Size × 6 × nv.
+    #[pyo3(signature = (*, body=None, site=None))]
+    fn jacobian<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+        site: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let frame = one_frame(&this.model.get().native, [body, site])?;
+        this.read(py, Quantity::Jacobian(frame))
+    }
+
+    /// Size × 6 × nv.
+    #[pyo3(signature = (*, body=None, site=None))]
+    fn jacobian_rate<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+        site: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let frame = one_frame(&this.model.get().native, [body, site])?;
+        this.read(py, Quantity::JacobianRate(frame))
+    }
+
+    /// Size × 3 × nv.
+    #[pyo3(signature = (body=None))]
+    fn center_jacobian<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let top = subtree(&this.model.get().native, body)?;
+        this.read(py, Quantity::CenterJacobian(top))
+    }
+
+    /// Size × 6 × nv.
+    #[pyo3(signature = (body=None))]
+    fn momentum_matrix<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let top = subtree(&this.model.get().native, body)?;
+        this.read(py, Quantity::MomentumMatrix(top))
+    }
+
+    /// Size × bodies × 3.
+    fn contact_forces<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::ContactForces)
+    }
+
+    /// Where rays first meet a shape in each member. Each argument is size × n × 3, or else is
+    /// shared by all members and is as for a simulation.
+    fn raycast<'py>(
+        mut this: Held<Self>,
+        origins: &Any<'py>,
+        directions: &Any,
+    ) -> Result<Any<'py>> {
+        let (py, size) = (origins.py(), this.size());
+        let rays = rays_of_members(origins, directions, size)?;
+        let hits = this.map(py, |k, sim| Ok(sim.raycast(rays[k].iter().copied())?))?;
+        let count = rays.first().map_or(0, Vec::len);
+        hits_record(py, &this.model.get().native, &hits.concat(), &[size, count])
+    }
+
+    /// Applies a force during the next step, at a point of the world or at the centre of mass. Like
+    /// the other pushes it takes a row for each member, or one that all share.
+    #[pyo3(signature = (body, force, point=None))]
+    fn apply_force(mut this: Held<Self>, body: &str, force: &Any, point: Optional) -> Result<()> {
+        this.push(body, ("force", force), point, native::Simulation::apply_force)
+    }
+
+    /// Applies a torque during the next step.
+    fn apply_torque(mut this: Held<Self>, body: &str, torque: &Any) -> Result<()> {
+        this.push(body, ("torque", torque), None, |sim, body, torque, _| {
+            sim.apply_torque(body, torque)
+        })
+    }
+
+    /// Strikes a body at once.
+    #[pyo3(signature = (body, impulse, point=None))]
+    fn apply_impulse(
+        mut this: Held<Self>,
+        body: &str,
+        impulse: &Any,
+        point: Optional,
+    ) -> Result<()> {
+        this.push(body, ("impulse", impulse), point, native::Simulation::apply_impulse)
+    }
+
+    /// Sets the force on every entry of `qvel`, until it is set again.
+    fn set_efforts(mut this: Held<Self>, efforts: &Any) -> Result<()> {
+        let (size, model) = (this.size(), &this.model.get().native);
+        let rows = Rows::new("efforts", efforts, size, model.nv())?;
+        let each = (0..size).map(|k| Ok(Efforts::from_forces(model, rows.row(k))?));
+        let each: Vec<Efforts> = each.collect::<Result<_>>()?;
+        this.map(efforts.py(), |k, sim| Ok(each[k].apply(sim)?)).map(drop)
+    }
+
+    /// Steps every member without the GIL under its own `controls`, size × steps × nu, and returns
+    /// the state after each step. The members stay where they end. One that fails stops at its last
+    /// good state, and the others finish before the error is raised.
+    fn rollout<'py>(mut this: Held<Self>, controls: &Any<'py>) -> Result<Any<'py>> {
+        let (py, size, model) = (controls.py(), this.size(), this.model.get().native.clone());
+        let values = array("controls", controls, &[size, ANY, model.actuators().len()])?;
+        let (steps, has_scripts) = (shape_of("controls", controls)?[1], this.has_scripts);
+        let rollout = roll_out(py, this.native(), has_scripts, steps, &values)?;
+        let (mut unconverged, mut failures) = (Vec::new(), Vec::new());
+        for (member, outcome) in rollout.unconverged.into_iter().enumerate() {
+            match outcome {
+                Ok(count) => unconverged.push(count),
+                Err(failure) => failures.push((member, failure)),
+            }
+        }
+        blame(py, failures)?;
+        let qpos = shaped(py, rollout.qpos, &[size, steps, model.nq()])?;
+        let qvel = shaped(py, rollout.qvel, &[size, steps, model.nv()])?;
+        let sensordata = shaped(py, rollout.sensordata, &[size, steps, model.sensor_size()])?;
+        record(py, "Rollout", (qpos, qvel, sensordata, unconverged))
     }
 
     /// Size × actuators.

@@ -8,7 +8,7 @@ use crate::failure::{Result, caught};
 use crate::report;
 
 /// How long steps run before Python gets to notice a Ctrl-C.
-const SLICE: Duration = Duration::from_millis(50);
+pub const SLICE: Duration = Duration::from_millis(50);
 
 /// Runs `work`. If `has_scripts` and one of them raises, the state is put back.
 pub fn guarded<T>(

@@ -6,9 +6,12 @@
 mod arguments;
 mod batch;
 mod builder;
+mod control;
 mod engine;
 mod failure;
 mod held;
+mod joint_space;
+mod members;
 mod model;
 mod problem;
 mod readout;
@@ -26,6 +29,7 @@ mod _linkwork {
     use crate::{
         batch::Batch,
         builder::ModelBuilder,
+        control::{Balance, Linkage, Pd, Target, Tracker, VelocityMotor, inverse_kinematics},
         model::{Model, State, scenes, unpickle_model, unpickle_state},
         problem::{Problem, unpickle_problem},
         recorder::Recorder,

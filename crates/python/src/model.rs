@@ -14,8 +14,9 @@ use pyo3::types::{PyBytes, PySlice};
 use crate::arguments::Any;
 use crate::builder::ModelBuilder;
 use crate::failure::{Result, caught, expect_file, value_error};
+use crate::joint_space::{actuator_ranges, address, combine};
 use crate::readout::links;
-use crate::results::{class, reduced, vector};
+use crate::results::{class, reduced, shaped, vector};
 use crate::scripts::ScriptedConstraint;
 
 /// Bodies, joints, shapes and actuators. It never changes, so simulations share it.
@@ -192,6 +193,72 @@ impl Model {
     fn sensor_slice<'py>(&self, py: Python<'py>, name: &str) -> Result<Bound<'py, PySlice>> {
         let range = self.native.sensor_range(self.native.sensor_named(name)?)?;
         Ok(PySlice::new(py, range.start as isize, range.end as isize, 1))
+    }
+
+    /// The length of `qpos`.
+    #[getter]
+    fn nq(&self) -> usize {
+        self.native.nq()
+    }
+
+    /// The length of `qvel`.
+    #[getter]
+    fn nv(&self) -> usize {
+        self.native.nv()
+    }
+
+    /// The length of `act`.
+    #[getter]
+    fn na(&self) -> usize {
+        self.native.na()
+    }
+
+    /// The length of `controls`.
+    #[getter]
+    fn nu(&self) -> usize {
+        self.native.actuators().len()
+    }
+
+    /// The joints of `qpos` and `qvel`, in order.
+    #[getter]
+    fn joint_addresses<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
+        self.native.joint_addresses().iter().map(|joint| address(py, &self.native, joint)).collect()
+    }
+
+    /// One of them. A free body goes by its own name.
+    fn joint_address<'py>(&self, py: Python<'py>, name: &str) -> Result<Any<'py>> {
+        address(py, &self.native, self.native.joint_address(name)?)
+    }
+
+    /// The least and greatest value of each of them, n × 2; infinite where there is no limit.
+    #[getter]
+    fn joint_ranges<'py>(&self, py: Python<'py>) -> Result<Any<'py>> {
+        let joints = self.native.joint_addresses();
+        shaped(py, joints.iter().flat_map(|joint| joint.range), &[joints.len(), 2])
+    }
+
+    /// The same for each actuator's control.
+    #[getter]
+    fn control_ranges<'py>(&self, py: Python<'py>) -> Result<Any<'py>> {
+        actuator_ranges(py, &self.native, |actuator| actuator.control_range)
+    }
+
+    /// The same for each actuator's force.
+    #[getter]
+    fn force_ranges<'py>(&self, py: Python<'py>) -> Result<Any<'py>> {
+        actuator_ranges(py, &self.native, |actuator| actuator.force_range)
+    }
+
+    /// Where `qpos` ends after a unit of time at the constant rates `motion`.
+    fn advance_qpos<'py>(&self, qpos: &Any<'py>, motion: &Any<'py>) -> Result<Any<'py>> {
+        let arguments = [("qpos", qpos, self.nq()), ("motion", motion, self.nv())];
+        combine(&self.native, native::Model::advance_qpos, arguments)
+    }
+
+    /// The shortest motion that leads from one `qpos` to another.
+    fn qpos_difference<'py>(&self, start: &Any<'py>, end: &Any<'py>) -> Result<Any<'py>> {
+        let arguments = [("start", start, self.nq()), ("end", end, self.nq())];
+        combine(&self.native, native::Model::qpos_difference, arguments)
     }
 
     /// The named starting states.

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use linkwork::integration::{BodyId, Contact, Error, Frame, FrameId, Model, Simulation};
+use linkwork::math::nalgebra::{Dim, Dyn, Matrix, RawStorage};
 use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::prelude::*;
 
 use crate::arguments::Any;
 use crate::failure::Result;
 use crate::results::{flat, quaternion, record, shaped, vector};
+use crate::sensors::read_only;
 
 /// What Python calls bodies: the links, of which several may be fused into one rigid body.
 pub fn links(model: &Model) -> impl Iterator<Item = (FrameId, &Frame)> {
@@ -50,6 +52,24 @@ pub enum Quantity {
     Coordinates,
     Rates,
     Controls,
+    Qpos,
+    Qvel,
+    Act,
+    SensorData,
+    ContactForces,
+    MassMatrix,
+    BiasForces,
+    Jacobian(FrameId),
+    JacobianRate(FrameId),
+    /// These two are of a subtree, or of the whole model.
+    CenterJacobian(Option<BodyId>),
+    MomentumMatrix(Option<BodyId>),
+}
+
+/// A matrix's entries, row by row.
+fn by_rows<R: Dim, S: RawStorage<f64, R, Dyn>>(matrix: Matrix<f64, R, Dyn, S>) -> Vec<f64> {
+    let columns = matrix.ncols();
+    (0..matrix.len()).map(|k| matrix[(k / columns, k % columns)]).collect()
 }
 
 impl Quantity {
@@ -57,14 +77,47 @@ impl Quantity {
         match self {
             Self::Coordinates | Self::Rates => vec![model.tree_coordinates().len()],
             Self::Controls => vec![model.actuators().len()],
+            Self::Qpos => vec![model.nq()],
+            Self::Qvel | Self::BiasForces => vec![model.nv()],
+            Self::Act => vec![model.na()],
+            Self::SensorData => vec![model.sensor_size()],
+            Self::MassMatrix => vec![model.nv(); 2],
+            Self::Jacobian(_) | Self::JacobianRate(_) | Self::MomentumMatrix(_) => {
+                vec![6, model.nv()]
+            }
+            Self::CenterJacobian(_) => vec![3, model.nv()],
             Self::Orientations => vec![links(model).count(), 4],
             _ => vec![links(model).count(), 3],
         }
     }
 
+    /// The array of these values. It is read-only where a write would look like setting the state.
+    pub fn array<'py>(
+        self,
+        py: Python<'py>,
+        values: Vec<f64>,
+        shape: &[usize],
+    ) -> Result<Any<'py>> {
+        let array = shaped(py, values, shape)?;
+        let is_state = matches!(self, Self::Qpos | Self::Qvel | Self::Act | Self::SensorData);
+        if is_state { read_only(array) } else { Ok(array) }
+    }
+
     pub fn read(self, simulation: &Simulation) -> Result<Vec<f64>> {
         let (model, mut values) = (simulation.model(), Vec::new());
         match self {
+            Self::Qpos => values = simulation.qpos()?,
+            Self::Qvel => values = simulation.qvel()?,
+            Self::Act => values = simulation.act(),
+            Self::SensorData => values = simulation.sensordata()?,
+            Self::ContactForces => values.extend(simulation.contact_forces()?.iter().flatten()),
+            // It is symmetric, so its columns are its rows.
+            Self::MassMatrix => values = simulation.mass_matrix().data.into(),
+            Self::BiasForces => values = simulation.bias_forces()?.data.into(),
+            Self::Jacobian(frame) => values = by_rows(simulation.jacobian(frame)?),
+            Self::JacobianRate(frame) => values = by_rows(simulation.jacobian_rate(frame)?),
+            Self::CenterJacobian(top) => values = by_rows(simulation.center_jacobian(top)?),
+            Self::MomentumMatrix(top) => values = by_rows(simulation.momentum_matrix(top)?),
             Self::Controls => values.extend(simulation.controls()),
             Self::Coordinates | Self::Rates => {
                 for id in model.tree_coordinates() {

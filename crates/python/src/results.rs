@@ -21,7 +21,8 @@ pub fn shaped<'py>(
     values: impl IntoIterator<Item = f64>,
     shape: &[usize],
 ) -> Result<Any<'py>> {
-    Ok(PyArray1::from_vec(py, values.into_iter().collect()).reshape(shape)?.into_any())
+    let array = PyArray1::from_vec(py, values.into_iter().collect());
+    Ok(if shape.len() == 1 { array.into_any() } else { array.reshape(shape)?.into_any() })
 }
 
 pub fn vector<'py>(py: Python<'py>, vector: &Vec3) -> Any<'py> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwork::constraints::Drive;
+use linkwork::control::Efforts;
 use linkwork::integration::{self as native, BodyId, Error};
 use linkwork::math::{Pose, Twist, Vec3, Wrench};
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ use crate::builder::ModelBuilder;
 use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Result, value_error};
 use crate::held::Held;
+use crate::joint_space::{one_frame, subtree};
 use crate::model::{Model, State};
 use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
@@ -52,13 +54,16 @@ impl Simulation {
     }
 
     /// Runs anything that may call the solver or a constraint.
-    fn with<T>(&mut self, work: impl FnOnce(&mut native::Simulation) -> Result<T>) -> Result<T> {
+    pub fn with<T>(
+        &mut self,
+        work: impl FnOnce(&mut native::Simulation) -> Result<T>,
+    ) -> Result<T> {
         let has_scripts = self.has_scripts();
         guarded(self.native(), has_scripts, work)
     }
 
     fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
-        self.with(|sim| shaped(py, quantity.read(sim)?, &quantity.shape(sim.model())))
+        self.with(|sim| quantity.array(py, quantity.read(sim)?, &quantity.shape(sim.model())))
     }
 
     fn take_controls(&mut self, controls: &Any) -> Result<()> {
@@ -80,7 +85,7 @@ impl Simulation {
 }
 
 /// A link's carrier, and a point in the world that defaults to its centre of mass.
-fn spot(sim: &native::Simulation, name: &str, point: Optional) -> Result<(BodyId, Vec3)> {
+pub fn spot(sim: &native::Simulation, name: &str, point: Optional) -> Result<(BodyId, Vec3)> {
     let body = carrier(sim.model(), name)?;
     let center = sim.model().body(body)?.mass.transformed(&sim.pose(body)?).center;
     Ok((body, crate::arguments::vector_or("point", point, center)?))
@@ -235,6 +240,124 @@ impl Simulation {
         this.with(|sim| Ok(sim.set_rates(ids.into_iter().zip(rates))?))
     }
 
+    /// The positions of `model.joint_addresses`, as MJCF has them. Setting them keeps `qvel`.
+    #[getter]
+    fn qpos<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Qpos)
+    }
+
+    #[setter]
+    fn set_qpos(mut this: Held<Self>, qpos: &Any) -> Result<()> {
+        this.with(|sim| Ok(sim.set_qpos(&array("qpos", qpos, &[sim.model().nq()])?)?))
+    }
+
+    /// Their rates. A free body's angular velocity is in its own axes.
+    #[getter]
+    fn qvel<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Qvel)
+    }
+
+    #[setter]
+    fn set_qvel(mut this: Held<Self>, qvel: &Any) -> Result<()> {
+        this.with(|sim| Ok(sim.set_qvel(&array("qvel", qvel, &[sim.model().nv()])?)?))
+    }
+
+    /// The activations of the actuators that have dynamics.
+    #[getter]
+    fn act<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::Act)
+    }
+
+    #[setter]
+    fn set_act(mut this: Held<Self>, act: &Any) -> Result<()> {
+        this.with(|sim| Ok(sim.set_act(&array("act", act, &[sim.model().na()])?)?))
+    }
+
+    /// M of the joint tree, with armature: nv × nv.
+    fn mass_matrix<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::MassMatrix)
+    }
+
+    /// The forces b that balance gravity and the Coriolis terms.
+    fn bias_forces<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::BiasForces)
+    }
+
+    /// M q̈ + b.
+    fn inverse_dynamics<'py>(mut this: Held<Self>, qacc: &Any<'py>) -> Result<Any<'py>> {
+        let found = this
+            .with(|sim| Ok(sim.inverse_dynamics(&array("qacc", qacc, &[sim.model().nv()])?)?))?;
+        Ok(results::flat(qacc.py(), Vec::from(found.data)))
+    }
+
+    /// M⁻¹ (τ − b).
+    fn forward_dynamics<'py>(mut this: Held<Self>, forces: &Any<'py>) -> Result<Any<'py>> {
+        let found = this.with(|sim| {
+            Ok(sim.forward_dynamics(&array("forces", forces, &[sim.model().nv()])?)?)
+        })?;
+        Ok(results::flat(forces.py(), Vec::from(found.data)))
+    }
+
+    /// The 6 × nv matrix that gives a frame's velocity, linear rows first, in world axes.
+    #[pyo3(signature = (*, body=None, site=None))]
+    fn jacobian<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+        site: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let frame = one_frame(&this.model.get().native, [body, site])?;
+        this.read(py, Quantity::Jacobian(frame))
+    }
+
+    /// The time derivative of `jacobian`.
+    #[pyo3(signature = (*, body=None, site=None))]
+    fn jacobian_rate<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+        site: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let frame = one_frame(&this.model.get().native, [body, site])?;
+        this.read(py, Quantity::JacobianRate(frame))
+    }
+
+    /// The 3 × nv Jacobian of the centre of mass of all moving bodies, or of a subtree.
+    #[pyo3(signature = (body=None))]
+    fn center_jacobian<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let top = subtree(&this.model.get().native, body)?;
+        this.read(py, Quantity::CenterJacobian(top))
+    }
+
+    /// The 6 × nv matrix that gives their linear momentum, and the angular one about that centre.
+    #[pyo3(signature = (body=None))]
+    fn momentum_matrix<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        body: Option<&str>,
+    ) -> Result<Any<'py>> {
+        let top = subtree(&this.model.get().native, body)?;
+        this.read(py, Quantity::MomentumMatrix(top))
+    }
+
+    /// The force that contacts put on each body in the last step, n × 3.
+    fn contact_forces<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        this.read(py, Quantity::ContactForces)
+    }
+
+    /// Sets the force on every entry of `qvel`, until it is set again. Those of a free body must be
+    /// zero. Where a coordinate has a drive, it becomes the drive's feedforward.
+    fn set_efforts(mut this: Held<Self>, efforts: &Any) -> Result<()> {
+        this.with(|sim| {
+            let forces = array("efforts", efforts, &[sim.model().nv()])?;
+            Ok(Efforts::from_forces(sim.model(), &forces)?.apply(sim)?)
+        })
+    }
+
     /// The controls of `model.actuators`, which hold until they are set again.
     #[getter]
     fn controls<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
@@ -265,7 +388,7 @@ impl Simulation {
     /// forces and accelerations are the last step's.
     #[getter]
     fn sensordata<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
-        this.with(|sim| read_only(results::flat(py, sim.sensordata()?)))
+        this.read(py, Quantity::SensorData)
     }
 
     /// The numbers of one sensor.

@@ -1,5 +1,6 @@
 """The examples of the manual and the example scripts, run as they are written."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[3]
-PAGES = ["README.md", "crates/python/README.md", "docs/python.md"]
+PAGES = ["README.md", "crates/python/README.md", "docs/python.md", "docs/joint-space.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -25,3 +26,31 @@ def test_the_ray_sweep_matches_the_closed_form():
     rows = np.array(re.findall(r"^([\d.]+),([\d.]+),[\d.]+$", output, re.MULTILINE), dtype=float)
     assert rows.shape == (4, 2)
     np.testing.assert_allclose(rows[:, 1], 2.0**2 / (2 * rows[:, 0] * 9.81), rtol=0.01)
+
+
+def figure_of(example, *arguments):
+    """The last number that an example prints."""
+    script = ROOT / f"crates/python/examples/{example}.py"
+    output = subprocess.check_output([sys.executable, script, *arguments], text=True, timeout=240)
+    return float(re.findall(r"\d+\.\d+", output)[-1])
+
+
+def test_operational_space_control_follows_the_circle_within_a_millimetre():
+    assert figure_of("operational_space") < 1
+
+
+def test_the_grasp_lifts_the_cube_with_the_hand():
+    assert figure_of("grasp") == pytest.approx(0.2, abs=0.005)
+
+
+def test_predictive_sampling_swings_the_pole_up():
+    assert figure_of("predictive_sampling") < 5
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("robot", "distance_in_mujoco"), [("go1", 3.88), ("g1", 4.58)])
+def test_a_trained_gait_walks_from_the_sensors(robot, distance_in_mujoco):
+    [path] = re.findall(rf" {robot}-gait (.*)", (ROOT / "benches/robots.txt").read_text())
+    scene = Path(os.environ["LINKWORK_ROBOTS"]) / path
+    weights = Path(os.environ["LINKWORK_SHARED"]) / f"policies/{robot}.npz"
+    assert figure_of("gait", scene, weights) == pytest.approx(distance_in_mujoco, rel=0.15)

@@ -82,6 +82,22 @@ impl Simulation {
             .fold(Wrench::ZERO, |sum, wrench| sum + wrench))
     }
 
+    /// The force that all contacts put on each link in the last step, in the order of the frames that
+    /// are links. Unlike [`contact_wrench`](Self::contact_wrench) it tells fused links apart.
+    pub fn contact_forces(&self) -> Result<Vec<Vec3>, Error> {
+        let model = self.model();
+        // The world's share goes after the frames'.
+        let mut forces = vec![Vec3::zeros(); model.frames().len() + 1];
+        for contact in &self.state.contacts {
+            for (collider, sign) in contact.colliders.into_iter().zip([-1.0, 1.0]) {
+                forces[model.hierarchy().link(model, collider.into())?] +=
+                    contact.wrench.force * sign;
+            }
+        }
+        let links = model.frames().zip(forces).filter(|((_, frame), _)| frame.link_mass.is_some());
+        Ok(links.map(|(_, force)| force).collect())
+    }
+
     /// The force that an actuator put on its coordinate in the last step, gear included.
     pub fn actuator_force(&self, actuator: ActuatorId) -> Result<f64, Error> {
         Ok(self.state.variables.actuators[self.model().parts().actuators.index(actuator)?].force)

@@ -62,3 +62,24 @@ fn bad_arguments_change_nothing() {
     assert!(batch.members()[0].controls().all(|control| control == 0.0));
     assert!(batch.set_threads(Some(0)).is_err() && Batch::new(&arm(), usize::MAX).is_err());
 }
+
+#[test]
+fn a_rollout_records_the_bits_of_single_runs_and_refuses_bad_controls() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let controls: Vec<f64> = (0..3 * 50 * 2).map(|_| random.f64() - 0.5).collect();
+    let mut batch = Batch::new(&arm(), 3).unwrap();
+    assert!(batch.rollout(49, &controls).is_err());
+    let rollout = batch.rollout(50, &controls).unwrap();
+    let (mut qpos, mut qvel) = (Vec::new(), Vec::new());
+    for (member, rows) in batch.members().iter().zip(controls.chunks(100)) {
+        let mut alone = arm();
+        for row in rows.chunks(2) {
+            alone.set_controls(row).unwrap();
+            alone.step().unwrap();
+            qpos.extend(alone.qpos().unwrap());
+            qvel.extend(alone.qvel().unwrap());
+        }
+        assert_eq!(member.state().to_bytes(), alone.state().to_bytes());
+    }
+    assert_eq!((rollout.qpos, rollout.qvel), (qpos, qvel));
+}

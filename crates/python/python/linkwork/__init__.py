@@ -1,5 +1,6 @@
 """Exact, fast rigid multibody dynamics in maximal coordinates. Everything is in SI units."""
 
+from . import control
 from ._linkwork import (
     Batch,
     Model,
@@ -22,8 +23,10 @@ from ._types import (
     Energy,
     FileWarning,
     Group,
+    JointAddress,
     JointForces,
     RayHits,
+    Rollout,
     SimulationError,
     Solution,
     Solver,
@@ -39,12 +42,14 @@ __all__ = [
     "Energy",
     "FileWarning",
     "Group",
+    "JointAddress",
     "JointForces",
     "Model",
     "ModelBuilder",
     "Problem",
     "RayHits",
     "Recorder",
+    "Rollout",
     "Shape",
     "Simulation",
     "SimulationError",
@@ -55,5 +60,6 @@ __all__ = [
     "Totals",
     "__version__",
     "check_jacobian",
+    "control",
     "scenes",
 ]

@@ -43,7 +43,10 @@ class BodyState:
 
 @dataclass(frozen=True)
 class RayHits:
-    """One row a ray. A miss has an infinite distance, a zero normal, and None for its names."""
+    """One row a ray. A miss has an infinite distance, a zero normal, and None for its names.
+
+    From a batch, every field has a leading axis of members.
+    """
 
     distances: Array
     normals: Array
@@ -73,6 +76,55 @@ class Contacts:
     gaps: Array
     forces: Array
     torques: Array
+
+
+@dataclass(frozen=True)
+class JointAddress:
+    """Where a joint lies in `qpos` and `qvel`."""
+
+    name: str
+    kind: str
+    """One of free, ball, hinge and slide."""
+    body: str
+    qpos: slice
+    qvel: slice
+    range: tuple[float, float]
+    """The limits of a hinge or a slide, infinite where it has none."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """The state after each step. The arrays are members × steps × entries."""
+
+    qpos: Array
+    qvel: Array
+    sensordata: Array
+    unconverged_steps: list[int]
+    """For each member, how many of its steps missed a tolerance."""
+
+
+@dataclass(frozen=True)
+class IkSolution:
+    """The best pose that inverse kinematics found, and its greatest errors in m and rad."""
+
+    qpos: Array
+    converged: bool
+    position_error: float
+    orientation_error: float
+    iterations: int
+
+
+@dataclass(frozen=True)
+class TrackingReport:
+    """How well a clip was followed, in rad and m, and with how much help, in N and N m."""
+
+    steps: int
+    upright: bool
+    mean_joint_error: float
+    max_joint_error: float
+    max_root_error: float
+    mean_assist_force: float
+    mean_assist_torque: float
 
 
 @dataclass(frozen=True)
