@@ -83,7 +83,7 @@ pub struct SteppingArgs {
     #[arg(long, value_name = "N", value_parser = number::count, allow_negative_numbers = true)]
     threads: Option<usize>,
     /// Multiplications that an island may spend on exact solves in a step, such as 1e9; past that its
-    /// rows give way [default: about a thousand Newton steps' worth]
+    /// rows give way [default: by the size of the island]
     #[arg(long, value_name = "N", value_parser = number::positive, allow_hyphen_values = true)]
     budget: Option<f64>,
     /// Leave resting islands alone until something disturbs them

@@ -17,7 +17,8 @@ pub struct Options {
     pub iterations: Option<usize>,
     /// The [operations](crate::StepReport::operations) that one island may spend on exact solves in
     /// one step. Past that, its rows [give way](crate::StepReport::gave_way). With `None` it is
-    /// 2·10⁵ (bodies + 10)^1.5 + 10⁵ rows, which is worth about a thousand Newton steps.
+    /// 2·10⁵ (bodies + 10)^1.5 + 10⁵ rows, which is worth several hundred Newton steps, and four times
+    /// that if the island has joints.
     pub budget: Option<u64>,
     /// The gap at which a joint counts as closed, m or rad. It is raised to what an explicit
     /// `tolerance` can deliver.

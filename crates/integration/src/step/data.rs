@@ -190,11 +190,12 @@ impl Data {
     }
 
     /// What is left of this step's [budget](Options::budget). The default grows as the work of
-    /// factoring a heap does.
+    /// factoring a heap does, and joints need several solves to close.
     pub fn budget_left(&self) -> u64 {
         let bodies = self.plan.moving() as f64 + 10.0;
         let rows = self.plan.units.len() + self.plan.coordinates.len() + 3 * self.contacts.len();
-        let default = (2e5 * bodies * bodies.sqrt() + 1e5 * rows as f64) as u64;
+        let passes = if self.plan.units.is_empty() { 1.0 } else { 4.0 };
+        let default = (passes * (2e5 * bodies * bodies.sqrt() + 1e5 * rows as f64)) as u64;
         self.options.budget.unwrap_or(default).saturating_sub(self.report.operations)
     }
 
