@@ -40,8 +40,10 @@ impl StepReport {
         fields.set_item("iterations", self.iterations)?;
         fields.set_item("unconverged_steps", self.unconverged_steps)?;
         fields.set_item("worst_row", &self.worst_row)?;
-        fields.set_item("gave_way", &self.gave_way)?;
-        fields.set_item("gave_way_distance", self.gave_way_distance)?;
+        if self.gave_way.is_some() {
+            fields.set_item("gave_way", &self.gave_way)?;
+            fields.set_item("gave_way_distance", self.gave_way_distance)?;
+        }
         Ok(fields)
     }
 }
