@@ -1,5 +1,7 @@
 //! A length of cable that goes round a ball or a cylinder.
 
+use std::f64::consts::TAU;
+
 use linkwork_math::{Pose, Vec3, perpendiculars};
 
 use crate::{Constraint, Context, Jacobian, Saved, Unit};
@@ -48,15 +50,14 @@ impl Wrap {
         Self { side: Some((body, point)), ..self }
     }
 
-    /// The path, with its gradients in world axes.
+    /// The path, worked out in world axes about the obstacle's centre.
     fn path(&self, context: &Context) -> Path {
-        let frame = context.body(self.frame.0).pose() * self.frame.1;
-        let local = |(body, point): (usize, Vec3)| {
-            frame.rotation.inverse() * (context.body(body).point(&point) - frame.translation.vector)
-        };
+        let (carrier, turn) = (context.body(self.frame.0), &self.frame.1.rotation);
+        let center = carrier.point(&self.frame.1.translation.vector);
+        let local = |(body, point): (usize, Vec3)| context.body(body).point(&point) - center;
         let ([a, b], side) = (self.ends.map(local), self.side.map(local));
         let normal = match self.obstacle {
-            Obstacle::Cylinder => Vec3::z(),
+            Obstacle::Cylinder => carrier.direction(&(turn * Vec3::z())),
             Obstacle::Sphere => [b, side.unwrap_or(b)]
                 .iter()
                 .find_map(|other| a.cross(other).try_normalize(1e-12 * a.norm() * other.norm()))
@@ -65,37 +66,52 @@ impl Wrap {
         let flat = |point: Vec3| point - normal * normal.dot(&point);
         let (ends, rise) = ([flat(a), flat(b)], normal.dot(&(b - a)));
         let bent = match side {
-            _ if ends.iter().any(|end| end.norm() <= self.radius) => None,
-            Some(side) if side.norm() < self.radius => self.through(ends, &normal),
+            _ if ends.iter().any(|end| end.norm_squared() <= self.radius.powi(2)) => None,
+            Some(side) if side.norm_squared() < self.radius.powi(2) => self.through(ends, &normal),
             _ => self.around(ends, side.map(flat), &normal),
         };
-        let (length, gradients) = match bent {
+        match bent {
             // Unrolled, a path on a cylinder is the hypotenuse of its plan and its rise.
             Some((plan, [first, second])) => {
-                let (length, up) = (plan.hypot(rise), normal * rise);
+                let (length, up) = ((plan * plan + rise * rise).sqrt(), normal * rise);
                 (length, [(first * plan - up) / length, (second * plan + up) / length])
             }
             None => {
                 let along = (b - a).try_normalize(0.0).unwrap_or_default();
                 ((b - a).norm(), [-along, along])
             }
-        };
-        (length, gradients.map(|gradient| frame.rotation * gradient))
+        }
     }
 
     /// Two tangents and the arc between them, if the straight path will not do.
     fn around(&self, [a, b]: [Vec3; 2], side: Option<Vec3>, normal: &Vec3) -> Option<Path> {
-        let winding = match side {
-            Some(side) => angle(&a, &side, normal) + angle(&side, &b, normal),
-            None => angle(&a, &b, normal),
-        };
-        let [from_a, from_b] = [a, b].map(|end| (self.radius / end.norm()).acos());
-        let arc = winding.abs() - from_a - from_b;
-        (arc > 0.0).then(|| {
-            let first = a - self.rim(&a, from_a.copysign(winding), normal);
-            let second = b - self.rim(&b, -from_b.copysign(winding), normal);
-            let length = first.norm() + second.norm() + self.radius * arc;
-            (length, [first.normalize(), second.normalize()])
+        let turning = |from: &Vec3, to: &Vec3| normal.dot(&from.cross(to));
+        let (direct, radius) = (turning(&a, &b), self.radius);
+        // The path winds the short way from a to b, unless the way by the side is the other.
+        let by_side = side.map(|side| [turning(&a, &side), turning(&side, &b)]);
+        let sense = by_side
+            .filter(|[first, second]| first * second > 0.0)
+            .map_or(direct, |both| both[0])
+            .signum();
+
+        // The arc is the winding less the angle from each end to its point of tangency. These are their
+        // cosines and sines, times |a| |b|.
+        let squares = [a, b].map(|end| end.norm_squared());
+        let [first, second] = squares.map(|square| (square - radius * radius).sqrt());
+        let (winding, ends) = (
+            [a.dot(&b), sense * direct],
+            [radius * radius - first * second, radius * (first + second)],
+        );
+        let (cos, sin) = (
+            winding[0] * ends[0] + winding[1] * ends[1],
+            winding[1] * ends[0] - winding[0] * ends[1],
+        );
+        (sin > 0.0 || winding[1] < 0.0).then(|| {
+            let arc = sin.atan2(cos);
+            let arc = if arc < 0.0 { arc + TAU } else { arc };
+            let along_a = (a * first - normal.cross(&a) * (sense * radius)) / squares[0];
+            let along_b = (b * second + normal.cross(&b) * (sense * radius)) / squares[1];
+            (first + second + radius * arc, [along_a, along_b])
         })
     }
 
@@ -105,32 +121,40 @@ impl Wrap {
         if nearest.norm() <= self.radius {
             return None;
         }
-        // The two pulls along the rim balance somewhere between the ends' directions.
-        let (span, mut low, mut high) = (angle(&a, &b, normal), 0.0, 1.0);
-        let legs = |share: f64| [a, b].map(|end| end - self.rim(&a, share * span, normal));
-        for _ in 0..52 {
-            let middle = 0.5 * (low + high);
-            let [first, second] = legs(middle);
-            let pull = (first.normalize() + second.normalize()).dot(&normal.cross(&(a - first)));
-            *(if pull * span > 0.0 { &mut low } else { &mut high }) = middle;
+        // The two pulls along the rim balance somewhere between the ends' directions. Newton's method
+        // finds the place, and bisection keeps it between them.
+        let (sense, radius) = (normal.dot(&a.cross(&b)).signum(), self.radius);
+        let (mut low, mut high, mut direction) =
+            (a.normalize(), b.normalize(), nearest.normalize());
+        let mut path = None;
+        for _ in 0..60 {
+            let (legs, tangent) = (
+                [a - direction * radius, b - direction * radius],
+                normal.cross(&direction) * sense,
+            );
+            let lengths = legs.map(|leg| leg.norm());
+            let pulls = [legs[0] / lengths[0], legs[1] / lengths[1]];
+            let [first, second] = pulls.map(|pull| pull.dot(&tangent));
+            let bending = (1.0 - first * first) / lengths[0] + (1.0 - second * second) / lengths[1];
+            let turn =
+                (first + second) / (direction.dot(&(pulls[0] + pulls[1])) + radius * bending);
+            path = Some((lengths[0] + lengths[1], pulls));
+            if turn.abs() < 1e-13 {
+                break;
+            }
+            *(if first + second > 0.0 { &mut low } else { &mut high }) = direction;
+            let next = direction + tangent * turn;
+            let is_between = [low.cross(&next), next.cross(&high)]
+                .iter()
+                .all(|own| own.dot(normal) * sense >= 0.0);
+            direction = if is_between { next } else { low + high }.normalize();
         }
-        let [first, second] = legs(low);
-        Some((first.norm() + second.norm(), [first.normalize(), second.normalize()]))
-    }
-
-    /// The point of the circle that is `turn` beyond the direction of `from`.
-    fn rim(&self, from: &Vec3, turn: f64, normal: &Vec3) -> Vec3 {
-        (from * turn.cos() + normal.cross(from) * turn.sin()) * (self.radius / from.norm())
+        path
     }
 
     fn points(&self) -> impl Iterator<Item = (usize, Vec3)> {
         self.ends.into_iter().chain(self.side)
     }
-}
-
-/// The signed angle from `a` to `b` about `normal`.
-fn angle(a: &Vec3, b: &Vec3, normal: &Vec3) -> f64 {
-    normal.dot(&a.cross(b)).atan2(a.dot(b))
 }
 
 impl Constraint for Wrap {
