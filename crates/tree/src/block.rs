@@ -68,10 +68,14 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    pub fn clear(&mut self, freedoms: usize) {
-        self.places.clear();
+    pub fn resize(&mut self, freedoms: usize) {
+        self.untie(|_| {});
         self.places.resize(freedoms, [NONE; 2]);
-        (self.count, self.has_ties) = (0, false);
+    }
+
+    #[inline(always)]
+    pub fn has_ties(&self) -> bool {
+        self.has_ties
     }
 
     /// Dissolves the blocks, and visits their members.
@@ -94,20 +98,15 @@ impl Blocks {
         }
     }
 
-    /// Ties some freedoms.
+    /// Ties freedoms that are connected in the tree, or through a node that carries them.
     #[inline(always)]
-    pub fn tie_all(&mut self, tree: &Tree, entries: &[(u32, f64)]) {
-        let Some(first) = entries.iter().map(|entry| entry.0).min() else { return };
-        for &(freedom, _) in entries {
-            self.tie(tree, [freedom + 1, tree.parents[first as usize]]);
-        }
+    pub fn tie_all(&mut self, entries: &[(u32, f64)]) {
+        entries.iter().for_each(|entry| self.places[entry.0 as usize] = [0; 2]);
+        self.has_ties |= !entries.is_empty();
     }
 
-    /// Sorts the tied freedoms into blocks of zeros. Returns whether there are any.
-    pub fn arrange(&mut self, tree: &Tree) -> bool {
-        if !self.has_ties {
-            return false;
-        }
+    /// Sorts the tied freedoms into blocks of zeros.
+    pub fn arrange(&mut self, tree: &Tree) {
         for freedom in 0..self.places.len() {
             if !self.is_tied(freedom) {
                 continue;
@@ -130,12 +129,11 @@ impl Blocks {
         self.list[..self.count]
             .iter_mut()
             .for_each(|block| block.matrix.reset(block.members.len()));
-        true
     }
 
     #[inline(always)]
     pub fn is_tied(&self, freedom: usize) -> bool {
-        self.has_ties && self.places[freedom][0] != NONE
+        self.places[freedom][0] != NONE
     }
 
     #[inline(always)]

@@ -43,7 +43,7 @@ impl Dense {
     pub fn add_square(&mut self, entries: impl Iterator<Item = (u32, f64)> + Clone, gain: f64) {
         self.vector.fill([0.0; WIDTH]);
         entries.clone().for_each(|(k, entry)| self.vector.as_flattened_mut()[k as usize] += entry);
-        with_simd!(|simd| for (k, entry) in entries {
+        with_simd!(|simd| for (k, entry) in entries.filter(|entry| entry.1 != 0.0) {
             subtract(
                 simd,
                 &mut self.entries[k as usize * self.stride..],

@@ -3,7 +3,9 @@
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Quat, Twist, Vec3, quat_from_rotation_vector};
 
-use crate::lanes::{Lanes, Simd, Wide, with_simd};
+use crate::kinematics::{Placed, Station};
+use crate::lanes::{Lanes, Portable, Simd, Wide, with_simd};
+use crate::series::half_turn;
 use crate::tree::{Kind, Link};
 use crate::wide::Screw;
 use crate::{Kinematics, Tree};
@@ -31,21 +33,23 @@ impl<'a> Start<'a> {
         Self { tree, kinematics, coordinates, poses, velocities }
     }
 
-    /// The motion of a root's base, and the point that it is about.
-    fn base_motion(&self, link: &Link, center: &Vec3, h: f64) -> (Displacement, Vec3) {
+    /// The motion of a root's base, about the origin.
+    fn base_motion(&self, link: &Link, h: f64) -> Displacement {
         match self.velocities.get(link.parent as usize) {
             Some(velocity) if *velocity != Twist::ZERO => {
                 let turn = quat_from_rotation_vector(&(velocity.angular * h));
-                let point = self.poses[link.parent as usize].center() - self.kinematics.origin;
-                (Displacement::new(&turn, &(velocity.linear * h)), point)
+                let arm = self.kinematics.origin - self.poses[link.parent as usize].center();
+                Displacement::new(&turn, &(velocity.linear * h + (turn * arm - arm)))
             }
-            _ => (Displacement::new(&Quat::identity(), &Vec3::zeros()), *center),
+            _ => Displacement::new(&Quat::identity(), &Vec3::zeros()),
         }
     }
 
     /// The motion about its centre of a link whose joint has no mobilizer, with its parent at rest.
     #[inline(never)]
-    fn general_motion(&self, link: &Link, rates: &[f64], h: f64) -> Displacement {
+    fn general_motion(&self, freedom: usize, rates: &[f64], h: f64) -> Displacement {
+        let link = &self.tree.links
+            [self.tree.links.partition_point(|link| link.freedoms().end <= freedom)];
         let mut ends = [0.0; 6];
         ends.iter_mut()
             .zip(link.freedoms())
@@ -61,9 +65,9 @@ impl<'a> Start<'a> {
 
 /// A rigid motion: a turn about a point, as a quaternion, and that point's shift.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Displacement {
+struct Displacement {
     turn: Lanes,
-    pub shift: Lanes,
+    shift: Lanes,
 }
 
 impl Displacement {
@@ -71,156 +75,81 @@ impl Displacement {
         Self { turn: Lanes(turn.coords.into()), shift: Lanes::of(shift) }
     }
 
-    /// A body after this motion about its centre.
-    #[inline]
-    pub fn applied(&self, pose: &BodyPose) -> BodyPose {
-        pose.moved(&self.shift.vector(), &Quat::new_unchecked(self.turn.0.into()))
-    }
-
-    /// θ = 2 asin |u| · u / |u|, by a series that is right to 1e-9 up to half a radian.
+    /// The same motion about a station, if this is the one about the pivot before it.
     #[inline(always)]
-    pub fn rotation_vector<S: Simd>(&self, simd: S) -> Wide<S> {
-        const SERIES: [f64; 6] =
-            [63.0 / 1408.0, 35.0 / 576.0, 5.0 / 56.0, 3.0 / 20.0, 1.0 / 3.0, 2.0];
-        let axis = simd.load(&self.turn).keep([true, true, true, false]);
-        axis * polynomial((axis * axis).sum(), &SERIES)
-    }
-}
-
-/// The highest coefficient comes first.
-#[inline(always)]
-pub(crate) fn polynomial<S: Simd>(x: Wide<S>, coefficients: &[f64]) -> Wide<S> {
-    let mut value = x.0.splat(coefficients[0]);
-    for &coefficient in &coefficients[1..] {
-        value = x.0.splat(coefficient).plus(value, x);
-    }
-    value
-}
-
-/// cos a and sin a / a from a², exact to round-off while the angle 2 a is under half a radian.
-#[inline(always)]
-fn half_turn<S: Simd>(squared: Wide<S>) -> [Wide<S>; 2] {
-    const COS: [f64; 6] = [-1.0 / 3628800.0, 1.0 / 40320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0];
-    const SINC: [f64; 6] =
-        [-1.0 / 39916800.0, 1.0 / 362880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
-    [polynomial(squared, &COS), polynomial(squared, &SINC)]
-}
-
-/// A [`Displacement`] about `point`, before which further motions are put.
-struct Motion<S> {
-    turn: Wide<S>,
-    shift: Wide<S>,
-    point: Wide<S>,
-}
-
-impl<S: Simd> Motion<S> {
-    /// Adds (R − E) r to the shift.
-    #[inline(always)]
-    fn swing(&mut self, arm: Wide<S>) {
-        let across = self.turn.cross(arm + arm);
-        self.shift = (self.shift + self.turn.cross(across)).plus(across, self.turn.last());
-    }
-
-    /// The same motion, about another point.
-    #[inline(always)]
-    fn reach(&mut self, point: &Vec3) {
-        let point = self.point.0.load(&Lanes::of(point));
-        self.swing(point - self.point);
-        self.point = point;
-    }
-
-    #[inline(always)]
-    fn slide(&mut self, travel: Wide<S>) {
-        self.shift = self.shift + travel;
-        self.swing(travel);
-    }
-
-    /// A turn about the point, by the quaternion with these vector and scalar parts.
-    #[inline(always)]
-    fn spin(&mut self, vector: Wide<S>, scalar: Wide<S>) {
-        let along = (self.turn * vector).sum().keep([false, false, false, true]);
-        self.turn = (self.turn.cross(vector) - along)
-            .plus(self.turn, scalar)
-            .plus(vector, self.turn.last());
+    fn at<S: Simd>(&self, simd: S, station: &Station) -> [Wide<S>; 2] {
+        let turn = simd.load(&self.turn);
+        [turn, simd.load(&self.shift) + turn.swing(simd.load(&station.reach))]
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Displacements {
-    /// Each about its link's centre of mass.
-    pub links: Vec<Displacement>,
+    /// Of all beyond each freedom, about its pivot; and then of each root's base, by link.
+    list: Vec<Displacement>,
     /// The cosine and the sine of half of each freedom's turn.
-    halves: Vec<[Lanes; 2]>,
+    cosines: Vec<[f64; 4]>,
+    sines: Vec<[f64; 4]>,
 }
 
 impl Displacements {
     /// The motions in the time `h` at constant `rates`.
     pub fn set(&mut self, start: &Start, rates: &[[f64; 4]], h: f64) {
-        self.links.resize(start.tree.links.len(), Displacement::default());
-        self.halves.resize(rates.len(), [Lanes::ZERO; 2]);
+        let (Start { tree, kinematics, .. }, count) = (*start, start.tree.moves.len());
+        self.list.resize(count + tree.links.len(), Displacement::default());
+        self.cosines.resize(rates.len(), [0.0; 4]);
+        self.sines.resize(rates.len(), [0.0; 4]);
+        for &root in &tree.roots {
+            self.list[count + root as usize] = start.base_motion(&tree.links[root as usize], h);
+        }
         with_simd!(|simd| {
-            for (halves, rates) in self.halves.iter_mut().zip(rates) {
+            for ((cosine, sine), rates) in self.cosines.iter_mut().zip(&mut self.sines).zip(rates) {
                 let angle = Wide(simd, *rates) * simd.splat(0.5 * h);
                 let [cos, sinc] = half_turn(angle * angle);
-                *halves = [cos.lanes(), (sinc * angle).lanes()];
+                (*cosine, *sine) = (cos.1, (sinc * angle).1);
             }
-            for (index, link) in start.tree.links.iter().enumerate() {
-                self.links[index] = self.of_link(simd, start, index, link, rates.as_flattened(), h);
+            let (cosines, sines) =
+                (&self.cosines.as_flattened()[..count], &self.sines.as_flattened()[..count]);
+            let (stations, subspaces) =
+                (&kinematics.stations[..count], &kinematics.subspaces[..count]);
+            let (list, rates) = (&mut self.list[..], &rates.as_flattened()[..count]);
+            for (j, &kind) in tree.moves.iter().enumerate() {
+                let [mut turn, mut shift] = list[stations[j].from as usize].at(simd, &stations[j]);
+                let Screw { linear, angular } = subspaces[j].load(simd);
+                if kind == Kind::Hinge {
+                    turn = turn.turned(angular * simd.splat(sines[j]), simd.splat(cosines[j]));
+                } else if kind == Kind::Slide {
+                    shift = shift + turn.rotate(linear * simd.splat(h * rates[j]));
+                } else if let Kind::Ball { .. } = kind {
+                    let mut half = simd.splat(0.0);
+                    for k in j..j + 3 {
+                        half = half
+                            .plus(subspaces[k].load(simd).angular, simd.splat(0.5 * h * rates[k]));
+                    }
+                    let [cos, sinc] = half_turn((half * half).sum());
+                    turn = turn.turned(half * sinc, cos);
+                } else if kind == Kind::General {
+                    let own = start.general_motion(j, rates, h);
+                    (turn, shift) = (
+                        turn.compose(simd.load(&own.turn)),
+                        shift + turn.rotate(simd.load(&own.shift)),
+                    );
+                }
+                list[j] = Displacement { turn: turn.lanes(), shift: shift.lanes() };
             }
         })
     }
 
+    /// A link's turn and the shift of its centre.
     #[inline(always)]
-    fn of_link<S: Simd>(
-        &self,
-        simd: S,
-        start: &Start,
-        index: usize,
-        link: &Link,
-        rates: &[f64],
-        h: f64,
-    ) -> Displacement {
-        let Kinematics { placed, subspaces, pivots, .. } = start.kinematics;
-        let (center, base);
-        center = &placed[index].center;
-        let (carried, point) = match self.links.get(link.parent_link as usize) {
-            Some(carried) => (carried, &placed[link.parent_link as usize].center),
-            None => {
-                base = start.base_motion(link, center, h);
-                (&base.0, &base.1)
-            }
-        };
-        let (turn, shift) = (simd.load(&carried.turn), simd.load(&carried.shift));
-        let mut motion = Motion { turn, shift, point: simd.load(&Lanes::of(point)) };
-        for j in link.freedoms() {
-            let Screw { linear, angular } = subspaces[j].load(simd);
-            let kind = start.tree.freedoms[j].kind;
-            if kind == Kind::Hinge {
-                let [cos, sin] = &self.halves[j / 4];
-                motion.reach(&pivots[j]);
-                motion.spin(angular * simd.splat(sin.0[j % 4]), simd.splat(cos.0[j % 4]));
-            } else if kind == Kind::Slide {
-                motion.slide(linear * simd.splat(h * rates[j]));
-            } else if let Kind::Ball { .. } = kind {
-                let mut half = simd.splat(0.0);
-                for k in j..j + 3 {
-                    half =
-                        half.plus(subspaces[k].load(simd).angular, simd.splat(0.5 * h * rates[k]));
-                }
-                let [cos, sinc] = half_turn((half * half).sum());
-                motion.reach(&pivots[j]);
-                motion.spin(half * sinc, cos);
-            } else if kind == Kind::General {
-                let own = start.general_motion(link, rates, h);
-                motion.reach(center);
-                motion.slide(simd.load(&own.shift));
-                motion.spin(
-                    simd.load(&own.turn).keep([true, true, true, false]),
-                    simd.load(&own.turn).last(),
-                );
-            }
-        }
-        motion.reach(center);
-        Displacement { turn: motion.turn.lanes(), shift: motion.shift.lanes() }
+    pub fn of_link<S: Simd>(&self, simd: S, placed: &Placed) -> [Wide<S>; 2] {
+        self.list[placed.station.from as usize].at(simd, &placed.station)
+    }
+
+    /// A link after its motion.
+    #[inline]
+    pub fn applied(&self, placed: &Placed, pose: &BodyPose) -> BodyPose {
+        let [turn, shift] = self.of_link(Portable, placed);
+        pose.moved(&shift.lanes().vector(), &Quat::new_unchecked(turn.1.into()))
     }
 }

@@ -2,19 +2,31 @@
 
 use linkwork_constraints::{BodyPose, Context, stacked_jacobian};
 use linkwork_math::{Pose, Quat, Twist, Vec3};
-use nalgebra::Quaternion;
 
 use crate::Tree;
 use crate::lanes::{Lanes, Portable, Simd, Wide, with_simd};
+use crate::series::half_sin_cos;
 use crate::spatial::{Matrix, Six};
 use crate::tree::{Kind, Link, NONE};
 use crate::wide::{Rigid, Screw};
+
+/// A pivot or a centre of mass, on the way out from a root.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Station {
+    /// From the origin, and from the last pivot before it.
+    pub point: Lanes,
+    pub reach: Lanes,
+    /// The freedom of that pivot, or the number of freedoms plus the index of a root if there is none.
+    /// Before a root's first pivot, the origin stands in for one.
+    pub from: u32,
+}
 
 /// A link's mass in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Placed {
     /// From the origin.
     pub center: Vec3,
+    pub station: Station,
     pub mass: f64,
     /// About the centre, by columns.
     pub inertia: [Lanes; 3],
@@ -25,7 +37,7 @@ impl Placed {
     #[inline(always)]
     pub fn momentum<S: Simd>(&self, twist: Screw<S>) -> Screw<S> {
         let (simd, spin) = (twist.linear.0, twist.angular);
-        let center = simd.load(&Lanes::of(&self.center));
+        let center = simd.load(&self.station.point);
         let linear = (twist.linear + spin.cross(center)) * simd.splat(self.mass);
         Screw { linear, angular: spin.combine(&self.inertia) + center.cross(linear) }
     }
@@ -38,8 +50,10 @@ pub struct Kinematics {
     pub(crate) origin: Vec3,
     /// S: the twist of each freedom at unit rate.
     pub(crate) subspaces: Vec<Six>,
-    /// A point of each freedom's axis, from the origin.
-    pub(crate) pivots: Vec<Vec3>,
+    /// One for each freedom.
+    pub(crate) stations: Vec<Station>,
+    /// The sine and the cosine of half of each coordinate.
+    halves: Vec<[Lanes; 2]>,
     /// One for each link.
     pub(crate) placed: Vec<Placed>,
     /// For each freedom, the inertia of the links that move with it and with no later one.
@@ -72,102 +86,147 @@ impl Kinematics {
         prepare: impl Fn(&Link, &mut [BodyPose]),
     ) {
         self.subspaces.resize(tree.freedoms.len(), Six::ZERO);
-        self.pivots.resize(tree.freedoms.len(), Vec3::zeros());
+        self.stations.resize(tree.freedoms.len(), Station::default());
         self.placed.resize(tree.links.len(), Placed::default());
+        self.inertias.resize(tree.freedoms.len(), Rigid::default());
         self.origin = tree.links.first().map_or(Vec3::zeros(), |link| match link.parent {
             NONE => *poses[link.body as usize].center(),
             parent => poses[parent as usize].point(&link.anchor),
         });
-        for link in &tree.links {
-            prepare(link, poses);
-            if link.parent == NONE {
-                self.place_free(link, &poses[link.body as usize]);
-            } else if link.general.is_some() {
-                self.place_general(link, coordinates, poses);
-            } else {
-                self.place_on_axes(tree, link, coordinates, poses);
+        self.halves.resize(tree.freedoms.len().div_ceil(4), [Lanes::ZERO; 2]);
+        with_simd!(|simd| {
+            for (halves, angles) in self.halves.iter_mut().zip(coordinates.chunks(4)) {
+                let [sin, cos] = half_sin_cos(Wide(
+                    simd,
+                    std::array::from_fn(|k| angles.get(k).copied().unwrap_or(0.0)),
+                ));
+                *halves = [sin.lanes(), cos.lanes()];
             }
-        }
-        self.weigh(tree, poses);
-    }
-
-    /// Turns the links' inertias into world axes: R I Rᵀ.
-    fn weigh(&mut self, tree: &Tree, poses: &[BodyPose]) {
-        self.inertias.clear();
-        self.inertias.resize(tree.freedoms.len(), Rigid::default());
-        with_simd!(|simd| for (link, placed) in tree.links.iter().zip(&mut self.placed) {
-            let (pose, own) = (&poses[link.body as usize], &link.mass.inertia.data.0);
-            let (rotation, mut axes) = (&pose.rotation().data.0, [simd.splat(0.0); 3]);
-            for k in 0..3 {
-                axes[k] = simd.load(&Lanes::of(&rotation[k].into()));
-            }
-            let mut half = axes;
-            for k in 0..3 {
-                half[k] = weighted(axes, own[k]);
-            }
-            for k in 0..3 {
-                placed.inertia[k] =
-                    weighted(half, [rotation[0][k], rotation[1][k], rotation[2][k]]).lanes();
-            }
-            (placed.center, placed.mass) = (pose.center() - self.origin, link.mass.mass);
-            if let Some(sum) = self.inertias.get_mut((link.node as usize).wrapping_sub(1)) {
-                sum.add(placed.mass, simd.load(&Lanes::of(&placed.center)), &placed.inertia);
+            for (index, link) in tree.links.iter().enumerate() {
+                prepare(link, poses);
+                if link.parent == NONE {
+                    self.place_free(link, &poses[link.body as usize]);
+                } else if link.general.is_some() {
+                    self.place_general(link, coordinates, poses);
+                } else {
+                    self.place_on_axes(simd, tree, link, coordinates, poses);
+                }
+                self.weigh(simd, tree, index, &poses[link.body as usize]);
             }
         })
+    }
+
+    /// Turns a link's inertia into world axes, R I Rᵀ, and joins up its stations.
+    #[inline(always)]
+    fn weigh<S: Simd>(&mut self, simd: S, tree: &Tree, index: usize, pose: &BodyPose) {
+        let link = &tree.links[index];
+        let (mut from, mut last) = match self.placed.get(link.parent_link as usize) {
+            Some(Placed { station, .. }) => {
+                (station.from, simd.load(&station.point) - simd.load(&station.reach))
+            }
+            None => ((tree.freedoms.len() + index) as u32, simd.splat(0.0)),
+        };
+        for (station, j) in self.stations[link.freedoms()].iter_mut().zip(link.first..) {
+            (station.reach, station.from) = ((simd.load(&station.point) - last).lanes(), from);
+            (from, last) = (j, simd.load(&station.point));
+        }
+        let (placed, own, rotation) =
+            (&mut self.placed[index], &link.mass.inertia.data.0, &pose.rotation().data.0);
+        (placed.center, placed.mass) = (pose.center() - self.origin, link.mass.mass);
+        let center = simd.vector(&placed.center);
+        placed.station = Station { point: center.lanes(), reach: (center - last).lanes(), from };
+
+        let axes = [
+            simd.vector(&rotation[0].into()),
+            simd.vector(&rotation[1].into()),
+            simd.vector(&rotation[2].into()),
+        ];
+        let half = [weighted(axes, own[0]), weighted(axes, own[1]), weighted(axes, own[2])];
+        for k in 0..3 {
+            placed.inertia[k] =
+                weighted(half, [rotation[0][k], rotation[1][k], rotation[2][k]]).lanes();
+        }
+        let rigid = Rigid::new(placed.mass, center, &placed.inertia);
+        match &mut self.inertias[link.freedoms()] {
+            [between @ .., last] => {
+                between.fill(Rigid::default());
+                *last = rigid;
+            }
+            [] if link.node > 0 => self.inertias[link.node as usize - 1].add(simd, &rigid),
+            [] => {}
+        }
     }
 
     fn place_free(&mut self, link: &Link, pose: &BodyPose) {
         let (first, center) = (link.first as usize, pose.center() - self.origin);
         for k in 0..3 {
             let axis = Vec3::ith(k, 1.0);
-            self.subspaces[first + k] = Six::new(&axis, &Vec3::zeros());
+            (self.subspaces[first + k], self.stations[first + k].point) =
+                (Six::new(&axis, &Vec3::zeros()), Lanes::of(&center));
             self.set_turning(first + 3 + k, &center, &axis);
         }
     }
 
     #[inline(always)]
     pub(crate) fn set_turning(&mut self, freedom: usize, pivot: &Vec3, axis: &Vec3) {
-        (self.subspaces[freedom], self.pivots[freedom]) =
-            (Six::new(&pivot.cross(axis), axis), *pivot);
+        (self.subspaces[freedom], self.stations[freedom].point) =
+            (Six::new(&pivot.cross(axis), axis), Lanes::of(pivot));
     }
 
     #[inline(always)]
-    fn place_on_axes(&mut self, tree: &Tree, link: &Link, q: &[f64], poses: &mut [BodyPose]) {
-        let (parent, last) =
-            (&poses[link.parent as usize], *poses[link.body as usize].orientation());
-        let mut turn = *parent.orientation();
-        let mut pivot = (parent.center() - self.origin) + parent.arm(&link.anchor);
-        for j in link.freedoms() {
-            let freedom = &tree.freedoms[j];
-            let axis = if j == link.first as usize {
-                parent.direction(&freedom.axis)
-            } else {
-                pivot += turn * freedom.offset;
-                turn * freedom.axis
-            };
-            match freedom.kind {
-                Kind::Slide => {
-                    self.subspaces[j] = Six::new(&axis, &Vec3::zeros());
-                    pivot += axis * q[j];
-                }
-                Kind::Hinge => {
-                    self.set_turning(j, &pivot, &axis);
-                    let (sin, cos) = (0.5 * q[j]).sin_cos();
-                    turn *= Quat::new_unchecked(Quaternion::from_parts(cos, freedom.axis * sin));
-                }
-                Kind::Ball { turns_axes } => {
-                    let before = std::mem::replace(&mut turn, last * link.rest.inverse());
-                    let frame = if turns_axes { turn } else { before };
-                    (j..j + 3).for_each(|k| {
-                        self.set_turning(k, &pivot, &(frame * tree.freedoms[k].axis))
-                    });
-                }
-                Kind::General | Kind::Rest => {}
+    fn place_on_axes<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Tree,
+        link: &Link,
+        q: &[f64],
+        poses: &mut [BodyPose],
+    ) {
+        let (parent, last) = (
+            &poses[link.parent as usize],
+            simd.quaternion(poses[link.body as usize].orientation()),
+        );
+        let (mut turn, rest) = (simd.quaternion(parent.orientation()), simd.quaternion(&link.rest));
+        let mut pivot = simd.vector(&((parent.center() - self.origin) + parent.arm(&link.anchor)));
+        let mut frame = turn;
+        let own =
+            self.subspaces[link.freedoms()].iter_mut().zip(&mut self.stations[link.freedoms()]);
+        for (k, ((subspace, station), (freedom, q))) in
+            own.zip(tree.freedoms[link.freedoms()].iter().zip(&q[link.freedoms()])).enumerate()
+        {
+            if k > 0 {
+                pivot = pivot + frame.rotate(simd.vector(&freedom.offset));
+            }
+            if let Kind::Ball { turns_axes } = freedom.kind {
+                turn = last.compose(rest * Wide(simd, [-1.0, -1.0, -1.0, 1.0]));
+                frame = if turns_axes { turn } else { frame };
+            } else if freedom.kind == Kind::Slide {
+                frame = turn;
+            }
+            let local = simd.vector(&freedom.axis);
+            let axis = frame.rotate(local);
+            station.point = pivot.lanes();
+            if freedom.kind == Kind::Slide {
+                (*subspace, pivot) =
+                    (Six([axis.lanes(), Lanes::ZERO]), pivot.plus(axis, simd.splat(*q)));
+                continue;
+            }
+            *subspace = Six([pivot.cross(axis).lanes(), axis.lanes()]);
+            if freedom.kind == Kind::Hinge {
+                let j = link.first as usize + k;
+                let (sin, cos) = (self.halves[j / 4][0].0[j % 4], self.halves[j / 4][1].0[j % 4]);
+                turn = turn.turned(local * simd.splat(sin), simd.splat(cos));
+                frame = turn;
             }
         }
-        let orientation = if link.has_ball { last } else { beside(turn * link.rest, &last) };
-        let center = self.origin + (pivot + orientation * link.arm);
-        poses[link.body as usize] = BodyPose::from_center(center, orientation, link.mass.center);
+        let orientation = if link.has_ball { last } else { turn.compose(rest).beside(last) };
+        let center =
+            self.origin + (pivot + orientation.rotate(simd.vector(&link.arm))).lanes().vector();
+        poses[link.body as usize] = BodyPose::from_center(
+            center,
+            Quat::new_unchecked(orientation.1.into()),
+            link.mass.center,
+        );
     }
 
     /// S solves [J; J_q] S = [0; E].
@@ -175,7 +234,10 @@ impl Kinematics {
         let Some(joint) = link.general.as_deref() else { return };
         let (own, body) = (&coordinates[link.freedoms()], link.body as usize);
         let mut pose = link.general_pose(&poses[link.parent as usize], own);
-        pose.rotation = beside(pose.rotation, poses[body].orientation());
+        let turn = Portable
+            .quaternion(&pose.rotation)
+            .beside(Portable.quaternion(poses[body].orientation()));
+        pose.rotation = Quat::new_unchecked(turn.1.into());
         poses[body] = BodyPose::new(&pose, link.mass.center);
 
         let bodies = link.joint_bodies();
@@ -184,17 +246,18 @@ impl Kinematics {
             stacked_jacobian(joint, &context, link.slot.into()).and_then(|j| j.try_inverse());
         let (inverse, center) = (inverse.unwrap_or_default(), poses[body].center() - self.origin);
         for (j, column) in link.freedoms().zip(&inverse.data.0[6 - own.len()..]) {
-            (self.subspaces[j], self.pivots[j]) =
-                (Six::from_twist(&(*column).into(), &center), center);
+            (self.subspaces[j], self.stations[j].point) =
+                (Six::from_twist(&(*column).into(), &center), Lanes::of(&center));
         }
     }
 
     /// A link's 6 × 6 inertia.
     #[inline(always)]
     pub(crate) fn inertia(&self, link: usize) -> Matrix {
-        let (placed, mut rigid, mut matrix) = (&self.placed[link], Rigid::default(), Matrix::ZERO);
-        rigid.add(placed.mass, Portable.load(&Lanes::of(&placed.center)), &placed.inertia);
-        rigid.load(Portable).store(&mut matrix);
+        let (placed, mut matrix) = (&self.placed[link], Matrix::ZERO);
+        Rigid::new(placed.mass, Portable.load(&placed.station.point), &placed.inertia)
+            .load(Portable)
+            .store(&mut matrix);
         matrix
     }
 
@@ -239,12 +302,6 @@ impl Link {
         let relative = relative.unwrap_or_default();
         parent.pose() * if self.slot == 1 { relative } else { relative.inverse() }
     }
-}
-
-/// The one of q and −q that is nearer to `last`, so that recorded quaternions do not jump.
-#[inline(always)]
-fn beside(turn: Quat, last: &Quat) -> Quat {
-    Quat::new_unchecked(turn.into_inner() * 1f64.copysign(turn.coords.dot(&last.coords)))
 }
 
 /// Σ weights[k] · vectors[k].

@@ -4,7 +4,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use linkwork_math::Vec3;
+use linkwork_math::{Quat, Vec3};
 
 /// Four numbers in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,6 +60,16 @@ pub(crate) trait Simd: Copy {
     }
 
     #[inline(always)]
+    fn vector(self, vector: &Vec3) -> Wide<Self> {
+        self.load(&Lanes::of(vector))
+    }
+
+    #[inline(always)]
+    fn quaternion(self, turn: &Quat) -> Wide<Self> {
+        Wide(self, turn.coords.data.0[0])
+    }
+
+    #[inline(always)]
     fn splat(self, x: f64) -> Wide<Self> {
         Wide(self, [x; 4])
     }
@@ -67,19 +77,34 @@ pub(crate) trait Simd: Copy {
 
 /// Evaluates `$work` with `$simd` the widest instruction set at hand.
 macro_rules! with_simd {
-    (|$simd:ident| $work:expr) => {{
-        #[cfg(target_arch = "x86_64")]
-        if let Some($simd) = pulp::x86::V3::try_new() {
-            return $simd.vectorize(
-                #[inline(always)]
-                || $work,
-            );
+    (|$simd:ident| $work:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($simd) = pulp::x86::V3::try_new() {
+                break 'chosen $simd.vectorize($crate::lanes::once(
+                    #[inline(always)]
+                    || $work,
+                ));
+            }
+            let $simd = $crate::lanes::Portable;
+            $crate::lanes::out_of_line(|| $work)
         }
-        let $simd = $crate::lanes::Portable;
-        $work
-    }};
+    };
 }
 pub(crate) use with_simd;
+
+/// Makes a closure one that is called once. Any other is called through a shim, which may not be inlined.
+#[inline(always)]
+#[cfg(target_arch = "x86_64")]
+pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
+    work
+}
+
+/// Keeps the portable copy of a kernel from burdening the caller of the other.
+#[inline(never)]
+pub(crate) fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Portable;
@@ -238,10 +263,12 @@ impl<S: Simd> Wide<S> {
         pairs + pairs.shuffle::<0x4e>()
     }
 
-    /// The largest lane, or infinity if one is NaN.
+    /// The largest of lanes that are not negative, or infinity if one is NaN.
     #[inline(always)]
     pub fn largest(self) -> f64 {
-        self.1.into_iter().fold(0.0, worse)
+        let pairs = self.max(self.shuffle::<0xb1>());
+        let most = pairs.max(pairs.shuffle::<0x4e>()).first();
+        if self.sum().first().is_nan() { f64::INFINITY } else { most }
     }
 
     /// The larger size in each lane. A NaN in either stays.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use linkwork_constraints::{Axis, Constraint, Mobilizer};
+use linkwork_constraints::{Axis, BodyPose, Constraint, Mobilizer};
 use linkwork_math::{MassProperties, Pose, Quat, Vec3};
 
 /// Stands for no link and no body.
@@ -55,6 +55,7 @@ pub(crate) struct Freedom {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Family {
+    pub parent: u32,
     pub first_child: u32,
     pub next_sibling: u32,
 }
@@ -116,10 +117,13 @@ pub struct Tree {
     pub(crate) parents: Vec<u32>,
     /// For each body, its link. It is `NONE − 1` for a base.
     pub(crate) link_of: Vec<u32>,
-    /// For each freedom, those that it carries.
+    /// For each freedom, the one that carries it and those that it carries.
     pub(crate) family: Vec<Family>,
     /// The node of each link.
     pub(crate) nodes: Vec<u32>,
+    /// The kind of each freedom, and the links that hang from no other.
+    pub(crate) moves: Vec<Kind>,
+    pub(crate) roots: Vec<u32>,
 }
 
 impl Tree {
@@ -136,6 +140,8 @@ impl Tree {
         self.link_of.clear();
         self.family.clear();
         self.nodes.clear();
+        self.moves.clear();
+        self.roots.clear();
     }
 
     /// The number of freedoms.
@@ -161,6 +167,21 @@ impl Tree {
     #[inline(always)]
     pub(crate) fn link(&self, body: usize) -> Option<usize> {
         self.link_of.get(body).map(|&link| link as usize).filter(|&link| link < self.links.len())
+    }
+
+    /// Whether [`Kinematics::place`](crate::Kinematics::place) would read the same from both lists of poses.
+    #[inline]
+    pub fn has_same_inputs(&self, first: &[BodyPose], second: &[BodyPose]) -> bool {
+        let is_same = |body: u32| first.get(body as usize) == second.get(body as usize);
+        self.roots.iter().all(|&root| is_same(self.links[root as usize].parent))
+            && self.links.iter().all(|link| !link.has_ball || is_same(link.body))
+    }
+
+    /// Whether two bodies are links that hang from one root.
+    #[inline]
+    pub fn joins(&self, bodies: [usize; 2]) -> bool {
+        let [first, second] = bodies.map(|body| self.link(body).map(|link| self.links[link].root));
+        first.is_some() && first == second
     }
 
     /// The freedoms from a node to its root.
@@ -312,10 +333,18 @@ impl Tree {
             let siblings = self.family.get_mut((parent as usize).wrapping_sub(1));
             let next_sibling = siblings
                 .map_or(NONE, |them| std::mem::replace(&mut them.first_child, freedom as u32));
-            self.family.push(Family { first_child: NONE, next_sibling });
+            self.family.push(Family {
+                parent: parent.wrapping_sub(1),
+                first_child: NONE,
+                next_sibling,
+            });
             self.parents.push(parent);
         }
         self.nodes.push(link.node);
+        self.moves.extend(link.freedoms().map(|j| self.freedoms[j].kind));
+        if link.parent_link == NONE {
+            self.roots.push(self.links.len() as u32);
+        }
         let base =
             (link.parent != NONE && link.parent_link == NONE).then_some((link.parent, NONE - 1));
         for (body, entry) in base.into_iter().chain([(link.body, self.links.len() as u32)]) {

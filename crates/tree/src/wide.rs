@@ -81,7 +81,7 @@ impl<S: Simd> Screw<S> {
     /// The larger sizes of both parts and `most`, lane by lane.
     #[inline(always)]
     pub fn widen(self, most: Wide<S>) -> Wide<S> {
-        most.widened(self.linear.abs().max(self.angular.abs()))
+        most.max(self.linear.abs().max(self.angular.abs()))
     }
 }
 
@@ -142,7 +142,7 @@ impl<S: Simd> Columns<S> {
     pub fn times(&self, x: &Six) -> Screw<S> {
         let ([a, b, c, d, e, f], simd) = (self.0, self.0[0].linear.0);
         let first = a.scaled(x.entry(simd, 0)).plus(b, x.entry(simd, 1)).plus(c, x.entry(simd, 2));
-        first + d.scaled(x.entry(simd, 3)).plus(e, x.entry(simd, 4)).plus(f, x.entry(simd, 5))
+        first.plus(d, x.entry(simd, 3)).plus(e, x.entry(simd, 4)).plus(f, x.entry(simd, 5))
     }
 
     /// Aᵀ x.
@@ -152,13 +152,11 @@ impl<S: Simd> Columns<S> {
         Screw { linear: x.dots([a, b, c]), angular: x.dots([d, e, f]) }
     }
 
-    /// A −= u wᵀ.
+    /// Writes A − u wᵀ.
     #[inline(always)]
-    pub fn subtract_outer(&mut self, u: Screw<S>, w: Screw<S>) {
-        let (first, second) = (w.linear.spread(), w.angular.spread());
-        for k in 0..3 {
-            (self.0[k], self.0[k + 3]) =
-                (self.0[k].minus(u, first[k]), self.0[k + 3].minus(u, second[k]));
+    pub fn store_less_outer(&self, u: Screw<S>, w: &Six, matrix: &mut Matrix) {
+        for k in 0..6 {
+            matrix.0[k] = self.0[k].minus(u, w.entry(u.linear.0, k)).store();
         }
     }
 
@@ -175,22 +173,33 @@ impl<S: Simd> Columns<S> {
 pub(crate) struct Rigid {
     mass: Lanes,
     moment: [Lanes; 3],
-    pub rotational: [Lanes; 3],
+    rotational: [Lanes; 3],
 }
 
 impl Rigid {
-    /// Adds a body with this `inertia` about its centre of mass.
+    /// A body with this `inertia` about its centre of mass.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, mass: f64, center: Wide<S>, inertia: &[Lanes; 3]) {
+    pub fn new<S: Simd>(mass: f64, center: Wide<S>, inertia: &[Lanes; 3]) -> Self {
         let (simd, mass) = (center.0, center.0.splat(mass));
         let (moment, entries) = (center * mass, center.spread());
-        let squared = (moment * center).sum();
-        self.mass = (simd.load(&self.mass) + mass).lanes();
+        let (squared, mut rigid) =
+            ((moment * center).sum(), Self { mass: mass.lanes(), ..Self::default() });
         for k in 0..3 {
-            let unit = simd.load(&Lanes(std::array::from_fn(|lane| f64::from(lane == k))));
-            self.moment[k] = (simd.load(&self.moment[k]) + moment.cross(unit)).lanes();
-            let shifted = simd.load(&inertia[k]).plus(squared, unit).minus(moment, entries[k]);
-            self.rotational[k] = (simd.load(&self.rotational[k]) + shifted).lanes();
+            let unit = Wide(simd, [f64::from(k == 0), f64::from(k == 1), f64::from(k == 2), 0.0]);
+            rigid.moment[k] = moment.cross(unit).lanes();
+            rigid.rotational[k] =
+                simd.load(&inertia[k]).plus(squared, unit).minus(moment, entries[k]).lanes();
+        }
+        rigid
+    }
+
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, simd: S, other: &Self) {
+        self.mass = (simd.load(&self.mass) + simd.load(&other.mass)).lanes();
+        for k in 0..3 {
+            self.moment[k] = (simd.load(&self.moment[k]) + simd.load(&other.moment[k])).lanes();
+            self.rotational[k] =
+                (simd.load(&self.rotational[k]) + simd.load(&other.rotational[k])).lanes();
         }
     }
 
@@ -206,5 +215,44 @@ impl Rigid {
             columns[k + 3] = Screw { linear: -moment, angular: simd.load(&self.rotational[k]) };
         }
         Columns(columns)
+    }
+}
+
+/// Unit quaternions (x, y, z, w), and the three-vectors that they turn.
+impl<S: Simd> Wide<S> {
+    /// The vector part.
+    #[inline(always)]
+    pub fn axis(self) -> Self {
+        self.keep([true, true, true, false])
+    }
+
+    /// (R − E) r.
+    #[inline(always)]
+    pub fn swing(self, arm: Self) -> Self {
+        let across = self.cross(arm + arm);
+        self.cross(across).plus(across, self.last())
+    }
+
+    #[inline(always)]
+    pub fn rotate(self, arm: Self) -> Self {
+        arm + self.swing(arm)
+    }
+
+    /// The product with the quaternion that has these vector and scalar parts.
+    #[inline(always)]
+    pub fn turned(self, vector: Self, scalar: Self) -> Self {
+        let along = (self * vector).sum().keep([false, false, false, true]);
+        (self.cross(vector) - along).plus(self, scalar).plus(vector, self.last())
+    }
+
+    #[inline(always)]
+    pub fn compose(self, other: Self) -> Self {
+        self.turned(other.axis(), other.last())
+    }
+
+    /// The one of q and −q that is nearer to `last`, so that recorded quaternions do not jump.
+    #[inline(always)]
+    pub fn beside(self, last: Self) -> Self {
+        self.xor((self * last).sum().and(self.0.splat(-0.0)))
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct PlannedJoint {
     pub coordinates: Span,
     /// Where its coordinates' Jacobian starts.
     pub first_coordinate_entry: u32,
+    /// Where a coupling's terms start in [`Plan::terms`].
+    first_term: u32,
     pub tracking: Tracking,
 }
 
@@ -90,6 +92,8 @@ pub(crate) struct Plan {
     pub coordinates: Vec<PlannedCoordinate>,
     pub actuators: Vec<PlannedActuator>,
     pub loads: Vec<PlannedLoad>,
+    /// The coordinate of each term of each coupling.
+    terms: Vec<u32>,
     pub coordinate_entry_count: usize,
 }
 
@@ -129,10 +133,24 @@ impl Plan {
     }
 
     /// The island's joint and coordinate for a tracked coordinate of the model.
-    pub fn locate(&self, model: &Model, id: crate::CoordinateId) -> (usize, usize) {
+    fn locate(&self, model: &Model, id: crate::CoordinateId) -> (usize, usize) {
         let index = model.parts().joints.index(id.joint()).unwrap_or(0);
         let joint = self.joints.partition_point(|joint| (joint.index as usize) < index);
         (joint, self.joints[joint].coordinates.start() + id.index())
+    }
+
+    /// Each term of a coupling: its coordinate in the island, and its coefficients.
+    #[inline]
+    pub fn polynomials<'a>(
+        &'a self,
+        model: &'a Model,
+        joint: &PlannedJoint,
+    ) -> impl Iterator<Item = (usize, &'a [f64])> + use<'a> {
+        let own = model.parts().joints.items[joint.index as usize].terms().iter();
+        self.terms[joint.first_term as usize..]
+            .iter()
+            .zip(own)
+            .map(|(&k, term)| (k as usize, &term.1[..]))
     }
 
     /// Each term of a coupling: its coordinate in the island, and its value and slope at `values`.
@@ -142,14 +160,11 @@ impl Plan {
         joint: &PlannedJoint,
         values: &'a [f64],
     ) -> impl Iterator<Item = (usize, f64, f64)> + 'a {
-        model.parts().joints.items[joint.index as usize].terms().iter().map(
-            move |(id, coefficients)| {
-                let (_, coordinate) = self.locate(model, *id);
-                let q = values[coordinate] + self.coordinates[coordinate].properties.offset;
-                let (value, slope) = polynomial(coefficients, q);
-                (coordinate, value, slope)
-            },
-        )
+        self.polynomials(model, joint).map(move |(coordinate, coefficients)| {
+            let q = values[coordinate] + self.coordinates[coordinate].properties.offset;
+            let (value, slope) = polynomial(coefficients, q);
+            (coordinate, value, slope)
+        })
     }
 
     /// Each term of a coupling: its coordinate in the island, and the slope of its chord between two
@@ -160,16 +175,12 @@ impl Plan {
         joint: &PlannedJoint,
         ends: [&'a [f64]; 2],
     ) -> impl Iterator<Item = (usize, f64)> + 'a {
-        model.parts().joints.items[joint.index as usize].terms().iter().map(
-            move |(id, coefficients)| {
-                let (_, coordinate) = self.locate(model, *id);
-                let offset = self.coordinates[coordinate].properties.offset;
-                let [a, b] = ends.map(|values| values[coordinate] + offset);
-                let horner =
-                    |(value, slope): (f64, f64), c: &f64| (value * a + c, slope * b + value);
-                (coordinate, coefficients.iter().rfold((0.0, 0.0), horner).1)
-            },
-        )
+        self.polynomials(model, joint).map(move |(coordinate, coefficients)| {
+            let offset = self.coordinates[coordinate].properties.offset;
+            let [a, b] = ends.map(|values| values[coordinate] + offset);
+            let horner = |(value, slope): (f64, f64), c: &f64| (value * a + c, slope * b + value);
+            (coordinate, coefficients.iter().rfold((0.0, 0.0), horner).1)
+        })
     }
 
     pub fn rebuild(
@@ -226,6 +237,7 @@ impl Plan {
         self.coordinates.clear();
         self.actuators.clear();
         self.loads.clear();
+        self.terms.clear();
         (self.has_kinematic, self.has_limits, self.coordinate_entry_count) = (false, false, 0);
     }
 
@@ -277,7 +289,12 @@ impl Plan {
                 });
             }
         }
+        let first_term = self.terms.len() as u32;
+        for (id, _) in joint.terms().iter().filter(|_| tracking > Tracking::OnDemand) {
+            self.terms.push(self.locate(model, *id).1 as u32);
+        }
         let planned = PlannedJoint {
+            first_term,
             constraint: joint.constraint().cloned(),
             index: index as u32,
             slots: (first_slot..self.slots.len()).into(),

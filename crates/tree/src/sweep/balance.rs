@@ -11,7 +11,8 @@ use super::rows::{Rows, for_each_group};
 use crate::Start;
 use crate::displacement::Displacements;
 use crate::factors::Factors;
-use crate::lanes::{Lanes, Simd, Wide, with_simd};
+use crate::lanes::{Simd, Wide, with_simd};
+use crate::series::rotation_vector;
 use crate::spatial::Six;
 use crate::wide::Screw;
 
@@ -28,6 +29,7 @@ pub(crate) struct Balance {
     // By link, with a last entry of zeros for the bodies that are none.
     pub supply: Vec<Six>,
     pub momenta: Vec<Six>,
+    /// If there are contacts within a tree, the twists S x follow.
     pub twists: Vec<Six>,
     pub motions: Displacements,
     /// The last direction, by freedom and as each node's twist.
@@ -64,6 +66,19 @@ impl Balance {
         }
     }
 
+    /// Appends the twists S x, if contacts need them.
+    pub fn set_inner_twists(&mut self, start: &Start) {
+        let (Start { tree, kinematics, .. }, first) = (*start, self.momenta.len());
+        self.twists.truncate(first);
+        for link in tree.links.iter().filter(|_| self.rows.contacts.has_inner) {
+            let carried =
+                self.twists.get(first + link.parent_link as usize).copied().unwrap_or_default();
+            let own =
+                link.freedoms().map(|j| kinematics.subspaces[j] * self.rates.as_flattened()[j]);
+            self.twists.push(own.fold(carried, |sum, twist| sum + twist));
+        }
+    }
+
     /// Sets the twists and momenta to those of an instant: S x, with what the bases add.
     pub fn set_instant(&mut self, start: &Start) {
         let (Start { tree, kinematics, poses, velocities, .. }, rates) =
@@ -92,10 +107,10 @@ impl Balance {
             let (rate, [mut drift, mut speed, mut spin]) =
                 (simd.splat(1.0 / h), [simd.splat(0.0); 3]);
             let links = self.twists.iter_mut().zip(&mut self.momenta).zip(&start.kinematics.placed);
-            for (((twist, momentum), placed), motion) in links.zip(&self.motions.links) {
-                let (turn, center) =
-                    (motion.rotation_vector(simd), simd.load(&Lanes::of(&placed.center)));
-                let (linear, angular) = (simd.load(&motion.shift) * rate, turn * rate);
+            for ((twist, momentum), placed) in links {
+                let [turn, shift] = self.motions.of_link(simd, placed);
+                let (turn, center) = (rotation_vector(turn), simd.load(&placed.station.point));
+                let (linear, angular) = (shift * rate, turn * rate);
                 let (push, own) =
                     (linear * simd.splat(placed.mass), angular.combine(&placed.inertia));
                 let bent = turn
@@ -105,7 +120,7 @@ impl Balance {
                 let mean = Screw { linear: linear + center.cross(angular), angular };
                 drift = (mean - twist.load(simd)).widen(drift);
                 (*twist, speed, spin) =
-                    (mean.store(), speed.max(mean.linear.abs()), spin.widened(angular));
+                    (mean.store(), speed.max(mean.linear.abs()), spin.max(angular.abs()));
             }
             self.rows.contacts.set_speeds(simd, &self.twists);
             Travel {
@@ -123,7 +138,7 @@ impl Balance {
     }
 
     /// Solves with the factors for the impulses in `steps` and the wrenches in `changes`.
-    pub fn solve(&mut self, start: &Start) -> f64 {
+    pub fn solve(&mut self, start: &Start) {
         self.factors.solve(
             start.tree,
             start.kinematics,
@@ -133,7 +148,7 @@ impl Balance {
     }
 
     /// Finds Newton's direction, and gives the rows the impulses of a full step along it. Returns the
-    /// largest entry of any node's change of twist.
+    /// largest change of a rate.
     pub fn find_direction(&mut self, start: &Start) -> f64 {
         self.solves += 1;
         with_simd!(|simd| {
@@ -149,9 +164,13 @@ impl Balance {
                 *sum = (sum.load(simd) + (supply.load(simd) - momentum.load(simd))).store();
             }
             self.rows.add_aims(simd, &mut self.steps, &mut self.changes);
-            let size = self.solve(start);
+            self.solve(start);
             self.rows.follow(simd, &self.steps, &self.changes);
-            size
+            let mut size = simd.splat(0.0);
+            for step in &self.steps {
+                size = size.widened(Wide(simd, *step));
+            }
+            size.largest()
         })
     }
 
@@ -164,9 +183,13 @@ impl Balance {
                 *rate = Wide(simd, *rate).plus(Wide(simd, *step), length).1;
             }
             for_each_group!(group in self.rows => group.advance(length));
-            for (twist, &node) in self.twists.iter_mut().zip(&start.tree.nodes) {
-                *twist =
-                    twist.load(simd).plus(self.changes[node as usize].load(simd), length).store();
+            for twists in self.twists.chunks_mut(start.tree.nodes.len() + 1) {
+                for (twist, &node) in twists.iter_mut().zip(&start.tree.nodes) {
+                    *twist = twist
+                        .load(simd)
+                        .plus(self.changes[node as usize].load(simd), length)
+                        .store();
+                }
             }
         })
     }
@@ -218,8 +241,7 @@ impl Balance {
             for (index, (link, placed)) in
                 start.tree.links.iter().zip(&start.kinematics.placed).enumerate().rev()
             {
-                let (own, center) =
-                    (impulses[index].load(simd), simd.load(&Lanes::of(&placed.center)));
+                let (own, center) = (impulses[index].load(simd), simd.load(&placed.station.point));
                 if let Some(parent) = impulses.get_mut(link.parent_link as usize) {
                     *parent = (parent.load(simd) + own).store();
                 }

@@ -37,6 +37,10 @@ pub(crate) struct Contact {
     pub axis: Six,
     /// The load is on the second. A body that is no link has the index past the last one.
     links: [u32; 2],
+    /// Where its twists are among the balance's. Two links of one tree that turn together approach each
+    /// other along a fixed normal by their mean velocities, but not by those of the instant. With few
+    /// freedoms between them, no impulse could stop that.
+    twists: [u32; 2],
     pub nodes: [u32; 2],
     pub discs: Range<usize>,
     /// Whether the one before it is between other nodes.
@@ -52,6 +56,8 @@ pub(crate) struct Contacts {
     pub list: Vec<Contact>,
     pub normals: Vec<Group>,
     pub discs: Vec<Disc>,
+    /// Whether any is between links of one tree.
+    pub has_inner: bool,
 }
 
 impl Contacts {
@@ -59,6 +65,7 @@ impl Contacts {
         self.list.clear();
         self.normals.clear();
         self.discs.clear();
+        self.has_inner = false;
     }
 
     #[inline]
@@ -109,9 +116,14 @@ impl Contacts {
         self.normals.resize(k / 4 + 1, Group::UNUSED);
         self.normals[k / 4].set(k % 4, number, &normal, inverse_masses[0], impulses[0]);
         let nodes = links.map(|link| link.map_or(0, |link| tree.links[link].node));
+        let is_inner = tree.joins(bodies);
+        let links = links.map(|link| link.unwrap_or(tree.links.len()) as u32);
+        self.has_inner |= is_inner;
         self.list.push(Contact {
+            twists: links
+                .map(|link| if is_inner { link + 1 + tree.links.len() as u32 } else { link }),
             axis: axis(0),
-            links: links.map(|link| link.unwrap_or(tree.links.len()) as u32),
+            links,
             nodes,
             begins_pair: self.list.last().is_none_or(|last| last.nodes != nodes),
             discs: first_disc..self.discs.len(),
@@ -125,7 +137,7 @@ impl Contacts {
     pub fn set_speeds<S: Simd>(&mut self, simd: S, twists: &[Six]) {
         for (k, contact) in self.list.iter().enumerate() {
             self.normals[k / 4].speed.0[k % 4] =
-                contact.axis.load(simd).dot(relative(simd, twists, contact.links)).first();
+                contact.axis.load(simd).dot(relative(simd, twists, contact.twists)).first();
         }
     }
 
@@ -145,7 +157,7 @@ impl Contacts {
                 continue;
             }
             let (twist, mut is_new) =
-                (relative(simd, twists, contact.links), normals.gain.0[lane] != contact.factored);
+                (relative(simd, twists, contact.twists), normals.gain.0[lane] != contact.factored);
             contact.is_live = load > 0.0;
             for disc in &mut self.discs[contact.discs.clone()] {
                 disc.speed = disc.speeds(twist);
@@ -169,7 +181,7 @@ impl Contacts {
                 (self.normals[k / 4].aim.0[k % 4], self.normals[k / 4].impulse.0[k % 4]);
             if contact.is_live || load > 0.0 {
                 for disc in &mut self.discs[contact.discs.clone()] {
-                    disc.speed = disc.speeds(relative(simd, twists, contact.links));
+                    disc.speed = disc.speeds(relative(simd, twists, contact.twists));
                     disc.relax(load, last, is_frozen);
                 }
                 (contact.is_live, contact.factored) = (true, f64::NAN);
@@ -183,7 +195,7 @@ impl Contacts {
         for (k, contact) in self.list.iter_mut().enumerate() {
             if !contact.is_live && self.normals[k / 4].target.0[k % 4] > 0.0 {
                 for disc in &mut self.discs[contact.discs.clone()] {
-                    disc.speed = disc.speeds(relative(simd, twists, contact.links));
+                    disc.speed = disc.speeds(relative(simd, twists, contact.twists));
                     disc.change = disc.speeds(relative(simd, changes, contact.nodes));
                 }
                 contact.is_live = true;

@@ -55,10 +55,8 @@ impl Trial<'_> {
 
     /// The pose of a body, if it is a link.
     pub fn pose(&self, body: usize) -> Option<BodyPose> {
-        Some(
-            self.balance.motions.links[self.start.tree.link(body)?]
-                .applied(&self.start.poses[body]),
-        )
+        let placed = &self.start.kinematics.placed[self.start.tree.link(body)?];
+        Some(self.balance.motions.applied(placed, &self.start.poses[body]))
     }
 
     /// Sets the bias of the k-th row that was put on a line.
@@ -176,6 +174,7 @@ impl Iteration<'_, '_> {
     /// Evaluates everything at the rates. Returns the greatest speed that the linear model depends on.
     fn begin(&mut self) -> Option<f64> {
         self.balance.rows.set_speeds(&self.balance.rates);
+        self.balance.set_inner_twists(self.start);
         if self.corrects.is_some() {
             self.balance.set_instant(self.instant);
             self.measure_rows();
@@ -229,6 +228,9 @@ impl Iteration<'_, '_> {
                 self.balance.factor(self.start);
             }
             let size = self.balance.find_direction(self.start);
+            if size == f64::INFINITY {
+                break;
+            }
             self.balance.advance(self.start, 1.0);
             unseen += size;
             if self.corrects.is_none() {
@@ -274,17 +276,29 @@ impl Iteration<'_, '_> {
         proximal::measure_responses(self.balance, self.start);
         let (mut softness, mut last_drift, mut best) =
             (FIRST_SOFTNESS, f64::INFINITY, f64::INFINITY);
-        let (budget, mut renewals) = (self.balance.solves + self.budget, 0);
+        let (budget, mut renewals, mut last) =
+            (self.balance.solves + self.budget, 0, f64::INFINITY);
         while self.balance.solves < budget {
             self.memory.last.save(self.balance);
-            let solved;
+            let (solved, used);
+            used = softness;
             (solved, softness) =
                 proximal::solve(self.balance, self.start, softness, budget - self.balance.solves);
             let Some(mut residual) = solved else {
                 self.memory.last.restore(self.balance);
                 continue;
             };
-            if residual <= self.tolerance.max(0.1 * last_drift) {
+            // Stiffer rows help only while the residual falls, and it may be the linear model that keeps it up.
+            let has_stalled = residual > SLOW * last && residual < last / SLOW;
+            softness = if residual > last / SLOW {
+                softness.max(3.0 * used).min(FIRST_SOFTNESS)
+            } else {
+                softness
+            };
+            last = residual;
+            if residual <= self.tolerance.max(0.1 * last_drift)
+                || (has_stalled && last_drift > self.tolerance)
+            {
                 let [drift, error] = self.verify()?;
                 residual = drift.max(error);
                 if residual <= self.tolerance {
@@ -295,7 +309,8 @@ impl Iteration<'_, '_> {
                     return None;
                 }
             }
-            if residual < best {
+            // Where there is no solution, impulses grow for ever for next to no gain.
+            if residual < 0.9 * best {
                 best = residual;
                 self.memory.best.save(self.balance);
             }

@@ -102,6 +102,12 @@ impl Group {
         self.stiffness = simd.splat(1.0).div(give).lanes();
     }
 
+    /// The share of what a held row gives way that is not its own compliance.
+    #[inline(always)]
+    pub fn hardness<S: Simd>(&self, simd: S) -> Wide<S> {
+        simd.splat(1.0).minus(simd.load(&self.compliance), simd.load(&self.stiffness))
+    }
+
     #[inline(always)]
     fn clamp<S: Simd>(&self, impulse: Wide<S>) -> Wide<S> {
         impulse.0.load(&self.upper).min(impulse.0.load(&self.lower).max(impulse))

@@ -5,12 +5,14 @@
 //! with H its Newton matrix. That leaves a margin of four to the limit of stability.
 
 use linkwork_constraints::Stiffness;
-use linkwork_math::{Mat3, Vec3};
+use linkwork_math::Mat3;
 
 use super::balance::Balance;
-use crate::Start;
+use crate::lanes::{Portable, Simd, Wide, with_simd};
 use crate::spatial::Six;
-use crate::tree::{Kind, Link, NONE};
+use crate::tree::{Kind, Link};
+use crate::wide::Screw;
+use crate::{Kinematics, Start};
 
 #[derive(Default)]
 pub(super) struct Loading {
@@ -43,21 +45,34 @@ impl Loading {
     ) -> bool {
         self.excess.clear();
         self.excess.resize(start.tree.links.len(), 0.0);
-        for (index, link) in start.tree.links.iter().enumerate().rev() {
-            let ([force, torque], arms) = joint_load(start, index, link, &impulses[index]);
-            let [own, parents] = arms.map(|arm| h * (force * arm.norm() + torque));
-            let excess = self.excess[index] + own - link.largest_moment;
-            let turning = link.freedoms().filter(|&j| start.tree.freedoms[j].kind != Kind::Slide);
-            let compliance = turning.fold(0.0, |most, j| {
-                balance.resistances.as_flattened()[j].max(1e-300).recip().max(most)
-            });
-            if excess * compliance >= 1.0 || excess.is_nan() {
-                return false;
-            } else if let Some(parent) = self.excess.get_mut(link.parent_link as usize) {
-                *parent += parents + excess / (1.0 - excess * compliance);
+        let Start { tree, kinematics, .. } = *start;
+        let resistances = &balance.resistances.as_flattened()[..tree.moves.len()];
+        with_simd!(|simd| 'test: {
+            for (index, link) in tree.links.iter().enumerate().rev() {
+                let ([force, torque], [own, parents]) =
+                    joint_load(simd, kinematics, index, link, &impulses[index]);
+                let (first, second) = (
+                    (force * force).pair_sums(torque * torque),
+                    (own * own).pair_sums(parents * parents),
+                );
+                let [force, torque, own, parents] = first.half_sums(second).1.map(f64::sqrt);
+                let excess = self.excess[index] + h * (force * own + torque) - link.largest_moment;
+                let mut least = f64::MAX.sqrt();
+                for j in link.freedoms() {
+                    least = if tree.moves[j] != Kind::Slide && resistances[j] < least {
+                        resistances[j]
+                    } else {
+                        least
+                    };
+                }
+                if excess >= least || excess.is_nan() {
+                    break 'test false;
+                } else if let Some(parent) = self.excess.get_mut(link.parent_link as usize) {
+                    *parent += h * (force * parents + torque) + excess * least / (least - excess);
+                }
             }
-        }
-        true
+            true
+        })
     }
 
     /// By Sylvester's criterion, on the pivots.
@@ -72,7 +87,11 @@ impl Loading {
         self.stiffness.clear();
         self.stiffness.resize(tree.links.len() + 1, Mat3::zeros());
         for (index, link) in tree.links.iter().enumerate() {
-            let ([force, torque], arms) = joint_load(start, index, link, &impulses[index]);
+            let (load, arms) = joint_load(Portable, kinematics, index, link, &impulses[index]);
+            let ([force, torque], arms) = (
+                load.map(|part| part.lanes().vector().norm()),
+                arms.map(|arm| arm.lanes().vector()),
+            );
             let links = [index as u32, link.parent_link.min(tree.links.len() as u32)];
             let mut stiffness = Stiffness::new(&mut self.stiffness, &links);
             for (k, arm) in arms.iter().enumerate() {
@@ -91,18 +110,21 @@ impl Loading {
     }
 }
 
-/// The sizes of the force and the torque at a link's joint, and the arms to it from the link's centre
-/// and its parent's.
+/// The force and the torque at a link's joint, and the arms to it from the link's centre and its parent's.
 #[inline(always)]
-fn joint_load(start: &Start, index: usize, link: &Link, impulse: &Six) -> ([f64; 2], [Vec3; 2]) {
-    if link.parent == NONE {
-        return ([0.0; 2], [Vec3::zeros(); 2]);
-    }
-    let (placed, arm) =
-        (&start.kinematics.placed, start.poses[link.body as usize].direction(&-link.arm));
-    let pivot = placed[index].center + arm;
-    let parents =
-        placed.get(link.parent_link as usize).map_or(Vec3::zeros(), |parent| pivot - parent.center);
-    let load = impulse.wrench_about(&arm);
-    ([load.force.norm(), load.torque.norm()], [arm, parents])
+fn joint_load<S: Simd>(
+    simd: S,
+    kinematics: &Kinematics,
+    index: usize,
+    link: &Link,
+    impulse: &Six,
+) -> ([Wide<S>; 2], [Wide<S>; 2]) {
+    let (station, Screw { linear, angular }) =
+        (&kinematics.placed[index].station, impulse.load(simd));
+    let arm = -simd.load(&station.reach);
+    let parents = match kinematics.placed.get(link.parent_link as usize) {
+        Some(parent) => simd.load(&station.point) + arm - simd.load(&parent.station.point),
+        None => simd.splat(0.0),
+    };
+    ([linear, angular - arm.cross(linear)], [arm, parents])
 }

@@ -20,9 +20,9 @@ pub use self::iteration::{Measure, Outcome, Trial};
 pub use self::laws::RowLaw;
 pub use self::lines::Direction;
 use self::loading::Loading;
-use crate::lanes::{Lanes, Simd, with_simd};
+use crate::lanes::{Simd, with_simd};
 use crate::spatial::Six;
-use crate::tree::NONE;
+use crate::tree::{Kind, NONE};
 use crate::wide::Screw;
 use crate::{Start, Tree};
 
@@ -44,6 +44,7 @@ pub struct Sweep {
     balance: Balance,
     memory: Memory,
     loading: Loading,
+    sums: lines::Sums,
     h: f64,
     phase: Phase,
     /// What the accepted step found: its rates, and each link's momentum with and without the rows
@@ -75,43 +76,48 @@ impl Sweep {
     pub fn start_step(&mut self, start: &Start, h: f64, loads: &[Wrench]) {
         (self.h, self.phase) = (h, Phase::Step);
         self.balance.clear(start);
-        let Start { tree, kinematics, poses, velocities, .. } = *start;
-        let Balance { supply, twists, rates, .. } = &mut self.balance;
-        with_simd!(|simd| for (index, (link, placed)) in
-            tree.links.iter().zip(&kinematics.placed).enumerate()
+        let (Start { tree, kinematics, velocities, .. }, supply) =
+            (*start, &mut self.balance.supply);
+        with_simd!(|simd| for ((link, placed), supply) in
+            tree.links.iter().zip(&kinematics.placed).zip(supply)
         {
             let (velocity, load) = (&velocities[link.body as usize], &loads[link.body as usize]);
-            let Screw { linear, angular } =
-                Six::new(&velocity.linear, &velocity.angular).load(simd);
-            let center = simd.load(&Lanes::of(&placed.center));
-            let own = Screw {
-                linear: linear * simd.splat(placed.mass),
-                angular: angular.combine(&placed.inertia),
-            };
+            let linear = simd.vector(&velocity.linear) * simd.splat(placed.mass);
+            let own =
+                Screw { linear, angular: simd.vector(&velocity.angular).combine(&placed.inertia) };
             let sum = own.plus(Six::new(&load.force, &load.torque).load(simd), simd.splat(h));
-            supply[index] =
-                Screw { angular: sum.angular + center.cross(sum.linear), ..sum }.store();
-
-            // The first guess is exact for velocities that obey joints with perpendicular axes.
-            let twist = Screw { linear: linear + center.cross(angular), angular };
-            let mut relative = match link.parent_link {
-                NONE => twist - kinematics.carried(link, poses, velocities).load(simd),
-                parent => twist - twists[parent as usize].load(simd),
-            };
-            twists[index] = twist.store();
-            for j in link.freedoms().rev().filter(|_| link.general.is_none()) {
-                let subspace = kinematics.subspaces[j].load(simd);
-                let rate = match tree.freedoms[j].kind {
-                    crate::tree::Kind::Slide => (subspace.linear * relative.linear).sum(),
-                    _ => (subspace.angular * relative.angular).sum(),
-                };
-                (rates.as_flattened_mut()[j], relative) =
-                    (rate.first(), relative.minus(subspace, rate));
+            *supply = Screw {
+                angular: sum.angular + simd.load(&placed.station.point).cross(sum.linear),
+                ..sum
             }
+            .store();
         })
     }
 
-    /// Improves the first guess at a freedom's rate.
+    /// Guesses the rates of a link's joint from the velocities. That is exact if those obey the joint and
+    /// its axes are perpendicular.
+    pub fn guess_from_velocities(&mut self, start: &Start, body: usize) {
+        let Start { tree, kinematics, poses, velocities, .. } = *start;
+        let Some(index) = tree.link(body).filter(|&link| tree.links[link].general.is_none()) else {
+            return;
+        };
+        let (link, rates) = (&tree.links[index], self.balance.rates.as_flattened_mut());
+        if link.parent == NONE {
+            return rates[link.freedoms()].copy_from_slice(&<[f64; 6]>::from(velocities[body]));
+        }
+        let twist = Six::from_twist(&velocities[body], &kinematics.placed[index].center);
+        let mut relative = twist - kinematics.carried(link, poses, velocities);
+        for j in link.freedoms().rev() {
+            let subspace = kinematics.subspaces[j];
+            rates[j] = match tree.moves[j] {
+                Kind::Slide => subspace.linear().dot(&relative.linear()),
+                _ => subspace.angular().dot(&relative.angular()),
+            };
+            relative -= subspace * rates[j];
+        }
+    }
+
+    /// Sets the first guess at a freedom's rate, which is zero otherwise.
     #[inline]
     pub fn guess(&mut self, freedom: usize, rate: f64) {
         self.balance.rates.as_flattened_mut()[freedom] = rate;
@@ -134,12 +140,14 @@ impl Sweep {
     }
 
     /// The direction of a row that puts these wrenches on bodies, about their centres of mass.
-    pub fn along_bodies(
-        &mut self,
-        start: &Start,
-        wrenches: impl IntoIterator<Item = (usize, Wrench)>,
-    ) -> Direction {
-        lines::of_bodies(&mut self.balance, start, wrenches, self.phase != Phase::Easing)
+    pub fn along_bodies(&mut self, start: &Start, wrenches: &[(usize, Wrench)]) -> Direction {
+        lines::of_bodies(
+            &mut self.balance,
+            &mut self.sums,
+            start,
+            wrenches,
+            self.phase != Phase::Easing,
+        )
     }
 
     /// Adds a row, with a guess at its impulse.
@@ -209,11 +217,15 @@ impl Sweep {
         lines::speed(&self.balance, direction)
     }
 
-    /// The velocity of a link's centre of mass in the present problem. In a step it is the mean one.
-    #[inline]
-    pub fn velocity(&self, start: &Start, body: usize) -> Option<Twist> {
-        let link = start.tree.link(body)?;
-        Some(self.balance.twists[link].twist_at(&start.kinematics.placed[link].center))
+    /// Writes the velocity of each link's centre of mass in the present problem. In a step it is the mean one.
+    pub fn velocities(&self, start: &Start, velocities: &mut [Twist]) {
+        let links = start.tree.links.iter().zip(&start.kinematics.placed).zip(&self.balance.twists);
+        with_simd!(|simd| for ((link, placed), twist) in links {
+            let Screw { linear, angular } = twist.load(simd);
+            let linear = linear + angular.cross(simd.load(&placed.station.point));
+            velocities[link.body as usize] =
+                Twist::new(linear.lanes().vector(), angular.lanes().vector());
+        })
     }
 
     /// Visits each row's number and impulses. A contact has six.
@@ -285,7 +297,7 @@ impl Sweep {
                 if !std::mem::replace(&mut is_displaced, true) {
                     motions.set(start, rates, h);
                 }
-                motions.links[index].applied(from)
+                motions.applied(&start.kinematics.placed[index], from)
             };
         }
     }

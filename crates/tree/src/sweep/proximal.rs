@@ -131,7 +131,7 @@ fn is_near_target<S: Simd>(simd: S, balance: &mut Balance) -> bool {
     for_each_group!(group in balance.rows => {
         let (target, response) = (group.aim_at(simd.splat(1.0)), simd.load(&group.response));
         inner = inner.widened(response * (target - simd.load(&group.impulse)));
-        outer = outer.widened(response * (target - simd.load(&group.anchor)));
+        outer = outer.widened(group.hardness(simd) * response * (target - simd.load(&group.anchor)));
     });
     let (mut inner, mut outer) = (inner.largest(), outer.largest());
     balance.rows.contacts.wake(simd, &balance.twists, &balance.changes);

@@ -14,7 +14,7 @@ use crate::{Kinematics, Tree};
 /// redundant rows solvable, and each further step removes its effect.
 pub(crate) const SOFTNESS: f64 = 1e-8;
 
-/// A row of J, over the freedoms and as the wrenches that it puts on links.
+/// A row of J, over a connected set of freedoms and as the wrenches that it puts on links.
 #[derive(Clone, Default)]
 pub(crate) struct Line {
     pub entries: Range<usize>,
@@ -230,9 +230,10 @@ impl Rows {
             self.contacts.add_gains(simd, tree, factors, has_leads);
             let gains = self.coupled.iter().flat_map(|group| group.gain.0).enumerate();
             for (k, _) in gains.clone().filter(|(_, gain)| *gain > 0.0) {
-                factors.blocks.tie_all(tree, self.entries_of(k));
+                factors.blocks.tie_all(self.entries_of(k));
             }
-            if factors.blocks.arrange(tree) {
+            if factors.blocks.has_ties() {
+                factors.blocks.arrange(tree);
                 for (k, gain) in gains.filter(|(_, gain)| *gain > 0.0) {
                     factors.blocks.couple_row(self.entries_of(k), gain);
                 }

@@ -4,6 +4,7 @@ use linkwork_constraints::{BodyPose, Context};
 use linkwork_math::Wrench;
 use linkwork_tree::Tree;
 
+use crate::model::Tracking;
 use crate::step::data::Data;
 
 /// The sweep takes islands of up to this many freedoms, however they are tied together.
@@ -23,7 +24,7 @@ struct Bearing {
 /// The freedom that has a coordinate's rate.
 #[derive(Clone, Copy)]
 pub(super) struct Freedom {
-    pub index: usize,
+    pub index: u16,
     /// Whether the coordinate is that rate's integral, as a ball joint's are not.
     pub is_integral: bool,
 }
@@ -37,8 +38,14 @@ pub(super) struct Forest {
     pub freedoms: Vec<Option<Freedom>>,
     /// The joints whose coordinates are measured from poses or from other coordinates.
     pub measured: Vec<usize>,
+    /// Whether any of those has limits.
+    pub has_measured_limits: bool,
+    /// The coordinates outside the tree whose laws read their rate, and that have no momentum to keep it.
+    pub rate_readers: Vec<usize>,
     /// The joints outside the tree that lock rows.
     pub closures: Vec<usize>,
+    /// The links whose rates are not among the island's coordinates.
+    pub unrated: Vec<usize>,
     /// For each moving body, the joint that places it.
     bearings: Vec<Option<Bearing>>,
     /// The links that need coordinates which the island does not keep.
@@ -85,6 +92,25 @@ impl Forest {
         self.measured.clear();
         self.measured.extend(plan.tracked.iter().filter(is_measured));
 
+        let mut measured = self
+            .measured
+            .iter()
+            .flat_map(|&k| &plan.coordinates[plan.joints[k].coordinates.range()]);
+        self.has_measured_limits = measured.any(|own| own.properties.limits.is_some());
+        let reads_rate = |&k: &usize| {
+            let own = &plan.coordinates[k];
+            let is_actuated = || data.model.layout().actuators_on(own.index).next().is_some();
+            self.freedoms[k].is_none()
+                && own.properties.armature == 0.0
+                && (own.properties.limits.is_some() || is_actuated())
+        };
+        self.rate_readers.clear();
+        self.rate_readers.extend((0..plan.coordinates.len()).filter(reads_rate));
+        let is_rated = |own: Bearing| plan.joints[own.joint].tracking >= Tracking::Rows;
+        self.unrated.clear();
+        self.unrated
+            .extend((0..plan.moving()).filter(|&body| !self.bearings[body].is_some_and(is_rated)));
+
         let free = self.bearings.iter().filter(|own| own.is_none()).count();
         let ties =
             6 * free + self.closures.iter().map(|&k| plan.joints[k].rows.len()).sum::<usize>();
@@ -117,7 +143,8 @@ impl Forest {
         for (index, k) in self.tree.freedoms_of(body) {
             let is_integral = !self.tree.is_posed(body, index);
             if !coordinates.is_empty() {
-                self.freedoms[coordinates.start() + k] = Some(Freedom { index, is_integral });
+                self.freedoms[coordinates.start() + k] =
+                    Some(Freedom { index: index as u16, is_integral });
             } else if is_integral && self.untracked.last() != Some(&body) {
                 self.untracked.push(body);
             }
@@ -127,7 +154,7 @@ impl Forest {
     /// The freedom whose integral a coordinate is.
     #[inline]
     pub fn integral_of(&self, coordinate: usize) -> Option<usize> {
-        self.freedoms[coordinate].filter(|own| own.is_integral).map(|own| own.index)
+        self.freedoms[coordinate].filter(|own| own.is_integral).map(|own| own.index.into())
     }
 
     /// Writes the tree's coordinates at the start of the step, by freedom. Those that it does not read

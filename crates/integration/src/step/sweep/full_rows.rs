@@ -45,7 +45,7 @@ impl Record {
         self.mean_rates.clear();
         self.mean_rates.extend(stage.forest.freedoms.iter().enumerate().map(|(k, freedom)| {
             let line = || stage.contents.lines[k].map_or(0.0, |line| stage.sweep.speed(line));
-            freedom.map_or_else(line, |own| stage.sweep.rates()[own.index])
+            freedom.map_or_else(line, |own| stage.sweep.rates()[usize::from(own.index)])
         }));
     }
 
@@ -117,6 +117,7 @@ impl Sweeper {
         let mut system = euler.system;
         system.release();
         self.refer_to_mean_rates(&data, &mut system);
+        self.refer_to_instant(&data, &mut system);
 
         // The joints' forces include the projection's, which acts along their rows and so is a change of v*.
         let mut shifted = system.problem.cold_start();
@@ -129,6 +130,27 @@ impl Sweeper {
         system.solution.velocities =
             record.mean_velocities.iter().flat_map(|&own| <[f64; 6]>::from(own)).collect();
         Ok((data, system))
+    }
+
+    /// A contact within a tree acts on the velocities of the instant, and not on the mean ones.
+    fn refer_to_instant(&self, data: &Data, system: &mut System) {
+        let instant = self.stage.instant_velocities(&self.record.poses, &self.record.velocities);
+        for (index, source) in system.sources.iter().enumerate() {
+            let Source::Contact(k) = *source else { continue };
+            let (contact, rows) =
+                (&data.contacts[k as usize], system.problem.groups()[index].rows());
+            let bodies = contact.bodies.map(|body| body as usize);
+            if self.stage.forest.tree.joins(bodies) {
+                let [a, b] = [0, 1].map(|k| {
+                    (data.now.velocities[bodies[k]] - instant[bodies[k]]).shifted(&contact.arms[k])
+                });
+                let excess = contact.rows.components(&(b - a).linear, &(b - a).angular);
+                system.problem.bias_mut()[rows]
+                    .iter_mut()
+                    .zip(excess)
+                    .for_each(|(bias, more)| *bias += more);
+            }
+        }
     }
 
     /// The laws act on the coordinates' mean rates. Those differ by the step's curvature from the J v that

@@ -4,7 +4,6 @@ use linkwork_constraints::{BodyPose, Context, Unit};
 use linkwork_tree::Trial;
 
 use super::forest::Forest;
-use crate::CoordinateId;
 use crate::model::polynomial;
 use crate::step::data::Data;
 use crate::step::plan::PlannedJoint;
@@ -73,15 +72,14 @@ impl Gauge<'_> {
             });
             return self.numbers[coordinate - joint.coordinates.start()];
         }
-        let term = |(id, coefficients): &(CoordinateId, Vec<f64>)| {
-            let (_, term) = plan.locate(model, *id);
+        let term = |(term, coefficients): (usize, &[f64])| {
             polynomial(
                 coefficients,
                 self.value(trial, term) + plan.coordinates[term].properties.offset,
             )
             .0
         };
-        model.parts().joints.items[joint.index as usize].terms().iter().map(term).sum()
+        plan.polynomials(model, joint).map(term).sum()
     }
 
     fn close(&mut self, trial: &mut Trial, first: usize, joint: &PlannedJoint, is_easing: bool) {

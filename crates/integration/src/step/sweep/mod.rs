@@ -26,7 +26,6 @@ use super::rows::{actuator, contact, easing};
 use super::source::Source;
 use super::trial::gap_of;
 use crate::Error;
-use crate::model::Tracking;
 use crate::state::Cause;
 
 /// A solve that leaves more than this, m/s or rad/s, is no sound step, so the full rows get their turn.
@@ -44,7 +43,9 @@ pub(crate) struct Sweeper {
     loads: Loads,
     weights: Vec<Wrench>,
     velocities: Vec<Twist>,
+    /// The coordinates at the end of the step, and how far the worst is beyond its stop.
     values: Vec<f64>,
+    overrun: f64,
     errors: Vec<f64>,
 }
 
@@ -100,8 +101,8 @@ impl Sweeper {
             else {
                 return Ok(None);
             };
-            self.stage.end_values(data, h, &mut self.values);
-            if !coordinate::guard_stops(data, &self.values, h) {
+            self.overrun = self.stage.end_values(data, h, &mut self.values);
+            if self.overrun == 0.0 || !coordinate::guard_stops(data, &self.values, h) {
                 let is_safe = !self.bounces(data, h)
                     && self.stage.with(data, |sweep, start| sweep.accept(start));
                 return Ok(is_safe.then_some(outcome));
@@ -114,23 +115,21 @@ impl Sweeper {
         stage.with(data, |sweep, start| sweep.start_step(start, h, &self.weights));
         stage.contents.clear(&stage.forest);
         // The rates of tendons and the like follow from the velocities, whatever the last step left.
-        for index in 0..stage.forest.measured.len() {
-            let joint = &data.plan.joints[stage.forest.measured[index]];
-            for k in joint.coordinates.range().filter(|_| joint.tracking >= Tracking::Rows) {
-                if stage.forest.freedoms[k].is_none() {
-                    let rate =
-                        stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
-                    if data.plan.coordinates[k].properties.armature == 0.0 {
-                        data.now.coordinates[k].rate = rate;
-                    }
-                }
-            }
+        for index in 0..stage.forest.rate_readers.len() {
+            let k = stage.forest.rate_readers[index];
+            data.now.coordinates[k].rate =
+                stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
         }
         let (data, view) = (&*data, self.travel.about_start(data, rule));
         stage.write(data, Purpose::Step, h, |writer| {
+            writer
+                .forest
+                .unrated
+                .iter()
+                .for_each(|&body| writer.sweep.guess_from_velocities(writer.start, body));
             for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
                 if let Some(freedom) = writer.forest.freedoms[k] {
-                    writer.sweep.guess(freedom.index, data.now.coordinates[k].rate);
+                    writer.sweep.guess(freedom.index.into(), data.now.coordinates[k].rate);
                 }
                 if data.plan.coordinates[k].properties.is_passive() {
                     writer.force(
@@ -205,10 +204,7 @@ impl Sweeper {
             let (limits, value) = (data.plan.coordinates[k].properties.limits, self.values[k]);
             limits.map(|limits| STOPS.map(|(side, _)| side.clearance(value, &limits)))
         };
-        let is_overrun =
-            |k: usize| clearances(k).is_some_and(|[lower, upper]| lower.min(upper) < -easing::SLOP);
-        if !data.contacts.iter().any(|own| own.gap < -easing::SLOP)
-            && !(0..self.values.len()).any(is_overrun)
+        if self.overrun <= easing::SLOP && !data.contacts.iter().any(|own| own.gap < -easing::SLOP)
         {
             return Ok(0.0);
         }
@@ -275,8 +271,8 @@ impl Sweeper {
         for (k, state) in data.now.coordinates.iter_mut().enumerate() {
             let line =
                 || stage.contents.lines[k].map_or(mean_rates[k], |line| stage.sweep.speed(line));
-            state.rate =
-                stage.forest.freedoms[k].map_or_else(line, |own| stage.sweep.rates()[own.index]);
+            state.rate = stage.forest.freedoms[k]
+                .map_or_else(line, |own| stage.sweep.rates()[usize::from(own.index)]);
         }
 
         let mut forces = std::mem::take(&mut data.now.row_forces);

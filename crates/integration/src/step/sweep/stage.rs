@@ -22,7 +22,7 @@ pub(super) struct Stage {
     /// Where the kinematics were placed: by freedom, and by body.
     coordinates: Vec<f64>,
     pub poses: Vec<BodyPose>,
-    /// The same at the end of the step.
+    /// The same at the end of the step, and after it at its start.
     other_coordinates: Vec<f64>,
     other_poses: Vec<BodyPose>,
     end_time: f64,
@@ -40,15 +40,19 @@ impl Stage {
     pub fn place(&mut self, data: &Data, h: f64) {
         self.other_coordinates.clone_from(&self.coordinates);
         self.forest.read_coordinates(data, &mut self.other_coordinates);
-        if self.other_coordinates != self.coordinates || self.poses != data.now.poses {
+        if self.other_coordinates != self.coordinates
+            || self.poses.is_empty()
+            || !self.forest.tree.has_same_inputs(&self.poses, &data.now.poses)
+        {
             self.coordinates.clone_from(&self.other_coordinates);
             self.poses.clone_from(&data.now.poses);
             self.kinematics.place(&self.forest.tree, &self.coordinates, &mut self.poses);
         }
         self.end_time = data.now.time + h;
+        let moving = data.plan.moving();
+        self.poses[moving..].copy_from_slice(&data.now.poses[moving..]);
         self.other_poses.clone_from(&self.poses);
         if data.plan.has_kinematic {
-            let moving = data.plan.moving();
             BodyPose::move_all(
                 &self.poses[moving..],
                 &data.now.velocities[moving..],
@@ -124,12 +128,8 @@ impl Stage {
     /// Lists the moving bodies' velocities in the present problem.
     #[inline]
     pub fn velocities(&mut self, data: &Data, velocities: &mut Vec<Twist>) {
-        velocities.clear();
-        self.with(data, |sweep, start| {
-            velocities.extend(
-                (0..data.plan.moving()).map(|body| sweep.velocity(start, body).unwrap_or_default()),
-            )
-        });
+        velocities.resize(data.plan.moving(), Twist::ZERO);
+        self.with(data, |sweep, start| sweep.velocities(start, velocities));
     }
 
     /// After the projection, writes the forces of the tree's rows.
@@ -142,7 +142,8 @@ impl Stage {
     }
 
     /// Writes each limited coordinate's value at the end of the step that was solved, without easing.
-    pub fn end_values(&mut self, data: &Data, h: f64, values: &mut Vec<f64>) {
+    /// Returns how far the worst of them is beyond its stop.
+    pub fn end_values(&mut self, data: &Data, h: f64, values: &mut Vec<f64>) -> f64 {
         let Self {
             forest,
             kinematics,
@@ -151,25 +152,33 @@ impl Stage {
             other_poses,
             sweep,
             numbers,
-            end_time: time,
+            end_time,
             ..
         } = self;
         let start = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
-        let mut gauge = Gauge { data, forest, ends: other_poses, numbers, time: *time, h };
+        let mut gauge = Gauge { data, forest, ends: other_poses, numbers, time: *end_time, h };
         values.clone_from(&data.now.values);
-        let is_limited = |k: &usize| data.plan.coordinates[*k].properties.limits.is_some();
-        let is_moved = forest
-            .measured
-            .iter()
-            .flat_map(|&joint| data.plan.joints[joint].coordinates.range())
-            .any(|k| is_limited(&k));
-        let trial = sweep.trial(&start, is_moved);
-        for k in (0..values.len()).filter(is_limited) {
-            values[k] = match forest.integral_of(k) {
-                Some(freedom) => values[k] + h * trial.rates()[freedom],
-                None => gauge.value(&trial, k),
-            };
+        let trial = sweep.trial(&start, forest.has_measured_limits);
+        let (rates, mut overrun) = (trial.rates(), 0.0);
+        for (k, (value, planned)) in values.iter_mut().zip(&data.plan.coordinates).enumerate() {
+            let Some([lower, upper]) = planned.properties.limits else { continue };
+            *value = forest
+                .integral_of(k)
+                .map_or_else(|| gauge.value(&trial, k), |own| *value + h * rates[own]);
+            if *value < lower - overrun || *value > upper + overrun {
+                overrun = (lower - *value).max(*value - upper);
+            }
         }
+        overrun
+    }
+
+    /// After a step, the velocities that its mean rates give the bodies at the poses that it began with.
+    pub fn instant_velocities(&self, poses: &[BodyPose], velocities: &[Twist]) -> Vec<Twist> {
+        let (mut kinematics, mut poses, mut velocities) =
+            (Kinematics::new(), poses.to_vec(), velocities.to_vec());
+        kinematics.place(&self.forest.tree, &self.other_coordinates, &mut poses);
+        kinematics.velocities(&self.forest.tree, self.sweep.step_rates(), &poses, &mut velocities);
+        velocities
     }
 
     /// Places the tree at the end of the step, and writes the coordinates' values there.

@@ -128,7 +128,7 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn direction(&mut self, coordinate: usize) -> Direction {
         match self.forest.freedoms[coordinate] {
-            Some(freedom) => Direction::Freedom(freedom.index),
+            Some(freedom) => Direction::Freedom(freedom.index.into()),
             None => self.contents.lines[coordinate].unwrap_or_else(|| self.new_line(coordinate).0),
         }
     }
@@ -142,15 +142,15 @@ impl Writer<'_> {
         let (line, rate) = if joint.constraint.is_none()
             && terms().all(|term| freedoms[term.0].is_some())
         {
-            let entry = |(k, _, slope): (usize, f64, f64)| Some((freedoms[k]?.index, slope));
+            let entry = |(k, _, slope): (usize, f64, f64)| Some((freedoms[k]?.index.into(), slope));
             let rate = terms().map(|(k, _, slope)| slope * now.coordinates[k].rate).sum();
             (self.sweep.along_freedoms(self.start, terms().filter_map(entry)), rate)
         } else {
             self.contents.wrenches.clear();
             self.add_wrenches(coordinate, 1.0);
-            let wrenches = self.contents.wrenches.iter().copied();
+            let wrenches = &self.contents.wrenches;
             let rate =
-                wrenches.clone().map(|(body, wrench)| wrench.power(&now.velocities[body])).sum();
+                wrenches.iter().map(|(body, wrench)| wrench.power(&now.velocities[*body])).sum();
             (self.sweep.along_bodies(self.start, wrenches), rate)
         };
         (*self.contents.lines[coordinate].insert(line), rate)
@@ -172,7 +172,13 @@ impl Writer<'_> {
             &mut Jacobian::new(entries, count),
         );
         let row = row_of(self.data, joint, entries, count, coordinate - joint.coordinates.start());
-        wrenches.extend(row.map(|(body, wrench)| (body, wrench * force)));
+        for (body, wrench) in row {
+            // The pieces of a tendon share their bodies with their neighbours.
+            match wrenches.iter_mut().rev().find(|known| known.0 == body) {
+                Some(known) => known.1 += wrench * force,
+                None => wrenches.push((body, wrench * force)),
+            }
+        }
     }
 
     /// Whether a coordinate changes by exactly h J x.
@@ -182,9 +188,9 @@ impl Writer<'_> {
         if joint.constraint.is_some() {
             return self.forest.integral_of(coordinate).is_some();
         }
-        model.parts().joints.items[joint.index as usize].terms().iter().all(|(id, coefficients)| {
-            coefficients.iter().skip(2).all(|c| *c == 0.0)
-                && self.is_linear(plan.locate(model, *id).1)
+        let mut terms = plan.polynomials(model, joint);
+        terms.all(|(term, coefficients)| {
+            coefficients.iter().skip(2).all(|c| *c == 0.0) && self.is_linear(term)
         })
     }
 
@@ -237,10 +243,15 @@ impl Writer<'_> {
             let (later, earlier) = (self.contents.errors[k], self.contents.errors[count + k]);
             let is_rate = plan.units[first + k] == Unit::Velocity;
             let bias = if is_rate { -0.5 * (later + earlier) } else { driven_rate(later, earlier) };
-            let line = self.sweep.along_bodies(
-                self.start,
-                row_of(self.data, joint, &self.contents.entries, count, k),
-            );
+            self.contents.wrenches.clear();
+            self.contents.wrenches.extend(row_of(
+                self.data,
+                joint,
+                &self.contents.entries,
+                count,
+                k,
+            ));
+            let line = self.sweep.along_bodies(self.start, &self.contents.wrenches);
             self.add_row(source(k), line, RowLaw::new(UNBOUNDED, bias, 0.0));
         }
     }
