@@ -1,10 +1,13 @@
 //! A hollow mesh as convex pieces, by parry's V-HACD.
 
+use std::collections::{BTreeSet, HashSet};
+
 use linkwork_math::{Pose, Vec3};
-use parry3d_f64::math::Vector;
+use parry3d_f64::math::{IVector, Vector};
 use parry3d_f64::transformation::vhacd::{VHACD, VHACDParameters};
 use parry3d_f64::transformation::voxelization::VoxelSet;
 
+use crate::shape::{check_size, check_volume};
 use crate::{Mesh, Shape, ShapeError, convex_hull};
 
 /// Voxels along the mesh's longest side.
@@ -13,8 +16,8 @@ const RESOLUTION: u32 = 64;
 const CONCAVITY: f64 = 0.002;
 /// Pieces are halved at most eight times.
 const MAX_HULLS: u32 = 128;
-/// Corners are rounded to this many steps across the mesh.
-const GRID: f64 = (1_u64 << 40) as f64;
+/// A piece's corners are its farthest points in this many directions, about 6° apart.
+const DIRECTIONS: u32 = 1000;
 /// A flat piece of a sheet is given this thickness, as a share of the mesh's size.
 const SHEET_THICKNESS: f64 = 1e-3;
 
@@ -27,7 +30,7 @@ impl Mesh {
     }
 }
 
-/// Convex pieces that together hold the whole mesh and leave its hollows open. The same mesh always
+/// Convex pieces that together make up the mesh and leave its hollows open. The same mesh always
 /// gives the same pieces.
 ///
 /// The mesh is divided into voxels, 64 along its longest side, and cut by planes until the hull of
@@ -37,50 +40,87 @@ pub fn convex_decomposition(mesh: &Mesh) -> Result<Shape, ShapeError> {
     if mesh.triangles().is_empty() {
         return Err(ShapeError::Empty("triangles"));
     }
-    crate::shape::check_volume(mesh.vertices())?;
+    check_volume(mesh.vertices())?;
     if mesh.hull_ratio().is_some_and(|ratio| (ratio - 1.0).abs() <= CONCAVITY) {
         return convex_hull(mesh.vertices()).map(Shape::convex_hull);
     }
     // parry's tolerances are absolute, so it is given the mesh in a unit cube.
-    let [low, high] = [Vec3::inf, Vec3::sup]
-        .map(|end| mesh.vertices().iter().fold(mesh.vertices()[0], |so_far, v| end(&so_far, v)));
-    let size = (high - low).max();
-    crate::shape::check_size("size", size)?;
-    let unit: Vec<_> =
-        mesh.vertices().iter().map(|v| Vector::from_array(((v - low) / size).into())).collect();
+    let mut unit: Vec<_> = mesh.vertices().iter().map(|&v| Vector::from_array(v.into())).collect();
+    let (low, extent) = bounds(&unit);
+    let size = extent.max_element();
+    check_size("size", size)?;
+    unit.iter_mut().for_each(|vertex| *vertex = (*vertex - low) / size);
+    let low = Vec3::from(low.to_array());
     let parameters = VHACDParameters {
-        resolution: RESOLUTION,
         concavity: CONCAVITY,
         max_convex_hulls: MAX_HULLS,
         ..VHACDParameters::default()
     };
-    let decomposition = VHACD::decompose(&parameters, &unit, mesh.triangles(), true);
+    let whole = VoxelSet::voxelize(&unit, mesh.triangles(), RESOLUTION, parameters.fill_mode, true);
+    // Cutting marks the voxels along each cut as surface too, so the inner ones are noted first.
+    let inner: HashSet<_> =
+        whole.voxels().iter().filter(|voxel| !voxel.is_on_surface).map(|v| v.coords).collect();
     let mut pieces = Vec::new();
-    for voxels in decomposition.voxel_parts() {
-        let Some(hull) = piece(voxels, &unit, mesh.triangles()) else { continue };
-        let corners = hull.vertices().iter().map(|corner| low + corner * size).collect();
-        let hull = Mesh::new(corners, hull.triangles().to_vec())?;
-        pieces.push((Pose::identity(), Shape::convex_hull(hull)));
+    for voxels in VHACD::from_voxels(&parameters, whole).voxel_parts() {
+        let mut points = voxels.compute_primitive_intersections(&unit, mesh.triangles());
+        points.extend(inner_corners(voxels, &inner));
+        let corners = solid_corners(points);
+        // Voxels that only graze the surface hold no area of it.
+        if check_volume(&corners).is_ok() {
+            let hull = convex_hull(&corners)?;
+            let corners = hull.vertices().iter().map(|corner| low + corner * size).collect();
+            let hull = Mesh::new(corners, hull.triangles().to_vec())?;
+            pieces.push((Pose::identity(), Shape::convex_hull(hull)));
+        }
     }
     let shape = Shape::compound(pieces);
     shape.validate().map(|()| shape)
 }
 
-/// The hull of the surface within some voxels and of the solid behind it, unless they hold nothing.
-fn piece(voxels: &VoxelSet, vertices: &[Vector], triangles: &[[u32; 3]]) -> Option<Mesh> {
-    let mut points = voxels.compute_primitive_intersections(vertices, triangles);
-    let inner = voxels.voxels().iter().filter(|voxel| !voxel.is_on_surface);
-    points.extend(inner.map(|voxel| voxels.get_voxel_point(voxel)));
-    // Rounding merges the copies of a corner that neighbouring voxels give.
-    let snapped = |point: &Vector| point.to_array().map(|x| (x * GRID).round() as i64);
-    let mut cells: Vec<_> = points.iter().map(snapped).collect();
-    cells.sort_unstable();
-    cells.dedup();
-    let points: Vec<Vec3> = cells.iter().map(|cell| cell.map(|x| x as f64 / GRID).into()).collect();
-    let thickened = || {
-        let offsets = [Vec3::x(), Vec3::y(), Vec3::z()].map(|axis| axis * SHEET_THICKNESS / 2.0);
-        let around = |&point: &Vec3| offsets.map(|offset| [point + offset, point - offset]);
-        convex_hull(&points.iter().flat_map(around).flatten().collect::<Vec<_>>())
+/// The lowest corner and the size of the box around some points.
+fn bounds(points: &[Vector]) -> (Vector, Vector) {
+    let [low, high] = [Vector::min, Vector::max]
+        .map(|end| points.iter().copied().reduce(end).unwrap_or_default());
+    (low, high - low)
+}
+
+/// The corners at both ends of each column of voxels that are wholly inside the mesh.
+fn inner_corners(voxels: &VoxelSet, inner: &HashSet<IVector>) -> Vec<Vector> {
+    let own: Vec<_> = voxels.voxels().iter().filter(|v| inner.contains(&v.coords)).collect();
+    let mut corners = Vec::new();
+    for column in own.chunk_by(|a, b| a.coords.truncate() == b.coords.truncate()) {
+        for (end, z) in [(column[0], -0.5), (column[column.len() - 1], 0.5)] {
+            let offsets = [[-0.5, -0.5], [-0.5, 0.5], [0.5, -0.5], [0.5, 0.5]];
+            let center = voxels.get_voxel_point(end);
+            corners.extend(offsets.map(|[x, y]| center + Vector::new(x, y, z) * voxels.scale));
+        }
+    }
+    corners
+}
+
+/// The corners of the points' hull, thickened if it is flat. Voxels leave a lattice of points on
+/// each face, among which parry's hull loses its way, so it is given only the farthest ones.
+fn solid_corners(mut points: Vec<Vector>) -> Vec<Vec3> {
+    const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
+    // Neighbouring voxels give the same corner, to within round-off.
+    let mut seen = HashSet::new();
+    points.retain(|point| seen.insert(point.to_array().map(|x| (x * 1e9).round() as i64)));
+    let extent = bounds(&points).1;
+    let scale = extent + SHEET_THICKNESS;
+    let farthest = |k: f64| {
+        let z = 1.0 - 2.0 * k / f64::from(DIRECTIONS);
+        let ((sin, cos), radius) = ((k * GOLDEN_ANGLE).sin_cos(), (1.0 - z * z).sqrt());
+        // Stretched so that a thin piece is sampled as evenly as a round one.
+        let direction = Vector::new(radius * cos, radius * sin, z) / scale;
+        let reaches = points.iter().map(|point| point.dot(direction)).enumerate();
+        reaches.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
     };
-    convex_hull(&points).or_else(|_| thickened()).ok()
+    let found: BTreeSet<_> = (0..DIRECTIONS).filter_map(|k| farthest(f64::from(k) + 0.5)).collect();
+    let corners: Vec<Vec3> =
+        found.into_iter().map(|index| points[index].to_array().into()).collect();
+    if check_volume(&corners).is_ok() {
+        return corners;
+    }
+    let offset = Vec3::ith(extent.min_position(), SHEET_THICKNESS / 2.0);
+    corners.iter().flat_map(|corner| [corner + offset, corner - offset]).collect()
 }

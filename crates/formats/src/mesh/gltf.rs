@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, Result};
 /// Nodes may form cycles and share meshes, so this bounds the nodes and numbers visited.
 const MAX_WORK: usize = 200_000_000;
 /// What a node counts as in that work.
-const NODE_WORK: usize = 100;
+const NODE_WORK: usize = 500;
 /// Extensions that store geometry in a way that is not read.
 const COMPRESSIONS: [&str; 3] =
     ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"];

@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use linkwork_formats::{LoadOptions, Loaded, model};
 use linkwork_integration::Simulation;
-use linkwork_integration::collision::Shape;
+use linkwork_integration::collision::{Mesh, Shape, convex_decomposition};
+use linkwork_math::Vec3;
 
 use crate::{position, run, warns_of};
 
@@ -112,4 +113,29 @@ fn a_mesh_that_cannot_be_decomposed_is_named() {
         <worldbody><body><freejoint/><geom name='sheet' type='mesh' mesh='m'/></body></worldbody></mujoco>";
     let error = load("a.xml", flat, true).unwrap_err().to_string();
     assert!(error.contains("sheet") && error.contains("cannot be decomposed"), "{error}");
+}
+
+#[test]
+fn an_open_box_of_flat_sheets_keeps_every_side_and_its_hollow() {
+    let corners =
+        (0..8).map(|k| Vec3::from([4, 2, 1].map(|bit| f64::from(k & bit != 0)))).collect();
+    let sides = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4]];
+    let triangles = sides.iter().flat_map(|&[a, b, c, d]| [[a, b, c], [a, c, d]]).collect();
+    let Shape::Compound(pieces) =
+        convex_decomposition(&Mesh::new(corners, triangles).unwrap()).unwrap()
+    else {
+        panic!("it is one hull");
+    };
+    let holds = |point: Vec3| {
+        pieces.iter().any(|(_, piece)| {
+            let Shape::ConvexHull(hull) = piece else { return false };
+            let mut faces = hull.triangles().iter().map(|t| t.map(|i| hull.vertices()[i as usize]));
+            faces.all(|[a, b, c]| (b - a).cross(&(c - a)).dot(&(point - a)) < 1e-9)
+        })
+    };
+    for [u, v] in (0..25).map(|k| [k / 5, k % 5].map(|i| 0.1 + 0.2 * f64::from(i))) {
+        let on_sides = [[0.0, u, v], [1.0, u, v], [u, 0.0, v], [u, 1.0, v], [u, v, 0.0]];
+        assert!(on_sides.into_iter().all(|point| holds(point.into())), "{u} {v}");
+        assert!(!holds(Vec3::new(0.1 + 0.8 * u, 0.1 + 0.8 * v, 0.5)), "{u} {v}");
+    }
 }
