@@ -253,3 +253,30 @@ fn a_restored_run_has_the_same_bits_whichever_scheme_steps_it() {
         assert_eq!(simulation.state().to_bytes(), restored.state().to_bytes());
     }
 }
+
+#[test]
+fn links_that_touch_and_turn_together_do_not_press_on_each_other() {
+    // Two beads side by side on a carousel. Each slides only along its axis, so neither can give way.
+    let mut builder = ModelBuilder::new("carousel");
+    builder.set_gravity(Vec3::zeros()).unwrap();
+    let (spin, mass) = (Vec3::z() * 10.0, diagonal(1.0, 0.1, 0.1, 0.1));
+    let hub = Body::moving("hub", mass).with_velocity(Twist::new(Vec3::zeros(), spin));
+    let (hub, origin) = (builder.add_body(hub).unwrap(), Pose::identity());
+    let axle = Hinge::new(origin, origin, Vec3::z());
+    builder.add_joint(Joint::new("axle", &[BodyId::WORLD, hub], axle)).unwrap();
+    for x in [0.3, 0.5] {
+        let (pose, velocity) = (at(x, 0.0, 0.0), Twist::new(spin.cross(&Vec3::x()) * x, spin));
+        let bead = Body::moving("bead", mass).at(pose).with_velocity(velocity);
+        let bead = builder.add_body(bead).unwrap();
+        let rail = Slider::new(pose, origin, Vec3::z());
+        builder.add_joint(Joint::new(format!("rail {x}"), &[hub, bead], rail)).unwrap();
+        builder.add_collider(Collider::new(bead, Shape::sphere(0.1 + 1e-6))).unwrap();
+    }
+    let mut simulation = Simulation::new(&builder.build().unwrap());
+    for _ in 0..240 {
+        assert!(simulation.step().unwrap().converged());
+        let forces: Vec<_> = simulation.contacts().map(|own| own.wrench.force.norm()).collect();
+        assert!(forces.len() == 1 && forces[0] < 1e-6, "{forces:?}");
+    }
+    assert_close(simulation.velocity(hub).unwrap().angular, spin, 1e-6);
+}

@@ -54,7 +54,8 @@ impl Sweeper {
         self.is_planned = false;
     }
 
-    /// Takes and commits a step, if it can do so safely. Otherwise the island's variables stay as they were.
+    /// Takes and commits a step, if it can do so safely. Otherwise nothing has moved: the refusal is
+    /// counted, and the rates of tendons are at most renewed from the velocities.
     pub fn step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
         if !std::mem::replace(&mut self.is_planned, true) {
             self.stage.rebuild(data);
