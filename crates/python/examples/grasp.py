@@ -17,7 +17,7 @@ def move(sim: linkwork.Simulation, position: ArrayLike, steps: int = 300) -> Non
     target = Target(site="grip", position=position, orientation=DOWNWARD)
     solution = inverse_kinematics(sim, [target], joints=JOINTS)
     if not solution.converged:
-        raise SystemExit(f"{position} is out of reach by {solution.position_error:.3f} m")
+        raise SystemExit(f"the target is out of reach by {solution.position_error:.3f} m")
     start = sim.qpos
     for share in (1 - np.cos(np.linspace(0, np.pi, steps))) / 2:
         qpos = start + share * (solution.qpos - start)

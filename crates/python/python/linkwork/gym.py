@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -47,7 +47,7 @@ class Task(ABC):
         """Whether the present state ends the episode."""
         return False
 
-    def actions(self, model: Model) -> Box:
+    def actions(self, model: Model) -> Space[Any]:
         """The space of one member's actions; by default the actuators' ranges."""
         low, high = model.control_ranges.astype(np.float32).T
         return Box(low, high)
@@ -61,7 +61,7 @@ class Task(ABC):
         shift, kick = rng.uniform(-self.reset_noise, self.reset_noise, (2, sim.model.nv))
         return sim.model.advance_qpos(sim.qpos, shift), sim.qvel + kick
 
-    def _spaces(self, sim: Simulation | Batch, axes: int) -> tuple[Box, Box]:
+    def _spaces(self, sim: Simulation | Batch, axes: int) -> tuple[Space[Any], Space[Any]]:
         shape = np.shape(self.observe(sim))[axes:]
         return Box(-np.inf, np.inf, shape, np.float64), self.actions(sim.model)
 
