@@ -175,10 +175,9 @@ pub fn factorization_parser() -> impl TypedValueParser<Value = Arc<dyn Factoriza
     PossibleValuesParser::new(names).try_map(|name| linkwork::factorization_named(&name))
 }
 
-/// The same for integrators.
+/// Parses the name of an integrator, which may carry a setting.
 pub fn integrator_parser() -> impl TypedValueParser<Value = Arc<dyn Integrator>> {
-    let names = linkwork::built_in_integrators().into_iter().map(|scheme| lasting(scheme.name()));
-    PossibleValuesParser::new(names).try_map(|name| linkwork::integrator_named(&name))
+    linkwork::integrator_named
 }
 
 /// clap keeps its names for the life of the process.

@@ -28,7 +28,8 @@ pub struct RunArgs {
 pub struct RunFlags {
     #[command(flatten)]
     method: SolverArgs,
-    /// The time-stepping scheme
+    /// The time-stepping scheme: stable, textbook, conserving or generalized-alpha. The last takes a
+    /// spectral radius from 0 to 1, as in generalized-alpha:0.5
     #[arg(long, value_parser = integrator_parser(), default_value = "stable", help_heading = "Solver")]
     integrator: Arc<dyn Integrator>,
     #[command(flatten)]

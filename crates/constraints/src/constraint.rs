@@ -93,6 +93,13 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         }
     }
 
+    /// Turns `forces` that do work on changes of the coordinates' `values`, such as those of a
+    /// potential, into forces along the rows of [`coordinate_jacobian`](Self::coordinate_jacobian).
+    /// They are the same except for a rotation vector.
+    fn forces_along_rows(&self, values: &[f64], forces: &mut [f64]) {
+        let _ = (values, forces);
+    }
+
     /// The pose of the second body in the first one's frame at these coordinates, if they fix it.
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         let _ = coordinates;

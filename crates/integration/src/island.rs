@@ -10,13 +10,16 @@ use linkwork_solvers::{Solver, Status};
 use crate::step::data::Data;
 use crate::step::euler::Euler;
 use crate::step::exchange;
-use crate::step::midpoint::{Midpoint, easing};
+use crate::step::implicit::general::General;
+use crate::step::implicit::passes::{Passes, Turning};
+use crate::step::implicit::{easing, midpoint};
 use crate::step::project::{Projection, needs_easing};
 use crate::step::rows::coordinate::guard_overrun_stops;
 use crate::step::rows::joint::Aim;
+use crate::step::runaway;
 use crate::step::sweep::Sweeper;
 use crate::step::system::System;
-use crate::{Dynamics, Error, Inertia, Model, Options, State};
+use crate::{Dynamics, Error, Inertia, Model, Options, State, Substep};
 
 /// What the rows of joints ask for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,11 +45,15 @@ pub enum Bias {
 ///
 /// Up to `commit` they work on a *trial* end of the step, so any of them can be repeated, and the
 /// step can be split. A stage that is called too early returns an error.
+///
+/// Those are the stages of symplectic Euler. The `*_midpoint` ones are the midpoint rule's, and
+/// [`substep`](Self::substep) gives general ones for any other scheme.
 pub struct Island {
     pub(crate) data: Data,
     sweeper: Option<Box<Sweeper>>,
     euler: Euler,
-    midpoint: Option<Box<Midpoint>>,
+    passes: Option<Box<Passes>>,
+    general: Option<Box<General>>,
     easing: Option<Box<Projection>>,
     closing: Option<Box<Projection>>,
     /// The scheme that was started last, and its last stage whose results are in place.
@@ -58,7 +65,7 @@ pub struct Island {
 enum Scheme {
     Sweep,
     Euler,
-    Midpoint,
+    Implicit,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -103,11 +110,15 @@ impl Island {
 
     /// Takes and commits a whole step of symplectic Euler in joint space, easing included, and returns
     /// whether it did. It does not if the solver wants the full rows, if the island has no joint tree or
-    /// too large a one, if something bounces, or if the links whip or are loaded too heavily for `h`.
+    /// too large a one, if a load has springs, if something bounces, or if the links whip or are loaded too heavily for `h`.
     /// [`problem`](Self::problem) knows nothing of such a step.
     pub fn sweep(&mut self, h: f64) -> Result<bool, Error> {
         require_length(h, "sweep")?;
-        if self.data.plan.joints.is_empty() || !self.data.solver.allows_tree_elimination() {
+        let plan = &self.data.plan;
+        if plan.joints.is_empty()
+            || plan.has_stiff_loads
+            || !self.data.solver.allows_tree_elimination()
+        {
             return Ok(false);
         }
         self.leave_scheme();
@@ -121,6 +132,15 @@ impl Island {
             }
         }
         Ok(is_taken)
+    }
+
+    /// Begins to advance by `h` seconds with the general stages.
+    pub fn substep(&mut self, h: f64) -> Result<Substep<'_>, Error> {
+        require_length(h, "substep")?;
+        (self.scheme, self.stage) = (Scheme::Implicit, Stage::Idle);
+        let passes =
+            self.passes.get_or_insert_with(|| Box::new(Passes::new(self.data.solver.as_ref())));
+        Ok(Substep::new(&mut self.data, passes, self.general.get_or_insert_default(), h))
     }
 
     /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
@@ -193,9 +213,9 @@ impl Island {
 
     /// The largest angle by which a body with a joint turns in the trial, if there is one.
     pub fn largest_turn(&self, h: f64) -> f64 {
-        match (self.stage, self.scheme, &self.midpoint) {
+        match (self.stage, self.scheme, &self.passes) {
             (Stage::Idle, ..) => 0.0,
-            (_, Scheme::Midpoint, Some(midpoint)) => midpoint.trial.largest_turn(&self.data, h),
+            (_, Scheme::Implicit, Some(passes)) => passes.trial.largest_turn(&self.data, h),
             _ => self.euler.trial.largest_turn(&self.data, h),
         }
     }
@@ -203,9 +223,9 @@ impl Island {
     /// Whether the trial is beyond a stop that seemed too far away to need a row. If so, that stop
     /// gets one when the step is tried again.
     pub fn overran_stop(&mut self, h: f64) -> bool {
-        let trial = match (self.stage, self.scheme, &mut self.midpoint) {
+        let trial = match (self.stage, self.scheme, &mut self.passes) {
             (Stage::Idle, ..) | (Stage::Started, Scheme::Euler, _) => return false,
-            (_, Scheme::Midpoint, Some(midpoint)) => &mut midpoint.trial,
+            (_, Scheme::Implicit, Some(passes)) => &mut passes.trial,
             _ => &mut self.euler.trial,
         };
         guard_overrun_stops(&mut self.data, trial, h)
@@ -264,15 +284,15 @@ impl Island {
     /// [`assemble_midpoint`](Self::assemble_midpoint), [`solve_midpoint`](Self::solve_midpoint) and
     /// [`advance_midpoint`](Self::advance_midpoint) follow.
     pub fn start_midpoint(&mut self, h: f64) {
-        let new = || Box::new(Midpoint::new(self.data.solver.as_ref()));
-        self.midpoint.get_or_insert_with(new).start(&self.data, h);
-        (self.scheme, self.stage) = (Scheme::Midpoint, Stage::Started);
+        let new = || Box::new(Passes::new(self.data.solver.as_ref()));
+        self.passes.get_or_insert_with(new).start(&self.data, h, Turning::Cayley);
+        (self.scheme, self.stage) = (Scheme::Implicit, Stage::Started);
     }
 
     /// Gives up the passes since [`start_midpoint`](Self::start_midpoint), and their forces.
     pub fn abandon_midpoint(&mut self) {
-        if let Ok((midpoint, data)) = self.midpoint(Stage::Started, "abandon_midpoint") {
-            midpoint.abandon(data);
+        if let Ok((passes, data)) = self.midpoint(Stage::Started, "abandon_midpoint") {
+            passes.abandon(data);
             self.leave_scheme();
         }
     }
@@ -280,24 +300,24 @@ impl Island {
     /// Poses the problem whose solution is the next mean velocities, linearised about the trial.
     /// Its impulses are those of the whole step, so its masses are twice the bodies'.
     pub fn assemble_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (midpoint, data) = self.midpoint(Stage::Started, "assemble_midpoint")?;
-        midpoint.assemble(data, h)?;
+        let (passes, data) = self.midpoint(Stage::Started, "assemble_midpoint")?;
+        midpoint::assemble(passes, data, h)?;
         self.stage = Stage::Assembled;
         Ok(())
     }
 
     /// Solves that problem as precisely as conservation needs.
     pub fn solve_midpoint(&mut self, h: f64) -> Result<Status, Error> {
-        let (midpoint, data) = self.midpoint(Stage::Assembled, "solve_midpoint")?;
-        midpoint.solve(data, h)
+        let (passes, data) = self.midpoint(Stage::Assembled, "solve_midpoint")?;
+        passes.solve(data, h)
     }
 
     /// Makes the solution the trial. Returns how much that changed the velocities, in multiples of
     /// what round-off and the solver's residual explain, or the gap in multiples of its tolerance if
     /// that is more. At 1 or less, the passes have settled.
     pub fn advance_midpoint(&mut self, h: f64) -> Result<f64, Error> {
-        let (midpoint, data) = self.midpoint(Stage::Assembled, "advance_midpoint")?;
-        let change = midpoint.advance(data, h);
+        let (passes, data) = self.midpoint(Stage::Assembled, "advance_midpoint")?;
+        let change = passes.advance(data, h);
         if change.is_finite() {
             self.stage = Stage::Advanced;
         }
@@ -306,18 +326,26 @@ impl Island {
 
     /// Moves the trial to where the passes so far suggest that they will settle.
     pub fn extrapolate_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (midpoint, data) = self.midpoint(Stage::Advanced, "extrapolate_midpoint")?;
-        midpoint.extrapolate(data, h);
+        let (passes, data) = self.midpoint(Stage::Advanced, "extrapolate_midpoint")?;
+        passes.extrapolate(data, h);
         self.stage = Stage::Started;
         Ok(())
     }
 
-    /// Accepts the trial, with the end velocities whose mean it was. Where a contact, a limit or dry
-    /// friction took an impulse, it then solves for the velocities after the impact.
+    /// The share of the kinetic energy that the trial's end velocities have across the joints. It is
+    /// large where a link snaps round within the step, and zero with impacts or driven joints.
+    pub fn midpoint_violation(&mut self, h: f64) -> Result<f64, Error> {
+        let (passes, data) = self.midpoint(Stage::Advanced, "midpoint_violation")?;
+        midpoint::violating_share(passes, data, h)
+    }
+
+    /// Accepts the trial, with the end velocities whose mean it was. One more solve makes those obey
+    /// the joints at the same energy, or, where a contact, a limit or dry friction took an impulse,
+    /// finds the velocities after the impact.
     pub fn commit_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (midpoint, data) = self.midpoint(Stage::Advanced, "commit_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Advanced, "commit_midpoint")?;
         require_length(h, "commit_midpoint")?;
-        midpoint.commit(data, h)?;
+        midpoint::commit(passes, data, h)?;
         self.stage = Stage::Idle;
         Ok(())
     }
@@ -329,7 +357,8 @@ impl Island {
             data,
             sweeper: None,
             euler,
-            midpoint: None,
+            passes: None,
+            general: None,
             easing: None,
             closing: None,
             scheme,
@@ -359,9 +388,12 @@ impl Island {
         }
     }
 
-    /// Ends the step that `integrator` took.
-    pub(crate) fn finish(&mut self, integrator: &str) -> Result<(), Error> {
+    /// Ends the step that `integrator` took from `start`.
+    pub(crate) fn finish(&mut self, integrator: &str, start: &State) -> Result<(), Error> {
         self.leave_scheme();
+        if !self.data.plan.loads.is_empty() && self.scheme != Scheme::Implicit {
+            runaway::check(&mut self.data, start);
+        }
         self.data.end_step(integrator)
     }
 
@@ -393,8 +425,8 @@ impl Island {
 
     /// That of the scheme that was started last.
     pub(crate) fn system(&self) -> &System {
-        match (self.scheme, &self.midpoint) {
-            (Scheme::Midpoint, Some(midpoint)) => &midpoint.system,
+        match (self.scheme, &self.passes) {
+            (Scheme::Implicit, Some(passes)) => &passes.system,
             _ => &self.euler.system,
         }
     }
@@ -402,8 +434,8 @@ impl Island {
     /// Gives up any trial, and lets the solver reuse its memory.
     fn leave_scheme(&mut self) {
         self.stage = Stage::Idle;
-        match (self.scheme, &mut self.midpoint) {
-            (Scheme::Midpoint, Some(midpoint)) => midpoint.system.release(),
+        match (self.scheme, &mut self.passes) {
+            (Scheme::Implicit, Some(passes)) => passes.system.release(),
             _ => self.euler.system.release(),
         }
     }
@@ -421,14 +453,10 @@ impl Island {
     }
 
     /// The midpoint rule's memory, if it has reached `stage`.
-    fn midpoint(
-        &mut self,
-        stage: Stage,
-        caller: &str,
-    ) -> Result<(&mut Midpoint, &mut Data), Error> {
-        let is_started = self.scheme == Scheme::Midpoint && self.stage > Stage::Idle;
-        match self.midpoint.as_deref_mut().filter(|_| is_started) {
-            Some(midpoint) if self.stage >= stage => Ok((midpoint, &mut self.data)),
+    fn midpoint(&mut self, stage: Stage, caller: &str) -> Result<(&mut Passes, &mut Data), Error> {
+        let is_started = self.scheme == Scheme::Implicit && self.stage > Stage::Idle;
+        match self.passes.as_deref_mut().filter(|_| is_started) {
+            Some(passes) if self.stage >= stage => Ok((passes, &mut self.data)),
             Some(_) if stage == Stage::Advanced => Err(too_early(caller, "advance_midpoint")),
             Some(_) => Err(too_early(caller, "assemble_midpoint")),
             None => Err(too_early(caller, "start_midpoint")),

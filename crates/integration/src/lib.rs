@@ -6,6 +6,7 @@ mod fluid;
 mod integrators;
 mod island;
 mod last_step;
+mod memory;
 mod model;
 mod options;
 mod pool;
@@ -18,12 +19,13 @@ mod snapshot;
 mod span;
 mod state;
 mod step;
+mod substep;
 mod torque;
 
 pub use batch::Batch;
 pub use error::Error;
 pub use fluid::{Drag, Fluid, Lift, restore_force};
-pub use integrators::{Conserving, Integrator, Stable, Textbook};
+pub use integrators::{Conserving, GeneralizedAlpha, Integrator, Stable, Textbook};
 pub use island::{Bias, Island};
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
@@ -46,3 +48,5 @@ pub use simulation::{
 };
 pub use state::{Contact, State};
 pub use step::euler::predict::Inertia;
+pub use step::implicit::general::Affine;
+pub use substep::Substep;

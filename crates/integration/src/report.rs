@@ -2,7 +2,7 @@
 
 use linkwork_solvers::Status;
 
-use crate::{ActuatorId, ColliderId, CoordinateId, JointId, Model};
+use crate::{ActuatorId, ColliderId, CoordinateId, JointId, LoadId, Model};
 
 /// What a row of a step's problem is there for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Role {
     Contact([ColliderId; 2]),
     /// It would ease these colliders apart, if joints and other contacts let it.
     Overlap([ColliderId; 2]),
+    /// It is one of this load's springs, or this load is too stiff for the step without them.
+    Load(LoadId),
 }
 
 impl Role {
@@ -34,6 +36,10 @@ impl Role {
         };
         match self {
             Self::Joint(id) => format!("joint {:?}", model.joint(*id).map_or("", |j| &j.name)),
+            Self::Load(id) => {
+                let load = model.loads().find(|(other, _)| other == id);
+                format!("the stiffness of load {:?}", load.map_or("", |(_, load)| &load.name))
+            }
             Self::Passive(id) => of("armature, damping or spring", id),
             Self::Drive(id) => of("drive", id),
             Self::Friction(id) => of("dry friction", id),

@@ -175,7 +175,27 @@ fn walk_version_2(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
         codec.numbers(body.spin.iter_mut().chain(linear).chain(angular))?;
         codec.wrench(&mut body.applied)?;
     }
-    Ok(())
+    walk_memory(state, codec)
+}
+
+fn walk_memory(
+    State { memory, variables, .. }: &mut State,
+    codec: &mut Codec,
+) -> Result<(), Error> {
+    codec.optional(&mut memory.bodies, variables.poses.len())?;
+    if memory.bodies.is_empty() {
+        return Ok(());
+    }
+    memory.owner = codec.word(memory.owner)?;
+    for body in &mut memory.bodies {
+        let mut is_present = body.is_some();
+        codec.flag(&mut is_present)?;
+        if is_present {
+            codec.numbers(body.get_or_insert_default().as_flattened_mut())?;
+        }
+    }
+    memory.coordinates.resize(variables.values.len(), [0.0; 2]);
+    codec.numbers(memory.coordinates.as_flattened_mut())
 }
 
 fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {

@@ -4,6 +4,7 @@ use linkwork_constraints::{BodyPose, Drive};
 use linkwork_math::{Twist, Vec3, Wrench};
 
 use crate::last_step::BodyStep;
+use crate::memory::Memory;
 use crate::torque::Torque;
 use crate::{BodyId, ColliderId, Model};
 
@@ -127,6 +128,7 @@ pub struct State {
     pub(crate) time_excess: f64,
     pub(crate) variables: Variables,
     pub(crate) flags: Flags,
+    pub(crate) memory: Memory,
     /// The joints on which the user has ever set an effort or a drive, with their terms.
     pub(crate) driven: Vec<bool>,
     /// For how long each body has been still, if sleeping is on. May be empty.
@@ -166,6 +168,7 @@ impl State {
             driven: vec![false; layout.joints.len()],
             rest_times: Vec::new(),
             refusals: vec![0; layout.mechanisms.len()],
+            memory: Memory::default(),
             contacts: Vec::new(),
             last_step: Vec::new(),
         }

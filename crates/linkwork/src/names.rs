@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linkwork_integration::{Conserving, Integrator, Stable, Textbook};
+use linkwork_integration::{Conserving, GeneralizedAlpha, Integrator, Stable, Textbook};
 use linkwork_solvers::{
     Admm, Auto, Cholesky, Factorization, Lemke, Newton, Pgs, Solver, built_in_factorizations,
 };
@@ -30,7 +30,12 @@ pub fn built_in_solvers() -> Vec<Arc<dyn Solver>> {
 
 /// Every built-in integrator with its default settings, the default one first.
 pub fn built_in_integrators() -> Vec<Arc<dyn Integrator>> {
-    vec![Arc::new(Stable::new()), Arc::new(Textbook::default()), Arc::new(Conserving::default())]
+    vec![
+        Arc::new(Stable::new()),
+        Arc::new(Textbook::default()),
+        Arc::new(Conserving::default()),
+        Arc::new(GeneralizedAlpha::default()),
+    ]
 }
 
 /// The built-in solver of this name.
@@ -43,9 +48,18 @@ pub fn factorization_named(name: &str) -> Result<Arc<dyn Factorization>, Unknown
     find("factorization", name, &built_in_factorizations(), |factorization| factorization.name())
 }
 
-/// The built-in integrator of this name.
+/// The built-in integrator of this name. `generalized-alpha:0.5` also sets that scheme's spectral radius.
 pub fn integrator_named(name: &str) -> Result<Arc<dyn Integrator>, UnknownMethod> {
-    find("integrator", name, &built_in_integrators(), |integrator| integrator.name())
+    let radius = name.strip_prefix("generalized-alpha:").and_then(|number| number.parse().ok());
+    if let Some(Ok(integrator)) = radius.map(GeneralizedAlpha::new) {
+        return Ok(Arc::new(integrator));
+    }
+    find("integrator", name, &built_in_integrators(), |integrator| integrator.name()).map_err(
+        |mut error| {
+            error.known += ", or generalized-alpha:R with a spectral radius R from 0 to 1";
+            error
+        },
+    )
 }
 
 fn find<T: Clone>(

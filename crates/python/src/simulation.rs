@@ -509,6 +509,16 @@ impl Simulation {
         this.with(|sim| Ok(sim.set_drive(id, drive)?))
     }
 
+    /// The force along each row that a joint or a coupling locks, in the last step.
+    fn multipliers<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        joint: &str,
+    ) -> Result<Bound<'py, numpy::PyArray1<f64>>> {
+        let forces = this.with(|sim| Ok(sim.multipliers(sim.model().joint_named(joint)?)?))?;
+        Ok(numpy::PyArray1::from_vec(py, forces))
+    }
+
     /// The load that a joint put on its child in the last step, in world axes or the joint's own.
     #[pyo3(signature = (joint, *, local=false))]
     fn joint_forces<'py>(

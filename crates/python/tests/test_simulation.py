@@ -46,6 +46,7 @@ def test_a_torque_holds_the_arm_level_and_reads_back(pendulum, hold):
     assert_allclose(pendulum.q, [0], atol=1e-9)
     assert_allclose(forces.drive, [0, 0, 0, 0, -2 * G, 0], atol=1e-6)
     assert_allclose(forces.constraint, [0, 0, 2 * G, 0, 0, 0], atol=1e-6)
+    assert_allclose(pendulum.multipliers("pivot"), [0, 0, -2 * G, 0, 0], atol=1e-6)
 
 
 def test_loads_and_impulses_change_the_momentum():

@@ -39,6 +39,7 @@ fn a_bad_flag_is_named() {
         "--time inf",
         "--solver magic",
         "--integrator magic",
+        "--integrator generalized-alpha:2",
         "--tolerance 0",
         "--iterations 0",
         "--threads 0",

@@ -41,7 +41,7 @@ fn a_solver_that_fails_is_a_row_of_the_comparison() {
     let desk = Desk::new();
     let results = desk.json("compare box.xml --time 0.1 --out a.html", 0);
     let runs = results["runs"].as_array().unwrap();
-    assert_eq!(runs.len(), 7);
+    assert_eq!(runs.len(), 8);
     for run in runs {
         assert_eq!(run["failure"].is_string(), run["solver"] == "cholesky", "{run}");
     }

@@ -87,7 +87,8 @@ fn every_solver_and_integrator_swings_a_pendulum_alike() {
         <geom type="capsule" fromto="0 0 0 1 0 0" size="0.01"/></body></worldbody></mujoco>"#,
     );
     let solvers = ["auto", "cholesky", "pgs", "newton", "admm"].map(|name| ("solver", name));
-    let integrators = ["textbook", "conserving"].map(|name| ("integrator", name));
+    let integrators = ["textbook", "conserving", "generalized-alpha", "generalized-alpha:0.5"]
+        .map(|name| ("integrator", name));
     for (kind, name) in solvers.into_iter().chain(integrators) {
         let summary = desk.json(&format!("run rod.xml --time 0.1 --{kind} {name} --out a.csv"), 0);
         assert_eq!(summary[kind], name);

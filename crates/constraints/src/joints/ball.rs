@@ -68,6 +68,10 @@ impl Constraint for Ball {
         Spherical::displacement(from, to, displacement);
     }
 
+    fn forces_along_rows(&self, values: &[f64], forces: &mut [f64]) {
+        Spherical::forces_along_rows(values, forces);
+    }
+
     fn relative_pose(&self, coordinates: &[f64]) -> Option<Pose> {
         (coordinates.len() == 3).then(|| self.frames.turned(Spherical::rotation(coordinates)))
     }

@@ -40,6 +40,16 @@ impl Spherical {
         quat_from_rotation_vector(&Vec3::from_column_slice(&coordinates[..3]))
     }
 
+    /// f ← Bᵀ f, where q̇ = B · rate: `B = E + [q] / 2 + (1 − (θ / 2) cot(θ / 2)) [q]² / θ²`, with θ = |q|.
+    pub fn forces_along_rows(values: &[f64], forces: &mut [f64]) {
+        let (q, force) =
+            (Vec3::from_column_slice(&values[..3]), Vec3::from_column_slice(&forces[..3]));
+        let (half, crossed) = (0.5 * q.norm().max(1e-3), q.cross(&force));
+        let second = (1.0 - half / half.tan()) / (4.0 * half * half);
+        forces[..3]
+            .copy_from_slice((force - crossed * 0.5 + q.cross(&crossed) * second).as_slice());
+    }
+
     /// log(from⁻¹ to).
     #[inline]
     pub fn displacement(from: &[f64], to: &[f64], displacement: &mut [f64]) {

@@ -2,17 +2,20 @@
 
 mod closing;
 mod conserving;
+mod generalized_alpha;
+mod settling;
 mod stable;
 mod textbook;
 
 pub use conserving::Conserving;
+pub use generalized_alpha::GeneralizedAlpha;
 pub use stable::Stable;
 pub use textbook::Textbook;
 
 use crate::{Error, Island};
 
-/// A time-stepping scheme, written as a sequence of an [`Island`]'s stages. It holds only settings,
-/// so threads can share it.
+/// A time-stepping scheme, written as a sequence of an [`Island`]'s stages or of the general ones of
+/// a [`Substep`](crate::Substep). It holds only settings, so threads can share it.
 pub trait Integrator: Send + Sync {
     /// A short name for tables and messages.
     fn name(&self) -> &str;

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use linkwork_constraints::{Context, Saved};
+use linkwork_constraints::{Context, Jacobian, Saved};
 use linkwork_math::{Twist, Wrench};
 
 use crate::BodyId;
@@ -13,6 +13,21 @@ pub trait Force: Debug + Send + Sync + 'static {
     /// Writes the wrench on each body. Velocities and wrenches are those of the centres of mass, in
     /// world axes and in the order of the [`Load`]'s bodies. The wrenches start as zeros.
     fn wrenches(&self, context: &Context, velocities: &[Twist], wrenches: &mut [Wrench]);
+
+    /// The number of its [`springs`](Self::springs). It must not change.
+    fn spring_count(&self) -> usize {
+        0
+    }
+
+    /// Says how the force resists motion, so that steps take it implicitly and stay stable at any
+    /// stiffness. For each spring it writes a row J, and the stiffness k and the damping c along it:
+    /// a displacement δx and a change of velocity δv add about −Jᵀ (k J δx + c J δv) to the wrenches.
+    /// [`wrenches`](Self::wrenches) still gives the whole force. All start as zeros.
+    ///
+    /// Without springs the force is explicit, and a step that it makes unstable is reported as stalled.
+    fn springs(&self, context: &Context, jacobian: &mut Jacobian, springs: &mut [[f64; 2]]) {
+        let _ = (context, jacobian, springs);
+    }
 
     /// The energy that the force stores, if it is conservative.
     fn potential_energy(&self, context: &Context) -> f64 {

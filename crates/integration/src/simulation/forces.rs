@@ -122,6 +122,13 @@ impl Simulation {
         })
     }
 
+    /// The multiplier λ of each row that a joint locks, in the last step: the force along that row, in
+    /// N or N m. A locked coupling has one.
+    pub fn multipliers(&self, joint: JointId) -> Result<Vec<f64>, Error> {
+        let rows = self.model().layout().joints[self.model().parts().joints.index(joint)?].rows;
+        Ok(self.state.variables.row_forces[rows.range()].to_vec())
+    }
+
     /// The load that a joint put on its last body, the child, in the last step. World axes.
     pub fn joint_forces(&self, joint: JointId) -> Result<JointForces, Error> {
         let parts = self.model().parts();

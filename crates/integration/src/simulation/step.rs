@@ -9,7 +9,7 @@ use super::partition::Slot;
 use super::threads::Threads;
 use crate::state::Flags;
 use crate::step::data::LOOSE_GAP;
-use crate::step::exchange::{Output, scatter, scatter_refusals};
+use crate::step::exchange::{Output, gather_memory, scatter, scatter_memory, scatter_refusals};
 use crate::{Error, Island, State, StepReport};
 
 /// How often a step is taken again with contacts that its own motion brought into reach.
@@ -104,6 +104,7 @@ impl Simulation {
                 return places.for_each(|(contact, &index)| contact.index = index as usize);
             }
             slot.island.gather(state);
+            gather_memory(&mut slot.island.data, state, integrator.name());
             for &index in &slot.contacts {
                 let index = index as usize;
                 slot.island.data.add_contact(
@@ -116,7 +117,7 @@ impl Simulation {
             slot.is_asleep = options.sleeping && state.is_asleep(&slot.island);
             let step = || {
                 let stepped = integrator.step(&mut slot.island, options.timestep);
-                stepped.and_then(|()| slot.island.finish(integrator.name())).err()
+                stepped.and_then(|()| slot.island.finish(integrator.name(), state)).err()
             };
             slot.error = (!slot.is_asleep).then(step).flatten();
             slot.has_strayed = collisions.has_strayed(state, &slot.island);
@@ -146,6 +147,7 @@ impl Simulation {
         threads.for_each(outputs.into_iter(), |mut output| {
             islands.clone().for_each(|island| scatter(island, &mut output))
         });
+        scatter_memory(islands.clone(), &mut self.state, self.integrator.name());
         let is_projected = self.partition.slots.iter().all(|slot| slot.island.data.is_projected);
         for island in islands {
             report.include(&island.report);

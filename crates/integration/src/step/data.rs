@@ -39,6 +39,8 @@ pub(crate) struct Data {
     pub refusals: u32,
     /// Whether the step's velocities obey the joints at its end.
     pub is_projected: bool,
+    /// What the integrator remembers for each velocity; empty if nothing.
+    pub memory: Vec<[f64; 2]>,
     /// The time that the substeps so far add up to, and their impulses.
     elapsed: f64,
     impulses: Vec<f64>,
@@ -112,6 +114,7 @@ impl Data {
             is_projected: false,
             elapsed,
             impulses,
+            memory: Vec::new(),
         }
     }
 
@@ -133,6 +136,7 @@ impl Data {
         self.is_projected = true;
         self.contacts.clear();
         self.held.clear();
+        self.memory.clear();
         self.guarded.clear();
         self.guarded.resize(self.plan.coordinates.len(), false);
     }
@@ -176,6 +180,30 @@ impl Data {
         Moment { poses, time, start_poses: &now.poses, start_values: &now.values, step }
     }
 
+    /// The length of the list of [`velocities`](Self::velocities).
+    pub fn velocity_count(&self) -> usize {
+        6 * self.plan.moving() + self.plan.coordinates.len()
+    }
+
+    /// Lists each moving body's six velocities, and then each coordinate's rate.
+    pub fn velocities(&self, list: &mut Vec<f64>) {
+        list.clear();
+        list.extend(
+            self.now.velocities[..self.plan.moving()].iter().flat_map(|&v| <[f64; 6]>::from(v)),
+        );
+        list.extend(self.now.coordinates.iter().map(|state| state.rate));
+    }
+
+    pub fn set_velocities(&mut self, list: &[f64]) {
+        let (twists, rates) = list.split_at(6 * self.plan.moving());
+        self.now
+            .velocities
+            .iter_mut()
+            .zip(twists.as_chunks::<6>().0)
+            .for_each(|(to, from)| *to = (*from).into());
+        self.now.coordinates.iter_mut().zip(rates).for_each(|(state, rate)| state.rate = *rate);
+    }
+
     /// The residual at which a step has converged.
     #[inline]
     pub fn tolerance(&self) -> f64 {
@@ -214,6 +242,7 @@ impl Data {
             Source::Effort(k) => self.now.coordinates[k as usize].last_effort,
             Source::Actuator(k) => self.now.actuators[k as usize].force,
             Source::Contact(k) => self.contacts[k as usize].last_forces()[0],
+            Source::Load(_) => 0.0,
         }
     }
 
@@ -239,7 +268,7 @@ impl Data {
             }
             Source::Effort(k) => now.coordinates[k as usize].last_effort = force,
             Source::Actuator(k) => now.actuators[k as usize].force = force,
-            Source::Joint { .. } | Source::Contact(_) => {}
+            Source::Joint { .. } | Source::Contact(_) | Source::Load(_) => {}
         }
     }
 
@@ -267,6 +296,7 @@ impl Data {
             (_, state.activation) = actuator.activate(state.control, state.activation, h);
         }
         self.now.time += h;
+        self.memory.clear();
     }
 
     /// Counts a substep of length `h` whose forces are recorded.
@@ -328,6 +358,7 @@ impl Data {
                 };
                 role(coordinate(local as usize))
             }
+            Source::Load(local) => Role::Load(parts.loads.handle(plan.loads[local as usize].index)),
             Source::Effort(local) => Role::Drive(coordinate(local as usize)),
             Source::Actuator(local) => {
                 Role::Actuator(parts.actuators.handle(plan.actuators[local as usize].index))
@@ -356,7 +387,7 @@ fn forces<'a>(
 }
 
 /// Empties a list, and lets it grow to `length` without allocating.
-pub(super) fn make_room<T>(list: &mut Vec<T>, length: usize) {
+pub(crate) fn make_room<T>(list: &mut Vec<T>, length: usize) {
     list.clear();
     list.reserve(length);
 }

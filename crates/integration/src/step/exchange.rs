@@ -4,7 +4,7 @@ use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 
 use super::data::Data;
-use crate::model::Tracking;
+use crate::model::{FNV_START, Tracking, fnv};
 use crate::state::{ActuatorState, CoordinateState, Variables};
 use crate::torque::Torque;
 use crate::{Contact, State};
@@ -35,6 +35,47 @@ pub(crate) fn gather(data: &mut Data, state: &State) {
     let refusals = plan.mechanisms.iter().map(|&own| state.refusals[own as usize]);
     data.refusals = refusals.max().unwrap_or(0);
     data.begin_step();
+}
+
+/// Gives an island what `integrator` remembered of its bodies, if that still holds for all of them.
+#[inline]
+pub(crate) fn gather_memory(data: &mut Data, state: &State, integrator: &str) {
+    let (memory, is_untouched) = (&state.memory, state.flags.rates_known && !state.flags.struck);
+    if memory.bodies.is_empty()
+        || !is_untouched
+        || memory.owner != fnv(FNV_START, integrator.as_bytes())
+    {
+        return;
+    }
+    for &body in &data.plan.bodies[..data.plan.moving()] {
+        let Some(numbers) = &memory.bodies[body as usize] else { return data.memory.clear() };
+        data.memory.extend(numbers);
+    }
+    data.memory.extend(data.plan.coordinates.iter().map(|q| memory.coordinates[q.index]));
+}
+
+/// Replaces the state's memory with what `integrator` remembers of these islands.
+#[inline]
+pub(crate) fn scatter_memory<'a>(
+    islands: impl Iterator<Item = &'a Data>,
+    state: &mut State,
+    integrator: &str,
+) {
+    let (memory, all) = (&mut state.memory, &state.variables);
+    memory.bodies.clear();
+    memory.coordinates.clear();
+    for data in islands.filter(|data| !data.memory.is_empty()) {
+        memory.owner = fnv(FNV_START, integrator.as_bytes());
+        memory.bodies.resize(all.poses.len(), None);
+        memory.coordinates.resize(all.values.len(), [0.0; 2]);
+        let (of_bodies, of_coordinates) = data.memory.split_at(6 * data.plan.moving());
+        for (body, numbers) in data.moving_bodies().zip(of_bodies.as_chunks::<6>().0) {
+            memory.bodies[body] = Some(*numbers);
+        }
+        for (q, numbers) in data.plan.coordinates.iter().zip(of_coordinates) {
+            memory.coordinates[q.index] = *numbers;
+        }
+    }
 }
 
 /// Writes what a step changed in one part of the state.

@@ -1,10 +1,16 @@
-//! What acts on the bodies without a row: loads, and the stiffness that joint forces give them.
+//! Loads on the bodies, and the stiffness that joint forces give them.
 
-use linkwork_constraints::{Context, Stiffness};
+use linkwork_assembly::Law;
+use linkwork_constraints::{Context, Jacobian, SoftRow, Stiffness};
 use linkwork_math::{Mat3, Twist, Wrench};
 
 use super::data::{Data, Moment};
+use super::jacobians::Rows;
 use super::plan::Plan;
+use super::source::Source;
+use super::system::System;
+use crate::Error;
+use crate::error::{about, not_negative};
 
 #[derive(Default)]
 pub(crate) struct Loads {
@@ -12,6 +18,9 @@ pub(crate) struct Loads {
     /// Those of one load's bodies.
     velocities: Vec<Twist>,
     wrenches: Vec<Wrench>,
+    /// The Jacobian rows of all loads' springs, and the stiffness and damping of each.
+    entries: Vec<[f64; 6]>,
+    springs: Vec<[f64; 2]>,
 }
 
 impl Loads {
@@ -21,6 +30,8 @@ impl Loads {
         if plan.loads.is_empty() && data.now.applied.is_empty() {
             return &[];
         }
+        self.entries.clear();
+        self.springs.clear();
         self.totals.clone_from(&data.now.applied);
         self.totals.resize(plan.bodies.len(), Wrench::ZERO);
         for load in &plan.loads {
@@ -32,11 +43,83 @@ impl Loads {
             let context = Context::new(moment.poses, slots).with_time(moment.time, moment.step);
             let force = &data.model.parts().loads.items[load.index].force;
             force.wrenches(&context, &self.velocities, &mut self.wrenches);
+            let count = if plan.has_stiff_loads { force.spring_count() } else { 0 };
+            if count > 0 {
+                let (first_entry, first) = (self.entries.len(), self.springs.len());
+                self.entries.resize(first_entry + count * slots.len(), [0.0; 6]);
+                self.springs.resize(first + count, [0.0; 2]);
+                let mut jacobian = Jacobian::new(&mut self.entries[first_entry..], count);
+                force.springs(&context, &mut jacobian, &mut self.springs[first..]);
+            }
             for (&body, wrench) in slots.iter().zip(&self.wrenches) {
                 self.totals[body as usize] += *wrench;
             }
         }
         &self.totals
+    }
+
+    /// Adds a row for each spring of loads that were summed at the start of an Euler step. It is
+    /// what their force gains by the end: p = −h² k J v⁺ − h c J (v⁺ − v).
+    #[inline]
+    pub fn add_euler_rows(&self, data: &Data, system: &mut System, h: f64) -> Result<(), Error> {
+        self.add_rows(data, system, |rows, [k, c]| {
+            let start = rows.rates::<1>(&data.now.velocities[..data.plan.moving()])[0];
+            SoftRow::new(h * (c * start - h * k * rows.known_rates::<1>(data)[0]), h * (c + h * k))
+        })
+    }
+
+    /// The same for loads that were summed at a trial: p = (weights · (k, c)) J (trial − v), which
+    /// vanishes as the passes settle.
+    pub fn add_newton_rows(
+        &self,
+        data: &Data,
+        system: &mut System,
+        weights: [f64; 2],
+        trial: &[Twist],
+    ) -> Result<(), Error> {
+        self.add_rows(data, system, |rows, [k, c]| {
+            let resistance = weights[0] * k + weights[1] * c;
+            SoftRow::new(resistance * rows.rates::<1>(&trial[..data.plan.moving()])[0], resistance)
+        })
+    }
+
+    #[inline]
+    fn add_rows(
+        &self,
+        data: &Data,
+        system: &mut System,
+        law: impl Fn(&Rows, [f64; 2]) -> Option<SoftRow>,
+    ) -> Result<(), Error> {
+        if !data.plan.has_stiff_loads {
+            return Ok(());
+        }
+        let (mut entries, mut springs) = (&self.entries[..], self.springs.iter());
+        for (local, planned) in data.plan.loads.iter().enumerate() {
+            let (load, slots) = (
+                &data.model.parts().loads.items[planned.index],
+                &data.plan.slots[planned.slots.range()],
+            );
+            let stride = load.force.spring_count();
+            let Some(own) = entries.split_off(..stride * slots.len()) else { break };
+            for (row, &[k, c]) in springs.by_ref().take(stride).enumerate() {
+                about(
+                    "load",
+                    &load.name,
+                    not_negative("stiffness", k).and(not_negative("damping", c)),
+                )?;
+                let rows = Rows { slots, entries: own, stride, rows: row..row + 1 };
+                if let Some(soft) = law(&rows, [k, c]) {
+                    system.push_row(
+                        Source::Load(local as u32),
+                        Law::Equality,
+                        soft.bias,
+                        soft.compliance,
+                        &rows,
+                    )?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

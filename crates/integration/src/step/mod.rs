@@ -14,19 +14,20 @@
 //!
 //! - [`data`] is what a step reads and, when it commits, writes.
 //! - [`rows`] has each law (P, b, C) once.
-//! - [`sweep`], [`euler`] and [`midpoint`] are the schemes, and [`project`] corrects poses and velocities
+//! - [`sweep`], [`euler`] and [`implicit`] are the schemes, and [`project`] corrects poses and velocities
 //!   outside the dynamics. Each owns its memory.
 
 pub(crate) mod data;
 pub(crate) mod euler;
 pub(crate) mod exchange;
+pub(crate) mod implicit;
 mod jacobians;
 mod loads;
 pub(crate) mod local_contact;
-pub(crate) mod midpoint;
 mod plan;
 pub(crate) mod project;
 pub(crate) mod rows;
+pub(crate) mod runaway;
 mod source;
 pub(crate) mod sweep;
 pub(crate) mod system;

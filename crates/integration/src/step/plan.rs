@@ -77,6 +77,8 @@ pub(crate) struct Plan {
     pub heaviest: f64,
     pub has_kinematic: bool,
     pub has_limits: bool,
+    /// Whether a load has springs, which are rows.
+    pub has_stiff_loads: bool,
     pub joints: Vec<PlannedJoint>,
     /// The joints with coordinates in the island.
     pub tracked: Vec<usize>,
@@ -218,6 +220,7 @@ impl Plan {
             for &body in &parts.loads.items[index].bodies {
                 self.add_slot(model, parts.bodies.index(body)?);
             }
+            self.has_stiff_loads |= parts.loads.items[index].force.spring_count() > 0;
             self.loads.push(PlannedLoad { index, slots: (first..self.slots.len()).into() });
         }
         Ok(())
@@ -238,6 +241,7 @@ impl Plan {
         self.actuators.clear();
         self.loads.clear();
         self.terms.clear();
+        self.has_stiff_loads = false;
         (self.has_kinematic, self.has_limits, self.coordinate_entry_count) = (false, false, 0);
     }
 

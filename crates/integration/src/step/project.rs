@@ -142,6 +142,43 @@ impl Projection {
         Ok(())
     }
 
+    /// Poses the problem whose solution is the nearest to `vector`, a list like the velocities, that
+    /// obeys J v = 0.
+    pub fn pose_vector(&mut self, data: &Data, vector: &[f64]) -> Result<(), Error> {
+        self.pose(data, 1.0, Aim::Velocities)?;
+        let (System { problem, sources, .. }, (twists, rates)) =
+            (&mut self.system, vector.split_at(6 * data.plan.moving()));
+        problem.free_velocities_mut().copy_from_slice(twists);
+        problem.bias_mut().fill(0.0);
+        // The bias of an armature's row is the rate of its rotor.
+        for (index, source) in sources.iter().enumerate() {
+            let (locked, first) = match *source {
+                Source::Joint { joint, locked, .. } => {
+                    (locked as usize, data.plan.joints[joint as usize].coordinates.start())
+                }
+                Source::Coordinate(coordinate, _) => (0, coordinate as usize),
+                _ => continue,
+            };
+            let rows = problem.groups()[index].rows();
+            problem.bias_mut()[rows][locked..]
+                .iter_mut()
+                .zip(&rates[first..])
+                .for_each(|(bias, rate)| *bias = *rate);
+        }
+        Ok(())
+    }
+
+    /// Lists the solution as [`Data::velocities`] would.
+    pub fn solved_velocities(&mut self, data: &Data, list: &mut Vec<f64>) {
+        list.clone_from(&self.system.solution.velocities);
+        self.trial.take_velocities(list);
+        list.resize(data.velocity_count(), 0.0);
+        for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
+            let row = self.jacobians.row(&data.plan, k);
+            list[6 * data.plan.moving() + k] = row.rates::<1>(&self.trial.velocities)[0];
+        }
+    }
+
     /// Makes an impulse on one moving body the problem's only right-hand side.
     pub fn strike(&mut self, body: usize, impulse: &Wrench) {
         let problem = &mut self.system.problem;
@@ -183,7 +220,8 @@ impl Projection {
         (0..data.plan.joints.len()).try_for_each(|joint| assembler.add_joint(joint))
     }
 
-    fn solve(&mut self, data: &mut Data, settings: &Settings) -> Result<(), Error> {
+    /// Solves the problem posed, from a cold start.
+    pub fn solve(&mut self, data: &mut Data, settings: &Settings) -> Result<(), Error> {
         self.system.prepare(data.solver.as_ref())?;
         self.system.cold_start();
         self.system.solve(data, settings).map(drop)

@@ -16,5 +16,7 @@ pub(crate) enum Source {
     /// The force that the user set on a coordinate. It never has a row.
     Effort(u32),
     Actuator(u32),
+    /// The implicit part of a load's force.
+    Load(u32),
     Contact(u32),
 }

@@ -57,15 +57,20 @@ fn momentum() -> Result<bool, Box<dyn Error>> {
 fn mechanisms() -> Result<bool, Box<dyn Error>> {
     use references::{andrews, bricard, double_four_bar, heavy_top, slider_crank};
     println!(
-        "| Mechanism | Rows | Redundant | Step, s | Error | Order |\n|---|---|---|---|---|---|"
+        "| Mechanism | Rows | Redundant | Step, s | Error | Order | Error of generalized-alpha | Order |\n|---|---|---|---|---|---|---|---|"
     );
     let mut is_valid = true;
-    for reference in [andrews()?, double_four_bar()?, bricard()?, slider_crank()?, heavy_top()?] {
+    for mut reference in [andrews()?, double_four_bar()?, bricard()?, slider_crank()?, heavy_top()?]
+    {
         let Mobility { rows, redundant_rows: redundant, .. } = reference.start.mobility()?;
         let (name, step, (error, order)) =
             (reference.name, reference.step, reference.error_and_order()?);
-        println!("| {name} | {rows} | {redundant} | {step:e} | {error:.1e} | {order:.2} |");
+        print!("| {name} | {rows} | {redundant} | {step:e} | {error:.1e} | {order:.2} |");
         is_valid &= error <= 1e-5 && order >= 1.9;
+        reference.start.set_integrator(linkwork::integrator_named("generalized-alpha")?);
+        let (error, order) = reference.error_and_order()?;
+        println!(" {error:.1e} | {order:.2} |");
+        is_valid &= error <= 1e-4;
     }
     Ok(is_valid)
 }

@@ -5,6 +5,7 @@ mod compare;
 mod contact;
 mod exact_joints;
 mod overconstrained;
+mod own_integrator;
 mod own_joints;
 mod problem_files;
 mod robots;

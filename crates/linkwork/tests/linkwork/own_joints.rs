@@ -1,9 +1,9 @@
 //! The examples of joints written outside the library.
 
 #[path = "../../examples/bead_on_wire.rs"]
-mod bead_on_wire;
+pub mod bead_on_wire;
 #[path = "../../examples/knife_edge.rs"]
-mod knife_edge;
+pub mod knife_edge;
 
 use std::f64::consts::{FRAC_PI_2, PI};
 

@@ -140,6 +140,13 @@ impl Constraint for Compound {
         self.axes.iter().any(Axis::is_hinge)
     }
 
+    fn forces_along_rows(&self, values: &[f64], forces: &mut [f64]) {
+        if self.ball.is_some() {
+            let n = self.axes.len();
+            Spherical::forces_along_rows(&values[n..], &mut forces[n..]);
+        }
+    }
+
     fn displacement(&self, from: &[f64], to: &[f64], displacement: &mut [f64]) {
         let n = self.axes.len();
         for i in 0..n {

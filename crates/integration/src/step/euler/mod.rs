@@ -117,6 +117,7 @@ impl Euler {
 
     fn add_rows(&mut self, data: &Data, h: f64, aim: Aim) -> Result<(), Error> {
         let Self { trial, system, jacobians, travel, .. } = self;
+        self.predictor.loads.add_euler_rows(data, system, h)?;
         let view = travel.about_start(data, Rule::euler(h));
         Assembler { view, aim, trial, jacobians, system }.add_all()
     }

@@ -26,7 +26,7 @@ pub enum Inertia {
 
 #[derive(Default)]
 pub(crate) struct Predictor {
-    loads: Loads,
+    pub loads: Loads,
     stiffness: GeometricStiffness,
     /// Each moving body's principal angular momentum after the gyroscopic term alone.
     pub momenta: Vec<Vec3>,

@@ -24,10 +24,11 @@ pub(crate) fn passive(view: &View, coordinate: usize) -> ForceLaw {
     let (q, Rule { theta, h }) = (&view.data.plan.coordinates[coordinate].properties, view.rule);
     let spring = view.spring(coordinate);
     let is_slack = spring == 0.0 && q.rest[0] < q.rest[1];
-    let (inertia, stiffness) = (q.armature / theta, if is_slack { 0.0 } else { q.stiffness });
-    let momentum = inertia * view.data.now.coordinates[coordinate].rate;
-    let impulse = momentum + h * (spring + stiffness * view.lead(coordinate));
-    let resistance = inertia + h * (q.damping + theta * h * stiffness);
+    let stiffness = if is_slack { 0.0 } else { q.stiffness };
+    let (change, speed) = (view.change(coordinate), view.speed(coordinate));
+    let at_rest = spring + stiffness * view.lead(coordinate) - q.damping * speed[1];
+    let impulse = h * at_rest - q.armature * change[1];
+    let resistance = q.armature * change[0] + h * (q.damping * speed[0] + theta * h * stiffness);
     ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: impulse / h }
 }
 
@@ -43,7 +44,9 @@ pub(crate) fn add_laws(view: &View, coordinate: usize, sink: &mut impl Sink) -> 
     }
     if let Some(drive) = &state.drive {
         let force = drive.force_at_rest(view.drive_error(coordinate) + view.lead(coordinate));
-        let slope = drive.damping + theta * h * drive.stiffness;
+        let [gain, offset] = view.speed(coordinate);
+        let (force, slope) =
+            (force - drive.damping * offset, drive.damping * gain + theta * h * drive.stiffness);
         let law = ForceLaw::new(force, slope, [-drive.max_force, drive.max_force], h);
         sink.force(source(Cause::Drive), coordinate, law)?;
     }

@@ -27,12 +27,16 @@ impl Rule {
 /// The memory of a [`View`]: for each coordinate, what takes its whole joint to work out.
 #[derive(Default)]
 pub(crate) struct Travel {
-    /// These two are empty in a view about the start.
+    /// Empty in a view about the start.
     mean_rates: Vec<f64>,
+    /// Empty if each spring's force follows from its own coordinate.
     springs: Vec<f64>,
     drive_errors: Vec<f64>,
     targets: Vec<f64>,
     later_errors: Vec<f64>,
+    /// A gain and each coordinate's offset for [`View::change`] and [`View::speed`], if they are
+    /// not the rule's own.
+    rates: Option<[(f64, Vec<f64>); 2]>,
 }
 
 /// A read-only view of a step. Laws that are not linear give their tangent at its guess.
@@ -53,6 +57,9 @@ impl Travel {
         self.springs.clear();
         for joint in data.plan.joints_with_rows() {
             self.measure_drive_errors(data, joint, None);
+            if joint.coordinates.len() >= 3 {
+                self.measure_start_springs(data, joint);
+            }
         }
         View { data, rule, ends: &data.now.values, travel: self }
     }
@@ -67,11 +74,41 @@ impl Travel {
                 (&data.now.values[own()], &ends[own()], &mut self.mean_rates[own()]);
             displacement(joint, start, end, moves);
             let spring = |k: usize| &data.plan.coordinates[own().start + k].properties;
-            spring_forces(rule.theta, spring, start, end, moves, &mut self.springs[own()]);
+            let forces = &mut self.springs[own()];
+            self.targets.clear();
+            self.targets
+                .extend(start.iter().zip(end).map(|(from, to)| from + rule.theta * (to - from)));
+            spring_forces(rule.theta, joint, spring, [start, &self.targets, end], moves, forces);
             moves.iter_mut().for_each(|distance| *distance /= rule.h);
             self.measure_drive_errors(data, joint, Some((rule.theta, end)));
         }
         View { data, rule, ends, travel: self }
+    }
+
+    /// The springs of a rotation vector act on each other's rows.
+    fn measure_start_springs(&mut self, data: &Data, joint: &PlannedJoint) {
+        let (own, values) = (|| joint.coordinates.range(), &data.now.values);
+        let has_springs = data.plan.coordinates[own()].iter().any(|q| q.properties.stiffness > 0.0);
+        if let Some(constraint) = joint.constraint.as_ref().filter(|_| has_springs) {
+            if self.springs.is_empty() {
+                self.springs.extend((0..values.len()).map(|k| start_spring(data, k)));
+            }
+            constraint.forces_along_rows(&values[own()], &mut self.springs[own()]);
+        }
+    }
+
+    /// Replaces the rule's [`View::change`] and [`View::speed`], each by a gain and offsets.
+    pub fn set_rates(&mut self, change: (f64, &[f64]), speed: (f64, &[f64])) {
+        for (own, (gain, offsets)) in
+            self.rates.get_or_insert_default().iter_mut().zip([change, speed])
+        {
+            own.0 = gain;
+            offsets.clone_into(&mut own.1);
+        }
+    }
+
+    pub fn forget_rates(&mut self) {
+        self.rates = None;
     }
 
     /// How far each coordinate is from its drive's target: at the start, or a share of the way from
@@ -118,7 +155,28 @@ impl View<'_> {
         self.travel.mean_rates.get(coordinate).copied()
     }
 
-    /// θ h times that rate: how far the coordinate has moved when forces act.
+    /// h times a coordinate's acceleration when forces act, as gain · q̇ + offset.
+    #[inline]
+    pub fn change(&self, coordinate: usize) -> [f64; 2] {
+        match &self.travel.rates {
+            Some([(gain, offsets), _]) => [*gain, offsets.get(coordinate).copied().unwrap_or(0.0)],
+            None => {
+                let gain = 1.0 / self.rule.theta;
+                [gain, -gain * self.data.now.coordinates[coordinate].rate]
+            }
+        }
+    }
+
+    /// A coordinate's rate when forces act, as gain · q̇ + offset.
+    #[inline]
+    pub fn speed(&self, coordinate: usize) -> [f64; 2] {
+        match &self.travel.rates {
+            Some([_, (gain, offsets)]) => [*gain, offsets.get(coordinate).copied().unwrap_or(0.0)],
+            None => [1.0, 0.0],
+        }
+    }
+
+    /// θ h times the guessed rate: how far the coordinate has moved when forces act.
     #[inline]
     pub fn lead(&self, coordinate: usize) -> f64 {
         self.guessed_rate(coordinate).map_or(0.0, |rate| self.rule.theta * self.rule.h * rate)
@@ -135,10 +193,11 @@ impl View<'_> {
     /// The force of a coordinate's spring.
     #[inline]
     pub fn spring(&self, coordinate: usize) -> f64 {
-        self.travel.springs.get(coordinate).copied().unwrap_or_else(|| {
-            let q = &self.data.plan.coordinates[coordinate].properties;
-            -q.stiffness * q.stretch(self.data.now.values[coordinate])
-        })
+        self.travel
+            .springs
+            .get(coordinate)
+            .copied()
+            .unwrap_or_else(|| start_spring(self.data, coordinate))
     }
 
     /// How far a coordinate that has a drive is from its target when forces act.
@@ -146,6 +205,12 @@ impl View<'_> {
     pub fn drive_error(&self, coordinate: usize) -> f64 {
         self.travel.drive_errors[coordinate]
     }
+}
+
+#[inline]
+fn start_spring(data: &Data, coordinate: usize) -> f64 {
+    let q = &data.plan.coordinates[coordinate].properties;
+    -q.stiffness * q.stretch(data.now.values[coordinate])
 }
 
 #[inline]
@@ -160,9 +225,9 @@ fn displacement(joint: &PlannedJoint, from: &[f64], to: &[f64], out: &mut [f64])
 /// θ = ½ their work is exactly the energy that they give up.
 fn spring_forces<'a>(
     theta: f64,
+    joint: &PlannedJoint,
     spring: impl Fn(usize) -> &'a Coordinate,
-    start: &[f64],
-    end: &[f64],
+    [start, between, end]: [&[f64]; 3],
     moves: &[f64],
     forces: &mut [f64],
 ) {
@@ -172,15 +237,17 @@ fn spring_forces<'a>(
         let taut_share = if crosses_slack { (to - from) / (end[k] - start[k]) } else { 1.0 };
         *force = -spring(k).stiffness * (from + theta * (to - from)) * taut_share;
     }
-    // A rotation vector changes by more than the turn that it measures. If its springs are alike and
-    // rest at zero, they have a potential, and a small force along the turn makes up their work.
-    let curved = || (0..moves.len()).filter(|&k| moves[k] != end[k] - start[k]);
-    let Some(first) = curved().next().map(&spring) else { return };
-    let squared: f64 = curved().map(|k| moves[k] * moves[k]).sum();
-    if squared > 1e-12
-        && curved().all(|k| spring(k).stiffness == first.stiffness && spring(k).rest == [0.0; 2])
-    {
-        let missing: f64 = curved().map(|k| forces[k] * (end[k] - start[k] - moves[k])).sum();
-        curved().for_each(|k| forces[k] += moves[k] * (missing / squared));
+    let Some(constraint) = joint.constraint.as_ref().filter(|_| forces.iter().any(|f| *f != 0.0))
+    else {
+        return;
+    };
+    // A rotation vector changes by more than the turn that it measures. At θ = ½ a small force along
+    // the turn makes up the work that is still missing once the forces are those of its rows.
+    let owed: f64 = (0..moves.len()).map(|k| forces[k] * (end[k] - start[k])).sum();
+    constraint.forces_along_rows(between, forces);
+    let squared: f64 = moves.iter().map(|x| x * x).sum();
+    if theta == 0.5 && squared > 1e-16 {
+        let missing = owed - forces.iter().zip(moves).map(|(f, x)| f * x).sum::<f64>();
+        forces.iter_mut().zip(moves).for_each(|(f, x)| *f += x * (missing / squared));
     }
 }

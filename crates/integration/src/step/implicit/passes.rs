@@ -1,35 +1,22 @@
-//! The midpoint rule. Its unknowns are each body's mean velocity (v̄, ω̄):
-//!
-//! ```text
-//! x⁺ = x + h v̄        R⁺ = cayley(h ω̄) R
-//! v⁺ = 2 v̄ − v        Ω⁺ = 2 Ω̄ − Ω, in the body's axes
-//! (m v, L)⁺ − (m v, L) = h f + J̄ᵀ p, with J̄ the two-pose Jacobian
-//! ```
-//!
-//! The kinetic energy then changes by exactly (v̄, ω̄) · (h f + J̄ᵀ p).
+//! The passes that the implicit schemes share. Each solves a problem linearised about the trial's
+//! mean velocities, and makes its solution the next trial.
 
-mod anderson;
-pub(crate) mod easing;
-mod impacts;
-
-use linkwork_assembly::BodyMass;
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Quat, Twist, Vec3, Wrench, cayley, quat_from_rotation_vector};
+use linkwork_math::{Twist, Wrench, cayley, quat_from_rotation_vector};
 use linkwork_solvers::{Settings, Solver, Status};
 
-use self::anderson::Anderson;
-use self::impacts::Impacts;
-use super::data::{Data, Moment};
-use super::jacobians::{At, Jacobians};
-use super::loads::{GeometricStiffness, Loads};
-use super::rows::assembler::Assembler;
-use super::rows::coordinate::guard_overrun_stops;
-use super::rows::joint::Aim;
-use super::rows::view::{Rule, Travel};
-use super::system::System;
-use super::trial::Trial;
+use super::anderson::Anderson;
+use super::end_velocities::EndVelocities;
+use super::impacts::{Impacts, is_pushing};
 use crate::Error;
 use crate::state::{ActuatorState, CoordinateState};
+use crate::step::data::{Data, make_room};
+use crate::step::jacobians::Jacobians;
+use crate::step::loads::{GeometricStiffness, Loads};
+use crate::step::rows::coordinate::guard_overrun_stops;
+use crate::step::rows::view::Travel;
+use crate::step::system::System;
+use crate::step::trial::Trial;
 
 /// Passes have settled when no body's velocity changes by more than this share of the fastest's.
 const PRECISION: f64 = 1e-11;
@@ -40,29 +27,42 @@ const LARGEST_RESIDUAL: f64 = 1e-5;
 /// What a pass that found a new stop counts as, in multiples of a settled one.
 const OVERRUN: f64 = 1e9;
 
-pub(crate) struct Midpoint {
+/// How a mean angular velocity turns a body.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Turning {
+    /// The midpoint rule's, with which a step keeps energy exactly.
+    #[default]
+    Cayley,
+    Exponential,
+}
+
+pub(crate) struct Passes {
     pub trial: Trial,
     pub system: System,
-    jacobians: Jacobians,
-    travel: Travel,
-    loads: Loads,
-    stiffness: GeometricStiffness,
+    pub travel: Travel,
+    pub(super) jacobians: Jacobians,
+    pub(super) loads: Loads,
+    pub(super) stiffness: GeometricStiffness,
     /// Halfway between the start and the trial.
-    poses: Vec<BodyPose>,
+    pub(super) poses: Vec<BodyPose>,
     /// φ at the start.
-    start_errors: Vec<f64>,
+    pub(super) start_errors: Vec<f64>,
+    start_velocities: Vec<f64>,
+    turning: Turning,
     /// The last step's forces. Each pass overwrites the island's with its own.
     last_forces: (Vec<f64>, Vec<CoordinateState>, Vec<ActuatorState>, Vec<Wrench>),
     /// The last pass's change of the velocities, with turning scaled by the radius of gyration.
     change: Vec<f64>,
     anderson: Anderson,
     impacts: Impacts,
+    end_velocities: EndVelocities,
 }
 
-impl Midpoint {
+impl Passes {
     pub fn new(solver: &dyn Solver) -> Self {
         let (trial, jacobians, travel, loads, stiffness, poses) = Default::default();
-        let (start_errors, last_forces, change, anderson, impacts) = Default::default();
+        let (start_errors, last_forces, change, anderson, impacts, turning, end_velocities) =
+            Default::default();
         let system = System::new(solver);
         Self {
             trial,
@@ -77,11 +77,16 @@ impl Midpoint {
             change,
             anderson,
             impacts,
+            turning,
+            start_velocities: Vec::new(),
+            end_velocities,
         }
     }
 
     /// Begins a step, with the present velocities as the first trial.
-    pub fn start(&mut self, data: &Data, h: f64) {
+    pub fn start(&mut self, data: &Data, h: f64, turning: Turning) {
+        self.turning = turning;
+        self.travel.forget_rates();
         let (rows, coordinates, actuators, contacts) = &mut self.last_forces;
         rows.clone_from(&data.now.row_forces);
         coordinates.clone_from(&data.now.coordinates);
@@ -89,6 +94,7 @@ impl Midpoint {
         contacts.clear();
         contacts.extend(data.contacts.iter().map(|contact| contact.wrench));
         self.anderson.restart();
+        make_room(&mut self.start_velocities, data.velocity_count());
         self.trial.reset(data);
         self.trial.measure_errors(data);
         self.start_errors.clone_from(&self.trial.errors);
@@ -102,20 +108,6 @@ impl Midpoint {
         data.now.coordinates.clone_from(coordinates);
         data.now.actuators.clone_from(actuators);
         data.contacts.iter_mut().zip(contacts).for_each(|(to, from)| to.wrench = *from);
-    }
-
-    /// Poses the problem whose solution is the next mean velocities, linearised about the trial.
-    pub fn assemble(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
-        self.find_middle_poses(data);
-        data.contacts.iter_mut().for_each(|contact| contact.join_arms(&self.poses));
-        self.jacobians.evaluate(data, &self.trial, At::Between(h));
-        self.add_bodies(data, h)?;
-        let Self { trial, system, jacobians, travel, start_errors, .. } = self;
-        let view = travel.about(data, Rule::midpoint(h), &trial.values);
-        Assembler { view, aim: Aim::ClosedByMean(start_errors), trial, jacobians, system }
-            .add_all()?;
-        system.warm_start(data, h);
-        Ok(())
     }
 
     pub fn solve(&mut self, data: &mut Data, h: f64) -> Result<Status, Error> {
@@ -152,32 +144,54 @@ impl Midpoint {
         self.move_by_mean(data, h);
     }
 
-    /// Accepts the trial, with the end velocities whose mean it was, and resolves any impacts.
-    pub fn commit(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
+    /// Whether a contact, a limit or dry friction takes an impulse in the solution.
+    pub fn has_impacts(&self) -> bool {
+        is_pushing(&self.system)
+    }
+
+    /// The share of the kinetic energy that would violate the joints, if the trial were accepted with
+    /// the end velocities that `arrive` gives the island. The island is left as it was.
+    pub fn violating_share(
+        &mut self,
+        data: &mut Data,
+        h: f64,
+        arrive: impl FnOnce(&mut Self, &mut Data),
+    ) -> Result<f64, Error> {
+        let settings = self.settings(data, h, false);
+        data.velocities(&mut self.start_velocities);
+        arrive(self, data);
+        std::mem::swap(&mut data.now.poses, &mut self.trial.poses);
+        let share = self.end_velocities.violating_share(data, &settings);
+        std::mem::swap(&mut data.now.poses, &mut self.trial.poses);
+        data.set_velocities(&self.start_velocities);
+        share
+    }
+
+    /// Accepts the trial, with the end velocities that `arrive` gives the island. Those are then made
+    /// to obey the joints and the laws of any impacts.
+    pub fn commit(
+        &mut self,
+        data: &mut Data,
+        h: f64,
+        arrive: impl FnOnce(&mut Self, &mut Data),
+    ) -> Result<(), Error> {
         if self.trial.open_gap(data) > data.gap_tolerance(h) {
             data.flag(Status::IterationLimit);
         }
         self.system.record_outcome(data);
-        let has_impacts = self.impacts.note(data, &self.system, &self.trial, h);
-        for body in 0..data.plan.moving() {
-            let linear =
-                self.trial.velocities[body].linear * 2.0 - data.now.velocities[body].linear;
-            let angular = self.trial.poses[body].rotation() * end_spin(data, &self.trial, body);
-            data.now.velocities[body] = Twist::new(linear, angular);
-            data.now.torques[body] = Default::default();
-        }
-        self.travel.about(data, Rule::midpoint(h), &self.trial.values);
-        for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
-            let rate = &mut data.now.coordinates[k].rate;
-            *rate = 2.0 * self.travel.mean_rates()[k] - *rate;
-        }
+        let has_impacts = self.has_impacts();
+        self.impacts.note(data, &self.system, &self.trial, h);
+        arrive(self, data);
+        data.now.torques.fill(Default::default());
         data.pass_time(&self.trial.velocities, h);
         self.trial.accept(data);
+        self.system.release();
+        self.trial.velocities.clone_from(&data.now.velocities);
+        let settings = self.settings(data, h, has_impacts);
         if has_impacts {
-            self.system.release();
-            self.trial.velocities.clone_from(&data.now.velocities);
-            let settings = self.settings(data, h, true);
             self.impacts.resolve(data, &settings, h)?;
+        } else {
+            self.end_velocities.project(data, &settings, h, self.turning == Turning::Cayley)?;
         }
         data.count_substep(h);
         Ok(())
@@ -189,59 +203,13 @@ impl Midpoint {
         let count = if plan.has_kinematic { plan.bodies.len() } else { plan.moving() };
         for body in 0..count {
             let Twist { linear, angular } = trial.velocities[body] * h;
-            let is_moving = body < plan.moving();
+            let is_cayley = body < plan.moving() && self.turning == Turning::Cayley;
             let turn =
-                if is_moving { cayley(&angular) } else { quat_from_rotation_vector(&angular) };
+                if is_cayley { cayley(&angular) } else { quat_from_rotation_vector(&angular) };
             trial.poses[body] = data.now.poses[body].moved(&linear, &turn);
         }
         trial.time = data.now.time + h;
         trial.measure_all(data);
-    }
-
-    fn find_middle_poses(&mut self, data: &Data) {
-        let halfway = |(start, end): (&BodyPose, &BodyPose)| {
-            let turn = end.orientation() * start.orientation().inverse();
-            let half_turn = Quat::new_normalize(
-                turn.into_inner() + Quat::identity().into_inner() * turn.w.signum(),
-            );
-            start.moved(&((end.center() - start.center()) * 0.5), &half_turn)
-        };
-        self.poses.clear();
-        self.poses.extend(data.now.poses.iter().zip(&self.trial.poses).map(halfway));
-    }
-
-    /// Adds each body with M̃ = 2 M + h² K / 2, which stands in for the derivative of its balance of
-    /// momentum, and with v* one Newton step from the trial.
-    fn add_bodies(&mut self, data: &Data, h: f64) -> Result<(), Error> {
-        let (now, trial) = (&data.now, &self.trial);
-        let middle =
-            Moment { start_poses: &self.poses, ..data.moment(&self.poses, now.time + 0.5 * h) };
-        self.stiffness.sum(&data.plan, &middle, &now.row_forces);
-        let loads = self.loads.sum(data, &middle, &trial.velocities);
-        self.system.clear();
-        for (body, inertial) in data.plan.inertials().enumerate() {
-            let (start, velocity) = (now.poses[body].rotation(), &now.velocities[body]);
-            let axes = inertial.axes();
-            let momentum = |spin: Vec3| axes * inertial.moments.component_mul(&axes.tr_mul(&spin));
-            let gained = trial.poses[body].rotation() * momentum(end_spin(data, trial, body))
-                - start * momentum(start.tr_mul(&velocity.angular));
-
-            let axes = inertial.world_axes(&self.poses[body]);
-            let tensor = inertial.body_mass(&axes).inertia * 2.0
-                + self.stiffness.of_bodies[body] * (0.5 * h * h);
-            let mass =
-                BodyMass::new(2.0 * inertial.mass, &tensor).map_err(|_| data.non_finite(body))?;
-            let load = loads.get(body).map_or(Wrench::ZERO, |load| *load * h);
-            let linear =
-                velocity.linear + inertial.gravity * (0.5 * h) + load.force * mass.inverse_mass;
-            let angular =
-                trial.velocities[body].angular + mass.inverse_inertia * (load.torque - gained);
-            if !(linear.sum() + angular.sum()).is_finite() {
-                return Err(data.non_finite(body));
-            }
-            self.system.problem.add_body(mass, Twist::new(linear, angular))?;
-        }
-        Ok(())
     }
 
     /// The change of velocity below which passes have settled. Poses are rounded, so that a short
@@ -267,10 +235,4 @@ impl Midpoint {
         settings.iterations = data.options.iterations;
         settings
     }
-}
-
-/// Ω⁺ = 2 Ω̄ − Ω. The start and the trial agree on Ω̄, since they differ by a turn about it.
-fn end_spin(data: &Data, trial: &Trial, body: usize) -> Vec3 {
-    let spin = trial.velocities[body].angular * 2.0 - data.now.velocities[body].angular;
-    data.now.poses[body].rotation().tr_mul(&spin)
 }

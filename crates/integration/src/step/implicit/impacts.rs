@@ -35,10 +35,10 @@ pub(super) struct Impacts {
 }
 
 impl Impacts {
-    /// Notes what the impacts need to know of the midpoint's solution, and says if there are any.
-    pub fn note(&mut self, data: &Data, system: &System, trial: &Trial, h: f64) -> bool {
+    /// Notes what the impacts need to know of the midpoint's solution.
+    pub fn note(&mut self, data: &Data, system: &System, trial: &Trial, h: f64) {
         let (problem, solution) = (&system.problem, &system.solution);
-        let (mut has_impacts, mut absorbed) = (false, 0.0);
+        let mut absorbed = 0.0;
         for (group, source) in problem.groups().iter().zip(&system.sources) {
             let impulses = &solution.impulses[group.rows()];
             // A row that pushes has closed its clearance, so that u = 0 but for sliding.
@@ -53,7 +53,6 @@ impl Impacts {
             let rates = problem.row_velocities(group, solution);
             absorbed += impulses[0] * approach
                 - impulses.iter().zip(rates).map(|(p, u)| p * u).sum::<f64>();
-            has_impacts |= impulses[0] != 0.0;
         }
         let rebound = |touching: &LocalContact| {
             let is_struck = touching.wrench.force.dot(touching.rows.normal()) > 0.0;
@@ -62,7 +61,6 @@ impl Impacts {
         self.rebounds.clear();
         self.rebounds.extend(data.contacts.iter().map(|touching| rebound(touching).unwrap_or(0.0)));
         self.absorbed = absorbed.max(0.0);
-        has_impacts
     }
 
     /// Replaces the velocities that the midpoint rule arrived with, and adds to its forces.
@@ -98,6 +96,18 @@ impl Impacts {
         system.record_outcome(data);
         Ok(())
     }
+}
+
+/// Whether a contact, a stop or dry friction takes an impulse in the solution.
+pub(super) fn is_pushing(system: &System) -> bool {
+    system.problem.groups().iter().zip(&system.sources).any(|(group, source)| {
+        let is_rigid = matches!(
+            source,
+            Source::Contact(_)
+                | Source::Coordinate(_, Cause::LowerStop | Cause::UpperStop | Cause::Friction)
+        );
+        is_rigid && system.solution.impulses[group.rows().start] != 0.0
+    })
 }
 
 /// Poses the problem at the end poses, with the impulses taken so far as its solution.

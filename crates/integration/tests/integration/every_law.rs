@@ -1,0 +1,271 @@
+//! Every kind of joint, coupling, tendon, actuator, load and contact law, under every integrator and
+//! solver: they agree as the step shrinks, and what a solver cannot do is an error.
+
+use std::sync::Arc;
+
+use linkwork_integration::constraints::{
+    Axis, Ball, Cable, Compound, Constraint, Distance, Drive, Fixed, Hinge, Slider, SwingTwist,
+    Universal,
+};
+use linkwork_integration::math::{Pose, Twist, Vec3};
+use linkwork_integration::solvers::{Admm, Auto, Cholesky, Lemke, Newton, Pgs, Solver};
+use linkwork_integration::*;
+
+use crate::loads::Tether;
+use crate::support::*;
+
+const DURATION: f64 = 0.256;
+const COARSE: f64 = 0.004;
+
+/// Two tumbling cubes. The first is hinged to the world, and the case decides what holds the second.
+struct Rig {
+    builder: ModelBuilder,
+    bodies: [BodyId; 2],
+    frames: [Pose; 2],
+    shoulder: JointId,
+    inputs: Box<dyn Fn(&mut Simulation)>,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let mut builder = ModelBuilder::new("rig");
+        let mut add = |x: f64, spin: Vec3| {
+            let body = Body::moving("cube", diagonal(1.0, 0.1, 0.15, 0.2)).at(at(x, 0.0, 1.0));
+            builder.add_body(body.with_velocity(Twist::new(Vec3::y(), spin))).unwrap()
+        };
+        let bodies = [add(0.3, Vec3::y()), add(0.9, Vec3::new(2.0, -1.0, 1.5))];
+        let shoulder = hinge(&builder, "shoulder", [BodyId::WORLD, bodies[0]], Vec3::z());
+        let shoulder = builder.add_joint(shoulder).unwrap();
+        let frames = builder.joint_frames(bodies, &at(0.6, 0.0, 1.0)).unwrap();
+        Self { builder, bodies, frames, shoulder, inputs: Box::new(|_| {}) }
+    }
+
+    fn join<C: Constraint>(
+        &mut self,
+        kind: impl Fn(Pose, Pose) -> C,
+        adjust: fn(Joint) -> Joint,
+    ) -> JointId {
+        let joint = Joint::new("elbow", &self.bodies, kind(self.frames[0], self.frames[1]));
+        self.builder.add_joint(adjust(joint)).unwrap()
+    }
+
+    fn elbow(&mut self, adjust: fn(Joint) -> Joint) -> JointId {
+        self.join(|a, b| Hinge::new(a, b, Vec3::y()), adjust)
+    }
+
+    fn drive(&mut self, drive: Drive) {
+        let elbow = self.elbow(|joint| joint);
+        self.inputs = Box::new(move |simulation| simulation.set_drive(elbow, Some(drive)).unwrap());
+    }
+
+    fn actuate(&mut self, adjust: fn(&mut Actuator)) {
+        let mut actuator = Actuator::motor("actuator", self.elbow(|joint| joint), 2.0);
+        adjust(&mut actuator);
+        self.builder.add_actuator(actuator).unwrap();
+        self.inputs = Box::new(|simulation| simulation.set_controls(&[0.8]).unwrap());
+    }
+
+    fn couple(&mut self, locked: bool, adjust: fn(Joint) -> Joint) {
+        let elbow = self.elbow(|joint| joint);
+        let mut coupling = Coupling::follow(elbow.into(), self.shoulder.into(), &[0.0, 0.7, 0.5]);
+        coupling.locked = locked;
+        self.builder.add_joint(adjust(Joint::coupling("coupling", coupling))).unwrap();
+    }
+
+    fn load(&mut self, force: impl Force) {
+        self.builder.add_load(Load::new("load", &self.bodies[1..], force)).unwrap();
+    }
+
+    /// Makes the second body a ball, `gap` above a floor.
+    #[cfg(feature = "collision")]
+    fn drop_ball(&mut self, gap: f64, adjust: fn(&mut Material)) {
+        let mut material = Material::default();
+        adjust(&mut material);
+        let floor =
+            Collider::new(BodyId::WORLD, collision::Shape::Plane).at(at(0.0, 0.0, 0.7 - gap));
+        for collider in [floor, Collider::new(self.bodies[1], collision::Shape::sphere(0.3))] {
+            self.builder.add_collider(collider.with_material(material)).unwrap();
+        }
+    }
+}
+
+/// The hardest law that a case needs of a solver.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Needs {
+    Equalities,
+    Bounds,
+    #[cfg(feature = "collision")]
+    Cones,
+}
+
+type Case = (&'static str, Needs, fn(&mut Rig));
+
+fn cases() -> Vec<Case> {
+    use Needs::*;
+    const X: Vec3 = Vec3::new(1.0, 0.0, 0.0);
+    const Z: Vec3 = Vec3::new(0.0, 0.0, 1.0);
+    #[cfg_attr(not(feature = "collision"), allow(unused_mut))]
+    let mut cases: Vec<Case> = vec![
+        ("hinge", Equalities, |rig| _ = rig.elbow(|j| j)),
+        ("ball", Equalities, |rig| _ = rig.join(Ball::new, |j| j)),
+        ("fixed", Equalities, |rig| _ = rig.join(Fixed::new, |j| j)),
+        ("slider", Equalities, |rig| _ = rig.join(|a, b| Slider::new(a, b, X), |j| j)),
+        ("universal", Equalities, |rig| _ = rig.join(|a, b| Universal::new(a, b, X, Z), |j| j)),
+        ("distance", Equalities, |rig| {
+            _ = rig.join(|_, _| Distance::new(Z * 0.1, Z * 0.1, 0.6), |j| j)
+        }),
+        ("compound", Equalities, |rig| {
+            let axes = || vec![Axis::slide(Z), Axis::hinge(X * 0.1, Vec3::y())];
+            rig.join(|a, b| Compound::new(a, b, axes()), |j| j.with_spring(20.0, 0.1));
+        }),
+        ("armature", Equalities, |rig| _ = rig.elbow(|j| j.with_armature(0.3))),
+        ("damper", Equalities, |rig| _ = rig.elbow(|j| j.with_damping(1.0))),
+        ("spring", Equalities, |rig| _ = rig.elbow(|j| j.with_spring(5.0, 0.5))),
+        ("ball spring", Equalities, |rig| _ = rig.join(Ball::new, |j| j.with_spring(4.0, 0.5))),
+        ("swing and twist", Equalities, |rig| {
+            rig.join(|a, b| SwingTwist::new(a, b, X), |j| j.with_spring(3.0, 0.0));
+        }),
+        ("cable", Equalities, |rig| {
+            rig.join(
+                |_, _| Cable::new(vec![(0, Z * 0.1), (1, Z * 0.1)]),
+                |j| j.with_spring(30.0, 0.3),
+            );
+        }),
+        ("locked coupling", Equalities, |rig| rig.couple(true, |j| j)),
+        ("tendon", Equalities, |rig| {
+            rig.couple(false, |j| j.with_spring(5.0, 0.3).with_damping(0.2))
+        }),
+        ("effort", Equalities, |rig| {
+            let elbow = rig.elbow(|j| j);
+            rig.inputs = Box::new(move |simulation| simulation.set_effort(elbow, 2.0).unwrap());
+        }),
+        ("drive", Equalities, |rig| rig.drive(Drive::position(0.5, 8.0, 0.5))),
+        ("motor", Equalities, |rig| rig.actuate(|_| {})),
+        ("servo", Equalities, |rig| {
+            rig.actuate(|a| (a.gain[0], a.bias) = (2.0, [0.0, -2.0, -0.1]))
+        }),
+        ("filter", Equalities, |rig| rig.actuate(|a| a.dynamics = Dynamics::Filter(0.05))),
+        ("integrator", Equalities, |rig| {
+            rig.actuate(|a| (a.gain[0], a.dynamics) = (10.0, Dynamics::Integrator))
+        }),
+        ("muscle", Equalities, |rig| {
+            rig.actuate(|a| (a.gain[0], a.muscle) = (0.0, Some(Muscle::new(3.0, 4.0, -4.0))))
+        }),
+        ("muscle's lag", Equalities, |rig| {
+            rig.actuate(|a| {
+                (a.gain[0], a.muscle) = (0.0, Some(Muscle::new(2.0, 4.0, -4.0)));
+                a.dynamics = Dynamics::Muscle { rise: 0.02, fall: 0.04, blend: 0.0 };
+            })
+        }),
+        ("explicit load", Equalities, |rig| rig.load(Tether::new(10.0, 1.0, false))),
+        ("implicit load", Equalities, |rig| rig.load(Tether::new(10.0, 1.0, true))),
+        ("limit", Bounds, |rig| _ = rig.elbow(|j| j.with_limits(-0.05, 0.05))),
+        ("tendon limit", Bounds, |rig| rig.couple(false, |j| j.with_limits(-0.1, 0.1))),
+        ("dry friction", Bounds, |rig| _ = rig.elbow(|j| j.with_friction(0.3))),
+        ("bounded drive", Bounds, |rig| rig.drive(Drive::velocity(3.0, 5.0).with_max_force(1.5))),
+        ("bounded servo", Bounds, |rig| {
+            rig.actuate(|a| {
+                (a.gain[0], a.bias, a.force_range) = (9.0, [0.0, -9.0, -0.1], [-4.0, 4.0])
+            })
+        }),
+    ];
+    #[cfg(feature = "collision")]
+    cases.extend::<[Case; 5]>([
+        ("smooth contact", Bounds, |rig| rig.drop_ball(0.02, |m| m.friction = 0.0)),
+        ("bounce", Bounds, |rig| rig.drop_ball(0.1, |m| (m.friction, m.restitution) = (0.0, 0.5))),
+        ("sliding", Cones, |rig| rig.drop_ball(0.0, |m| m.friction = 0.2)),
+        ("torsional friction", Cones, |rig| rig.drop_ball(0.0, |m| m.torsional_friction = 0.05)),
+        ("rolling friction", Cones, |rig| rig.drop_ball(0.0, |m| m.rolling_friction = 0.05)),
+    ]);
+    cases
+}
+
+/// Where both bodies end.
+fn ends(
+    build: fn(&mut Rig),
+    integrator: &Arc<dyn Integrator>,
+    solver: &Arc<dyn Solver>,
+    h: f64,
+) -> Result<[Pose; 2], Error> {
+    let mut rig = Rig::new();
+    build(&mut rig);
+    let mut simulation = start(rig.builder, h);
+    simulation.assemble()?;
+    simulation.set_integrator(integrator.clone());
+    simulation.set_solver(solver.clone());
+    (rig.inputs)(&mut simulation);
+    for _ in 0..(DURATION / h).round() as usize {
+        simulation.step()?;
+    }
+    Ok(rig.bodies.map(|body| simulation.pose(body).unwrap()))
+}
+
+fn distance(a: &[Pose; 2], b: &[Pose; 2]) -> f64 {
+    let apart = |k: usize| {
+        (a[k].translation.vector - b[k].translation.vector).norm()
+            + a[k].rotation.angle_to(&b[k].rotation)
+    };
+    apart(0) + apart(1)
+}
+
+#[test]
+fn every_law_means_the_same_to_every_integrator_and_solver() {
+    let integrators: [Arc<dyn Integrator>; 4] = [
+        Arc::new(Conserving::new()),
+        Arc::new(GeneralizedAlpha::new(0.3).unwrap()),
+        Arc::new(Stable::new()),
+        Arc::new(Textbook::default()),
+    ];
+    let (auto, newton): (Arc<dyn Solver>, Arc<dyn Solver>) =
+        (Arc::new(Auto::new()), Arc::new(Newton::new()));
+    let solvers: [(Arc<dyn Solver>, Option<Needs>); 5] = [
+        (Arc::new(Cholesky::new()), Some(Needs::Equalities)),
+        (Arc::new(Lemke::new()), Some(Needs::Bounds)),
+        (Arc::new(Pgs::with_sweeps(2000)), None),
+        (auto.clone(), None),
+        (Arc::new(Admm::new()), None),
+    ];
+    let mut faults = Vec::new();
+    let mut references: Vec<(&str, [Pose; 2])> = Vec::new();
+    for (case, needs, build) in cases() {
+        let reference = ends(build, &integrators[0], &auto, COARSE / 32.0).unwrap();
+        // A law that every integrator ignored would leave the motion of a simpler case.
+        let twin = references.iter().find(|other| distance(&other.1, &reference) < 2e-3);
+        faults.extend(
+            twin.filter(|_| case != "implicit load")
+                .map(|twin| format!("{case} moves as {} does", twin.0)),
+        );
+        references.push((case, reference));
+
+        // Under `stable`, `auto` takes the tree sweep, which is another first-order scheme.
+        let schemes = integrators.iter().enumerate().map(|(index, one)| (index, one, &newton));
+        for (index, integrator, first) in schemes.chain([(2, &integrators[2], &auto)]) {
+            let label = format!("{case}, {}, {}", integrator.name(), first.name());
+            let [coarse, fine] =
+                [COARSE, COARSE / 8.0].map(|h| ends(build, integrator, first, h).unwrap());
+            let errors = [&coarse, &fine].map(|end| distance(end, &reference));
+            // A muscle's time constant is held through each step, which is first order.
+            let is_second_order = index < 2 && case != "muscle's lag";
+            // An impact's error depends on when in its step it happens, so only its bound shrinks.
+            let (share, floor) = match (needs == Needs::Equalities, is_second_order) {
+                (true, true) => (1.0 / 45.0, 1e-9),
+                (true, false) => (1.0 / 5.0, 1e-9),
+                (false, _) => (1.0 / 6.0, 2.0 * COARSE / 8.0),
+            };
+            if !(errors[1] <= share * errors[0] + floor && errors[1] < 0.01) {
+                faults.push(format!("{label}: errors {errors:?}"));
+            }
+            let sweeps = |solver: &Arc<dyn Solver>| index == 2 && solver.allows_tree_elimination();
+            for (solver, most) in solvers.iter().filter(|other| !sweeps(first) && !sweeps(&other.0))
+            {
+                let is_supported = most.is_none_or(|most| needs <= most);
+                match ends(build, integrator, solver, COARSE).map(|end| distance(&end, &coarse)) {
+                    Ok(apart) if is_supported && apart < 1e-4 => {}
+                    Err(error) if !is_supported && error.to_string().contains(solver.name()) => {}
+                    outcome => faults.push(format!("{label}, {}: {outcome:?}", solver.name())),
+                }
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
