@@ -44,7 +44,8 @@ pub enum Bias {
 /// [`advance`](Self::advance) → [`commit`](Self::commit)
 ///
 /// Up to `commit` they work on a *trial* end of the step, so any of them can be repeated, and the
-/// step can be split. A stage that is called too early returns an error.
+/// step can be split. Those from one `predict` to its `commit` take the same `h`. A stage that is
+/// called too early returns an error.
 ///
 /// Those are the stages of symplectic Euler. The `*_midpoint` ones are the midpoint rule's, and
 /// [`substep`](Self::substep) gives general ones for any other scheme.
@@ -193,7 +194,7 @@ impl Island {
     /// the start are too far off. The solution stays, so later changes act along the new rows.
     pub fn relinearize(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "relinearize")?;
-        self.euler.relinearize(&self.data, h)
+        self.euler.relinearize(&self.data, h).inspect_err(|_| self.stage = Stage::Idle)
     }
 
     /// Solves again for the velocities that the step ends with, so that each contact that was struck
@@ -467,6 +468,7 @@ impl Island {
 type Slot = Option<Box<Projection>>;
 
 fn ease(data: &mut Data, easing: &mut Slot, closing: &mut Slot, h: f64) -> Result<(), Error> {
+    require_length(h, "ease_apart")?;
     Projection::in_slot(easing, data.solver.as_ref()).ease(data, h)?;
     close(data, closing, h)
 }

@@ -9,7 +9,7 @@ use crate::step::data::Data;
 use crate::step::implicit::general::General;
 use crate::step::implicit::passes::{Passes, Turning};
 use crate::step::rows::view::Rule;
-use crate::{Affine, Error};
+use crate::{Affine, BodyId, Error};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
@@ -30,7 +30,8 @@ enum Stage {
 /// dropped before that changes nothing. A stage that is called out of order returns an error.
 ///
 /// Lists of velocities have six numbers for each moving body, (v, ω) of its centre of mass in world
-/// axes, and then the rate of each coordinate that the island tracks. A scheme can treat all alike.
+/// axes, and then the rate of each coordinate that the island tracks, which reads zero unless
+/// something acts on it. A scheme can treat all alike.
 pub struct Substep<'a> {
     data: &'a mut Data,
     passes: &'a mut Passes,
@@ -48,6 +49,21 @@ impl<'a> Substep<'a> {
     ) -> Self {
         passes.start(data, h, Turning::Exponential);
         Self { data, passes, general, h, stage: Stage::Started }
+    }
+
+    /// The moving bodies, in the order of every list.
+    pub fn bodies(&self) -> impl ExactSizeIterator<Item = BodyId> {
+        self.data.moving_bodies().map(|body| self.data.model.parts().bodies.handle(body))
+    }
+
+    /// The time of [`poses`](Self::poses).
+    pub fn time(&self) -> f64 {
+        self.data.now.time
+    }
+
+    /// Makes the step report `status`, unless it has a worse one.
+    pub fn flag(&mut self, status: Status) {
+        self.data.flag(status);
     }
 
     /// The moving bodies' poses at the start, or at the end once it is committed.
@@ -76,7 +92,8 @@ impl<'a> Substep<'a> {
     /// M · `change`(u) = h f(`velocity`(u)) + Jᵀ p.
     ///
     /// M, J and all forces belong to the time t + `theta` h, and to the poses that u has reached by
-    /// then. `change` is h times the acceleration at that time, and `velocity` the velocity.
+    /// then. `change` is h times the acceleration at that time, and `velocity` the velocity. Contacts keep
+    /// the normals found at the start of the whole step, and their gaps advance to first order.
     pub fn predict(&mut self, theta: f64, change: Affine, velocity: Affine) -> Result<(), Error> {
         self.require(Stage::Started, "predict")?;
         let is_sound = |of: Affine| {
@@ -100,10 +117,13 @@ impl<'a> Substep<'a> {
         Ok(())
     }
 
-    /// The mass and the v* that `predict` found for each moving body, which may be changed before
-    /// `assemble`. v* is the u that the body would have if no row acted.
+    /// Each moving body's Newton matrix, gain · M + θ h² K with K the joints' geometric stiffness, and
+    /// its v*, one Newton step from the trial with no row acting. They may be changed between `predict`,
+    /// which overwrites both, and `assemble`. `commit` and `project` use the model's masses.
     pub fn bodies_mut(&mut self) -> Result<&mut [(BodyMass, Twist)], Error> {
-        self.require(Stage::Predicted, "bodies_mut")?;
+        if self.stage != Stage::Predicted {
+            return Err(misuse("must call bodies_mut between predict and assemble"));
+        }
         Ok(&mut self.general.bodies)
     }
 
@@ -124,7 +144,8 @@ impl<'a> Substep<'a> {
         &self.passes.system.problem
     }
 
-    /// That problem's bias, which may be changed before `solve`.
+    /// That problem's bias, which may be changed before `solve`. If that leaves joints open by more
+    /// than the gap tolerance, the passes never count as settled, nor the step as converged.
     pub fn bias_mut(&mut self) -> Result<&mut [f64], Error> {
         self.require(Stage::Assembled, "bias_mut")?;
         Ok(self.passes.system.problem.bias_mut())
@@ -143,7 +164,8 @@ impl<'a> Substep<'a> {
 
     /// Makes the solution the trial. Returns how much that changed it, in multiples of what round-off
     /// and the solver's residual explain, or the joints' gap in multiples of its tolerance if that is
-    /// more. At 1 or less, the passes have settled.
+    /// more. At 1 or less, the passes have settled. Infinity means that the pass diverged: call
+    /// `predict` again, or drop the substep.
     pub fn advance(&mut self) -> Result<f64, Error> {
         self.require(Stage::Assembled, "advance")?;
         let change = self.passes.advance(self.data, self.h);
@@ -166,8 +188,8 @@ impl<'a> Substep<'a> {
     }
 
     /// Whether a contact, a limit or dry friction takes an impulse in the solution.
-    pub fn has_impacts(&self) -> bool {
-        self.stage >= Stage::Assembled && self.passes.has_impacts()
+    pub fn is_nonsmooth(&self) -> bool {
+        self.stage >= Stage::Assembled && self.passes.is_nonsmooth()
     }
 
     /// Accepts the trial's poses with these end velocities. One more solve, at the end poses, then

@@ -40,7 +40,14 @@ impl Integrator for MoreauJean {
             step.predict(self.theta, change, Affine::IDENTITY)?;
             step.assemble()?;
             step.solve()?;
-            has_settled = step.advance()? <= 1.0;
+            let change = step.advance()?;
+            if !change.is_finite() {
+                return Err(Error::invalid(
+                    self.name(),
+                    "the passes diverged; take a shorter step",
+                ));
+            }
+            has_settled = change <= 1.0;
             if has_settled {
                 break;
             }
@@ -50,10 +57,10 @@ impl Integrator for MoreauJean {
         let mean = step.mean_velocities()?;
         let end: Vec<f64> = start.iter().zip(mean).map(|(v, u)| v + (u - v) / self.theta).collect();
         step.commit(&end)?;
-        drop(step);
         if !has_settled {
-            island.flag(Status::IterationLimit);
+            step.flag(Status::IterationLimit);
         }
+        drop(step);
         island.ease_apart(h)
     }
 

@@ -1,6 +1,6 @@
 //! The energy-momentum scheme: the midpoint rule on two-pose Jacobians.
 
-use super::settling::{Outcome, advance, settle};
+use super::settling::{Outcome, settle, step_in_halves};
 use crate::{Error, Integrator, Island};
 
 /// The share of the kinetic energy that a step may leave across the joints. More means that a link
@@ -57,7 +57,11 @@ impl Integrator for Conserving {
     }
 
     fn step(&self, island: &mut Island, h: f64) -> Result<(), Error> {
-        if advance(island, h, &Self::attempt)? { island.ease_apart_conserving(h) } else { Ok(()) }
+        if step_in_halves(island, h, &Self::attempt)? {
+            island.ease_apart_conserving(h)
+        } else {
+            Ok(())
+        }
     }
 
     fn needs_consistent_start(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The generalized-α method of Chung and Hulbert, with the joints closed at the end of each step.
 
-use super::settling::{Outcome, advance, settle};
+use super::settling::{Outcome, settle, step_in_halves};
 use crate::error::{about, require};
 use crate::{Affine, Error, Integrator, Island, Substep};
 
@@ -81,7 +81,7 @@ impl GeneralizedAlpha {
             Affine::new(theta * gamma / beta, &velocity),
         );
         match passes(step, theta, [change, velocity], most_turn)? {
-            Outcome::Settled if step.has_impacts() => return Ok(None),
+            Outcome::Settled if step.is_nonsmooth() => return Ok(None),
             Outcome::Settled => {}
             failure => return Ok(Some(failure)),
         }
@@ -104,7 +104,7 @@ impl GeneralizedAlpha {
         let outcome =
             passes(step, 1.0 / gain, [Affine::new(gain, &offset), Affine::IDENTITY], most_turn)?;
         if outcome == Outcome::Settled {
-            let (u, is_smooth) = (step.mean_velocities()?, !step.has_impacts());
+            let (u, is_smooth) = (step.mean_velocities()?, !step.is_nonsmooth());
             step.commit(&each(v.len(), |k| v[k] + gain * (u[k] - v[k])))?;
             if is_smooth {
                 let end = step.velocities();
@@ -147,7 +147,7 @@ impl Integrator for GeneralizedAlpha {
 
     fn step(&self, island: &mut Island, h: f64) -> Result<(), Error> {
         let is_done =
-            advance(island, h, &|island, h, most_turn| self.attempt(island, h, most_turn))?;
+            step_in_halves(island, h, &|island, h, most_turn| self.attempt(island, h, most_turn))?;
         if is_done { island.ease_apart(h) } else { Ok(()) }
     }
 

@@ -51,7 +51,7 @@ type Attempt<'a> = &'a dyn Fn(&mut Island, f64, f64) -> Result<Outcome, Error>;
 
 /// Advances by `h`, in halves where it must, and returns whether that worked. If even the shortest
 /// substep fails, the rest of the step is [`Stable`]'s and is reported as not converged.
-pub(super) fn advance(island: &mut Island, h: f64, attempt: Attempt) -> Result<bool, Error> {
+pub(super) fn step_in_halves(island: &mut Island, h: f64, attempt: Attempt) -> Result<bool, Error> {
     let left = step_or_halve(island, h, 0, attempt)?;
     if left > 0.0 {
         island.flag(Status::IterationLimit);
@@ -74,7 +74,7 @@ fn step_or_halve(
         Outcome::Unsolved => MOST_UNSOLVED_HALVINGS,
         Outcome::Diverged => MOST_HALVINGS,
     };
-    if halvings >= most_halvings {
+    if halvings >= most_halvings || island.is_over_budget() {
         return Ok(h);
     }
     match step_or_halve(island, 0.5 * h, halvings + 1, attempt)? {

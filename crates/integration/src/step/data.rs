@@ -185,13 +185,17 @@ impl Data {
         6 * self.plan.moving() + self.plan.coordinates.len()
     }
 
-    /// Lists each moving body's six velocities, and then each coordinate's rate.
+    /// Lists each moving body's six velocities, and then each coordinate's rate if it has rows.
     pub fn velocities(&self, list: &mut Vec<f64>) {
         list.clear();
         list.extend(
             self.now.velocities[..self.plan.moving()].iter().flat_map(|&v| <[f64; 6]>::from(v)),
         );
-        list.extend(self.now.coordinates.iter().map(|state| state.rate));
+        let first = list.len();
+        list.resize(self.velocity_count(), 0.0);
+        for k in self.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
+            list[first + k] = self.now.coordinates[k].rate;
+        }
     }
 
     pub fn set_velocities(&mut self, list: &[f64]) {

@@ -191,6 +191,25 @@ fn a_misused_stage_is_an_error() {
 }
 
 #[test]
+fn relinearizing_after_a_stop_came_into_reach_is_an_error() {
+    let scheme = |island: &mut Island, h: f64| {
+        island.predict(h, Inertia::Physical)?;
+        island.assemble(h, Bias::Closed)?;
+        island.solve(h)?;
+        island.advance(h)?;
+        assert!(island.overran_stop(h));
+        island.relinearize(h)?;
+        island.commit(h)
+    };
+    let mut builder = weightless("flung");
+    let (_, joint) = add_pendulum(&mut builder, 1.0, |joint| joint.with_limits(-0.2, 0.2));
+    let mut simulation = start(builder, 0.01);
+    simulation.set_effort(joint, 1500.0).unwrap();
+    simulation.set_integrator(Arc::new(Scripted("scripted", scheme)));
+    assert!(simulation.step().unwrap_err().to_string().contains("start again from predict"));
+}
+
+#[test]
 fn a_ball_joints_unequal_springs_keep_energy() {
     let integrators: [(Arc<dyn Integrator>, f64); 3] =
         [(Arc::new(Conserving::new()), 1e-9), (alpha(0.8), 1e-4), (Arc::new(Stable::new()), 0.02)];

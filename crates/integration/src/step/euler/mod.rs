@@ -215,6 +215,10 @@ impl Euler {
             self.system.problem.add_body(*mass, Twist::ZERO)?;
         }
         self.add_rows(data, h, Aim::Closed)?;
+        if self.system.problem.row_count() != self.system.solution.impulses.len() {
+            let cause = "called relinearize after a stop came into reach; start again from predict";
+            return Err(Error::invalid("integrator", cause));
+        }
 
         // v* = v − M⁻¹ Jᵀ p keeps the velocities in agreement with the impulses.
         let System { problem, solution, .. } = &mut self.system;

@@ -54,6 +54,7 @@ impl Impacts {
             absorbed += impulses[0] * approach
                 - impulses.iter().zip(rates).map(|(p, u)| p * u).sum::<f64>();
         }
+        // At any θ, these schemes' velocities belong to the same instant as their poses.
         let rebound = |touching: &LocalContact| {
             let is_struck = touching.wrench.force.dot(touching.rows.normal()) > 0.0;
             is_struck.then(|| contact::rebound_speed(data, touching, Rule::midpoint(h))).flatten()

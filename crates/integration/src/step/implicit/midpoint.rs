@@ -42,7 +42,7 @@ pub(crate) fn commit(passes: &mut Passes, data: &mut Data, h: f64) -> Result<(),
 
 /// The share of the kinetic energy that the end velocities would have across the joints.
 pub(crate) fn violating_share(passes: &mut Passes, data: &mut Data, h: f64) -> Result<f64, Error> {
-    if passes.has_impacts() {
+    if passes.is_nonsmooth() {
         return Ok(0.0);
     }
     passes.violating_share(data, h, |passes, data| arrive(passes, data, h))

@@ -2,7 +2,7 @@
 //! mean velocities, and makes its solution the next trial.
 
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Twist, Wrench, cayley, quat_from_rotation_vector};
+use linkwork_math::{Twist, Vec3, Wrench, cayley, quat_from_rotation_vector};
 use linkwork_solvers::{Settings, Solver, Status};
 
 use super::anderson::Anderson;
@@ -36,6 +36,9 @@ pub(crate) enum Turning {
     Exponential,
 }
 
+/// A contact's load and arms.
+type ContactStart = (Wrench, [Vec3; 2]);
+
 pub(crate) struct Passes {
     pub trial: Trial,
     pub system: System,
@@ -50,7 +53,7 @@ pub(crate) struct Passes {
     start_velocities: Vec<f64>,
     turning: Turning,
     /// The last step's forces. Each pass overwrites the island's with its own.
-    last_forces: (Vec<f64>, Vec<CoordinateState>, Vec<ActuatorState>, Vec<Wrench>),
+    last_forces: (Vec<f64>, Vec<CoordinateState>, Vec<ActuatorState>, Vec<ContactStart>),
     /// The last pass's change of the velocities, with turning scaled by the radius of gyration.
     change: Vec<f64>,
     anderson: Anderson,
@@ -92,7 +95,7 @@ impl Passes {
         coordinates.clone_from(&data.now.coordinates);
         actuators.clone_from(&data.now.actuators);
         contacts.clear();
-        contacts.extend(data.contacts.iter().map(|contact| contact.wrench));
+        contacts.extend(data.contacts.iter().map(|contact| (contact.wrench, contact.arms)));
         self.anderson.restart();
         make_room(&mut self.start_velocities, data.velocity_count());
         self.trial.reset(data);
@@ -101,13 +104,13 @@ impl Passes {
         self.move_by_mean(data, h);
     }
 
-    /// Takes back the forces of the passes since the start.
+    /// Takes back what the passes since the start did to forces and to contacts' arms.
     pub fn abandon(&self, data: &mut Data) {
         let (rows, coordinates, actuators, contacts) = &self.last_forces;
         data.now.row_forces.clone_from(rows);
         data.now.coordinates.clone_from(coordinates);
         data.now.actuators.clone_from(actuators);
-        data.contacts.iter_mut().zip(contacts).for_each(|(to, from)| to.wrench = *from);
+        data.contacts.iter_mut().zip(contacts).for_each(|(to, from)| (to.wrench, to.arms) = *from);
     }
 
     pub fn solve(&mut self, data: &mut Data, h: f64) -> Result<Status, Error> {
@@ -145,7 +148,7 @@ impl Passes {
     }
 
     /// Whether a contact, a limit or dry friction takes an impulse in the solution.
-    pub fn has_impacts(&self) -> bool {
+    pub fn is_nonsmooth(&self) -> bool {
         is_pushing(&self.system)
     }
 
@@ -179,7 +182,7 @@ impl Passes {
             data.flag(Status::IterationLimit);
         }
         self.system.record_outcome(data);
-        let has_impacts = self.has_impacts();
+        let is_nonsmooth = self.is_nonsmooth();
         self.impacts.note(data, &self.system, &self.trial, h);
         arrive(self, data);
         data.now.torques.fill(Default::default());
@@ -187,8 +190,8 @@ impl Passes {
         self.trial.accept(data);
         self.system.release();
         self.trial.velocities.clone_from(&data.now.velocities);
-        let settings = self.settings(data, h, has_impacts);
-        if has_impacts {
+        let settings = self.settings(data, h, is_nonsmooth);
+        if is_nonsmooth {
             self.impacts.resolve(data, &settings, h)?;
         } else {
             self.end_velocities.project(data, &settings, h, self.turning == Turning::Cayley)?;

@@ -66,6 +66,7 @@ impl Travel {
 
     /// A view whose guess is that the coordinates end at `ends`.
     pub fn about<'a>(&'a mut self, data: &'a Data, rule: Rule, ends: &'a [f64]) -> View<'a> {
+        self.mean_rates.clear();
         self.mean_rates.resize(ends.len(), 0.0);
         self.springs.resize(ends.len(), 0.0);
         for joint in data.plan.joints_with_rows() {
