@@ -4,10 +4,6 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
-use miette::{
-    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report,
-};
-
 use crate::terminal::{self, printable};
 
 /// A longer line, or a line of a larger file, is not quoted.
@@ -70,7 +66,7 @@ impl From<linkwork::formats::Error> for Failure {
     }
 }
 
-/// A line of a file, numbered and underlined.
+/// A line of a file, after its number.
 fn quote(file: &Path, line: usize) -> Option<String> {
     file.metadata().ok().filter(|about| about.is_file() && about.len() <= LARGEST_QUOTED_FILE)?;
     let before = line.checked_sub(1)?;
@@ -79,13 +75,5 @@ fn quote(file: &Path, line: usize) -> Option<String> {
     if text.is_empty() || text.len() > LONGEST_QUOTED_LINE {
         return None;
     }
-    let text = printable(&text.replace('\t', " "));
-    let label = LabeledSpan::underline(before..before + text.len());
-    let source = NamedSource::new(printable(&file.to_string_lossy()), "\n".repeat(before) + &text);
-    let report = Report::new(MietteDiagnostic::new("").with_label(label)).with_source_code(source);
-    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::none()).with_context_lines(0);
-    let mut quoted = String::new();
-    handler.render_report(&mut quoted, report.as_ref()).ok()?;
-    // The first line is for a message, which has been printed.
-    Some(quoted.trim().split_once('\n')?.1.to_owned())
+    Some(format!("{line:>5} | {}", printable(&text.replace('\t', " "))))
 }
