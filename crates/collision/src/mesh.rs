@@ -3,7 +3,7 @@
 use linkwork_math::{MassError, MassProperties, Vec3};
 
 use crate::ShapeError;
-use crate::ray::RayCache;
+use crate::cache::Cache;
 use crate::shape::check_size;
 
 /// Finite vertices, and triangles that index them, anticlockwise when seen from outside.
@@ -11,7 +11,7 @@ use crate::shape::check_size;
 pub struct Mesh {
     vertices: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
-    pub(crate) rays: RayCache,
+    pub(crate) cache: Box<Cache>,
 }
 
 impl Mesh {
@@ -28,7 +28,7 @@ impl Mesh {
                 return Err(ShapeError::VertexIndex { triangle, vertex, vertices: vertices.len() });
             }
         }
-        Ok(Self { vertices, triangles, rays: RayCache::default() })
+        Ok(Self { vertices, triangles, cache: Box::default() })
     }
 
     /// The vertices.
@@ -55,7 +55,7 @@ pub struct HeightField {
     columns: usize,
     heights: Vec<f64>,
     half_extents: [f64; 2],
-    pub(crate) rays: RayCache,
+    pub(crate) cache: Box<Cache>,
 }
 
 impl HeightField {
@@ -75,7 +75,7 @@ impl HeightField {
             return Err(ShapeError::NotFinite { what: "height", index });
         }
         half_extents.iter().try_for_each(|&x| check_size("half extent", x))?;
-        Ok(Self { rows, columns, heights, half_extents, rays: RayCache::default() })
+        Ok(Self { rows, columns, heights, half_extents, cache: Box::default() })
     }
 
     /// The number of points along y.
@@ -112,7 +112,7 @@ impl HeightField {
         Mesh {
             vertices: self.heights.iter().enumerate().map(vertex).collect(),
             triangles: triangles.collect(),
-            rays: RayCache::default(),
+            cache: Box::default(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Pose, Quat, Twist, Vec3, Wrench};
 
-use crate::State;
+use crate::{Body, State};
 
 /// One body during the last step, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +44,25 @@ impl State {
             body.spin = (body.spin + velocity.angular) * 0.5;
             body.acceleration = (body.acceleration + *velocity) * h.recip();
         }
+    }
+
+    /// Takes over the record of a state from before an edit. A new body counts as having been at rest.
+    pub(crate) fn carry_record(&mut self, old: &Self) {
+        if old.last_step.is_empty() {
+            return;
+        }
+        let carry = |((id, body), pose): ((_, &Body), &BodyPose)| {
+            let Ok(index) = old.model.parts().bodies.index(id) else {
+                let (center, orientation) = (*pose.center(), *pose.orientation());
+                return BodyStep { center, orientation, ..BodyStep::default() };
+            };
+            let (step, was) = (old.last_step[index], &old.model.parts().bodies.items[index]);
+            let arm = step.orientation * (body.mass.center - was.mass.center);
+            let center = step.center + arm;
+            let acceleration = Twist::new(step.acceleration_at(&center), step.acceleration.angular);
+            BodyStep { center, acceleration, applied: step.applied.shifted(&arm), ..step }
+        };
+        self.last_step = self.model.bodies().zip(&self.variables.poses).map(carry).collect();
     }
 }
 

@@ -1,6 +1,8 @@
 //! Questions about the shapes where they now are.
 
 use linkwork_collision::{RayCaster, RayHit};
+#[cfg(feature = "collision")]
+use linkwork_collision::{Separation, separation};
 use linkwork_math::{Pose, Vec3};
 
 use crate::error::finite;
@@ -79,5 +81,22 @@ impl Simulation {
             Ok(scene.cast(&origin, &(direction / direction.amax()).normalize(), |_| true))
         };
         rays.into_iter().enumerate().map(cast).collect()
+    }
+
+    /// The signed distance between two colliders, whether or not they collide.
+    #[cfg(feature = "collision")]
+    pub fn distance(&self, colliders: [ColliderId; 2]) -> Result<Separation, Error> {
+        let [a, b] = colliders;
+        let (first, second) = (self.model().collider(a)?, self.model().collider(b)?);
+        let refuse = |cause: String| {
+            Error::invalid(
+                format!("the distance from {:?} to {:?}", first.name, second.name),
+                cause,
+            )
+        };
+        let found =
+            separation([&first.shape, &second.shape], &[self.pose_of(a)?, self.pose_of(b)?]);
+        let found = found.map_err(|error| refuse(error.to_string()))?;
+        found.ok_or_else(|| refuse("is not defined between two planes or two surfaces".to_owned()))
     }
 }

@@ -21,7 +21,7 @@ fn shape_text(shape: &[usize]) -> String {
     format!("({}{})", sizes.join(", "), if shape.len() == 1 { "," } else { "" })
 }
 
-fn as_floats<'py>(name: &str, value: &Any<'py>) -> Result<Bound<'py, PyArrayDyn<f64>>> {
+pub fn as_floats<'py>(name: &str, value: &Any<'py>) -> Result<Bound<'py, PyArrayDyn<f64>>> {
     if let Ok(array) = value.cast::<PyArrayDyn<f64>>()
         && array.is_c_contiguous()
         && array.is_aligned()

@@ -7,6 +7,7 @@ use linkwork::integration::{self as native, BodyId};
 use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
+use pyo3::types::PyMapping;
 
 use crate::arguments::{ANY, Any, Optional, array, count, shape_of};
 use crate::engine::{Tally, guarded, reset};
@@ -239,6 +240,16 @@ impl Batch {
         this.map(py, restart).map(drop)
     }
 
+    /// Gives one member other values at some paths, as in `Simulation.set_parameters`.
+    fn set_parameters(
+        mut this: Held<Self>,
+        member: isize,
+        parameters: &Bound<PyMapping>,
+    ) -> Result<()> {
+        let (changes, has_scripts) = (crate::parameters::changes(parameters)?, this.has_scripts);
+        guarded(this.member(member)?, has_scripts, |sim| Ok(sim.set_parameters(changes)?))
+    }
+
     /// Makes one member, or with `None` every member, continue from a state of the same model.
     #[pyo3(signature = (member, state))]
     fn restore(
@@ -253,7 +264,7 @@ impl Batch {
         }
     }
 
-    /// The model that the members share.
+    /// The model that the members share, until `set_parameters` gives one its own.
     #[getter]
     fn model(this: Held<Self>, py: Python) -> Py<Model> {
         this.model.clone_ref(py)
@@ -551,6 +562,10 @@ impl Batch {
     /// A copy of one member.
     fn __getitem__(mut this: Held<Self>, py: Python, member: isize) -> Result<Simulation> {
         let copy = this.member(member)?.clone();
-        Ok(Simulation::wrap(copy, this.model.clone_ref(py), this.solver.clone()))
+        let model = match this.model.get() {
+            shared if shared.native.is_same(copy.model()) => this.model.clone_ref(py),
+            shared => Py::new(py, shared.varied(copy.model()))?,
+        };
+        Ok(Simulation::wrap(copy, model, this.solver.clone()))
     }
 }

@@ -13,6 +13,7 @@ mod held;
 mod joint_space;
 mod members;
 mod model;
+mod parameters;
 mod problem;
 mod readout;
 mod recorder;

@@ -9,7 +9,7 @@ use linkwork::formats::model::{self as file, Restorer};
 use linkwork::formats::{Loaded, Warning, mjcf, urdf};
 use linkwork::integration as native;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PySlice};
+use pyo3::types::{PyBytes, PyMapping, PySlice};
 
 use crate::arguments::Any;
 use crate::builder::ModelBuilder;
@@ -37,6 +37,11 @@ impl Model {
         let used = native.joints().filter_map(|(_, joint)| joint.constraint());
         let scripts = used.filter_map(script).cloned().collect();
         Self { native, scripts, warnings: Arc::default() }
+    }
+
+    /// This model with the parameters of `native`.
+    pub fn varied(&self, native: &native::Model) -> Self {
+        Self { native: native.clone(), ..self.clone() }
     }
 
     fn read(
@@ -114,6 +119,16 @@ impl Model {
             return Err(value_error("a model with a Python constraint can only be pickled"));
         }
         Ok(file::save(&self.native, path)?)
+    }
+
+    /// The value at a path such as "body/trunk/mass" or "gravity".
+    fn parameter<'py>(&self, py: Python<'py>, path: &str) -> Result<Any<'py>> {
+        crate::parameters::parameter(py, &self.native, path)
+    }
+
+    /// A copy with other values at some paths. It shares this model's meshes and hulls.
+    fn with_parameters(&self, parameters: &Bound<PyMapping>) -> Result<Self> {
+        Ok(self.varied(&self.native.with_parameters(crate::parameters::changes(parameters)?)?))
     }
 
     /// A builder that starts with everything in this model.

@@ -1,4 +1,4 @@
-//! Sites, geoms, sensors and rays.
+//! Sites, geoms, sensors and queries.
 
 use linkwork::integration::{Hit, Model, Sensor, SensorKind, Simulation, Target};
 use linkwork::math::Vec3;
@@ -99,6 +99,18 @@ pub fn hits_record<'py>(
     let [bodies, geoms] = [&bodies, &geoms]
         .map(|all| (0..members).map(|k| all[k * rays..][..rays].to_vec()).collect::<Vec<_>>());
     record(py, "RayHits", (distances, normals, bodies, geoms))
+}
+
+/// The `Separation` of two geoms.
+pub fn distance<'py>(
+    py: Python<'py>,
+    simulation: &Simulation,
+    geoms: [&str; 2],
+) -> Result<Any<'py>> {
+    let [first, second] = geoms.map(|name| simulation.model().collider_named(name));
+    let found = simulation.distance([first?, second?])?;
+    let points = shaped(py, found.points.iter().flatten().copied(), &[2, 3])?;
+    record(py, "Separation", (found.distance, points, vector(py, &found.normal)))
 }
 
 /// A sensor from the arguments of `ModelBuilder.add_sensor`.

@@ -8,7 +8,7 @@ use linkwork::control::Efforts;
 use linkwork::integration::{self as native, BodyId, Error};
 use linkwork::math::{Pose, Twist, Vec3, Wrench};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyMapping};
 
 use crate::arguments::{
     Any, Optional, all_finite, array, count, finite, pose_or, twist_or, vector,
@@ -25,7 +25,7 @@ use crate::recorder::{Output, Recorder};
 use crate::report::StepReport;
 use crate::results::{self, record, reduced, shaped, sparse, wrench};
 use crate::scripts::Chosen;
-use crate::sensors::{frame_state, raycast, read_only};
+use crate::sensors::{distance, frame_state, raycast, read_only};
 
 /// Steps one state of a model. Arrays that it returns are copies. Poses and velocities are those of
 /// bodies' own frames in world axes, and quaternions are (w, x, y, z).
@@ -403,6 +403,25 @@ impl Simulation {
         directions: &Any,
     ) -> Result<Any<'py>> {
         this.with(|sim| raycast(sim, origins, directions))
+    }
+
+    /// The signed distance between two geoms, with their nearest points.
+    fn distance<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        first: &str,
+        second: &str,
+    ) -> Result<Any<'py>> {
+        this.with(|sim| distance(py, sim, [first, second]))
+    }
+
+    /// Carries on with other values at some paths, as in `Model.with_parameters`.
+    fn set_parameters(mut this: Held<Self>, parameters: &Bound<PyMapping>) -> Result<()> {
+        let changes = crate::parameters::changes(parameters)?;
+        let model =
+            this.with(|sim| Ok(sim.set_parameters(changes).map(|()| sim.model().clone())?))?;
+        this.model = Py::new(parameters.py(), this.model.get().varied(&model))?;
+        Ok(())
     }
 
     /// The value and the rate of any coordinate, those of tendons and loop closures included.

@@ -34,6 +34,7 @@ use convex::Frame;
 pub use hull::convex_hull;
 use manifold::mix;
 use margin::{Margin, Mover};
+pub(crate) use narrow::Geometry;
 use narrow::NarrowPhase;
 use scene::Piece;
 pub use scene::{Scene, SceneBuilder, SceneError};

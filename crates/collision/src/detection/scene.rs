@@ -1,6 +1,6 @@
 //! The constant part of detection: colliders, and which of them may touch.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -207,14 +207,14 @@ impl SceneBuilder {
     fn pieces(&self) -> Result<Vec<Piece>, SceneError> {
         let mut paired = self.pairs.concat();
         paired.sort_unstable();
-        let (mut pieces, mut parts, mut prepared) = (Vec::new(), Vec::new(), HashMap::new());
+        let (mut pieces, mut parts) = (Vec::new(), Vec::new());
         for collider in &self.colliders {
             if collider.filter == Filter::NONE && paired.binary_search(&collider.index).is_err() {
                 continue;
             }
             flatten(&collider.shape, collider.pose, &mut parts);
             for (part, (pose, shape)) in (0..).zip(parts.drain(..)) {
-                let geometry = prepare(shape, &mut prepared)
+                let geometry = prepare(shape)
                     .map_err(|source| SceneError::Shape { collider: collider.index, source })?;
                 let frame = Frame::from(&pose);
                 pieces.push(Piece {
@@ -243,15 +243,8 @@ fn flatten<'a>(shape: &'a Shape, pose: Pose, out: &mut Vec<(Pose, &'a Shape)>) {
     }
 }
 
-/// A mesh's address, and whether it is used as a hull: colliders that share a mesh share the work.
-type Prepared = HashMap<(*const (), bool), Geometry>;
-
-fn prepare(shape: &Shape, prepared: &mut Prepared) -> Result<Geometry, ShapeError> {
-    let mut once = |key, make: &dyn Fn() -> Result<Geometry, ShapeError>| {
-        let geometry = prepared.get(&key).cloned().map_or_else(make, Ok)?;
-        prepared.insert(key, geometry.clone());
-        Ok(geometry)
-    };
+/// Hulls and surfaces are kept with their meshes, so no collider or scene makes one twice.
+fn prepare(shape: &Shape) -> Result<Geometry, ShapeError> {
     let convex = |convex| Ok(Geometry::Convex(convex));
     let surface = |surface| Ok(Geometry::Surface(Arc::new(surface)));
     match *shape {
@@ -264,14 +257,15 @@ fn prepare(shape: &Shape, prepared: &mut Prepared) -> Result<Geometry, ShapeErro
             convex(Convex::Round { radius: radii.x, half_length: 0.0 })
         }
         Shape::Ellipsoid { radii } => convex(Convex::Ellipsoid(radii)),
-        Shape::ConvexHull(ref mesh) => once((Arc::as_ptr(mesh).cast(), true), &|| {
-            convex(Convex::Hull(Arc::new(Polyhedron::new(mesh.vertices())?)))
-        }),
+        Shape::ConvexHull(ref mesh) => {
+            let hull = || convex(Convex::Hull(Arc::new(Polyhedron::new(mesh.vertices())?)));
+            mesh.cache.hull.get_or_init(hull).clone()
+        }
         Shape::TriangleMesh(ref mesh) => {
-            once((Arc::as_ptr(mesh).cast(), false), &|| surface(Surface::of_mesh(mesh)?))
+            mesh.cache.surface.get_or_init(|| surface(Surface::of_mesh(mesh)?)).clone()
         }
         Shape::HeightField(ref field) => {
-            once((Arc::as_ptr(field).cast(), false), &|| surface(Surface::of_terrain(field)))
+            field.cache.surface.get_or_init(|| surface(Surface::of_terrain(field))).clone()
         }
         Shape::Compound(_) => unreachable!("compounds are flattened first"),
     }

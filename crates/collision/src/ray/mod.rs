@@ -7,8 +7,9 @@ mod tree;
 use linkwork_math::{Pose, Vec3};
 
 use crate::Shape;
-pub(crate) use surface::RayCache;
-use tree::{Aabb, Tree};
+pub(crate) use surface::Surface;
+pub(crate) use tree::Aabb;
+use tree::Tree;
 
 /// Where a ray first meets a surface.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,5 @@
 //! Meshes and height fields as rays see them, prepared when a ray first comes near.
 
-use std::sync::{Arc, OnceLock};
-
 use linkwork_math::Vec3;
 
 use super::RayHit;
@@ -9,37 +7,18 @@ use super::primitives::Ray;
 use super::tree::{Aabb, Tree};
 use crate::{HeightField, Mesh};
 
-/// What a mesh or a height field keeps for rays. It is no part of their value.
-#[derive(Clone, Default)]
-pub(crate) struct RayCache {
-    bounds: OnceLock<Aabb>,
-    surface: OnceLock<Arc<Surface>>,
-}
-
-impl PartialEq for RayCache {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Debug for RayCache {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("..")
-    }
-}
-
-pub(super) struct Surface {
+pub(crate) struct Surface {
     triangles: Vec<[Vec3; 3]>,
     tree: Tree,
 }
 
 impl Surface {
-    fn new(triangles: Vec<[Vec3; 3]>) -> Arc<Self> {
+    fn new(triangles: Vec<[Vec3; 3]>) -> Self {
         let tree = Tree::new(triangles.iter().copied().map(Aabb::around).enumerate().collect());
-        Arc::new(Self { triangles, tree })
+        Self { triangles, tree }
     }
 
-    pub fn cast(&self, ray: &Ray) -> Option<RayHit> {
+    pub(super) fn cast(&self, ray: &Ray) -> Option<RayHit> {
         let hit = |index: usize| ray.on_triangle(&self.triangles[index]);
         self.tree.first_hit(&ray.origin, &ray.direction, None, hit).map(|(_, hit)| hit)
     }
@@ -51,11 +30,11 @@ fn corners(mesh: &Mesh) -> Vec<[Vec3; 3]> {
 
 impl Mesh {
     pub(super) fn ray_bounds(&self) -> Aabb {
-        *self.rays.bounds.get_or_init(|| Aabb::around(self.vertices().iter().copied()))
+        *self.cache.ray_bounds.get_or_init(|| Aabb::around(self.vertices().iter().copied()))
     }
 
     pub(super) fn ray_surface(&self) -> &Surface {
-        self.rays.surface.get_or_init(|| {
+        self.cache.ray_surface.get_or_init(|| {
             #[cfg(feature = "detection")]
             if self.triangles().is_empty()
                 && let Ok(hull) = crate::convex_hull(self.vertices())
@@ -69,7 +48,7 @@ impl Mesh {
 
 impl HeightField {
     pub(super) fn ray_bounds(&self) -> Aabb {
-        *self.rays.bounds.get_or_init(|| {
+        *self.cache.ray_bounds.get_or_init(|| {
             let [x, y] = self.half_extents();
             let heights = self.heights().iter().map(|&z| Vec3::new(x, y, z));
             Aabb::around(heights.chain([Vec3::new(-x, -y, 0.0)]))
@@ -77,7 +56,7 @@ impl HeightField {
     }
 
     pub(super) fn ray_surface(&self) -> &Surface {
-        self.rays.surface.get_or_init(|| {
+        self.cache.ray_surface.get_or_init(|| {
             let (mesh, base) = (self.to_mesh(), self.ray_bounds().corners()[0].z);
             let (last_row, last_column) = (self.rows() - 1, self.columns() - 1);
             let at = |row: usize, column: usize| mesh.vertices()[row * self.columns() + column];

@@ -6,7 +6,7 @@ use super::RayHit;
 
 /// A box along the axes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Aabb {
+pub(crate) struct Aabb {
     min: Vec3,
     max: Vec3,
 }

@@ -4,6 +4,7 @@
 mod allocation;
 mod convex_pairs;
 mod manifolds;
+mod queries;
 mod scenes;
 mod shapes;
 mod surfaces;

@@ -6,6 +6,7 @@ mod bad_input;
 mod meaning;
 #[path = "../../src/mutate.rs"]
 mod mutate;
+mod parameters;
 mod public_models;
 mod sensor_corpus;
 mod sensors;

@@ -83,7 +83,7 @@ fn compare_present(simulation: &Simulation, answer: &Value, errors: &mut Errors)
 /// Two tiny steps, since the first step of a turning joint has half its centripetal force.
 fn compare_forces(mut simulation: Simulation, answer: &Value, errors: &mut Errors) {
     let mut options = simulation.options();
-    (options.timestep, options.contacts) = (1e-7, false);
+    (options.timestep, options.contacts) = (3e-7, false);
     simulation.set_options(options).unwrap();
     (0..2).for_each(|_| _ = simulation.step().unwrap());
     let readings = readings(&simulation, answer);

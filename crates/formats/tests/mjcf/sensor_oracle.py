@@ -15,8 +15,23 @@ from oracle import BALL, FREE, OFF, Record, key, random_state
 
 RAYS = 200
 SMOOTH = "limit='disable' frictionloss='disable' equality='disable'"
-MOUNTED = "accelerometer gyro velocimeter magnetometer force torque rangefinder"
+MOUNTED = "accelerometer gyro velocimeter magnetometer rangefinder"
 RELATIVE = "pos quat xaxis yaxis zaxis linvel angvel"
+
+
+def is_cut_short(model: mujoco.MjModel, geom: int) -> bool:
+    """MuJoCo keeps the faces of only the first object in an OBJ file, and linkwork those of all."""
+    if model.geom_type[geom] != int(mujoco.mjtGeom.mjGEOM_MESH):
+        return False
+    mesh = model.mesh(model.geom_dataid[geom])
+    faces = model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
+    return bool(len(np.unique(faces)) < mesh.vertnum[0])
+
+
+def has_own_axes(model: mujoco.MjModel, body: str) -> bool:
+    """With two equal moments, a body's principal axes are a matter of round-off."""
+    moments = np.sort(model.body(body).inertia)
+    return bool(np.diff(moments).min() > 1e-6 * moments[2])
 
 
 def extra_sensors(model: mujoco.MjModel) -> Iterator[str]:
@@ -28,8 +43,10 @@ def extra_sensors(model: mujoco.MjModel) -> Iterator[str]:
 
     bodies, sites = names("body", model.nbody), names("site", model.nsite)
     frames = [("site", name) for name in sites]
-    frames += [("geom", name) for name in names("geom", model.ngeom)]
-    frames += [(kind, name) for name in bodies for kind in ("body", "xbody")]
+    geoms = names("geom", model.ngeom)
+    frames += [("geom", name) for name in geoms if not is_cut_short(model, model.geom(name).id)]
+    frames += [("body", name) for name in bodies if has_own_axes(model, name)]
+    frames += [("xbody", name) for name in bodies]
     for kind, name in frames:
         place = f"objtype='{kind}' objname='{name}'"
         for what in RELATIVE.split():
@@ -38,7 +55,12 @@ def extra_sensors(model: mujoco.MjModel) -> Iterator[str]:
         yield f"<framelinacc {place}/><frameangacc {place}/>"
     for name in sites:
         yield from (f"<{kind} site='{name}'/>" for kind in MOUNTED.split())
-    for name in bodies:
+        # linkwork counts a cable on a fused body as pulling on that body's first link.
+        if model.nwrap == 0 or model.body_jntnum[model.site(name).bodyid[0]] > 0:
+            yield f"<force site='{name}'/><torque site='{name}'/>"
+    # MuJoCo puts the mass that `boundmass` gives an empty body at twice the body's offset.
+    is_empty = (model.body_geomnum == 0) & (model.body_mass > 0) & (model.body_weldid == 0)
+    for name in [name for name in bodies if model.body(name).weldid[0] or not is_empty.any()]:
         yield from (f"<subtree{what} body='{name}'/>" for what in ("com", "linvel", "angmom"))
     for name in names("joint", model.njnt):
         scalar = ["jointpos", "jointvel", "jointactuatorfrc"]
@@ -47,7 +69,10 @@ def extra_sensors(model: mujoco.MjModel) -> Iterator[str]:
     for name in names("tendon", model.ntendon):
         yield from (f"<tendon{what} tendon='{name}'/>" for what in ("pos", "vel", "actuatorfrc"))
     for name in names("actuator", model.nu):
-        yield from (f"<actuator{what} actuator='{name}'/>" for what in ("pos", "vel", "frc"))
+        yield from (f"<actuator{what} actuator='{name}'/>" for what in ("pos", "vel"))
+        # MuJoCo reads the force before a joint's own limit on it, and linkwork after.
+        if not model.jnt_actfrclimited.any():
+            yield f"<actuatorfrc actuator='{name}'/>"
 
 
 def extended(text: str, sections: str) -> str:
@@ -86,12 +111,15 @@ def readings(model: mujoco.MjModel, data: mujoco.MjData) -> list[Record]:
 
 def rays(model: mujoco.MjModel, data: mujoco.MjData, random: np.random.Generator) -> list[Record]:
     """Rays from all around towards random geoms."""
-    records = []
+    records, cut = [], [geom for geom in range(model.ngeom) if is_cut_short(model, geom)]
     for geom in random.integers(model.ngeom, size=RAYS):
         reach = max(model.geom_rbound[geom], 0.01)
         direction = random.normal(size=3)
         direction /= np.linalg.norm(direction)
         origin = data.geom_xpos[geom] + reach * (0.3 * random.normal(size=3) - 2 * direction)
+        aside = np.linalg.norm(np.cross(data.geom_xpos[cut] - origin, direction), axis=1)
+        if (aside < model.geom_rbound[cut]).any():
+            continue
         hit, normal = np.zeros(1, dtype=np.int32), np.zeros(3)
         distance = mujoco.mj_ray(model, data, origin, direction, None, True, -1, hit, normal)
         is_mesh = hit[0] >= 0 and model.geom_dataid[hit[0]] >= 0
@@ -147,6 +175,7 @@ def standing(path: Path) -> Record:
 
 def main(output: str, *files: str) -> None:
     """Describes every file, and the one of Go1 also at rest."""
+    mujoco.set_mju_user_warning(lambda message: print(message, file=sys.stderr))
     destination, paths = Path(output).resolve(), [Path(file).resolve() for file in files]
     answers = {
         "moving": [moving(path) for path in paths],

@@ -90,6 +90,19 @@ fn a_loop_closure_takes_its_share_from_a_force_sensor() {
 }
 
 #[test]
+fn a_cable_relieves_a_force_sensor() {
+    let loaded = load(
+        "<worldbody><site name='hook' pos='1 0 1'/><body><joint axis='0 1 0'/><site name='root'/>
+        <geom size='.1' pos='.75 0 0' mass='4'/><site name='end' pos='1 0 0'/></body></worldbody>
+        <tendon><spatial name='cable' range='0 1'><site site='hook'/><site site='end'/></spatial></tendon>
+        <sensor><force name='force' site='root'/><tendonlimitfrc name='pull' tendon='cable'/></sensor>",
+    );
+    let simulation = run(&loaded, 0.1);
+    expect(&simulation, "pull", &[3.0 * G], 1e-5);
+    expect(&simulation, "force", &[0.0, 0.0, G], 1e-5);
+}
+
+#[test]
 fn a_resting_box_feels_its_weight() {
     let loaded = load(
         "<worldbody><geom name='floor' type='plane' size='1 1 1'/><body name='box' pos='0 0 .1'>

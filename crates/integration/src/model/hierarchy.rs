@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{BodyId, Error, JointId, Model, Target};
+use crate::{BodyId, Error, Model, Target};
 
 /// A link is known by its index among the frames, and the world by the index after the last.
 #[derive(Debug)]
@@ -12,10 +12,12 @@ pub(crate) struct Hierarchy {
     /// For each frame, the link that it is, or that it is on.
     pub link_of_frame: Vec<usize>,
     pub link_of_collider: Vec<usize>,
+    /// For each link, the one above it.
+    pub parents: Vec<usize>,
     /// For each body, the joint of the tree that places it.
     pub placed_by: Vec<Option<usize>>,
-    /// The joints outside the tree that hold bodies together.
-    pub closures: Vec<JointId>,
+    /// The loop closures and the cables, whose loads bypass the joints of the tree.
+    pub ties: Vec<usize>,
     /// The links depth first, and each one's subtree as a part of that list.
     order: Vec<usize>,
     spans: Vec<Range<usize>>,
@@ -56,12 +58,9 @@ impl Hierarchy {
         let link_of_frame: Vec<usize> = (0..world).map(own_link).collect();
         let colliders = parts.colliders.items.iter();
         let link_of_collider = colliders.map(|c| link_on(body_of(c.body), c.link)).collect();
-        let closures = model.joints().zip(is_branch).filter(|((_, joint), is_branch)| {
-            !is_branch && joint.constraint().is_some() && !joint.rows().is_empty()
-        });
-        let closures = closures.map(|((id, _), _)| id).collect();
+        let ties = ties(model, &is_branch);
         let (order, spans) = depth_first(&parents, &link_of_frame);
-        Self { first_link, link_of_frame, link_of_collider, placed_by, closures, order, spans }
+        Self { first_link, link_of_frame, link_of_collider, parents, placed_by, ties, order, spans }
     }
 
     /// A link and all below it, each after its parent.
@@ -83,6 +82,26 @@ impl Hierarchy {
             _ => self.first_link[0],
         })
     }
+}
+
+/// A coupling is a tie if all its terms are, as with the pieces of a tendon. The measures that only
+/// give a limit or an actuator its coordinate count as part of the tree's own joints.
+fn ties(model: &Model, is_branch: &[bool]) -> Vec<usize> {
+    const MEASURES: [&str; 5] =
+        ["rotation-angle", "swing-twist", "thrust", "offset", "slider-crank"];
+    let (joints, mut is_tie) = (&model.parts().joints, Vec::new());
+    for (joint, is_branch) in joints.items.iter().zip(is_branch) {
+        is_tie.push(match joint.constraint() {
+            Some(own) => {
+                !is_branch && own.save().is_none_or(|saved| !MEASURES.contains(&&*saved.kind))
+            }
+            None => joint
+                .terms()
+                .iter()
+                .all(|term| joints.index(term.0.joint()).is_ok_and(|k| is_tie[k])),
+        });
+    }
+    (0..is_tie.len()).filter(|&joint| is_tie[joint]).collect()
 }
 
 fn depth_first(parents: &[usize], link_of_frame: &[usize]) -> (Vec<usize>, Vec<Range<usize>>) {

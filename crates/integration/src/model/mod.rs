@@ -15,6 +15,7 @@ mod keyframe;
 mod layout;
 mod load;
 mod muscle;
+mod parameters;
 mod sensing;
 mod sensor;
 mod tree;
@@ -55,7 +56,7 @@ struct Compiled {
     parts: ModelBuilder,
     layout: Layout,
     #[cfg(feature = "collision")]
-    geometry: geometry::Geometry,
+    geometry: Arc<geometry::Geometry>,
     branches: OnceLock<Vec<Branch>>,
     places: OnceLock<Vec<Option<Place>>>,
     joint_space: OnceLock<JointSpace>,
@@ -93,10 +94,19 @@ macro_rules! accessors {
 
 impl Model {
     pub(crate) fn compile(parts: ModelBuilder) -> Result<Self, Error> {
+        Self::compile_like(parts, None)
+    }
+
+    /// Shares the collision scene of `like`, whose shapes and centres of mass must be those of `parts`.
+    #[cfg_attr(not(feature = "collision"), expect(unused_variables))]
+    fn compile_like(parts: ModelBuilder, like: Option<&Self>) -> Result<Self, Error> {
         Ok(Self(Arc::new(Compiled {
             layout: Layout::new(&parts)?,
             #[cfg(feature = "collision")]
-            geometry: geometry::Geometry::new(&parts)?,
+            geometry: match like {
+                Some(model) => model.0.geometry.clone(),
+                None => geometry::Geometry::new(&parts)?.into(),
+            },
             records_steps: parts.sensing.sensors.items.iter().any(|s| s.kind.needs_last_step()),
             parts,
             hierarchy: OnceLock::new(),

@@ -48,7 +48,7 @@ pub(super) fn total(reader: &Reader, kind: SensorKind, target: Target) -> Result
 }
 
 /// The load on a target's link from the link above, about the target and in its axes. By Newton and
-/// Euler it is what the subtree's motion needed, less gravity, contacts, pushes and loop closures.
+/// Euler it is what the subtree's motion needed, less gravity, contacts, pushes, loops and cables.
 pub(super) fn load_from_above(reader: &Reader, target: Target) -> Result<Wrench, Error> {
     let (simulation, parts, hierarchy) =
         (reader.simulation, reader.model.parts(), reader.hierarchy());
@@ -76,10 +76,10 @@ pub(super) fn load_from_above(reader: &Reader, target: Target) -> Result<Wrench,
             }
         }
     }
-    for &joint in &hierarchy.closures {
-        for &body in parts.joints.get(joint)?.bodies() {
-            let index = parts.bodies.index(body)?;
+    for &tie in &hierarchy.ties {
+        for index in reader.model.layout().bodies_of(tie).iter().map(|&body| body as usize) {
             if holds_body(index) {
+                let (joint, body) = (parts.joints.handle(tie), parts.bodies.handle(index));
                 let forces = simulation.joint_forces_on(joint, body)?;
                 let local = simulation.pose(body)?.inv_mul(&forces.frame);
                 let then = steps[index].pose(&parts.bodies.items[index].mass.center) * local;

@@ -20,15 +20,18 @@ impl Simulation {
         let poses = self.state.variables.poses.iter().map(|pose| pose.pose());
         builder.current_poses = self.model().bodies().map(|(id, _)| id).zip(poses).collect();
         let outcome = change(&mut builder)?;
-        let model = builder.build()?;
+        *self = self.carried_into(&builder.build()?)?;
+        Ok(outcome)
+    }
 
+    /// A copy that carries on in a model which was made from this one's.
+    pub(super) fn carried_into(&self, model: &Model) -> Result<Self, Error> {
         let mut edited = self.clone();
-        edited.replace_state(State::new(&model));
+        edited.replace_state(State::new(model));
         edited.carry_bodies(self)?;
         edited.carry_joints(self)?;
         edited.carry_the_rest(self);
-        *self = edited;
-        Ok(outcome)
+        Ok(edited)
     }
 
     fn carry_bodies(&mut self, old: &Self) -> Result<(), Error> {
@@ -95,6 +98,7 @@ impl Simulation {
         state.contacts = old.contacts.iter().filter(exists).copied().collect();
         (state.variables.time, state.time_excess) = (old.variables.time, old.time_excess);
         state.steps = old.steps;
+        state.carry_record(old);
         // Joints that a step left open are closed by the next steps, and are no fault of the edit.
         state.flags.loose = old.flags.loose;
     }

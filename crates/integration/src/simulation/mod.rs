@@ -8,6 +8,7 @@ mod inputs;
 mod joint_space;
 mod kinematics;
 mod matrices;
+mod parameters;
 mod partition;
 mod posture;
 mod projector;

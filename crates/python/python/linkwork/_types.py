@@ -55,6 +55,15 @@ class RayHits:
 
 
 @dataclass(frozen=True)
+class Separation:
+    """The gap between two geoms, negative in an overlap. The normal leads to the second."""
+
+    distance: float
+    points: Array
+    normal: Array
+
+
+@dataclass(frozen=True)
 class JointForces:
     """A joint's load on its child by cause. Each is a force, then a torque about the joint."""
 

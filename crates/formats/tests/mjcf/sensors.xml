@@ -12,7 +12,7 @@
     <geom name="hidden" type="ellipsoid" size="0.1 0.2 0.3" pos="1 0 1" group="4"/>
     <body name="stand" pos="0 1 1" euler="10 20 30">
       <geom name="post" type="cylinder" size="0.1 0.2"/>
-      <site name="foot"/>
+      <site name="foot" pos="0.03 0 0"/>
       <body name="yoke" pos="0 0 0.3">
         <joint name="yaw" axis="0 0 1" armature="0.01"/>
         <geom name="yoke" type="box" size="0.1 0.05 0.02" pos="0.1 0 0"/>
@@ -43,7 +43,7 @@
   </worldbody>
   <tendon>
     <fixed name="sum"><joint joint="yaw" coef="0.5"/><joint joint="pitch" coef="-2"/></fixed>
-    <spatial name="cable"><site site="anchor"/><site site="cell"/></spatial>
+    <spatial name="cable"><site site="anchor"/><site site="tip"/></spatial>
   </tendon>
   <actuator>
     <motor name="turn" joint="yaw" gear="3"/>
