@@ -16,4 +16,4 @@ pub use linkage::Linkage;
 pub use linkwork_integration::{self as integration, Error};
 pub use linkwork_math as math;
 pub use pd::{Pd, VelocityMotor};
-pub use tracker::{Tracker, TrackerOptions, TrackingReport};
+pub use tracker::{Deviation, Tracker, TrackerOptions, TrackingReport};

@@ -2,6 +2,7 @@
 
 mod assist;
 mod clearance;
+mod deviation;
 mod playback;
 mod report;
 
@@ -11,6 +12,8 @@ use linkwork_math::{Clip, Pose, Quat, Twist, Vec3, Wrench, rotation_vector};
 use crate::character::{Muscle, floor_height};
 use crate::{Balance, Character};
 use assist::{Assist, Momentum};
+pub use deviation::Deviation;
+use deviation::joint_errors;
 use playback::Playback;
 pub use report::TrackingReport;
 
@@ -45,6 +48,8 @@ pub struct Tracker {
     assist: Option<Assist>,
     balance: Balance,
     report: TrackingReport,
+    /// The assist of the last step.
+    help: Wrench,
     /// The clip's world poses at the start and the end of the step.
     now: Vec<Pose>,
     next: Vec<Pose>,
@@ -71,6 +76,7 @@ impl Tracker {
             report: TrackingReport::new(assist.as_ref(), playback.repeats()),
             playback,
             assist,
+            help: Wrench::ZERO,
             now: Vec::new(),
             next: Vec::new(),
             lifting_turns: Vec::new(),
@@ -94,6 +100,7 @@ impl Tracker {
         simulation.set_coordinates(values)?;
         simulation.place_root(root, pose, twist(&self.now[0], &self.next[0], h))?;
         simulation.set_rates(rates)?;
+        self.help = Wrench::ZERO;
         self.report = TrackingReport::new(self.assist.as_ref(), self.playback.repeats());
         Ok(())
     }
@@ -109,15 +116,11 @@ impl Tracker {
             &root,
             &mut self.lifting_turns,
         );
-        let (mut error_sum, mut error_max) = (0.0, 0.0_f64);
         for (index, muscle) in self.muscles() {
             let (rotation, rate) = self.target(index, muscle, h);
             let lift = self.now[index].rotation.inverse() * self.lifting_turns[index];
             let ahead = rotation * Quat::from_scaled_axis(rate * h + lift);
             muscle.gains.drive_ball(simulation, muscle.joint, &ahead, &rate)?;
-            let pose = |segment: usize| simulation.pose(self.character.segments[segment].body);
-            let error = rotation.angle_to(&muscle.rotation(&pose(muscle.parent)?, &pose(index)?));
-            (error_sum, error_max) = (error_sum + error, error_max.max(error));
         }
         let wanted = Momentum::between(&self.character, &self.now, &self.next, h);
         let mut help = Wrench::ZERO;
@@ -128,8 +131,9 @@ impl Tracker {
         } else {
             self.keep_balance(simulation, &wanted)?;
         }
-        let mean_error = error_sum / (self.character.segments.len() - 1).max(1) as f64;
-        self.report.add_step(mean_error, error_max, &help);
+        let [mean_error, max_error] = joint_errors(&self.character, &self.now, simulation)?;
+        self.help = help;
+        self.report.add_step(mean_error, max_error, &help);
         self.report.add_posture(&root, &self.now[0], self.character.stature());
         Ok(())
     }
@@ -137,6 +141,13 @@ impl Tracker {
     /// How well the clip has been followed since the start.
     pub fn report(&self) -> &TrackingReport {
         &self.report
+    }
+
+    /// How far the present state is from the clip.
+    pub fn deviation(&self, simulation: &Simulation) -> Result<Deviation, Error> {
+        let mut poses = Vec::new();
+        self.playback.world_poses(simulation.time(), &mut poses);
+        Deviation::new(&self.character, poses, simulation, self.help)
     }
 
     /// Reads the clip at both ends of the next step, and returns the step's length.
