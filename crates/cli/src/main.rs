@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod compare;
+mod driver;
 mod failure;
 mod input;
 mod number;

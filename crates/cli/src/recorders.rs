@@ -9,6 +9,7 @@ use linkwork::formats::fclib;
 use linkwork::integration::{Simulation, StepReport};
 use linkwork::replay::{CsvWriter, Recording};
 
+use crate::driver::Driver;
 use crate::failure::Failure;
 use crate::number;
 use crate::output::{Output, ending};
@@ -110,14 +111,28 @@ impl Recorders {
         Ok(())
     }
 
-    /// Completes every file, also if one of them fails.
-    pub fn finish(&mut self, warnings: &mut Vec<String>) -> Result<(), Failure> {
+    /// Lets `driver` add to the replay of the state that was recorded last.
+    pub fn annotate(&mut self, simulation: &Simulation, driver: &dyn Driver) {
+        if let Some((recording, _)) = &mut self.recording {
+            driver.annotate(simulation, recording);
+        }
+    }
+
+    /// Completes every file, also if one of them fails. `stop` is what ended the run early.
+    pub fn finish(
+        &mut self,
+        stop: Option<&Failure>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), Failure> {
         let mut outcomes = Vec::new();
         for (output, writer) in self.tables.drain(..) {
             let outcome = writer.finish().map(drop).map_err(|error| output.failure(&error));
             outcomes.push(outcome.map(|()| output.path().to_owned()));
         }
-        if let Some((recording, first_rate)) = self.recording.take() {
+        if let Some((mut recording, first_rate)) = self.recording.take() {
+            if let Some(failure) = stop {
+                recording.mark_stopped(failure.message());
+            }
             let rate = recording.steps_per_frame();
             if rate > first_rate {
                 warnings.push(format!("to bound its size, the replay keeps one step in {rate}"));

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use linkwork::RunSummary;
-use linkwork::integration::{Error, Integrator, Model, Simulation, StepReport};
+use linkwork::integration::{Integrator, Model, Simulation, StepReport};
 use serde_json::json;
 
 use crate::args::{ModelArgs, SolverArgs, SteppingArgs, integrator_parser, split_name};
+use crate::driver::Driver;
 use crate::failure::Failure;
 use crate::number::rounded;
 use crate::recorders::{Recorders, RecordingArgs};
@@ -41,7 +42,7 @@ pub struct RunFlags {
 pub fn run(args: &RunArgs) -> Result<Answer, Failure> {
     let (model, warnings) = input::model(&args.model)?;
     let simulation = args.flags.start(&model, !args.model.no_contacts)?;
-    args.flags.simulate(simulation, DEFAULT_TIME, &args.model.model, warnings, |_| Ok(()))
+    args.flags.simulate(simulation, DEFAULT_TIME, &args.model.model, warnings, &mut ())
 }
 
 impl RunFlags {
@@ -52,7 +53,7 @@ impl RunFlags {
         Ok(simulation)
     }
 
-    /// Steps and records, with `control` before each step. However the steps end, the recordings
+    /// Steps and records, with `driver` between the steps. However the steps end, the recordings
     /// are completed and there is a summary.
     pub fn simulate(
         &self,
@@ -60,11 +61,12 @@ impl RunFlags {
         default_time: f64,
         input: &Path,
         mut warnings: Vec<String>,
-        mut control: impl FnMut(&mut Simulation) -> Result<(), Error>,
+        driver: &mut dyn Driver,
     ) -> Result<Answer, Failure> {
         let steps = self.stepping.steps(&simulation, default_time)?;
         terminal::catch_interrupts();
         let mut recorders = Recorders::open(&self.recording, input, &simulation, steps)?;
+        recorders.annotate(&simulation, driver);
         let energy_start = simulation.energy().total();
         let (mut summary, mut first_miss) = (RunSummary::default(), None);
 
@@ -73,14 +75,17 @@ impl RunFlags {
             if terminal::interrupted() {
                 return Err(Failure::Interrupted);
             }
-            let report = control(&mut simulation)
+            let report = driver
+                .control(&mut simulation)
                 .and_then(|()| summary.step(&mut simulation))
                 .map_err(|error| Failure::Failed(format!("step {step}: {error}")))?;
             if !report.converged() && first_miss.is_none() {
                 first_miss = Some(describe_miss(step, &report, simulation.model()));
             }
             bar.inc(1);
-            recorders.record(step, &simulation, &report)
+            recorders.record(step, &simulation, &report)?;
+            recorders.annotate(&simulation, driver);
+            Ok(())
         });
         drop(bar);
 
@@ -89,7 +94,7 @@ impl RunFlags {
             let (missed, taken) = (summary.unconverged_steps, summary.steps);
             format!("{missed} of {taken} steps did not converge; the first was {first}")
         }));
-        let finished = recorders.finish(&mut warnings);
+        let finished = recorders.finish(stepped.as_ref().err(), &mut warnings);
         if let (Err(first), Err(second)) = (&stepped, &finished)
             && first.message() != second.message()
         {

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use linkwork::control::{Character, Tracker, TrackerOptions, TrackingReport};
 use linkwork::formats::bvh;
+use linkwork::integration::{Error, Simulation};
+use linkwork::replay::Recording;
 use serde_json::json;
 
+use crate::driver::Driver;
 use crate::failure::Failure;
 use crate::run::RunFlags;
 use crate::{Answer, input, number, terminal};
@@ -58,11 +61,30 @@ pub fn track(args: &TrackArgs) -> Result<Answer, Failure> {
     let mut simulation = args.flags.start(character.model(), !args.no_contacts)?;
     tracker.start(&mut simulation).map_err(in_clip)?;
 
-    let control = |simulation: &mut _| tracker.apply(simulation);
     let mut answer =
-        args.flags.simulate(simulation, clip.duration(), &args.clip, warnings, control)?;
+        args.flags.simulate(simulation, clip.duration(), &args.clip, warnings, &mut tracker)?;
     add_report(&mut answer, tracker.report());
     Ok(answer)
+}
+
+impl Driver for Tracker {
+    fn control(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        self.apply(simulation)
+    }
+
+    fn annotate(&self, simulation: &Simulation, recording: &mut Recording) {
+        let Ok(now) = self.deviation(simulation) else { return };
+        for (title, unit, label, value) in [
+            ("Joint error", "°", "mean", now.mean_joint_error.to_degrees()),
+            ("Joint error", "°", "worst", now.max_joint_error.to_degrees()),
+            ("Root error", "m", "", now.root_error),
+            ("Assist", "", "force, N", now.assist.force.norm()),
+            ("Assist", "", "torque, N m", now.assist.torque.norm()),
+        ] {
+            recording.plot(title, unit, label, value);
+        }
+        recording.set_ghost(now.poses);
+    }
 }
 
 fn add_report(answer: &mut Answer, report: &TrackingReport) {

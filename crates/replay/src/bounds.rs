@@ -92,6 +92,7 @@ impl Recording {
                 scale: Vec3::repeat(1.0),
                 color: FLOOR_COLOR,
                 layer: Layer::Plane,
+                subject: None,
             });
         }
         parts

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use linkwork_collision::Shape;
 use linkwork_integration::constraints::{Constraint, Unit};
-use linkwork_integration::{BodyId, Collider, ColliderId, Joint, JointId, Model, Motion};
+use linkwork_integration::{BodyId, Collider, ColliderId, FrameId, Joint, JointId, Model, Motion};
 use linkwork_math::{Pose, Quat, Vec3};
 
 use crate::bounds::FLOOR_COLOR;
@@ -33,31 +33,62 @@ pub(crate) struct Member {
     pub is_fixed: bool,
 }
 
+/// Something other than a body that can be picked by name.
+#[derive(Clone, Debug)]
+pub(crate) struct Subject {
+    pub kind: &'static str,
+    pub name: String,
+    /// The numbers of its bodies.
+    pub bodies: Vec<u32>,
+    /// Where it is on the last of them, if it stays in one place.
+    pub point: Option<Vec3>,
+}
+
 /// Every body but the world, with its shapes and its joints' markers.
 #[derive(Clone, Debug)]
 pub(crate) struct Cast {
     pub members: Vec<Member>,
+    pub subjects: Vec<Subject>,
     pub scenery: Scenery,
     model: Model,
     places: HashMap<BodyId, usize>,
     colliders: HashSet<ColliderId>,
-    joints: HashSet<JointId>,
+    links: HashSet<FrameId>,
+    /// Each joint's place among the subjects.
+    joints: HashMap<JointId, usize>,
 }
 
 impl Cast {
     pub fn new(model: &Model) -> Self {
-        let (members, places, colliders, joints) = Default::default();
+        let (members, subjects, places, colliders, links, joints) = Default::default();
         let (scenery, own) = (Scenery::new(), model.clone());
-        let mut cast = Self { members, scenery, model: own, places, colliders, joints };
+        let mut cast =
+            Self { members, subjects, scenery, model: own, places, colliders, links, joints };
         cast.add_what_is_new(model);
         cast
     }
 
-    pub fn follow(&mut self, model: &Model) {
-        if !self.model.is_same(model) {
+    /// Returns whether the model has changed.
+    pub fn follow(&mut self, model: &Model) -> bool {
+        let has_changed = !self.model.is_same(model);
+        if has_changed {
             self.model = model.clone();
             self.add_what_is_new(model);
         }
+        has_changed
+    }
+
+    pub fn place_of(&self, body: BodyId) -> Option<usize> {
+        self.places.get(&body).copied()
+    }
+
+    /// The page counts members from 1, and the world is 0.
+    pub fn number_of(&self, body: BodyId) -> u32 {
+        self.place_of(body).map_or(0, |place| place as u32 + 1)
+    }
+
+    pub fn subject_of(&self, joint: JointId) -> Option<usize> {
+        self.joints.get(&joint).copied()
     }
 
     fn add_what_is_new(&mut self, model: &Model) {
@@ -78,14 +109,35 @@ impl Cast {
         }
         let size = self.scenery.detail();
         for (id, joint) in model.joints() {
-            if self.joints.insert(id) {
-                self.add_markers(joint, size);
+            if !self.joints.contains_key(&id) {
+                self.joints.insert(id, self.subjects.len());
+                let point = self.add_markers(self.subjects.len(), joint, size);
+                let kind = if point.is_some() { "joint" } else { "coupling" };
+                self.add_subject(kind, &joint.name, joint.bodies(), point);
+            }
+        }
+        for (id, link) in model.frames().filter(|(_, frame)| frame.link_mass.is_some()) {
+            let is_fused = model.body(link.body).is_ok_and(|body| body.name != link.name);
+            if is_fused && self.links.insert(id) {
+                let point = link.path.is_empty().then_some(link.pose.translation.vector);
+                self.add_subject("body", &link.name, &[link.body], point);
             }
         }
     }
 
+    fn add_subject(
+        &mut self,
+        kind: &'static str,
+        name: &str,
+        bodies: &[BodyId],
+        point: Option<Vec3>,
+    ) {
+        let bodies = bodies.iter().map(|&body| self.number_of(body)).collect();
+        self.subjects.push(Subject { kind, name: name.to_owned(), bodies, point });
+    }
+
     fn add_collider(&mut self, collider: &Collider) {
-        let place = self.places.get(&collider.body).copied();
+        let place = self.place_of(collider.body);
         let color = match (&collider.shape, place) {
             _ if collider.color != UNSET_COLOR => collider.color,
             (Shape::Plane, _) => FLOOR_COLOR,
@@ -105,22 +157,22 @@ impl Cast {
         }
     }
 
-    /// A ball at the joint's frame on its child, and a rod along each hinge or slide.
-    fn add_markers(&mut self, joint: &Joint, size: f64) {
-        let (Some(constraint), Some(child)) = (joint.constraint(), joint.bodies().last()) else {
-            return;
-        };
+    /// A ball at the joint's frame on its child, and a rod along each hinge or slide. Returns
+    /// where the ball is. A tendon has none.
+    fn add_markers(&mut self, subject: usize, joint: &Joint, size: f64) -> Option<Vec3> {
+        let (constraint, child) = (joint.constraint()?, joint.bodies().last()?);
         let has_axes = has_axes(joint);
         if joint.rows().is_empty() && !has_axes {
-            return;
+            return None;
         }
-        let place = self.places.get(child).copied();
+        let place = self.place_of(*child);
         let frame = constraint.frame(joint.bodies().len() - 1);
-        self.scenery.add_marker(place, frame, &Shape::sphere(0.4 * size), PIVOT_COLOR);
+        self.scenery.add_marker(subject, place, frame, &Shape::sphere(0.4 * size), PIVOT_COLOR);
         for (k, unit) in constraint.coordinates().iter().enumerate().filter(|_| has_axes) {
             if let Some(pose) = axis_pose(constraint.as_ref(), k, &frame) {
                 let color = if *unit == Unit::Angle { HINGE_COLOR } else { SLIDE_COLOR };
                 self.scenery.add_marker(
+                    subject,
                     place,
                     pose,
                     &Shape::cylinder(0.13 * size, 1.5 * size),
@@ -128,6 +180,7 @@ impl Cast {
                 );
             }
         }
+        Some(frame.translation.vector)
     }
 }
 

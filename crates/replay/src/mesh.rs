@@ -18,6 +18,8 @@ pub(crate) struct Mesh {
     pub positions: Vec<[f32; 3]>,
     pub normals: Vec<[f32; 3]>,
     pub triangles: Vec<[u32; 3]>,
+    /// Whether it is a model's own mesh, whose normals follow from its triangles.
+    pub is_surface: bool,
 }
 
 /// A point of an outline that is turned about z: radius, height, and the normal's angle of elevation.
@@ -82,7 +84,8 @@ impl Mesh {
             (0..3 * faces.len()).map(|i| (faces[i / 3].0[i % 3], i / 3, i % 3)).collect();
         corners.sort_unstable();
 
-        let mut mesh = Self { triangles: vec![[0; 3]; faces.len()], ..Self::default() };
+        let mut mesh = Self { is_surface: !faces.is_empty(), ..Self::default() };
+        mesh.triangles.resize(faces.len(), [0; 3]);
         for fan in corners.chunk_by(|a, b| a.0 == b.0) {
             let first = mesh.positions.len();
             for &(point, face, corner) in fan {

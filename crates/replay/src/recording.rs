@@ -1,22 +1,23 @@
 //! A run held in memory, for the formats that cannot be streamed.
 
-use linkwork_integration::{Simulation, StepReport};
+use linkwork_integration::{BodyId, Simulation, StepReport};
 use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{Pose, Quat};
 
 use crate::cast::Cast;
+use crate::contacts::{Loads, Touches};
 use crate::mesh::{double, single};
+use crate::probes::{self, Probe, Step};
+use crate::series::{Chart, Series, Table};
 use crate::timeline::{Entry, Timeline};
 
 const FRAMES_A_SECOND: f64 = 60.0;
 const FRAME_BYTES: usize = 32 << 20;
-/// More samples than a plot has pixels.
-const SAMPLES: usize = 4096;
 
 /// Position, then rotation as x, y, z, w.
 pub(crate) type PackedPose = [f32; 7];
 
-/// The shapes of a model, its motion, and how well each step was solved.
+/// The shapes of a model, its motion, its forces, and how well each step was solved.
 ///
 /// Memory is bounded: a recording that outgrows its budget drops every second frame and carries on
 /// at half the rate. The first and the latest state are always kept.
@@ -24,9 +25,16 @@ pub(crate) type PackedPose = [f32; 7];
 pub struct Recording {
     pub(crate) title: String,
     pub(crate) subtitle: String,
+    /// When the run stopped early, and why.
+    pub(crate) stop: Option<(f64, String)>,
     pub(crate) cast: Cast,
     pub(crate) frames: Timeline<Frame>,
-    pub(crate) samples: Timeline<Sample>,
+    /// The curves of the whole run, and those of the cast's subjects.
+    pub(crate) overview: Table,
+    pub(crate) readings: Table,
+    pub(crate) loads: Timeline<Loads>,
+    /// False if the states were only posed, so that they have no forces.
+    is_simulated: bool,
     /// What is added to the simulation's time, so that the recording's never goes back.
     time_offset: f64,
 }
@@ -37,105 +45,72 @@ pub(crate) struct Frame {
     pub time: f64,
     /// In the order of the cast, which may have grown since.
     pub poses: Vec<Option<PackedPose>>,
-    /// The point and the force of each loaded contact.
-    pub contacts: Vec<[f32; 6]>,
+    /// Likewise, where the bodies should be.
+    pub ghost: Vec<Option<PackedPose>>,
+    /// Since the frame before.
+    pub touches: Touches,
 }
 
 impl Frame {
-    fn of(simulation: &Simulation, cast: &Cast, time: f64) -> Self {
+    fn of(simulation: &Simulation, cast: &Cast, time: f64, has_forces: bool) -> Self {
         let poses = cast.members.iter().map(|member| simulation.pose(member.id).ok());
-        let contacts = simulation.contacts().filter_map(|contact| {
-            // Of the two opposite forces, the one that holds something up is the easier to read.
-            let force = contact.wrench.force * contact.wrench.force.z.signum();
-            let ([x, y, z], [fx, fy, fz]) = (single(contact.point), single(force));
-            (force.norm() > 1e-12).then_some([x, y, z, fx, fy, fz])
-        });
-        let mut contacts: Vec<_> = contacts.collect();
-        contacts.shrink_to_fit();
-        Self { time, poses: poses.map(|pose| pose.as_ref().map(pack)).collect(), contacts }
+        let poses = poses.map(|pose| pose.as_ref().map(pack)).collect();
+        let touches = has_forces.then(|| Touches::of(simulation, cast, time));
+        Self { time, poses, ghost: Vec::new(), touches: touches.unwrap_or_default() }
     }
 }
 
 impl Entry for Frame {
     fn absorb(&mut self, later: Self) {
-        *self = later;
+        (self.time, self.poses, self.ghost) = (later.time, later.poses, later.ghost);
+        self.touches.absorb(later.touches);
     }
 
     fn cost(&self) -> usize {
-        256 + size_of_val(self.poses.as_slice()) + size_of_val(self.contacts.as_slice())
-    }
-}
-
-/// What is plotted: the energies at `time`, and the worst errors since the sample before.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sample {
-    pub time: f64,
-    pub energy: f64,
-    pub kinetic: f64,
-    pub gap: f64,
-    pub penetration: f64,
-    pub residual: f64,
-    pub unconverged: bool,
-}
-
-impl Sample {
-    fn of(simulation: &Simulation, report: &StepReport, time: f64) -> Self {
-        let energy = simulation.energy();
-        Self {
-            time,
-            energy: energy.total(),
-            kinetic: energy.kinetic,
-            gap: report.gap.linear,
-            penetration: report.penetration,
-            residual: report.residual,
-            unconverged: !report.converged(),
-        }
-    }
-}
-
-impl Entry for Sample {
-    fn absorb(&mut self, later: Self) {
-        *self = Self {
-            gap: self.gap.max(later.gap),
-            penetration: self.penetration.max(later.penetration),
-            residual: self.residual.max(later.residual),
-            unconverged: self.unconverged || later.unconverged,
-            ..later
-        };
-    }
-
-    fn cost(&self) -> usize {
-        1
+        256 + size_of_val(&*self.poses) + size_of_val(&*self.ghost) + self.touches.bytes()
     }
 }
 
 impl Recording {
     /// Starts with the present state. It keeps about 60 frames a simulated second, in 32 MiB.
     pub fn new(simulation: &Simulation) -> Self {
-        let (model, time, step) =
-            (simulation.model(), simulation.time(), simulation.options().timestep);
-        let cast = Cast::new(model);
-        let every = (1.0 / (FRAMES_A_SECOND * step)).round() as u32;
-        let subtitle = format!(
-            "{} · {} solver · {} integrator · {} Hz",
-            match cast.members.len() {
-                1 => "1 body".to_owned(),
-                bodies => format!("{bodies} bodies"),
-            },
+        let step = simulation.options().timestep;
+        let method = format!(
+            "{} solver · {} integrator · {} Hz",
             simulation.solver().name(),
             simulation.integrator().name(),
             (1e3 / step).round() / 1e3,
         );
+        let every = (1.0 / (FRAMES_A_SECOND * step)).round() as u32;
+        Self::start(simulation, &method, true).every(every.into())
+    }
+
+    /// Starts a sequence of poses that are not simulated, such as a planned path, with the present
+    /// one at time 0. Add the others with [`record_pose`](Self::record_pose).
+    pub fn of_poses(simulation: &Simulation) -> Self {
+        Self::start(simulation, "posed, not simulated", false)
+    }
+
+    fn start(simulation: &Simulation, method: &str, is_simulated: bool) -> Self {
+        let (cast, report) = (Cast::new(simulation.model()), StepReport::default());
+        let (time, overview) =
+            if is_simulated { (simulation.time(), probes::overview()) } else { (0.0, Vec::new()) };
+        let (frame, step) =
+            (Frame::of(simulation, &cast, time, is_simulated), Step::new(simulation, &report));
+        let bodies = match cast.members.len() {
+            1 => "1 body".to_owned(),
+            bodies => format!("{bodies} bodies"),
+        };
         Self {
-            title: model.name().to_owned(),
-            subtitle,
-            frames: Timeline::new(Frame::of(simulation, &cast, time), every.into(), FRAME_BYTES),
-            samples: Timeline::new(
-                Sample::of(simulation, &StepReport::default(), time),
-                1,
-                SAMPLES,
-            ),
+            title: simulation.model().name().to_owned(),
+            subtitle: format!("{bodies} · {method}"),
+            stop: None,
+            overview: Table::new(overview, &step, time),
+            readings: Table::new(series_of(simulation, &cast, is_simulated), &step, time),
+            loads: Timeline::for_plots(Loads::of(&frame.touches, time)),
+            frames: Timeline::new(frame, 1, FRAME_BYTES),
             cast,
+            is_simulated,
             time_offset: 0.0,
         }
     }
@@ -163,10 +138,49 @@ impl Recording {
         if simulation.time() + self.time_offset <= last {
             self.time_offset = last + simulation.options().timestep - simulation.time();
         }
-        let time = simulation.time() + self.time_offset;
-        self.cast.follow(simulation.model());
-        self.frames.push(Frame::of(simulation, &self.cast, time));
-        self.samples.push(Sample::of(simulation, report, time));
+        self.take(simulation, report, simulation.time() + self.time_offset);
+    }
+
+    /// Takes in the present pose, `seconds` after the one before. If that is not a positive number,
+    /// it is one step after it.
+    pub fn record_pose(&mut self, simulation: &Simulation, seconds: f64) {
+        let is_usable = seconds.is_finite() && seconds > 0.0;
+        let seconds = if is_usable { seconds } else { simulation.options().timestep };
+        self.take(simulation, &StepReport::default(), self.frames.last().time + seconds);
+    }
+
+    fn take(&mut self, simulation: &Simulation, report: &StepReport, time: f64) {
+        if self.cast.follow(simulation.model()) {
+            self.readings.extend(series_of(simulation, &self.cast, self.is_simulated));
+        }
+        let frame = Frame::of(simulation, &self.cast, time, self.is_simulated);
+        self.loads.push(Loads::of(&frame.touches, time));
+        self.frames.push(frame);
+        let step = Step::new(simulation, report);
+        self.overview.record(&step, time);
+        self.readings.record(&step, time);
+    }
+
+    /// Gives a curve of your own its value at the latest state. Curves with the same `title` and
+    /// `unit` share a plot.
+    pub fn plot(&mut self, title: &str, unit: &str, label: &str, value: f64) {
+        self.overview.give(Chart::linear(title, unit), label, value);
+    }
+
+    /// Says where some bodies should be at the latest state. The page draws a ghost of them there.
+    pub fn set_ghost(&mut self, poses: impl IntoIterator<Item = (BodyId, Pose)>) {
+        let mut ghost = vec![None; self.cast.members.len()];
+        for (body, pose) in poses {
+            if let Some(place) = self.cast.place_of(body) {
+                ghost[place] = Some(pack(&pose));
+            }
+        }
+        self.frames.last_mut().ghost = ghost;
+    }
+
+    /// Makes the page say that the run stopped at the latest state, and why.
+    pub fn mark_stopped(&mut self, cause: impl Into<String>) {
+        self.stop = Some((self.frames.last().time, cause.into()));
     }
 
     /// The steps from one frame to the next. It doubles each time the budget is used up.
@@ -174,20 +188,36 @@ impl Recording {
         self.frames.stride()
     }
 
-    /// One body's pose in every frame. Each quaternion has the sign that is nearer the one before,
-    /// so that interpolation takes the short way.
+    /// One body's pose in every frame.
     pub(crate) fn track(&self, body: usize) -> Vec<Option<PackedPose>> {
-        let mut last = [0.0; 7];
-        let continuous = |frame: &Frame| {
-            let mut pose = (*frame.poses.get(body)?)?;
-            if (3..7).map(|i| pose[i] * last[i]).sum::<f32>() < 0.0 {
-                pose[3..].iter_mut().for_each(|x| *x = -*x);
-            }
-            last = pose;
-            Some(pose)
-        };
-        self.frames.entries().iter().map(continuous).collect()
+        continuous(self.frames.entries().iter().map(|frame| *frame.poses.get(body)?))
     }
+
+    /// The pose of one body's ghost in every frame.
+    pub(crate) fn ghost_track(&self, body: usize) -> Vec<Option<PackedPose>> {
+        continuous(self.frames.entries().iter().map(|frame| *frame.ghost.get(body)?))
+    }
+}
+
+/// Poses that are not simulated have coordinates, but no rates or forces.
+fn series_of(simulation: &Simulation, cast: &Cast, is_simulated: bool) -> Vec<Series> {
+    let mut series = probes::of_subjects(simulation.model(), cast);
+    series.retain(|series| is_simulated || matches!(series.probe, Some(Probe::Coordinate(_))));
+    series
+}
+
+/// Gives each quaternion the sign that is nearer the one before, so that interpolation takes the
+/// short way.
+fn continuous(poses: impl Iterator<Item = Option<PackedPose>>) -> Vec<Option<PackedPose>> {
+    let mut last = [0.0; 7];
+    let mut follow = |mut pose: PackedPose| {
+        if (3..7).map(|i| pose[i] * last[i]).sum::<f32>() < 0.0 {
+            pose[3..].iter_mut().for_each(|x| *x = -*x);
+        }
+        last = pose;
+        pose
+    };
+    poses.map(|pose| pose.map(&mut follow)).collect()
 }
 
 pub(crate) fn pack(pose: &Pose) -> PackedPose {

@@ -6,6 +6,18 @@ use crate::Plot;
 
 const STYLE: &str = include_str!("../viewer/report.css");
 
+/// How a row of a table stands out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emphasis {
+    /// Not at all.
+    Plain,
+    /// With a star, as the one to choose.
+    Best,
+    /// In red, as one that does not count.
+    Apart,
+}
+
 /// One self-contained HTML page with no script. All text is escaped.
 #[derive(Clone, Debug)]
 pub struct ReportPage {
@@ -29,14 +41,25 @@ impl ReportPage {
 
     /// Adds a table whose first row is its header.
     #[must_use]
-    pub fn table(mut self, rows: &[Vec<String>]) -> Self {
-        self.body += "<table>\n";
+    pub fn table(self, rows: &[Vec<String>]) -> Self {
+        self.emphasised_table(rows, &[])
+    }
+
+    /// The same, with an emphasis for each row after the header.
+    #[must_use]
+    pub fn emphasised_table(mut self, rows: &[Vec<String>], emphases: &[Emphasis]) -> Self {
+        self.body += "<figure><table>\n";
         for (i, row) in rows.iter().enumerate() {
             let tag = if i == 0 { "th" } else { "td" };
             let cells: String = row.iter().map(|cell| element(tag, cell)).collect();
-            self.body += &format!("<tr>{cells}</tr>\n");
+            let class = match i.checked_sub(1).and_then(|row| emphases.get(row)) {
+                Some(Emphasis::Best) => " class=\"best\"",
+                Some(Emphasis::Apart) => " class=\"apart\"",
+                _ => "",
+            };
+            self.body += &format!("<tr{class}>{cells}</tr>\n");
         }
-        self.body += "</table>\n";
+        self.body += "</table></figure>\n";
         self
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Part {
     /// Red, green and blue in sRGB, and opacity.
     pub color: [f32; 4],
     pub layer: Layer,
+    /// The subject of the cast that a marker stands for.
+    pub subject: Option<usize>,
 }
 
 /// Tells meshes apart. Those of a model are told by their address.
@@ -79,14 +81,22 @@ impl Scenery {
             _ => Layer::Glass,
         };
         if let Some((mesh, scale)) = self.mesh_of(shape) {
-            self.parts.push(Part { body, pose, mesh, scale, color, layer });
+            self.parts.push(Part { body, pose, mesh, scale, color, layer, subject: None });
         }
     }
 
     /// Adds a joint's marker.
-    pub fn add_marker(&mut self, body: Option<usize>, pose: Pose, shape: &Shape, color: [f32; 4]) {
+    pub fn add_marker(
+        &mut self,
+        subject: usize,
+        body: Option<usize>,
+        pose: Pose,
+        shape: &Shape,
+        color: [f32; 4],
+    ) {
+        let (layer, subject) = (Layer::Joint, Some(subject));
         if let Some((mesh, scale)) = self.mesh_of(shape) {
-            self.parts.push(Part { body, pose, mesh, scale, color, layer: Layer::Joint });
+            self.parts.push(Part { body, pose, mesh, scale, color, layer, subject });
         }
     }
 

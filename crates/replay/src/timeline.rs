@@ -1,5 +1,16 @@
 //! A sequence that stays within a memory budget by halving its rate.
 
+/// The bytes of one timeline of plotted values.
+const PLOT_BYTES: usize = 1 << 20;
+/// The fewest and the most entries that fill such a timeline, whatever their size. The most are
+/// more than a plot has pixels.
+const PLOT_ENTRIES: [usize; 2] = [256, 4096];
+
+/// What an entry of this many bytes costs in a timeline [for plots](Timeline::for_plots).
+pub(crate) fn share_of_plots(bytes: usize) -> usize {
+    bytes.clamp(PLOT_BYTES / PLOT_ENTRIES[1], PLOT_BYTES / PLOT_ENTRIES[0])
+}
+
 /// What a [`Timeline`] holds: a summary of one or more consecutive steps.
 pub(crate) trait Entry {
     /// Extends this entry to the end of the one after it.
@@ -15,14 +26,19 @@ pub(crate) struct Timeline<T> {
     stride: u64,
     /// How many pushes the last entry has taken, or 0 if it is complete.
     open: u64,
-    /// The cost of the complete entries.
+    /// The cost of all entries but the last.
     spent: usize,
     pub budget: usize,
 }
 
 impl<T: Entry> Timeline<T> {
     pub fn new(first: T, stride: u64, budget: usize) -> Self {
-        Self { spent: first.cost(), entries: vec![first], stride: stride.max(1), open: 0, budget }
+        Self { spent: 0, entries: vec![first], stride: stride.max(1), open: 0, budget }
+    }
+
+    /// Starts with an entry for every push.
+    pub fn for_plots(first: T) -> Self {
+        Self::new(first, 1, PLOT_BYTES)
     }
 
     pub fn entries(&self) -> &[T] {
@@ -31,6 +47,11 @@ impl<T: Entry> Timeline<T> {
 
     pub fn last(&self) -> &T {
         &self.entries[self.entries.len() - 1]
+    }
+
+    pub fn last_mut(&mut self) -> &mut T {
+        let last = self.entries.len() - 1;
+        &mut self.entries[last]
     }
 
     pub fn stride(&self) -> u64 {
@@ -42,18 +63,17 @@ impl<T: Entry> Timeline<T> {
     }
 
     pub fn push(&mut self, entry: T) {
-        match self.entries.last_mut() {
-            Some(last) if self.open > 0 => last.absorb(entry),
-            _ => self.entries.push(entry),
-        }
-        self.open = (self.open + 1) % self.stride;
-        if self.open == 0 {
+        if self.open > 0 {
+            self.last_mut().absorb(entry);
+        } else {
             self.spent += self.last().cost();
             // The first entry stands alone, so an odd length pairs up the rest.
-            if self.spent > self.budget && self.entries.len() % 2 == 1 {
+            if self.spent > self.budget && self.entries.len() % 2 == 1 && self.entries.len() > 1 {
                 self.halve();
             }
+            self.entries.push(entry);
         }
+        self.open = (self.open + 1) % self.stride;
     }
 
     fn halve(&mut self) {

@@ -1,43 +1,59 @@
 // Turns contact forces into parts for the arrow mesh.
-import { PART_FLOATS, contactsAt } from "./data.js";
+import { touchesOf } from "./contacts.js";
+import { PART_FLOATS } from "./data.js";
+import { roundUp } from "./numbers.js";
 import { turnZTo } from "./vector.js";
+/** @import { Touch } from "./contacts.js" */
 /** @import { Replay } from "./data.js" */
+/** @import { Items } from "./items.js" */
 
-const ARROW_COLOR = [0.85, 0.1, 0.5, 1];
+/** The style sheet has the same two colours, for the legend. */
+const [ARROW_COLOR, CAPPED_COLOR] = [[0.85, 0.1, 0.5, 1], [0.16, 0.1, 0.3, 1]];
 /** Impacts are cut off at this many times the length of a typical force. */
 const LONGEST_ARROW = 2;
 
-/** @type {(contacts: Float32Array) => number} */
-function largestForce(contacts) {
+/** Calls `visit` with each point of a touch, and its force. @type {(touch: Touch, visit: (point: number[], force: number[]) => void) => void} */
+function eachPoint({ points }, visit) {
+  for (let i = 0; i < points.length; i += 6) visit([...points.subarray(i, i + 3)], [...points.subarray(i + 3, i + 6)]);
+}
+
+/** The largest force at one point. @type {(touches: Touch[]) => number} */
+export function largestForce(touches) {
   let largest = 0;
-  for (let i = 3; i < contacts.length; i += 6) {
-    largest = Math.max(largest, Math.hypot(contacts[i], contacts[i + 1], contacts[i + 2]));
+  for (const { points } of touches) {
+    for (let i = 3; i < points.length; i += 6) largest = Math.max(largest, Math.hypot(points[i], points[i + 1], points[i + 2]));
   }
   return largest;
 }
 
 export class ForceArrows {
-  /** @param {Replay} replay */
-  constructor(replay) {
-    this.replay = replay;
-    const peaks = replay.times.map((time) => largestForce(contactsAt(replay, time))).filter((peak) => peak > 0);
+  /** @param {Replay} replay @param {Items} items */
+  constructor(replay, items) {
+    this.items = items;
+    const peaks = replay.times.map((_, frame) => largestForce(touchesOf(replay, frame))).filter((peak) => peak > 0);
     /** The median of the frames' largest forces, in newtons. It is drawn `length` metres long. */
-    this.typical = peaks.sort((a, b) => a - b)[peaks.length >> 1] ?? 1;
+    const typical = peaks.sort((a, b) => a - b)[peaks.length >> 1] ?? 1;
     this.length = Math.min(9 * replay.detail, 0.3 * replay.extent);
+    this.metresPerNewton = this.length / typical;
+    /** The force of the longest arrow. */
+    this.cap = roundUp((LONGEST_ARROW * typical) / 1.5);
   }
 
-  /** @param {number} time */
-  at(time) {
-    const contacts = contactsAt(this.replay, time);
-    const parts = new Float32Array((contacts.length / 6) * PART_FLOATS);
-    for (let i = 0; 6 * i < contacts.length; i++) {
-      const force = [...contacts.subarray(6 * i + 3, 6 * i + 6)];
-      const size = Math.hypot(...force);
-      const length = this.length * Math.min(size / this.typical, LONGEST_ARROW);
-      const width = Math.min(0.02 * this.length, 0.08 * length);
-      const rotation = turnZTo(force.map((x) => x / size));
-      const place = contacts.subarray(6 * i, 6 * i + 3);
-      parts.set([...place, 0, ...rotation, width, width, length, 0, ...ARROW_COLOR], i * PART_FLOATS);
+  /** Each force is the one on the body `on`, or else the one that points up. @param {Touch[]} touches @param {number} [on] */
+  parts(touches, on) {
+    const parts = new Float32Array(touches.reduce((sum, { points }) => sum + points.length / 6, 0) * PART_FLOATS);
+    let next = 0;
+    for (const touch of touches) {
+      const id = this.items.contactOf(touch.pair)?.id ?? 0;
+      eachPoint(touch, (point, force) => {
+        const size = Math.hypot(...force);
+        const isReversed = on === undefined ? force[2] < 0 : on === touch.pair[0];
+        const rotation = turnZTo(force.map((x) => x / (isReversed ? -size : size)));
+        const length = this.metresPerNewton * Math.min(size, this.cap);
+        const [bulk, color] = size > this.cap ? [0.035, CAPPED_COLOR] : [0.02, ARROW_COLOR];
+        const width = Math.min(bulk * this.length, 0.08 * length);
+        parts.set([...point, 0, ...rotation, width, width, length, id, ...color], PART_FLOATS * next++);
+      });
     }
     return parts;
   }

@@ -1,8 +1,11 @@
 // An orbit camera with z up.
+import { wheelFactor } from "./dom.js";
 import { addScaled, clamp, cross, lookAt, multiply, normalized, perspective } from "./vector.js";
 
 /** Half of the view's shorter side, at unit distance. */
 const HALF_VIEW = 0.3;
+/** The distance at which a ball of diameter 1 fits in the view, with a margin. */
+const FRAMING_DISTANCE = (1.06 * 0.5) / Math.sin(Math.atan(HALF_VIEW));
 
 export class Camera {
   /** The point that is followed, and how far the user has panned from it. */
@@ -16,10 +19,10 @@ export class Camera {
   homeYaw = -1.05;
 
   /** Frames a box of this diagonal. @param {number} size */
-  reset(size = this.size) {
+  reset(size) {
     this.size = size;
     this.pan = [0, 0, 0];
-    [this.yaw, this.pitch, this.distance] = [this.homeYaw, 0.33, (0.5 * size) / HALF_VIEW];
+    [this.yaw, this.pitch, this.distance] = [this.homeYaw, 0.33, FRAMING_DISTANCE * size];
   }
 
   get target() {
@@ -41,6 +44,18 @@ export class Camera {
     const [width, height] = [HALF_VIEW * Math.max(aspect, 1), HALF_VIEW / Math.min(aspect, 1)];
     const far = 20 * Math.max(this.distance, this.size);
     return multiply(perspective(width, height, this.distance / 20, far), lookAt(this.eye, [0, 0, 0]));
+  }
+
+  /** Where a point is in a view of this size, unless it is outside. @param {number[]} point @param {number} width @param {number} height */
+  pixelOf(point, width, height) {
+    const [matrix, offset] = [this.matrix(width / height), [...addScaled(point, this.target, -1), 1]];
+    const [x, y, , w] = [0, 1, 2, 3].map((row) => offset.reduce((sum, length, k) => sum + matrix[4 * k + row] * length, 0));
+    return Math.max(Math.abs(x), Math.abs(y)) < w ? [((1 + x / w) * width) / 2, ((1 - y / w) * height) / 2] : undefined;
+  }
+
+  /** At the target, in a view of this size. @param {number} width @param {number} height */
+  pixelsPerMetre(width, height) {
+    return Math.min(width, height) / (2 * HALF_VIEW * this.distance);
   }
 
   /** @param {number} factor */
@@ -89,11 +104,7 @@ export function steer(camera, canvas, moved) {
   };
   canvas.onwheel = (event) => {
     event.preventDefault();
-    camera.zoom(Math.exp(event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 0.0012 : 0.04)));
-    moved();
-  };
-  canvas.ondblclick = () => {
-    camera.reset();
+    camera.zoom(wheelFactor(event));
     moved();
   };
   canvas.oncontextmenu = (event) => event.preventDefault();

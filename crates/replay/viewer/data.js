@@ -1,11 +1,19 @@
-// Reads the recording that is embedded in the page. The layout is that of src/html.rs.
-import { clamp } from "./vector.js";
+// Reads the recording that is embedded in the page. It is written by src/html/.
+//
+// Bodies have numbers from 1, and the world is 0. The arrays:
+//   vertices, indices, surfaceCodes, surfaceOffsets   meshes; see surfaces.js
+//   parts                               PART_FLOATS each
+//   poses, ghost                        by frame, then by body; see motion.js
+//   touchStarts, touchPairs, touchTimes by frame, each pair of bodies at its hardest since the last
+//   pointStarts, contacts               by touch, points and their forces on the second body
+//   loadStarts, loadPairs, loads        by load time, the force between each pair
+//   overview, readings                  by series, then by time
+//   catalogue                           JSON
+import { upgradeFormat1 } from "./format1.js";
 
-const FORMAT_VERSION = 1;
-/** Floats of a part: position, body; rotation; scale, unused; colour. */
+const FORMAT_VERSION = 2;
+/** Floats of a part: position, body; rotation; scale, item (0 for its body's); colour. */
 export const PART_FLOATS = 16;
-/** Floats of a stored pose: position, rotation. */
-const POSE_FLOATS = 7;
 
 /**
  * A range of indices, drawn once for each of a range of parts.
@@ -17,81 +25,64 @@ const POSE_FLOATS = 7;
  * @property {number} partCount
  */
 
+/** A packed mesh, and the grid that its points lie on. @typedef {{triangles: number, origin: number[], cell: number}} Surface */
+
 /**
  * @typedef {object} Header
  * @property {number} version
  * @property {string} title
  * @property {string} subtitle
- * @property {string[]} bodies Names of the moving bodies. Parts count them from 1; 0 is the world.
+ * @property {{time: number, cause: string} | null} [stop] When the run stopped early, and why.
+ * @property {string[]} bodies Their names.
  * @property {Batch[]} batches
+ * @property {Surface[]} [surfaces]
  * @property {{centre: number[], size: number[]}} travel The box that the whole motion fills.
  * @property {number} extent The usual diagonal of the box around the moving bodies.
  * @property {number} detail The size of a typical body, for markers.
  * @property {number[]} times When each frame was taken.
- * @property {number[]} sampleTimes When each sample of the plots was taken.
+ * @property {number[]} [sampleTimes] In format 1, when each sample of the plots was taken.
  * @property {Record<string, [number, number]>} arrays Start and length of each array, in 32-bit words.
  */
 
-/** @typedef {Header & {floats: (name: string) => Float32Array, words: (name: string) => Uint32Array}} Replay */
+/**
+ * A joint, a coupling, a sensor or a fused body. `point` is where it is on the last of its bodies.
+ * @typedef {{kind: string, name: string, bodies: number[], point: number[] | null}} Subject
+ */
+/**
+ * `subject` is null for the whole run. `isGiven` marks a curve that the recording's maker added.
+ * @typedef {{subject: number | null, title: string, unit: string, logarithmic: boolean, label: string, isGiven?: boolean}} Series
+ */
+/** @typedef {{times: number[], series: Series[]}} Table */
+/** @typedef {{subjects: Subject[], overview: Table, readings: Table, loadTimes: number[]}} Catalogue */
+
+/**
+ * An array that the page does not have is empty.
+ * @typedef {object} Arrays
+ * @property {(name: string) => Uint32Array} words
+ * @property {(name: string) => Float32Array} floats
+ * @property {(name: string) => Uint8Array} bytes
+ */
+
+/** @typedef {Header & Catalogue & Arrays & {surfaces: Surface[]}} Replay */
 
 /** @type {(headerText: string, arraysText: string) => Promise<Replay>} */
 export async function readReplay(headerText, arraysText) {
   /** @type {Header} */
   const header = JSON.parse(headerText);
-  if (header.version !== FORMAT_VERSION) {
-    throw new Error(`this viewer reads replay format ${FORMAT_VERSION}, and the data has format ${header.version}`);
+  if (header.version !== 1 && header.version !== FORMAT_VERSION) {
+    throw new Error(`this viewer reads replay formats 1 to ${FORMAT_VERSION}, and the data has format ${header.version}`);
   }
   const text = atob(arraysText);
   const packed = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
-  return {
-    ...header,
-    floats: (name) => new Float32Array(buffer, 4 * header.arrays[name][0], header.arrays[name][1]),
-    words: (name) => new Uint32Array(buffer, 4 * header.arrays[name][0], header.arrays[name][1]),
-  };
-}
-
-/** The last of the rising `times` that is not after `time`. @type {(times: number[], time: number) => number} */
-export function indexAt(times, time) {
-  let [low, high] = [0, times.length - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (times[middle] <= time) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
-
-/**
- * Interpolates every body's pose into `out`: eight floats a body (position, 1 if it exists, rotation),
- * after the world's. Stored rotations keep their sign from frame to frame.
- * @type {(replay: Replay, time: number, out: Float32Array) => void}
- */
-export function posesAt(replay, time, out) {
-  const { times, bodies } = replay;
-  const poses = replay.floats("poses");
-  const before = indexAt(times, time);
-  const after = Math.min(before + 1, times.length - 1);
-  const share = after > before ? clamp((time - times[before]) / (times[after] - times[before]), 0, 1) : 0;
-  out.set([0, 0, 0, 1, 0, 0, 0, 1]);
-  for (let body = 0; body < bodies.length; body++) {
-    const a = POSE_FLOATS * (before * bodies.length + body);
-    const next = POSE_FLOATS * (after * bodies.length + body);
-    // A body that is not in the model at that time has NaN for a pose.
-    const b = Number.isNaN(poses[next]) ? a : next;
-    const exists = !Number.isNaN(poses[a]);
-    const to = 8 * (body + 1);
-    for (let k = 0; k < POSE_FLOATS; k++) {
-      out[to + k + (k < 3 ? 0 : 1)] = exists ? poses[a + k] + share * (poses[b + k] - poses[a + k]) : 0;
-    }
-    out[to + 3] = Number(exists);
-  }
-}
-
-/** Six floats a contact: point and force. @type {(replay: Replay, time: number) => Float32Array} */
-export function contactsAt(replay, time) {
-  const starts = replay.words("contactStarts");
-  const frame = indexAt(replay.times, time);
-  return replay.floats("contacts").subarray(6 * starts[frame], 6 * starts[frame + 1]);
+  /** @type {Map<string, Uint32Array>} */
+  const arrays = new Map();
+  for (const [name, [start, length]] of Object.entries(header.arrays)) arrays.set(name, new Uint32Array(buffer, 4 * start, length));
+  const words = (/** @type {string} */ name) => arrays.get(name) ?? new Uint32Array();
+  const floats = (/** @type {string} */ name) => new Float32Array(words(name).buffer, words(name).byteOffset, words(name).length);
+  const bytes = (/** @type {string} */ name) => new Uint8Array(words(name).buffer, words(name).byteOffset, words(name).byteLength);
+  /** @type {Catalogue} */
+  const catalogue = header.version === 1 ? upgradeFormat1(header, arrays) : JSON.parse(new TextDecoder().decode(bytes("catalogue")));
+  return { surfaces: [], ...header, ...catalogue, words, floats, bytes };
 }

@@ -11,12 +11,16 @@ layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
 layout(location = 2) in vec4 partPlace; // position on the body, and the body's number
 layout(location = 3) in vec4 partRotation;
-layout(location = 4) in vec4 partScale;
+layout(location = 4) in vec4 partScale; // and the item's id, or 0 for its body's
 layout(location = 5) in vec4 partColor;
 uniform highp sampler2D poses;
 uniform mat4 toClip;
 uniform vec3 target;
 uniform float planeReach; // 0 unless planes are drawn
+uniform vec2 highlights; // the ids of the picked item and of the one pointed at
+uniform bool onlyHighlights;
+flat out uint item;
+flat out float glow;
 out vec3 point;
 out vec3 worldNormal;
 out vec2 onPlane;
@@ -27,7 +31,10 @@ vec4 texel(int i) { return texelFetch(poses, ivec2(i % ${POSE_TEXTURE_WIDTH}, i 
 
 void main() {
   vec4 bodyPlace = texel(2 * int(partPlace.w));
-  if (bodyPlace.w == 0.0) { gl_Position = vec4(2, 2, 2, 1); return; }
+  float id = partScale.w > 0.0 ? partScale.w : partPlace.w;
+  item = uint(id);
+  glow = id == highlights.x ? 1.0 : id == highlights.y ? 0.6 : 0.0;
+  if (bodyPlace.w == 0.0 || (onlyHighlights && glow == 0.0)) { gl_Position = vec4(2, 2, 2, 1); return; }
   vec4 bodyRotation = normalize(texel(2 * int(partPlace.w) + 1));
   vec3 origin = bodyPlace.xyz - target + rotate(bodyRotation, partPlace.xyz);
   vec3 local = position * partScale.xyz;
@@ -47,6 +54,12 @@ void main() {
 export const DEPTH_SHADER = `#version 300 es
 void main() {}`;
 
+export const ITEM_SHADER = `#version 300 es
+precision highp float;
+flat in highp uint item;
+out vec4 pixel;
+void main() { pixel = vec4((uvec4(item) >> uvec4(0, 8, 16, 24)) & 255u) / 255.0; }`;
+
 export const SURFACE_SHADER = `#version 300 es
 precision highp float;
 uniform highp sampler2DShadow shadowMap;
@@ -56,6 +69,8 @@ uniform vec3 sun;
 uniform float shadowTexel; // in metres; 0 turns shadows off
 uniform float planeReach;
 uniform float tile;
+uniform bool isGhost;
+flat in float glow;
 in vec3 point;
 in vec3 worldNormal;
 in vec2 onPlane;
@@ -84,7 +99,8 @@ float chequer(vec2 p) {
 void main() {
   vec3 n = normalize(worldNormal) * (gl_FrontFacing ? 1.0 : -1.0);
   vec3 toEye = normalize(eye - point);
-  vec3 albedo = pow(color.rgb, vec3(2.2));
+  vec4 paint = isGhost ? vec4(0.3, 0.72, 1, 0.55) : vec4(mix(color.rgb, vec3(0.1, 1, 0.55), 0.75 * glow), color.a);
+  vec3 albedo = pow(paint.rgb, vec3(2.2));
   float gloss = planeReach > 0.0 ? 0.0 : 1.0;
   if (planeReach > 0.0) albedo *= 1.0 - 0.13 * chequer(onPlane / tile);
 
@@ -96,5 +112,5 @@ void main() {
   light += gloss * 0.1 * pow(1.0 - clamp(dot(n, toEye), 0.0, 1.0), 3.0);
 
   float haze = planeReach > 0.0 ? smoothstep(0.05, 0.8, length(point) / planeReach) : 0.0;
-  pixel = vec4(mix(pow(light, vec3(1.0 / 2.2)), vec3(${SKY}), haze), color.a);
+  pixel = vec4(mix(pow(light, vec3(1.0 / 2.2)), vec3(${SKY}), haze), paint.a);
 }`;

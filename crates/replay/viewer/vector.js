@@ -17,6 +17,9 @@ export const normalized = (a) => a.map((x) => x / Math.hypot(...a));
 /** @type {(x: number, low: number, high: number) => number} */
 export const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 
+/** Turns a vector by a unit quaternion. @type {(q: Vector, v: Vector) => Vector} */
+export const rotate = (q, v) => addScaled(v, cross(q, addScaled(cross(q, v), v, q[3])), 2);
+
 /** The shortest rotation that takes z to the unit vector `to`. @type {(to: Vector) => Vector} */
 export const turnZTo = (to) => (to[2] < -0.999999 ? [1, 0, 0, 0] : normalized([-to[1], to[0], 0, 1 + to[2]]));
 

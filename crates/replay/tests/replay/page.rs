@@ -1,5 +1,10 @@
 use base64::Engine;
-use linkwork_replay::integration::StepReport;
+use linkwork_replay::integration::collision::Shape;
+use linkwork_replay::integration::constraints::Slider;
+use linkwork_replay::integration::math::{Pose, Vec3};
+use linkwork_replay::integration::{
+    Body, BodyId, Collider, Joint, ModelBuilder, Simulation, StepReport,
+};
 use linkwork_replay::{Axis, Plot, Recording, ReportPage};
 use serde_json::Value;
 
@@ -24,6 +29,15 @@ fn read(recording: &Recording) -> (Value, impl Fn(&str) -> Vec<f32> + use<>) {
     })
 }
 
+/// The values of one series of a table.
+fn curve(array: &impl Fn(&str) -> Vec<f32>, table: &str, title: &str, label: &str) -> Vec<f32> {
+    let text: Vec<u8> = array("catalogue").iter().flat_map(|word| word.to_le_bytes()).collect();
+    let about = &serde_json::from_slice::<Value>(&text).unwrap()[table];
+    let [series, times] = ["series", "times"].map(|key| about[key].as_array().unwrap());
+    let index = series.iter().position(|s| s["title"] == title && s["label"] == label).unwrap();
+    array(table)[index * times.len()..][..times.len()].to_vec()
+}
+
 #[test]
 fn a_long_run_stays_within_its_budget_and_keeps_its_ends_and_peaks() {
     let mut simulation = balls(&[AWKWARD]);
@@ -44,8 +58,66 @@ fn a_long_run_stays_within_its_budget_and_keeps_its_ends_and_peaks() {
     for (time, pose) in times.iter().zip(array("poses").chunks(7)) {
         assert!((f64::from(pose[1]) - time.as_f64().unwrap()).abs() < 1e-4);
     }
-    assert!(array("residual").len() <= 4098 && array("residual").contains(&0.5));
-    assert_eq!(array("energy")[0], energy as f32);
+    let residuals = curve(&array, "overview", "Solver", "residual");
+    assert!(residuals.len() <= 4098 && residuals.contains(&0.5));
+    assert_eq!(curve(&array, "overview", "Energy", "total")[0], energy as f32);
+}
+
+#[test]
+fn a_bounce_between_frames_keeps_its_force_and_its_time() {
+    let mut model = ModelBuilder::new("bounce");
+    let shape = Shape::sphere(0.1);
+    let body = Body::moving("ball", shape.mass_properties(1000.0).with_mass(2.0));
+    let ball = model.add_body(body.at(Pose::translation(0.0, 0.0, 0.6))).unwrap();
+    model.add_collider(Collider::new(ball, shape)).unwrap();
+    model.add_collider(Collider::new(BodyId::WORLD, Shape::Plane)).unwrap();
+    let mut simulation = Simulation::new(&model.build().unwrap());
+    let mut recording = Recording::new(&simulation).every(50);
+    record(&mut simulation, &mut recording, 100);
+
+    // The ball stops within two steps, from the speed of a fall of 0.5 m.
+    let (h, (_, array)) = (simulation.options().timestep as f32, read(&recording));
+    let (landing, whole) = ((1.0_f32 / 9.81).sqrt(), 2.0 * 9.81_f32.sqrt() / h);
+    let (time, force) = (array("touchTimes")[0], array("contacts")[5]);
+    assert!((time - landing).abs() < 2.0 * h && (0.5 * whole..1.05 * whole).contains(&force));
+    let impulse = array("loads").iter().sum::<f32>() * h;
+    assert!((impulse - 2.0 * 9.81 * 100.0 * h).abs() < 1e-3, "{impulse}");
+}
+
+#[test]
+fn curves_that_start_late_or_end_early_are_missing_elsewhere() {
+    let mut simulation = balls(&["a"]);
+    let mut recording = Recording::new(&simulation);
+    record(&mut simulation, &mut recording, 1);
+    recording.plot("Reward", "", "mine", 7.0);
+    let ball = simulation.model().body_named("a").unwrap();
+    let at = simulation.pose(ball).unwrap();
+    let slide =
+        Joint::new("rail", &[BodyId::WORLD, ball], Slider::new(at, Pose::identity(), Vec3::y()));
+    let joint = simulation.edit(|model| model.add_joint(slide)).unwrap();
+    record(&mut simulation, &mut recording, 1);
+    simulation.edit(|model| model.remove_joint(joint)).unwrap();
+    record(&mut simulation, &mut recording, 1);
+
+    let (_, array) = read(&recording);
+    let present = |values: Vec<f32>| values.iter().map(|x| !x.is_nan()).collect::<Vec<_>>();
+    assert_eq!(present(curve(&array, "overview", "Reward", "mine")), [false, true, false, false]);
+    assert_eq!(present(curve(&array, "readings", "Length", "")), [false, false, true, false]);
+}
+
+#[test]
+fn zero_on_a_logarithmic_axis_is_not_drawn_at_a_power_of_ten() {
+    let labels = |values: [f64; 2]| {
+        let (mut svg, points) = (Vec::new(), [(1.0, values[0]), (2.0, values[1])]);
+        let plot = Plot::new("gap", Axis::linear("s"), Axis::logarithmic("m")).line("a", points);
+        plot.write_svg(&mut svg).unwrap();
+        let svg = String::from_utf8(svg).unwrap();
+        let ticks = svg.lines().filter(|line| line.starts_with("1e") || *line == "0");
+        ticks.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(labels([0.0, 0.0]), "0");
+    assert_eq!(labels([0.0, 0.05]), "1e-2 1e-1 0");
+    assert_eq!(labels([0.02, 0.05]), "1e-2 1e-1");
 }
 
 #[test]

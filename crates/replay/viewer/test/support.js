@@ -1,8 +1,10 @@
 // Runs the binary named by LINKWORK in a folder of its own.
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 
 const folder = mkdtempSync(join(tmpdir(), "linkwork-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
@@ -13,6 +15,25 @@ export function produce(name, ...args) {
   execFileSync(process.env.LINKWORK, [...args, "--out", path], { stdio: "pipe" });
   return path;
 }
+
+/** The same, with Ctrl-C as soon as the file has been opened. */
+export async function interrupt(name, ...args) {
+  const path = join(folder, name);
+  const child = spawn(process.env.LINKWORK, [...args, "--out", path], { stdio: "ignore" });
+  const exited = once(child, "exit");
+  while (!existsSync(path) && child.exitCode === null) await setTimeout(20);
+  child.kill("SIGINT");
+  await exited;
+  return path;
+}
+
+/** Writes a file and returns its path. */
+export function scratch(name, text) {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+export const mjcf = (name, inside) => scratch(`${name}.xml`, `<mujoco model="${name}">${inside}</mujoco>`);
 
 export const AWKWARD_NAME = '</script><!--<img src=x onerror="document.title=1">{{arrays}} & größe';
 
@@ -30,13 +51,11 @@ export function shapesModel() {
   const bodies = geoms.map(
     (geom, i) => `<body name="${i ? `body${i}` : name}" pos="${0.4 * i} 0 0.4"><freejoint/><geom ${geom}/></body>`,
   );
-  const path = join(folder, "shapes.xml");
-  writeFileSync(
-    path,
+  return scratch(
+    "shapes.xml",
     `<mujoco model="${name}">
       <asset><mesh name="wedge" vertex="0 0 0  0.2 0 0  0 0.2 0  0 0 0.2"/></asset>
       <worldbody><geom type="plane" size="5 5 1"/>${bodies.join("")}</worldbody>
     </mujoco>`,
   );
-  return path;
 }
