@@ -79,6 +79,7 @@ pub fn compare(args: &CompareArgs) -> Result<Answer, Failure> {
     let results = measure(&comparison(args));
 
     let mut text = terminal::table(&results.table());
+    text += &format!("\n{}", terminal::printable(&results.verdict()));
     let mut failure = terminal::interrupted().then_some(Failure::Interrupted);
     if let Some(mut page) = page {
         match page.write(|file| results.write_html(file)) {
@@ -89,6 +90,7 @@ pub fn compare(args: &CompareArgs) -> Result<Answer, Failure> {
     let json = json!({
         "runs": results.runs.iter().map(run_json).collect::<Vec<_>>(),
         "solves": results.solves.iter().map(solve_json).collect::<Vec<_>>(),
+        "best": results.best(),
         "warnings": warnings,
     });
     Ok(Answer { text, json, failure })
@@ -160,6 +162,7 @@ fn run_json(run: &Run) -> Value {
         "iterations": run.summary.iterations,
         "unconverged_steps": run.summary.unconverged_steps,
         "failure": run.failure,
+        "sound": run.is_sound(),
     })
 }
 

@@ -61,6 +61,7 @@ fn a_comparison_shows_the_textbook_scheme_tearing_a_heavy_chain() {
     let results = Desk::new().json("compare heavy-chain --time 1 --integrator stable,textbook", 0);
     let gap = |row: usize| results["runs"][row]["max_joint_gap"].as_f64().unwrap();
     assert!(gap(0) <= 1e-8 && gap(1) > 1e-3);
+    assert_eq!((&results["best"], &results["runs"][1]["sound"]), (&0.into(), &false.into()));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Several solvers or integrators, built in or your own, on the same input.
 
 mod page;
+mod ranking;
 mod run;
 mod solve;
 mod table;
+mod timing;
 
 use std::any::Any;
 use std::ops::ControlFlow;
@@ -77,8 +79,8 @@ impl<'a> Comparison<'a> {
         Self { time_limit, ..self }
     }
 
-    /// Also measures what the page's curves need: each run at two and four times the step, and
-    /// each solver's history and its work at a range of tolerances.
+    /// Also measures what the page's curves need: each run twice more for the spread of its
+    /// time, and at two and four times the step, and each solver's history and its work at a range of tolerances.
     #[must_use]
     pub fn with_curves(self) -> Self {
         Self { curves: true, ..self }

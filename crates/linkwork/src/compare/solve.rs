@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use linkwork_solvers::{Report, Settings, Solver};
 
+use super::timing::{TIMINGS, Timings};
 use super::{Comparison, attempt};
 use crate::ProblemFile;
 
@@ -13,6 +14,8 @@ const SWEPT_TOLERANCES: [f64; 6] = [1e-1, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
 /// A quick solve is repeated for about this long, and its best time counts.
 const TIMING_SPAN: Duration = Duration::from_millis(5);
 const MOST_REPEATS: usize = 20;
+/// A slower one is timed a few times, if that takes no longer than this.
+const SPREAD_SPAN: Duration = Duration::from_secs(1);
 
 /// How one solver did on a problem.
 #[derive(Clone, Debug)]
@@ -24,6 +27,7 @@ pub struct Solve {
     pub time: Duration,
     /// The solver's report, or why it has none.
     pub outcome: Result<Report, String>,
+    pub(super) timings: Timings,
     /// The residual after each iteration.
     pub(super) history: Vec<f64>,
     /// Seconds and error at each tolerance of the sweep.
@@ -86,9 +90,14 @@ fn timed(file: &ProblemFile, solver: &dyn Solver, settings: &Settings) -> Solve 
         let outcome = attempt(|| file.solve(solver, settings)).map(|(_, report)| report);
         (start.elapsed(), outcome)
     };
-    let (start, (first, outcome)) = (Instant::now(), once());
-    let repeats =
-        (0..MOST_REPEATS).take_while(|_| outcome.is_ok() && start.elapsed() < TIMING_SPAN);
-    let time = repeats.map(|_| once().0).fold(first, Duration::min);
-    Solve { solver: solver.name().to_owned(), time, outcome, history: Vec::new(), work: Vec::new() }
+    let (first, outcome) = once();
+    let mut timings = Timings(vec![first]);
+    for count in 1..=MOST_REPEATS {
+        let span = if count < TIMINGS { SPREAD_SPAN } else { TIMING_SPAN };
+        if outcome.is_ok() && timings.has_room(span) {
+            timings.0.push(once().0);
+        }
+    }
+    let (solver, time) = (solver.name().to_owned(), timings.least());
+    Solve { solver, time, outcome, timings, history: Vec::new(), work: Vec::new() }
 }

@@ -1,5 +1,6 @@
 //! The results as rows of text.
 
+use super::run::OPEN_GAP;
 use super::{Results, Run, Solve};
 
 const RUN_HEADER: [&str; 9] = [
@@ -37,7 +38,7 @@ fn with_header(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Vec<
 fn run_row(run: &Run) -> Vec<String> {
     let (summary, steps) = (&run.summary, run.summary.steps as f64);
     let figures = [
-        format!("{:.1}", 1e6 * summary.step_time.as_secs_f64() / steps),
+        format!("{:.1}", 1e6 * run.timings.least().as_secs_f64() / steps),
         format!("{:.1e}", summary.max_joint_gap),
         format!("{:.1e}", summary.max_penetration),
         format!("{:+.3e}", run.energy_change),
@@ -46,6 +47,10 @@ fn run_row(run: &Run) -> Vec<String> {
     ];
     let outcome = match &run.failure {
         Some(cause) => format!("stopped after {} steps: {cause}", summary.steps),
+        None if summary.max_joint_gap > OPEN_GAP => {
+            format!("joints opened by {:.1e} m", summary.max_joint_gap)
+        }
+        None if run.has_opened() => format!("joints opened by {:.1e} rad", summary.max_angular_gap),
         None if summary.unconverged_steps > 0 => "finished, not converged".to_owned(),
         None => "converged".to_owned(),
     };
