@@ -83,13 +83,17 @@ pub fn vector_or(name: &str, value: Optional, default: Vec3) -> Result<Vec3> {
     value.map_or(Ok(default), |value| vector(name, value))
 }
 
-/// A position and a quaternion (w, x, y, z) of any length but zero.
+/// From (w, x, y, z) of any length but zero.
+pub fn unit_quaternion(name: &str, q: &[f64]) -> Result<Quat> {
+    let q = Quaternion::new(q[0], q[1], q[2], q[3]);
+    let unit = q.norm().is_normal().then(|| Quat::new_normalize(q));
+    unit.ok_or_else(|| value_error(format!("{name} must be a quaternion of ordinary length")))
+}
+
+/// A position and a quaternion, each of which may be left out.
 pub fn pose_or(position: Optional, orientation: Optional, default: &Pose) -> Result<Pose> {
     let rotation = orientation.map_or(Ok(default.rotation), |value| {
-        let q = array("orientation", value, &[4])?;
-        let q = Quaternion::new(q[0], q[1], q[2], q[3]);
-        let unit = q.norm().is_normal().then(|| Quat::new_normalize(q));
-        unit.ok_or_else(|| value_error("orientation must be a quaternion of ordinary length"))
+        unit_quaternion("orientation", &array("orientation", value, &[4])?)
     })?;
     Ok(Pose::from_parts(
         vector_or("position", position, default.translation.vector)?.into(),

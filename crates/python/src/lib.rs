@@ -14,6 +14,7 @@ mod joint_space;
 mod members;
 mod model;
 mod parameters;
+mod poses;
 mod problem;
 mod readout;
 mod recorder;

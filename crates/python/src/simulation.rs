@@ -19,6 +19,7 @@ use crate::failure::{Result, value_error};
 use crate::held::Held;
 use crate::joint_space::{one_frame, subtree};
 use crate::model::{Model, State};
+use crate::poses;
 use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
 use crate::recorder::{Output, Recorder};
@@ -141,18 +142,21 @@ impl Simulation {
         controls.map_or(Ok(()), |controls| this.take_controls(controls))?;
         let (Self { native, outputs, .. }, mut tally) = (&mut *this, Tally::default());
         let sim = native.get_mut().unwrap_or_else(PoisonError::into_inner);
-        loop {
-            py.detach(|| {
-                outputs.retain(|output| output.is_open());
-                tally.run(sim, has_scripts, steps, |sim, report| {
-                    outputs.iter().try_for_each(|output| output.record(sim, report))
-                })
-            })?;
-            if tally.steps == steps {
-                return Ok(tally.report(sim.model()));
+        let mut run = || -> Result<_> {
+            loop {
+                py.detach(|| {
+                    outputs.retain(|output| output.is_open());
+                    tally.run(sim, has_scripts, steps, |sim, report| {
+                        outputs.iter().try_for_each(|output| output.record(sim, report))
+                    })
+                })?;
+                if tally.steps == steps {
+                    return Ok(tally.report(sim.model()));
+                }
+                py.check_signals()?;
             }
-            py.check_signals()?;
-        }
+        };
+        run().inspect_err(|failure| outputs.iter().for_each(|out| out.mark_stopped(py, &failure.0)))
     }
 
     /// Returns to the model's starting state, or to one of its keyframes.
@@ -655,13 +659,46 @@ impl Simulation {
         }
     }
 
-    /// Starts to record this state and every later step in a `.html`, `.glb` or `.csv` file.
-    /// `forces` adds joint and contact loads to a CSV.
-    #[pyo3(signature = (path, *, forces=false))]
-    fn record(mut this: Held<Self>, path: PathBuf, forces: bool) -> Result<Recorder> {
-        let output = Arc::new(this.with(|sim| Output::create(path, sim, forces))?);
+    /// Starts to record this state and every later step: in a `.html`, `.glb` or `.csv` file, or with
+    /// no path in memory. `forces` adds joint and contact loads to a CSV.
+    #[pyo3(signature = (path=None, *, forces=false))]
+    fn record(mut this: Held<Self>, path: Option<PathBuf>, forces: bool) -> Result<Recorder> {
+        let output = Arc::new(this.with(|sim| Output::of_steps(path, sim, forces))?);
         this.outputs.push(output.clone());
         Ok(Recorder(output))
+    }
+
+    /// A finished recording of poses that are `interval` seconds apart, such as a planned path. Each
+    /// is a row of `q`, or of `positions` and perhaps `orientations`. Nothing is stepped or changed.
+    #[pyo3(signature = (path=None, *, q=None, positions=None, orientations=None, interval=0.05))]
+    fn replay(
+        mut this: Held<Self>,
+        py: Python,
+        path: Option<PathBuf>,
+        q: Optional,
+        positions: Optional,
+        orientations: Optional,
+        interval: f64,
+    ) -> Result<Recorder> {
+        if finite("interval", interval)? <= 0.0 {
+            return Err(value_error(format!("interval must be positive, not {interval}")));
+        }
+        let copy = Self::wrap(this.native().clone(), this.model.clone_ref(py), this.solver.clone());
+        let copy = Bound::new(py, copy)?;
+        let recording = match (q, positions, orientations) {
+            (Some(rows), None, None) => poses::of_rows(&copy, "q", rows, interval)?,
+            (None, Some(positions), _) => {
+                poses::of_bodies(&copy, positions, orientations, interval)?
+            }
+            _ => {
+                return Err(value_error(
+                    "give either q, or positions with or without orientations",
+                ));
+            }
+        };
+        let output = Output::of_recording(path, recording)?;
+        py.detach(|| output.close())?;
+        Ok(Recorder(output.into()))
     }
 
     fn __repr__(mut this: Held<Self>) -> String {
