@@ -5,11 +5,14 @@ use std::f64::consts::PI;
 
 use linkwork_collision::Shape;
 use linkwork_integration::constraints::{Constraint, Unit};
-use linkwork_integration::{BodyId, Collider, ColliderId, FrameId, Joint, JointId, Model, Motion};
+use linkwork_integration::{
+    BodyId, Collider, ColliderId, FrameId, Joint, JointId, Model, Motion, SensorId, SensorKind,
+};
 use linkwork_math::{Pose, Quat, Vec3};
 
 use crate::bounds::FLOOR_COLOR;
 use crate::scenery::Scenery;
+use crate::sensors;
 
 /// The colour of a shape that was given none. It is replaced, so that neighbours can be told apart.
 const UNSET_COLOR: [f32; 4] = [0.5, 0.5, 0.5, 1.0];
@@ -44,6 +47,14 @@ pub(crate) struct Subject {
     pub point: Option<Vec3>,
 }
 
+/// What a subject is in the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Link(FrameId),
+    Joint(JointId),
+    Sensor(SensorId),
+}
+
 /// Every body but the world, with its shapes and its joints' markers.
 #[derive(Clone, Debug)]
 pub(crate) struct Cast {
@@ -53,17 +64,15 @@ pub(crate) struct Cast {
     model: Model,
     places: HashMap<BodyId, usize>,
     colliders: HashSet<ColliderId>,
-    links: HashSet<FrameId>,
-    /// Each joint's place among the subjects.
-    joints: HashMap<JointId, usize>,
+    /// Each subject's place among them.
+    keys: HashMap<Key, usize>,
 }
 
 impl Cast {
     pub fn new(model: &Model) -> Self {
-        let (members, subjects, places, colliders, links, joints) = Default::default();
+        let (members, subjects, places, colliders, keys) = Default::default();
         let (scenery, own) = (Scenery::new(), model.clone());
-        let mut cast =
-            Self { members, subjects, scenery, model: own, places, colliders, links, joints };
+        let mut cast = Self { members, subjects, scenery, model: own, places, colliders, keys };
         cast.add_what_is_new(model);
         cast
     }
@@ -87,8 +96,8 @@ impl Cast {
         self.place_of(body).map_or(0, |place| place as u32 + 1)
     }
 
-    pub fn subject_of(&self, joint: JointId) -> Option<usize> {
-        self.joints.get(&joint).copied()
+    pub fn subject_of(&self, key: Key) -> Option<usize> {
+        self.keys.get(&key).copied()
     }
 
     fn add_what_is_new(&mut self, model: &Model) {
@@ -98,6 +107,12 @@ impl Cast {
                 self.members.push(Member { id, name: body.name.clone(), is_fixed });
                 self.members.len() - 1
             });
+        }
+        for (id, link) in model.frames().filter(|(_, frame)| frame.link_mass.is_some()) {
+            if model.body(link.body).is_ok_and(|body| body.name != link.name) {
+                let point = link.path.is_empty().then_some(link.pose.translation.vector);
+                self.add_subject(Key::Link(id), "body", &link.name, &[link.body], point);
+            }
         }
         for (id, collider) in model.colliders() {
             if self.colliders.insert(id) {
@@ -109,31 +124,38 @@ impl Cast {
         }
         let size = self.scenery.detail();
         for (id, joint) in model.joints() {
-            if !self.joints.contains_key(&id) {
-                self.joints.insert(id, self.subjects.len());
+            if !self.keys.contains_key(&Key::Joint(id)) {
                 let point = self.add_markers(self.subjects.len(), joint, size);
                 let kind = if point.is_some() { "joint" } else { "coupling" };
-                self.add_subject(kind, &joint.name, joint.bodies(), point);
+                self.add_subject(Key::Joint(id), kind, &joint.name, joint.bodies(), point);
             }
         }
-        for (id, link) in model.frames().filter(|(_, frame)| frame.link_mass.is_some()) {
-            let is_fused = model.body(link.body).is_ok_and(|body| body.name != link.name);
-            if is_fused && self.links.insert(id) {
-                let point = link.path.is_empty().then_some(link.pose.translation.vector);
-                self.add_subject("body", &link.name, &[link.body], point);
-            }
+        for (id, sensor) in model.sensors().filter(|(_, sensor)| sensor.kind != SensorKind::Blank) {
+            let (body, point) = sensors::mount(model, sensor).unzip();
+            self.add_subject(
+                Key::Sensor(id),
+                "sensor",
+                &sensor.name,
+                body.as_slice(),
+                point.flatten(),
+            );
         }
     }
 
+    /// Adds a subject, unless it is there already.
     fn add_subject(
         &mut self,
+        key: Key,
         kind: &'static str,
         name: &str,
         bodies: &[BodyId],
         point: Option<Vec3>,
     ) {
-        let bodies = bodies.iter().map(|&body| self.number_of(body)).collect();
-        self.subjects.push(Subject { kind, name: name.to_owned(), bodies, point });
+        if !self.keys.contains_key(&key) {
+            let bodies = bodies.iter().map(|&body| self.number_of(body)).collect();
+            self.keys.insert(key, self.subjects.len());
+            self.subjects.push(Subject { kind, name: name.to_owned(), bodies, point });
+        }
     }
 
     fn add_collider(&mut self, collider: &Collider) {
@@ -144,7 +166,10 @@ impl Cast {
             (_, Some(i)) if !self.members[i].is_fixed => BODY_COLORS[i % BODY_COLORS.len()],
             _ => FIXED_COLOR,
         };
+        let subject = collider.link.and_then(|link| self.subject_of(Key::Link(link)));
+        let first = self.scenery.parts.len();
         self.scenery.add(place, collider.pose, &collider.shape, color);
+        self.scenery.parts[first..].iter_mut().for_each(|part| part.subject = subject);
     }
 
     /// Draws the bodies of a model without shapes as balls of their own mean inertia, 2/5 m r².

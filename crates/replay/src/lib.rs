@@ -12,6 +12,7 @@ mod probes;
 mod recording;
 mod report;
 mod scenery;
+mod sensors;
 mod series;
 mod timeline;
 

@@ -1,11 +1,14 @@
 //! What the page plots, and how each value is read from a simulation.
 
+use std::cell::OnceCell;
+
 use linkwork_integration::constraints::Unit;
 use linkwork_integration::{
-    ActuatorId, CoordinateId, Energy, Joint, JointId, Model, Simulation, StepReport,
+    ActuatorId, CoordinateId, Energy, Joint, JointId, Model, SensorId, Simulation, StepReport,
 };
 
-use crate::cast::Cast;
+use crate::cast::{Cast, Key};
+use crate::sensors;
 use crate::series::Reading::{self, Level, Peak};
 use crate::series::{Chart, Series};
 
@@ -16,13 +19,24 @@ pub(crate) struct Step<'a> {
     energy: Energy,
     /// Ascending.
     controls: Vec<(ActuatorId, f64)>,
+    /// Ascending, with the numbers of each.
+    sensors: OnceCell<Vec<(SensorId, Vec<f64>)>>,
 }
 
 impl<'a> Step<'a> {
     pub fn new(simulation: &'a Simulation, report: &'a StepReport) -> Self {
         let actuators = simulation.model().actuators().map(|(id, _)| id);
         let controls = actuators.zip(simulation.controls()).collect();
-        Self { simulation, report, energy: simulation.energy(), controls }
+        Self { simulation, report, energy: simulation.energy(), controls, sensors: OnceCell::new() }
+    }
+
+    fn sensor(&self, id: SensorId) -> Option<&[f64]> {
+        let sensors = self.sensors.get_or_init(|| {
+            let mut numbers = self.simulation.sensordata().unwrap_or_default().into_iter();
+            let all = self.simulation.model().sensors();
+            all.map(|(id, sensor)| (id, numbers.by_ref().take(sensor.size()).collect())).collect()
+        });
+        Some(&sensors[sensors.binary_search_by_key(&id, |entry| entry.0).ok()?].1)
     }
 }
 
@@ -60,6 +74,8 @@ pub(crate) enum Probe {
     Control(ActuatorId),
     /// The size of the whole force that a joint puts on its child.
     Load(JointId),
+    /// One of a sensor's numbers.
+    Sensor(SensorId, usize),
 }
 
 impl Probe {
@@ -80,6 +96,10 @@ impl Probe {
                 Level(step.controls[place].1 as f32)
             }
             Self::Load(id) => Peak(simulation.joint_forces(id).ok()?.total().force.norm() as f32),
+            Self::Sensor(id, k) => {
+                let has_peaks = sensors::has_peaks(simulation.model().sensor(id).ok()?);
+                (if has_peaks { Peak } else { Level })(*step.sensor(id)?.get(k)? as f32)
+            }
         })
     }
 }
@@ -94,11 +114,11 @@ pub(crate) fn overview() -> Vec<Series> {
     OVERVIEW.iter().enumerate().map(series).collect()
 }
 
-/// The series of every joint and actuator.
+/// The series of every joint, actuator and sensor.
 pub(crate) fn of_subjects(model: &Model, cast: &Cast) -> Vec<Series> {
     let mut all = Vec::new();
     let mut add = |joint, chart, label: &str, probe| {
-        let (subject, label) = (cast.subject_of(joint), label.trim().to_owned());
+        let (subject, label) = (cast.subject_of(Key::Joint(joint)), label.trim().to_owned());
         all.push(Series { subject, chart, label, probe: Some(probe) });
     };
     for (id, joint) in model.joints() {
@@ -117,6 +137,14 @@ pub(crate) fn of_subjects(model: &Model, cast: &Cast) -> Vec<Series> {
     }
     for (id, _) in model.joints().filter(|(_, joint)| !joint.bodies().is_empty()) {
         add(id, Chart::linear("Force through the joint", "N"), "", Probe::Load(id));
+    }
+    for (id, sensor) in model.sensors() {
+        let Some(subject) = cast.subject_of(Key::Sensor(id)) else { continue };
+        let (chart, labels) = sensors::chart(sensor);
+        for (k, label) in labels.into_iter().enumerate() {
+            let (subject, probe) = (Some(subject), Some(Probe::Sensor(id, k)));
+            all.push(Series { subject, chart: chart.clone(), label, probe });
+        }
     }
     all
 }

@@ -30,7 +30,7 @@ pub(crate) struct Part {
     /// Red, green and blue in sRGB, and opacity.
     pub color: [f32; 4],
     pub layer: Layer,
-    /// The subject of the cast that a marker stands for.
+    /// The subject of the cast that it shows, if that is a joint or a fused link.
     pub subject: Option<usize>,
 }
 

@@ -103,10 +103,12 @@ export class Renderer {
     const { gl, parts } = this;
     gl.clear(gl.DEPTH_BUFFER_BIT);
     gl.uniform2fv(uniform("highlights"), highlights);
+    gl.uniform1i(uniform("isMarker"), 1);
     gl.uniform1i(uniform("onlyHighlights"), Number(!joints));
     parts.draw("joint");
     gl.uniform1i(uniform("onlyHighlights"), 0);
     parts.drawArrows(arrows);
+    gl.uniform1i(uniform("isMarker"), 0);
   }
 
   /** The id of the item at a pixel, or 0. @param {Camera} camera @param {Picture} picture @param {number[]} pixel */

@@ -18,6 +18,7 @@ uniform mat4 toClip;
 uniform vec3 target;
 uniform float planeReach; // 0 unless planes are drawn
 uniform vec2 highlights; // the ids of the picked item and of the one pointed at
+uniform bool isMarker;
 uniform bool onlyHighlights;
 flat out uint item;
 flat out float glow;
@@ -33,7 +34,9 @@ void main() {
   vec4 bodyPlace = texel(2 * int(partPlace.w));
   float id = partScale.w > 0.0 ? partScale.w : partPlace.w;
   item = uint(id);
-  glow = id == highlights.x ? 1.0 : id == highlights.y ? 0.6 : 0.0;
+  // A body takes in the shapes of the links that are fused into it.
+  vec2 ids = vec2(id, isMarker ? id : partPlace.w);
+  glow = any(equal(ids, highlights.xx)) ? 1.0 : any(equal(ids, highlights.yy)) ? 0.6 : 0.0;
   if (bodyPlace.w == 0.0 || (onlyHighlights && glow == 0.0)) { gl_Position = vec4(2, 2, 2, 1); return; }
   vec4 bodyRotation = normalize(texel(2 * int(partPlace.w) + 1));
   vec3 origin = bodyPlace.xyz - target + rotate(bodyRotation, partPlace.xyz);

@@ -118,8 +118,7 @@ export class Stage {
     this.placeArrows();
 
     const pointed = this.pointer ? this.itemAt(this.pointer) : this.listed;
-    // A fused body has no shapes of its own.
-    picture.highlights = [picked, pointed].map((item) => (item?.kind === "body" ? item.bodies[0] : item?.id) || -1);
+    picture.highlights = [picked, pointed].map((item) => item?.id ?? -1);
     this.renderer.draw(camera, picture);
     view.classList.toggle("pointing", Boolean(pointed));
     this.label("pin", picked === pointed ? undefined : picked);

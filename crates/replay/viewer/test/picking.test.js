@@ -15,11 +15,12 @@ const GHOST = (r, g, b) => b > r + 35 && b > g + 10;
 const toys = mjcf(
   "toys",
   `<worldbody><geom type="plane" size="5 5 1"/>
-    <body name="rotor" pos="0 0 0.5"><joint name="axle" axis="0 0 1"/><inertial pos="0 0 0" mass="2" diaginertia="0.5 0.5 0.5"/>
-      <geom type="box" size="0.2 0.05 0.05" rgba="0.4 0.4 0.4 1"/><body name="lamp" pos="0.2 0 0"><geom size="0.03" mass="0" rgba="0.4 0.4 0.4 1"/></body></body>
+    <body name="rotor" pos="0 0 0.5"><joint name="axle" axis="0 0 1"/><site name="hub"/><inertial pos="0 0 0" mass="2" diaginertia="0.5 0.5 0.5"/>
+      <geom type="box" size="0.2 0.05 0.05" rgba="0.4 0.4 0.4 1"/><body name="lamp" pos="0.2 0 0"><geom size="0.03" mass="0" rgba="0 0 1 1"/></body></body>
     <body name="crate" pos="0.7 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1" mass="3" rgba="1 0 0 1"/></body>
     <body name="parcel" pos="-0.7 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1" mass="1" rgba="0.4 0.4 0.4 1"/></body>
-  </worldbody><actuator><motor name="engine" joint="axle" gear="2"/></actuator>`,
+  </worldbody><actuator><motor name="engine" joint="axle" gear="2"/></actuator>
+  <sensor><gyro name="spin" site="hub"/></sensor>`,
 );
 const page = produce("toys.html", "run", toys, "--time", "1", "--ctrl", "0.5");
 
@@ -115,13 +116,24 @@ test("the list has every body, fused ones too", async () => {
     assert.equal(await readout(page, "Position", "x"), 9);
   });
   await visit(page, "#t=1", async (page) => {
-    await pick(page, "lamp");
+    const lamp = await pixels(page, (r, g, b) => r < 50 && g < 50 && b > 120);
+    await page.mouse.click(lamp.x, lamp.y);
+    assert.equal(await shown(page, "#picked-name"), "lamp");
     assert.equal(await shown(page, "#picked-kind"), "body, fused into rotor");
     assertNear(await readout(page, "Position", "y"), 0.2 * Math.sin(1), 0.002);
     await pick(page, "engine");
     assert.equal(await shown(page, "#picked-name"), "axle");
   });
 });
+
+test("a sensor is plotted when it is picked", () =>
+  visit(page, "#t=0.5", async (page) => {
+    await pick(page, "rotor");
+    await page.click("#relatives button:has-text('spin')");
+    assert.equal(await shown(page, "#picked-kind"), "sensor on rotor");
+    assertNear(await readout(page, "gyro", "z"), 1, 1e-3);
+    assertNear(await readout(page, "gyro", "x"), 0, 1e-6);
+  }));
 
 test("track shows the clip as a ghost, with the error and the assist", async () => {
   // The clip's root leaps 2 m along x in one frame, which no character can follow.
