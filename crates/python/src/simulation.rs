@@ -19,7 +19,7 @@ use crate::failure::{Result, value_error};
 use crate::held::Held;
 use crate::joint_space::{one_frame, subtree};
 use crate::model::{Model, State};
-use crate::poses;
+use crate::poses::Poses;
 use crate::problem::Problem;
 use crate::readout::{self, Quantity, carried, carrier, frame_named};
 use crate::recorder::{Output, Recorder};
@@ -669,13 +669,14 @@ impl Simulation {
     }
 
     /// A finished recording of poses that are `interval` seconds apart, such as a planned path. Each
-    /// is a row of `q`, or of `positions` and perhaps `orientations`. Nothing is stepped or changed.
-    #[pyo3(signature = (path=None, *, q=None, positions=None, orientations=None, interval=0.05))]
+    /// is a row of `q`, of `qpos`, or of `positions` and perhaps `orientations`. Nothing is stepped.
+    #[pyo3(signature = (path=None, *, q=None, qpos=None, positions=None, orientations=None, interval=0.05))]
     fn replay(
         mut this: Held<Self>,
         py: Python,
         path: Option<PathBuf>,
         q: Optional,
+        qpos: Optional,
         positions: Optional,
         orientations: Optional,
         interval: f64,
@@ -683,19 +684,15 @@ impl Simulation {
         if finite("interval", interval)? <= 0.0 {
             return Err(value_error(format!("interval must be positive, not {interval}")));
         }
-        let copy = Self::wrap(this.native().clone(), this.model.clone_ref(py), this.solver.clone());
-        let copy = Bound::new(py, copy)?;
-        let recording = match (q, positions, orientations) {
-            (Some(rows), None, None) => poses::of_rows(&copy, "q", rows, interval)?,
-            (None, Some(positions), _) => {
-                poses::of_bodies(&copy, positions, orientations, interval)?
-            }
-            _ => {
-                return Err(value_error(
-                    "give either q, or positions with or without orientations",
-                ));
-            }
-        };
+        let recording = this.with(|sim| {
+            let poses = match (q, qpos, positions, orientations) {
+                (Some(q), None, None, None) => Poses::of_q(sim, q),
+                (None, Some(qpos), None, None) => Poses::of_qpos(sim, qpos),
+                (None, None, Some(positions), _) => Poses::of_links(sim, positions, orientations),
+                _ => Err(value_error("give one of q, qpos, or positions and perhaps orientations")),
+            };
+            poses?.record(py, sim.clone(), interval)
+        })?;
         let output = Output::of_recording(path, recording)?;
         py.detach(|| output.close())?;
         Ok(Recorder(output.into()))

@@ -81,6 +81,8 @@ def test_poses_of_bodies_are_replayed_as_given(crate):
     orientations = [[[0, 2, 0, 0]], [[0, 1, 0, 0]]]
     _, poses = read(Simulation(crate).replay(positions=positions, orientations=orientations).html())
     assert_array_equal(poses[:, 0], [[0, 0, 1, 1, 0, 0, 0], [1, 2, -3, 1, 0, 0, 0]])
+    qpos = [[0, 0, 1, 0, 1, 0, 0], [1, 2, -3, 0, 1, 0, 0]]
+    assert_allclose(read(Simulation(crate).replay(qpos=qpos).html())[1], poses, atol=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -442,6 +442,7 @@ class Simulation:
         path: _Path | None = None,
         *,
         q: ArrayLike | None = None,
+        qpos: ArrayLike | None = None,
         positions: ArrayLike | None = None,
         orientations: ArrayLike | None = None,
         interval: float = 0.05,
