@@ -16,9 +16,9 @@ const IMPACT: f32 = 1.1;
 /// The numbers of two bodies, ascending. The world is 0.
 pub(crate) type Pair = [u32; 2];
 
-/// How one pair touched in one step.
+/// The loaded contacts of one pair in one step.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Touch {
+pub(crate) struct Manifold {
     pub time: f64,
     /// The size of the sum of the forces, N.
     pub force: f32,
@@ -28,9 +28,9 @@ pub(crate) struct Touch {
 
 /// The pairs that bore a load in some steps, each at its hardest.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Touches(pub BTreeMap<Pair, Touch>);
+pub(crate) struct Manifolds(pub BTreeMap<Pair, Manifold>);
 
-impl Touches {
+impl Manifolds {
     pub fn of(simulation: &Simulation, cast: &Cast, time: f64) -> Self {
         let mut pairs: BTreeMap<Pair, (Vec3, Vec<_>)> = BTreeMap::new();
         for contact in simulation.contacts().filter(|c| c.wrench.force.norm() > 1e-12) {
@@ -41,21 +41,23 @@ impl Touches {
             *sum += force;
             points.push([x, y, z, fx, fy, fz]);
         }
-        let touch = |(sum, points): (Vec3, _)| Touch { time, force: sum.norm() as f32, points };
-        Self(pairs.into_iter().map(|(pair, sums)| (pair, touch(sums))).collect())
+        let manifold =
+            |(sum, points): (Vec3, _)| Manifold { time, force: sum.norm() as f32, points };
+        Self(pairs.into_iter().map(|(pair, sums)| (pair, manifold(sums))).collect())
     }
 
     pub fn absorb(&mut self, later: Self) {
-        for (pair, touch) in later.0 {
+        for (pair, manifold) in later.0 {
             let kept = self.0.entry(pair).or_default();
-            if kept.force <= IMPACT * touch.force {
-                *kept = touch;
+            if kept.force <= IMPACT * manifold.force {
+                *kept = manifold;
             }
         }
     }
 
     pub fn bytes(&self) -> usize {
-        let each = |touch: &Touch| size_of::<(Pair, Touch)>() + size_of_val(&*touch.points);
+        let each =
+            |manifold: &Manifold| size_of::<(Pair, Manifold)>() + size_of_val(&*manifold.points);
         self.0.values().map(each).sum()
     }
 }
@@ -68,8 +70,11 @@ pub(crate) struct Loads {
 }
 
 impl Loads {
-    pub fn of(touches: &Touches, time: f64) -> Self {
-        Self { time, forces: touches.0.iter().map(|(pair, touch)| (*pair, touch.force)).collect() }
+    pub fn of(manifolds: &Manifolds, time: f64) -> Self {
+        Self {
+            time,
+            forces: manifolds.0.iter().map(|(pair, manifold)| (*pair, manifold.force)).collect(),
+        }
     }
 }
 

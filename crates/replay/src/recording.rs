@@ -5,7 +5,7 @@ use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{Pose, Quat};
 
 use crate::cast::Cast;
-use crate::contacts::{Loads, Touches};
+use crate::contacts::{Loads, Manifolds};
 use crate::mesh::{double, single};
 use crate::probes::{self, Probe, Step};
 use crate::series::{Chart, Series, Table};
@@ -48,26 +48,26 @@ pub(crate) struct Frame {
     /// Likewise, where the bodies should be.
     pub ghost: Vec<Option<PackedPose>>,
     /// Since the frame before.
-    pub touches: Touches,
+    pub manifolds: Manifolds,
 }
 
 impl Frame {
     fn of(simulation: &Simulation, cast: &Cast, time: f64, has_forces: bool) -> Self {
         let poses = cast.members.iter().map(|member| simulation.pose(member.id).ok());
         let poses = poses.map(|pose| pose.as_ref().map(pack)).collect();
-        let touches = has_forces.then(|| Touches::of(simulation, cast, time));
-        Self { time, poses, ghost: Vec::new(), touches: touches.unwrap_or_default() }
+        let manifolds = has_forces.then(|| Manifolds::of(simulation, cast, time));
+        Self { time, poses, ghost: Vec::new(), manifolds: manifolds.unwrap_or_default() }
     }
 }
 
 impl Entry for Frame {
     fn absorb(&mut self, later: Self) {
         (self.time, self.poses, self.ghost) = (later.time, later.poses, later.ghost);
-        self.touches.absorb(later.touches);
+        self.manifolds.absorb(later.manifolds);
     }
 
     fn cost(&self) -> usize {
-        256 + size_of_val(&*self.poses) + size_of_val(&*self.ghost) + self.touches.bytes()
+        256 + size_of_val(&*self.poses) + size_of_val(&*self.ghost) + self.manifolds.bytes()
     }
 }
 
@@ -107,7 +107,7 @@ impl Recording {
             stop: None,
             overview: Table::new(overview, &step, time),
             readings: Table::new(series_of(simulation, &cast, is_simulated), &step, time),
-            loads: Timeline::for_plots(Loads::of(&frame.touches, time)),
+            loads: Timeline::for_plots(Loads::of(&frame.manifolds, time)),
             frames: Timeline::new(frame, 1, FRAME_BYTES),
             cast,
             is_simulated,
@@ -154,7 +154,7 @@ impl Recording {
             self.readings.extend(series_of(simulation, &self.cast, self.is_simulated));
         }
         let frame = Frame::of(simulation, &self.cast, time, self.is_simulated);
-        self.loads.push(Loads::of(&frame.touches, time));
+        self.loads.push(Loads::of(&frame.manifolds, time));
         self.frames.push(frame);
         let step = Step::new(simulation, report);
         self.overview.record(&step, time);

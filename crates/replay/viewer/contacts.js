@@ -2,24 +2,24 @@
 /** @import { Replay } from "./data.js" */
 
 /**
- * How two bodies touched in one step.
- * @typedef {object} Touch
+ * The loaded contacts of two bodies in one step.
+ * @typedef {object} Manifold
  * @property {number[]} pair Their numbers, ascending.
  * @property {number} time
  * @property {Float32Array} points Six floats each: the point, and its force on the second body.
  */
 
-/** Each pair at its hardest in the steps that lead to a frame. @type {(replay: Replay, frame: number) => Touch[]} */
-export function touchesOf(replay, frame) {
-  const [starts, pairs, pointStarts] = ["touchStarts", "touchPairs", "pointStarts"].map(replay.words);
-  const [times, points] = ["touchTimes", "contacts"].map(replay.floats);
+/** Each pair at its hardest in the steps that lead to a frame. @type {(replay: Replay, frame: number) => Manifold[]} */
+export function manifoldsOf(replay, frame) {
+  const [starts, pairs, pointStarts] = ["manifoldStarts", "manifoldPairs", "pointStarts"].map(replay.words);
+  const [times, points] = ["manifoldTimes", "contacts"].map(replay.floats);
   return Array.from({ length: starts[frame + 1] - starts[frame] }, (_, k) => {
     const i = starts[frame] + k;
     return { pair: [pairs[2 * i], pairs[2 * i + 1]], time: times[i], points: points.subarray(6 * pointStarts[i], 6 * pointStarts[i + 1]) };
   });
 }
 
-/** The size of the sum of a touch's forces. @type {(touch: Touch) => number} */
+/** The size of the sum of a manifold's forces. @type {(manifold: Manifold) => number} */
 export function totalForce({ points }) {
   const sum = [0, 0, 0];
   for (let i = 0; i < points.length; i += 6) for (let k = 0; k < 3; k++) sum[k] += points[i + 3 + k];

@@ -1,14 +1,14 @@
 // Reads the recording that is embedded in the page. It is written by src/html/.
 //
 // Bodies have numbers from 1, and the world is 0. The arrays:
-//   vertices, indices, surfaceCodes, surfaceOffsets   meshes; see surfaces.js
-//   parts                               PART_FLOATS each
-//   poses, ghost                        by frame, then by body; see motion.js
-//   touchStarts, touchPairs, touchTimes by frame, each pair of bodies at its hardest since the last
-//   pointStarts, contacts               by touch, points and their forces on the second body
-//   loadStarts, loadPairs, loads        by load time, the force between each pair
-//   overview, readings                  by series, then by time
-//   catalogue                           JSON
+//   vertices, indices, surface…     meshes; see surfaces.js
+//   parts                           PART_FLOATS each
+//   poses, ghost                    by frame, then by body; see motion.js
+//   manifoldStarts, …Pairs, …Times  by frame, each pair of bodies at its hardest since the last
+//   pointStarts, contacts           by manifold, points and their forces on the second body
+//   loadStarts, loadPairs, loads    by load time, the force between each pair
+//   overview, readings              by series, then by time
+//   catalogue                       JSON
 import { upgradeFormat1 } from "./format1.js";
 
 const FORMAT_VERSION = 2;

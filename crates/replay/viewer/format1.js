@@ -15,10 +15,10 @@ const FORMAT_1_CURVES = [
 export function upgradeFormat1(header, arrays) {
   const words = (/** @type {string} */ name) => arrays.get(name) ?? new Uint32Array();
   arrays.set("overview", new Uint32Array(FORMAT_1_CURVES.flatMap(([name]) => [...words(name)])));
-  // All contacts of a frame become one touch, of the world with itself.
-  arrays.set("touchStarts", words("contactStarts").map((_, frame) => frame));
-  arrays.set("touchPairs", new Uint32Array(2 * header.times.length));
-  arrays.set("touchTimes", new Uint32Array(new Float32Array(header.times).buffer));
+  // All contacts of a frame become one manifold, of the world with itself.
+  arrays.set("manifoldStarts", words("contactStarts").map((_, frame) => frame));
+  arrays.set("manifoldPairs", new Uint32Array(2 * header.times.length));
+  arrays.set("manifoldTimes", new Uint32Array(new Float32Array(header.times).buffer));
   arrays.set("pointStarts", words("contactStarts"));
   const series = FORMAT_1_CURVES.map(([, title, unit, label]) => ({ subject: null, title, unit, label, logarithmic: unit !== "J" }));
   return {

@@ -1,7 +1,7 @@
 // The 3D view: its switches, its camera, and the names that are drawn over it.
 import { ForceArrows } from "./arrows.js";
 import { Camera, steer } from "./camera.js";
-import { totalForce, touchesOf } from "./contacts.js";
+import { totalForce, manifoldsOf } from "./contacts.js";
 import { element, fitCanvas } from "./dom.js";
 import { showLegend } from "./legend.js";
 import { middleOf, pointOf, posesAt } from "./motion.js";
@@ -11,7 +11,7 @@ import { watchPointer } from "./pointer.js";
 import { Renderer } from "./renderer.js";
 import { clamp } from "./vector.js";
 /** @import { Clock } from "./clock.js" */
-/** @import { Touch } from "./contacts.js" */
+/** @import { Manifold } from "./contacts.js" */
 /** @import { Item, Items } from "./items.js" */
 /** @import { Picture } from "./renderer.js" */
 
@@ -29,8 +29,8 @@ export class Stage {
   listed;
   /** Where the pointer is in the view. @type {number[] | undefined} */
   pointer;
-  /** The contacts of the time shown. @type {Touch[]} */
-  touches = [];
+  /** The contacts of the time shown. @type {Manifold[]} */
+  manifolds = [];
 
   /** @param {Items} items @param {Clock} clock @param {() => void} redraw @param {(item: Item) => void} pick */
   constructor(items, clock, redraw, pick) {
@@ -93,14 +93,14 @@ export class Stage {
   }
 
   /** @param {Item | undefined} item */
-  touchOf(item) {
-    return item?.kind === "contact" ? this.touches.find(({ pair }) => this.items.contactOf(pair) === item) : undefined;
+  manifoldOf(item) {
+    return item?.kind === "contact" ? this.manifolds.find(({ pair }) => this.items.contactOf(pair) === item) : undefined;
   }
 
   /** Where an item is now, if anywhere. @param {Item | undefined} item */
   placeOf(item) {
-    const [touch, body] = [this.touchOf(item), item?.bodies.at(-1)];
-    if (touch) return [...touch.points.subarray(0, 3)];
+    const [manifold, body] = [this.manifoldOf(item), item?.bodies.at(-1)];
+    if (manifold) return [...manifold.points.subarray(0, 3)];
     return body === undefined ? undefined : pointOf(this.picture.poses, body, item?.point ?? [0, 0, 0]);
   }
 
@@ -112,7 +112,7 @@ export class Stage {
     picture.ghost = this.showsGhost.checked ? this.ghost : undefined;
     if (picture.ghost) posesAt(items.replay, "ghost", time, picture.ghost);
     picture.joints = this.joints.checked;
-    this.touches = touchesOf(items.replay, frame);
+    this.manifolds = manifoldsOf(items.replay, frame);
     if (this.follow.value === "all") camera.focus = middleOf(picture.poses, items.replay.bodies.length) ?? camera.focus;
     if (this.follow.value === "picked") camera.focus = this.placeOf(picked) ?? camera.focus;
     this.placeArrows();
@@ -128,12 +128,12 @@ export class Stage {
   /** A picked contact has its arrows even if the others are off. */
   placeArrows() {
     const { picked, arrows, view } = this;
-    const own = this.touchOf(picked);
+    const own = this.manifoldOf(picked);
     const isLimited = this.onlyPicked.checked && picked && picked.kind !== "contact";
     const on = isLimited ? picked.bodies.at(-1) : undefined;
     let shown = picked?.kind === "contact" ? (own ? [own] : []) : undefined;
     if (this.forces.checked && !(shown && this.onlyPicked.checked)) {
-      shown = this.touches.filter(({ pair }) => on === undefined || pair.includes(on));
+      shown = this.manifolds.filter(({ pair }) => on === undefined || pair.includes(on));
     }
     this.onlyPicked.disabled = !this.forces.checked;
     this.picture.arrows = arrows.parts(shown ?? [], on);
@@ -142,12 +142,12 @@ export class Stage {
 
   /** Names an item at a pixel, or where it is. @param {string} id @param {Item | undefined} item @param {number[]} [pixel] */
   label(id, item, pixel) {
-    const [label, place, touch] = [element(id, HTMLElement), this.placeOf(item), this.touchOf(item)];
+    const [label, place, manifold] = [element(id, HTMLElement), this.placeOf(item), this.manifoldOf(item)];
     const { clientWidth: width, clientHeight: height } = this.view;
     const at = pixel ?? (place && this.camera.pixelOf(place, width, height));
     label.hidden = !item || !at;
     if (!item || !at) return;
-    const force = touch ? `: ${newtons(totalForce(touch))} at ${this.clock.format(touch.time)} s` : "";
+    const force = manifold ? `: ${newtons(totalForce(manifold))} at ${this.clock.format(manifold.time)} s` : "";
     label.textContent = `${item.kind} ${item.name}${force}`;
     label.style.left = `${clamp(at[0] + 12, 0, width - label.offsetWidth)}px`;
     label.style.top = `${clamp(at[1] - 12 - label.offsetHeight, 0, height - label.offsetHeight)}px`;

@@ -87,12 +87,12 @@ impl Recording {
 
     fn add_contacts(&self, arrays: &mut Arrays) {
         let frames = self.frames.entries();
-        let touches = || frames.iter().flat_map(|frame| &frame.touches.0);
-        arrays.starts("touchStarts", frames.iter().map(|frame| frame.touches.0.len()));
-        arrays.words("touchPairs", touches().flat_map(|(pair, _)| *pair));
-        arrays.floats("touchTimes", touches().map(|(_, touch)| touch.time as f32));
-        arrays.starts("pointStarts", touches().map(|(_, touch)| touch.points.len()));
-        arrays.floats("contacts", touches().flat_map(|(_, touch)| touch.points.concat()));
+        let manifolds = || frames.iter().flat_map(|frame| &frame.manifolds.0);
+        arrays.starts("manifoldStarts", frames.iter().map(|frame| frame.manifolds.0.len()));
+        arrays.words("manifoldPairs", manifolds().flat_map(|(pair, _)| *pair));
+        arrays.floats("manifoldTimes", manifolds().map(|(_, manifold)| manifold.time as f32));
+        arrays.starts("pointStarts", manifolds().map(|(_, manifold)| manifold.points.len()));
+        arrays.floats("contacts", manifolds().flat_map(|(_, manifold)| manifold.points.concat()));
     }
 
     fn add_loads(&self, arrays: &mut Arrays) {

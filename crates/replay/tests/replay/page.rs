@@ -78,7 +78,7 @@ fn a_bounce_between_frames_keeps_its_force_and_its_time() {
     // The ball stops within two steps, from the speed of a fall of 0.5 m.
     let (h, (_, array)) = (simulation.options().timestep as f32, read(&recording));
     let (landing, whole) = ((1.0_f32 / 9.81).sqrt(), 2.0 * 9.81_f32.sqrt() / h);
-    let (time, force) = (array("touchTimes")[0], array("contacts")[5]);
+    let (time, force) = (array("manifoldTimes")[0], array("contacts")[5]);
     assert!((time - landing).abs() < 2.0 * h && (0.5 * whole..1.05 * whole).contains(&force));
     let impulse = array("loads").iter().sum::<f32>() * h;
     assert!((impulse - 2.0 * 9.81 * 100.0 * h).abs() < 1e-3, "{impulse}");
