@@ -81,7 +81,7 @@ impl Results {
                 curve,
             ));
         };
-        if self.runs.iter().any(|run| run.summary.max_joint_gap > 0.0) {
+        if self.runs.iter().any(|run| run.has_joints) {
             add("Joint gap", &time, "gap, m", &over_time(|sample| sample.gap));
             let curve = against_work(|run| run.summary.max_joint_gap);
             add("Work against gap, by step size", &work, "gap, m", &curve);

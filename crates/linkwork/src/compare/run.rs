@@ -42,6 +42,7 @@ pub struct Run {
     /// Why it ended early, if it did.
     pub failure: Option<String>,
     pub(super) samples: Vec<Sample>,
+    pub(super) has_joints: bool,
     pub(super) has_touched: bool,
     /// Of all its steps together.
     pub(super) timings: Timings,
@@ -115,6 +116,7 @@ impl Comparison<'_> {
         let mut run = Run {
             solver: simulation.solver().name().to_owned(),
             integrator: simulation.integrator().name().to_owned(),
+            has_joints: simulation.model().joints().len() > 0,
             ..Run::default()
         };
         let outcome = attempt(|| {

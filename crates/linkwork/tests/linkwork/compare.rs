@@ -34,19 +34,6 @@ impl Integrator for TwoHalves {
     }
 }
 
-/// Takes steps far longer than it is asked to, so it loses far more energy.
-struct Hasty;
-
-impl Integrator for Hasty {
-    fn name(&self) -> &str {
-        "hasty"
-    }
-
-    fn step(&self, island: &mut Island, h: f64) -> Result<(), Error> {
-        Stable::new().step(island, 10.0 * h)
-    }
-}
-
 fn pendulum() -> Simulation {
     Simulation::new(&scenes::build("pendulum").unwrap())
 }
@@ -76,23 +63,6 @@ fn own_methods_are_rows_even_if_they_panic() {
     assert!(page.contains("&lt;mine&gt;") && page.contains("auto, halves"));
     assert_eq!(page.matches("<svg").count(), 6);
     assert!(whole.is_sound() && !panicking.is_sound() && results.best() != Some(0));
-}
-
-#[test]
-fn an_outlier_is_left_out_of_a_second_plot() {
-    let auto = || Arc::new(Auto::new());
-    let results = Comparison::new()
-        .solver(auto())
-        .method(auto(), Arc::new(TwoHalves))
-        .method(auto(), Arc::new(Hasty))
-        .run(&pendulum(), 60);
-    let mut page = Vec::new();
-    results.write_html(&mut page).unwrap();
-    let page = String::from_utf8(page).unwrap();
-    let plots: Vec<_> = page.split("<svg").filter(|svg| svg.contains("Change of energy")).collect();
-    let [all, close_up] = plots[..] else { panic!("{} plots", plots.len()) };
-    assert!(all.contains("auto, hasty") && !close_up.contains("auto, hasty"));
-    assert!(close_up.contains("auto, stable") && close_up.contains("auto, halves"));
 }
 
 #[test]

@@ -28,3 +28,10 @@ test("contact gets plots of overlap, in which every line has its own badge", () 
     places.forEach(([x, y], i) => assert.ok(places.slice(0, i).every(([u, v]) => Math.hypot(x - u, y - v) >= 18)));
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
   }, { width: 390, height: 720 }));
+
+test("a curve that dwarfs the others is left out of a second plot", () =>
+  visit(produce("drift.html", "compare", "pendulum", "--time", "0.25", "--integrator", "conserving,stable"), "", async (page) => {
+    const names = async (title) => (await texts(figure(page, title))).filter((text) => text.startsWith("auto"));
+    assert.deepEqual(await names("Change of energy"), ["auto, conserving", "auto, stable"]);
+    assert.deepEqual(await names("Change of energy, without the largest"), ["auto, conserving"]);
+  }));
