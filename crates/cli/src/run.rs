@@ -37,6 +37,9 @@ pub struct RunFlags {
     stepping: SteppingArgs,
     #[command(flatten)]
     recording: RecordingArgs,
+    /// Account for the energy, and warn if much of it is the method's error
+    #[arg(long, help_heading = "Recording")]
+    ledger: bool,
 }
 
 pub fn run(args: &RunArgs) -> Result<Answer, Failure> {
@@ -64,6 +67,9 @@ impl RunFlags {
         driver: &mut dyn Driver,
     ) -> Result<Answer, Failure> {
         let steps = self.stepping.steps(&simulation, default_time)?;
+        if self.ledger {
+            simulation.start_ledger();
+        }
         terminal::catch_interrupts();
         let mut recorders = Recorders::open(&self.recording, input, &simulation, steps)?;
         recorders.annotate(&simulation, driver);
@@ -94,6 +100,7 @@ impl RunFlags {
             let (missed, taken) = (summary.unconverged_steps, summary.steps);
             format!("{missed} of {taken} steps did not converge; the first was {first}")
         }));
+        warnings.extend(describe_imbalance(&simulation));
         let finished = recorders.finish(stepped.as_ref().err(), &mut warnings);
         if let (Err(first), Err(second)) = (&stepped, &finished)
             && first.message() != second.message()
@@ -127,6 +134,23 @@ fn describe_miss(step: u64, report: &StepReport, model: &Model) -> String {
     )
 }
 
+fn describe_imbalance(simulation: &Simulation) -> Option<String> {
+    let ledger = simulation.ledger().filter(|ledger| !ledger.is_balanced())?;
+    let (verb, other_cause) = match ledger.remainder > 0.0 {
+        true => ("added", ", and start with no overlaps"),
+        false => ("took", ""),
+    };
+    let other_scheme = match simulation.integrator().name() {
+        "conserving" => "",
+        _ => " or --integrator conserving",
+    };
+    Some(format!(
+        "the method {verb} {} J, against a peak kinetic energy of {} J; try a smaller --dt{other_scheme}{other_cause}",
+        rounded(ledger.remainder.abs()),
+        rounded(ledger.peak_kinetic),
+    ))
+}
+
 fn summarise(simulation: &Simulation, summary: &RunSummary, energy_start: f64) -> Answer {
     let (solver, integrator) = (simulation.solver().name(), simulation.integrator().name());
     let (seconds, energy_end) = (summary.step_time.as_secs_f64(), simulation.energy().total());
@@ -147,7 +171,7 @@ fn summarise(simulation: &Simulation, summary: &RunSummary, energy_start: f64) -
         ("energy", format!("{} J to {} J", rounded(energy_start), rounded(energy_end))),
         ("converged", format!("{} of {steps} steps", steps - summary.unconverged_steps)),
     ];
-    let json = json!({
+    let mut json = json!({
         "solver": split_name(solver).0,
         "factorization": split_name(solver).1,
         "integrator": integrator,
@@ -165,5 +189,20 @@ fn summarise(simulation: &Simulation, summary: &RunSummary, energy_start: f64) -
         "iterations": summary.iterations,
         "factorizations": summary.factorizations,
     });
-    Answer { text: terminal::fields(rows), json, failure: None }
+    let mut text = terminal::fields(rows);
+    if let Some(ledger) = simulation.ledger() {
+        let entries = ledger.entries();
+        json["ledger"] = entries.into_iter().collect();
+        let list = |part: &[(&str, f64)]| {
+            let items = part.iter().map(|(name, value)| format!("{name} {} J", rounded(*value)));
+            items.collect::<Vec<_>>().join(", ")
+        };
+        text.push('\n');
+        text += &terminal::fields([
+            ("work", list(&entries[..4])),
+            ("losses", list(&entries[4..7])),
+            ("remainder", format!("{} J", rounded(ledger.remainder))),
+        ]);
+    }
+    Answer { text, json, failure: None }
 }

@@ -148,7 +148,7 @@ impl Island {
     /// The trial velocities become a guess at the solution: as if the last steps' torques went on.
     pub fn predict(&mut self, h: f64, inertia: Inertia) -> Result<(), Error> {
         (self.scheme, self.stage) = (Scheme::Euler, Stage::Idle);
-        self.euler.predict(&self.data, h, inertia)?;
+        self.euler.predict(&mut self.data, h, inertia)?;
         self.stage = Stage::Started;
         Ok(())
     }
@@ -197,8 +197,9 @@ impl Island {
         self.euler.relinearize(&self.data, h).inspect_err(|_| self.stage = Stage::Idle)
     }
 
-    /// Solves again for the velocities that the step ends with, so that each contact that was struck
-    /// gives back its restitution times the speed of impact. The trial poses stay.
+    /// Solves again for the velocities that the step ends with, so that each contact and stop that was
+    /// struck gives back its restitution times the speed of impact, as far as that adds no energy. A blow
+    /// passes along bodies that touch. The trial poses stay.
     pub fn bounce(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "bounce")?;
         self.euler.bounce(&mut self.data, h)
@@ -237,6 +238,15 @@ impl Island {
     /// do work, and an iterative solver must spend some to close its gaps, so those never count.
     pub fn joints_add_energy(&self) -> bool {
         self.has_reached(Stage::Assembled) && self.euler.joints_add_energy(&self.data)
+    }
+
+    /// Whether the trial has over 0.3% more energy than the forces put in. The rows are those of the
+    /// start, so that happens where they turn fast, as near gimbal lock. A shorter step helps.
+    pub fn gains_energy(&mut self, h: f64) -> bool {
+        self.has_reached(Stage::Advanced) && {
+            self.euler.trial.complete_values(&self.data);
+            self.euler.gains_energy(&self.data, h)
+        }
     }
 
     /// Whether the solution loads the joints far more than [`Inertia::Stiffened`] allowed for, as

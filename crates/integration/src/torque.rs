@@ -23,6 +23,13 @@ impl Torque {
         self.last = torque;
     }
 
+    /// The last torque, unless it came as suddenly as an impact does.
+    #[inline(always)]
+    pub fn lasting(&self) -> Vec3 {
+        let change = f64::from(Vector3::from(self.differences[0]).norm_squared());
+        if change < 0.5 * self.last.norm_squared() { self.last } else { Vec3::zeros() }
+    }
+
     /// The next step's torque, extrapolated for as long as the differences shrink. After an impact
     /// they do not.
     #[inline(always)]

@@ -238,10 +238,12 @@ impl ModelBuilder {
     /// Adds a "hinge", "slider", "ball", "universal", "fixed" or "distance" joint that is closed,
     /// with zero coordinates, where the bodies now are. Anchors and axes are in the world. The
     /// anchor defaults to the child's origin. A universal joint also takes the child's
-    /// `second_axis`, and a distance joint runs from `anchor` to `child_anchor`.
+    /// `second_axis`, and a distance joint runs from `anchor` to `child_anchor`. `restitution` is that
+    /// of the limits.
     #[pyo3(signature = (
         name, kind, parent, child, *, anchor=None, axis=None, second_axis=None, child_anchor=None,
         limits=None, armature=0.0, damping=0.0, stiffness=0.0, rest=0.0, friction=0.0,
+        restitution=0.0,
     ))]
     fn add_joint(
         &mut self,
@@ -259,12 +261,14 @@ impl ModelBuilder {
         stiffness: f64,
         rest: f64,
         friction: f64,
+        restitution: f64,
     ) -> Result<()> {
         let passive = [
             ("armature", armature),
             ("damping", damping),
             ("stiffness", stiffness),
             ("friction", friction),
+            ("restitution", restitution),
         ];
         all_finite(&passive)?;
         let bodies = [self.bodies.get(parent)?, self.bodies.get(child)?];
@@ -306,6 +310,7 @@ impl ModelBuilder {
         let joint =
             Joint::shared(name, &bodies, constraint).with_armature(armature).with_damping(damping);
         let joint = joint.with_spring(stiffness, finite("rest", rest)?).with_friction(friction);
+        let joint = joint.with_restitution(restitution);
         self.push_joint(match limits.as_deref() {
             None => joint,
             Some(&[lower, upper]) => joint.with_limits(lower, upper),

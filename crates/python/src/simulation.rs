@@ -563,6 +563,26 @@ impl Simulation {
         readout::contacts(py, this.native())
     }
 
+    /// Starts to account for the energy, from zero.
+    fn start_ledger(mut this: Held<Self>) -> Result<()> {
+        this.with(|sim| {
+            sim.start_ledger();
+            Ok(())
+        })
+    }
+
+    /// Stops accounting for the energy.
+    fn stop_ledger(mut this: Held<Self>) -> Result<()> {
+        this.with(|sim| Ok(sim.stop_ledger())).map(drop)
+    }
+
+    /// Where the energy has come from and gone since `start_ledger`, or None.
+    fn ledger<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Option<Any<'py>>> {
+        let entries = this.with(|sim| Ok(sim.ledger()))?.map(|ledger| ledger.entries());
+        let fields = entries.map(|all| pyo3::types::PyTuple::new(py, all.map(|entry| entry.1)));
+        fields.map(|fields| record(py, "Ledger", fields?)).transpose()
+    }
+
     /// The kinetic and the potential energy of the whole model, J.
     fn energy<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
         let energy = this.with(|sim| Ok(sim.energy()))?;

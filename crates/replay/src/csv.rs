@@ -19,8 +19,9 @@ const CONTACT_COLUMNS: [&str; 6] =
 /// Streams a run as CSV in constant memory, with numbers that read back exactly.
 ///
 /// The columns are `time`, then each link's pose and velocity (`NAME.x` to `NAME.wz`), then each
-/// hinge's and slide's `NAME.q` and `NAME.qd`, and last of all each sensor's numbers (`NAME.0`, `NAME.1`
-/// and so on). They are those of the model at the start: the cells
+/// hinge's and slide's `NAME.q` and `NAME.qd`, then each sensor's numbers (`NAME.0`, `NAME.1`
+/// and so on), and last the entries of the energy ledger if one is kept (`ledger.actuators` and so on).
+/// They are those of the model at the start: the cells
 /// of whatever is removed later are empty. Each row is passed to the writer whole.
 #[derive(Debug)]
 pub struct CsvWriter<W> {
@@ -32,6 +33,7 @@ pub struct CsvWriter<W> {
     bodies: Vec<(BodyId, Wrench)>,
     /// Each with the number of its columns.
     sensors: Vec<(SensorId, usize)>,
+    ledger_columns: usize,
     row: String,
 }
 
@@ -72,10 +74,14 @@ impl<W: Write> CsvWriter<W> {
             let name = unused(&mut uses, &sensor.name);
             row.extend((0..sensor.size()).map(|k| quoted_cell(&format!("{name}.{k}"))));
         }
+        let entries = simulation.ledger().into_iter().flat_map(|ledger| ledger.entries());
+        let ledger_columns = entries.clone().count();
+        row.extend(entries.map(|(name, _)| format!(",ledger.{name}")));
         row.push('\n');
         out.write_all(row.as_bytes())?;
 
-        let mut writer = Self { out, links, coordinates, joints, bodies, sensors, row };
+        let mut writer =
+            Self { out, links, coordinates, joints, bodies, sensors, ledger_columns, row };
         writer.record(simulation)?;
         Ok(writer)
     }
@@ -103,6 +109,10 @@ impl<W: Write> CsvWriter<W> {
                 Ok(cells) => cells.into_iter().for_each(|cell| add_cells(row, Ok([cell]))),
                 Err(_) => row.extend(std::iter::repeat_n(',', size)),
             }
+        }
+        match simulation.ledger().filter(|_| self.ledger_columns > 0) {
+            Some(ledger) => add_cells(row, Ok(ledger.entries().map(|entry| entry.1))),
+            None => row.extend(std::iter::repeat_n(',', self.ledger_columns)),
         }
         row.push('\n');
         self.out.write_all(row.as_bytes())

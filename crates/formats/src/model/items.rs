@@ -65,7 +65,7 @@ record!(Material {} => Self::default();
 record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
     name, pose, material, filter, color; since 2: link, reflects);
 record!(Coordinate {} => Self::default();
-    name, offset, limits, armature, damping, stiffness, rest, friction);
+    name, offset, limits, armature, damping, stiffness, rest, friction; since 2: restitution);
 record!(Coupling {} => Self::default(); terms, locked);
 record!(Actuator { name: String, coordinate: CoordinateId } => Self::motor(name, coordinate, 1.0);
     gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle);

@@ -10,11 +10,12 @@ use crate::{Bias, Error, Inertia, Integrator, Island};
 const MOST_RELOADS: usize = 6;
 const MOST_HALVINGS: u32 = 6;
 
-/// First order, with joints closed to the gap tolerance at every step under any load.
+/// First order, with joints closed to the gap tolerance at every step that converges.
 ///
 /// After the solve it measures the joints at the new poses and solves again for their error, with
 /// the same factors. Vibration that tension makes too fast for the step is damped, through
-/// [`Inertia::Stiffened`]; slower motion keeps its energy.
+/// [`Inertia::Stiffened`]; slower motion keeps its energy to first order. A step that would gain
+/// energy is halved.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stable;
@@ -40,7 +41,9 @@ impl Stable {
     fn step_or_halve(island: &mut Island, h: f64, halvings: u32) -> Result<(), Error> {
         let outcome = Self::attempt(island, h)?;
         // Beyond a quarter turn a step, angles lose count and a spinning top gains energy.
-        let is_too_long = outcome == Outcome::Diverged || island.largest_turn(h) > FRAC_PI_2;
+        let is_too_long = outcome == Outcome::Diverged
+            || island.largest_turn(h) > FRAC_PI_2
+            || island.gains_energy(h);
         if is_too_long && halvings < MOST_HALVINGS && !island.is_over_budget() {
             Self::step_or_halve(island, 0.5 * h, halvings + 1)?;
             return Self::step_or_halve(island, 0.5 * h, halvings + 1);
@@ -109,6 +112,6 @@ impl Integrator for Stable {
             return Ok(());
         }
         Self::step_or_halve(island, h, 0)?;
-        island.ease_apart(h)
+        island.ease_apart_conserving(h)
     }
 }

@@ -95,6 +95,7 @@ impl Fingerprint {
             for q in &joint.coordinates {
                 print.item("", &[q.limits.is_some().into()]);
                 print.magnitudes([q.armature, q.damping, q.stiffness, q.friction]);
+                print.numbers([&q.restitution]);
             }
         }
         let mut paired: Vec<_> = parts.pairs.iter().flat_map(|pair| pair.colliders).collect();

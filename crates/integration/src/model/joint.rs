@@ -28,6 +28,8 @@ pub struct Coordinate {
     pub rest: [f64; 2],
     /// The greatest force of dry friction.
     pub friction: f64,
+    /// The share of its rate that q keeps on striking a limit, from 0 to 1.
+    pub restitution: f64,
 }
 
 impl Coordinate {
@@ -51,6 +53,7 @@ impl Coordinate {
         not_negative("damping", self.damping)?;
         not_negative("stiffness", self.stiffness)?;
         ordered("the spring's rest range", self.rest)?;
+        require((0.0..=1.0).contains(&self.restitution), "the restitution must be from 0 to 1")?;
         not_negative("dry friction", self.friction)
     }
 }
@@ -147,6 +150,12 @@ impl Joint {
     #[must_use]
     pub fn with_limits(self, lower: f64, upper: f64) -> Self {
         self.with_each(|coordinate| coordinate.limits = Some([lower, upper]))
+    }
+
+    /// The same joint with this restitution at every limit.
+    #[must_use]
+    pub fn with_restitution(self, restitution: f64) -> Self {
+        self.with_each(|coordinate| coordinate.restitution = restitution)
     }
 
     /// The same joint with this armature on every coordinate.

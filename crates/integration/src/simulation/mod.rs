@@ -1,5 +1,6 @@
 //! A model, its state, and the means to step it.
 
+mod accounts;
 mod collide;
 mod dynamics;
 mod edit;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 
 use linkwork_solvers::{Auto, Solver};
 
+use accounts::Accounts;
 use collide::Collisions;
 pub use forces::{CoordinateForces, JointForces};
 pub use matrices::{Linearization, Mobility};
@@ -43,6 +45,7 @@ pub struct Simulation {
     solver: Arc<dyn Solver>,
     integrator: Arc<dyn Integrator>,
     threads: Threads,
+    accounts: Option<Box<Accounts>>,
     // Scratch memory, which never affects a result.
     collisions: Collisions,
     partition: Partition,
@@ -59,6 +62,7 @@ impl Simulation {
             solver: Arc::new(Auto::new()),
             integrator: Arc::new(Stable::new()),
             threads: Threads::default(),
+            accounts: None,
             collisions: Collisions::default(),
             partition: Partition::default(),
             projector: Projector::default(),
@@ -171,6 +175,7 @@ impl Clone for Simulation {
             solver: self.solver.clone(),
             integrator: self.integrator.clone(),
             threads: self.threads.clone(),
+            accounts: self.accounts.clone(),
             collisions: Collisions::default(),
             partition: Partition::default(),
             projector: Projector::default(),

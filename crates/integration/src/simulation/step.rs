@@ -29,7 +29,15 @@ impl Simulation {
     /// Advances by one time step. After an error the state is as it was.
     pub fn step(&mut self) -> Result<StepReport, Error> {
         let undo = self.prepare_start()?;
-        self.run_stages().inspect_err(|_| self.undo(undo))
+        let report = if self.accounts.is_some() { self.run_accounted() } else { self.run_stages() };
+        report.inspect_err(|_| self.undo(undo))
+    }
+
+    #[cold]
+    fn run_accounted(&mut self) -> Result<StepReport, Error> {
+        let start = self.open_accounts()?;
+        let report = self.run_stages()?;
+        self.close_accounts(&start).map(|()| report)
     }
 
     /// collide → predict → linearise → assemble → solve → advance → report

@@ -86,7 +86,7 @@ impl Simulation {
         Ok(self.sum_bodies(indices?.into_iter()))
     }
 
-    fn energy_velocities(&self) -> &[Twist] {
+    pub(super) fn energy_velocities(&self) -> &[Twist] {
         if self.state.flags.struck {
             self.reported_velocities()
         } else {

@@ -237,6 +237,12 @@ impl Data {
         held.chain(self.contacts.iter().map(|contact| &contact.known)).any(|v| *v != Twist::ZERO)
     }
 
+    /// Whether any contact or stop has restitution.
+    #[inline]
+    pub fn has_restitution(&self) -> bool {
+        self.plan.has_lively_stops || self.contacts.iter().any(|own| own.restitution > 0.0)
+    }
+
     /// The force last recorded for the first row from `source`, which is a solve's warm start.
     #[inline]
     pub fn last_force(&self, source: Source) -> f64 {

@@ -45,6 +45,12 @@ impl LocalContact {
         self.rows.normal().dot(&(at_point(1) - at_point(0) + self.known.linear))
     }
 
+    /// The gap after the time `h` at these velocities.
+    #[inline]
+    pub fn gap_after(&self, velocities: &[Twist], h: f64) -> f64 {
+        self.gap + h * self.separation(velocities)
+    }
+
     /// The force last recorded in each of its rows.
     #[inline]
     pub fn last_forces(&self) -> [f64; 6] {

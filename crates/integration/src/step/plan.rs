@@ -79,6 +79,8 @@ pub(crate) struct Plan {
     pub has_limits: bool,
     /// Whether a load has springs, which are rows.
     pub has_stiff_loads: bool,
+    /// Whether a limit has restitution.
+    pub has_lively_stops: bool,
     pub joints: Vec<PlannedJoint>,
     /// The joints with coordinates in the island.
     pub tracked: Vec<usize>,
@@ -242,6 +244,7 @@ impl Plan {
         self.loads.clear();
         self.terms.clear();
         self.has_stiff_loads = false;
+        self.has_lively_stops = false;
         (self.has_kinematic, self.has_limits, self.coordinate_entry_count) = (false, false, 0);
     }
 
@@ -285,6 +288,7 @@ impl Plan {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));
                 self.has_limits |= limits.is_some();
+                self.has_lively_stops |= limits.is_some() && q.restitution > 0.0;
                 let properties = Coordinate { name: String::new(), limits, rest, ..*q };
                 self.coordinates.push(PlannedCoordinate {
                     index,

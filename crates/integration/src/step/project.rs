@@ -3,7 +3,7 @@
 
 use linkwork_assembly::{Form, Law};
 use linkwork_constraints::Unit;
-use linkwork_math::{Twist, Wrench};
+use linkwork_math::{Twist, Vec3, Wrench};
 use linkwork_solvers::{Settings, Solver};
 
 use super::data::Data;
@@ -177,6 +177,32 @@ impl Projection {
             let row = self.jacobians.row(&data.plan, k);
             list[6 * data.plan.moving() + k] = row.rates::<1>(&self.trial.velocities)[0];
         }
+    }
+
+    /// Readies the solver for [`respond_to_torques`](Self::respond_to_torques).
+    pub fn prepare_responses(&mut self, data: &Data) -> Result<(), Error> {
+        self.pose(data, 1.0, Aim::Velocities)?;
+        self.system.problem.bias_mut().fill(0.0);
+        self.system.prepare(data.solver.as_ref())
+    }
+
+    /// The velocities that an angular impulse on each moving body gives the mechanism at rest.
+    pub fn respond_to_torques(
+        &mut self,
+        data: &mut Data,
+        torque: impl Fn(usize) -> Vec3,
+    ) -> Result<&[[f64; 6]], Error> {
+        let (problem, mut scale) = (&mut self.system.problem, f64::MIN_POSITIVE);
+        for body in 0..data.plan.moving() {
+            let Form::Bodies(bodies) = problem.form() else { break };
+            let spin = bodies.masses()[body].inverse_inertia * torque(body);
+            problem.free_velocities_mut()[6 * body..][..6]
+                .copy_from_slice(&<[f64; 6]>::from(Twist::new(Vec3::zeros(), spin)));
+            scale = scale.max(spin.amax());
+        }
+        self.system.cold_start();
+        self.system.solve(data, &Settings::with_tolerance(1e-12 * scale))?;
+        Ok(self.system.solution.velocities.as_chunks().0)
     }
 
     /// Makes an impulse on one moving body the problem's only right-hand side.

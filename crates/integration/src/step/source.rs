@@ -1,5 +1,7 @@
 //! What a row is there for, in an island's own indices.
 
+use linkwork_constraints::Stop;
+
 use crate::state::Cause;
 
 /// Where a group of rows, or a force that needs none, came from.
@@ -19,4 +21,16 @@ pub(crate) enum Source {
     /// The implicit part of a load's force.
     Load(u32),
     Contact(u32),
+}
+
+impl Source {
+    /// The coordinate and the side, if it is a stop.
+    #[inline]
+    pub fn stop(self) -> Option<(usize, Stop)> {
+        match self {
+            Self::Coordinate(k, Cause::LowerStop) => Some((k as usize, Stop::Lower)),
+            Self::Coordinate(k, Cause::UpperStop) => Some((k as usize, Stop::Upper)),
+            _ => None,
+        }
+    }
 }

@@ -181,7 +181,8 @@ fn the_sweep_and_the_passes_agree_as_the_step_shrinks() {
                 .map(|(id, _)| (position(&swept, id) - position(&passed, id)).norm());
             bodies.fold(0.0, f64::max)
         });
-        assert!(apart[1] < 1e-4 && apart[1] < 0.3 * apart[0] + 1e-8, "seed {seed}: {apart:?}");
+        // Some agree at any step, to the solver's tolerance of 1e-6 m/s over that time.
+        assert!(apart[1] < 1e-4 && apart[1] < 0.3 * apart[0] + 1e-7, "seed {seed}: {apart:?}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod characters;
 mod compare;
 mod contact;
+mod energy;
 mod exact_joints;
 mod overconstrained;
 mod own_integrator;

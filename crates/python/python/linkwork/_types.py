@@ -150,6 +150,21 @@ class Energy:
 
 
 @dataclass(frozen=True)
+class Ledger:
+    """Work put in, losses, and the remainder, which is the method's error, J."""
+
+    actuators: float
+    loads: float
+    kinematic: float
+    edits: float
+    friction: float
+    damping: float
+    impacts: float
+    remainder: float
+    peak_kinetic: float
+
+
+@dataclass(frozen=True)
 class Totals:
     """Sums over moving bodies. The angular momentum is about their centre of mass."""
 

@@ -4,22 +4,26 @@
 //! M (v⁺ − v*) = Jᵀ p, with M and J of the start        x⁺ = x + h v⁺        R⁺ = exp(h ω⁺) R
 //! ```
 //!
+//! ω⁺ has half of the [`gyroscopic`] term, and the commit adds the rest.
 //! A pass solves, moves the trial, and corrects the problem by what is measured there.
 
+mod bounce;
 mod energy;
+mod gyroscopic;
 pub(crate) mod predict;
+mod vibration;
 
 use linkwork_assembly::{BodyMass, Form, Solution};
 use linkwork_constraints::Unit;
 use linkwork_math::Twist;
 use linkwork_solvers::{Settings, Solver, Status};
 
-use self::energy::kinetic_energy;
+use self::bounce::Bounce;
+use self::energy::Balance;
 use self::predict::{Inertia, Predictor};
 use super::data::{Data, make_room};
 use super::jacobians::{At, Jacobians};
 use super::rows::assembler::Assembler;
-use super::rows::contact::rebound_speed;
 use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
 use super::rows::joint::Aim;
 use super::rows::view::{Rule, Travel};
@@ -41,8 +45,8 @@ pub(crate) struct Euler {
     jacobians: Jacobians,
     travel: Travel,
     predictor: Predictor,
-    /// The kinetic energy of v*, once `relinearize` has replaced v* in the problem.
-    free_energy: Option<f64>,
+    balance: Balance,
+    bounce: Bounce,
     /// What `relinearize` carries over to its problem.
     masses: Vec<BodyMass>,
     response: Solution,
@@ -50,10 +54,10 @@ pub(crate) struct Euler {
 
 impl Euler {
     pub fn new(solver: &dyn Solver) -> Self {
-        let (trial, jacobians, travel, predictor, free_energy, masses, response) =
+        let (trial, jacobians, travel, predictor, balance, bounce, masses, response) =
             Default::default();
         let system = System::new(solver);
-        Self { trial, system, jacobians, travel, predictor, free_energy, masses, response }
+        Self { trial, system, jacobians, travel, predictor, balance, bounce, masses, response }
     }
 
     /// Sizes the memory for a new plan. Only some steps use it, and those must not allocate either.
@@ -64,6 +68,7 @@ impl Euler {
         let (bodies, rows) = (plan.moving(), plan.units.len() + plan.coordinates.len());
         if rows > 0 {
             make_room(&mut self.masses, bodies);
+            make_room(&mut self.balance.free, 6 * bodies);
             make_room(&mut self.predictor.forces, plan.units.len());
             make_room(&mut self.response.velocities, 6 * bodies);
             make_room(&mut self.response.impulses, 2 * rows);
@@ -86,8 +91,8 @@ impl Euler {
 
     /// Starts a problem with M and v*, and guesses the trial's velocities.
     #[inline]
-    pub fn predict(&mut self, data: &Data, h: f64, inertia: Inertia) -> Result<(), Error> {
-        self.free_energy = None;
+    pub fn predict(&mut self, data: &mut Data, h: f64, inertia: Inertia) -> Result<(), Error> {
+        self.balance.free.clear();
         self.predictor.predict(data, h, inertia, &mut self.trial, &mut self.system)
     }
 
@@ -206,7 +211,7 @@ impl Euler {
         self.trial.corrections += 1;
         self.trial.complete_values(data);
         self.jacobians.evaluate(data, &self.trial, At::Trial(h));
-        self.free_energy = Some(self.free_energy());
+        self.keep_free_velocities();
         let Form::Bodies(bodies) = self.system.problem.form() else { return Ok(()) };
         self.masses.clear();
         self.masses.extend(bodies.masses());
@@ -234,19 +239,6 @@ impl Euler {
         Ok(())
     }
 
-    fn free_energy(&self) -> f64 {
-        let problem = &self.system.problem;
-        self.free_energy.unwrap_or_else(|| kinetic_energy(problem, problem.free_velocities()))
-    }
-
-    /// Joints to a kinematic body may do work, and an iterative solver must spend some to close the
-    /// gaps that it leaves, so those never count.
-    pub fn joints_add_energy(&self, data: &Data) -> bool {
-        !data.plan.has_kinematic
-            && data.solver.is_direct()
-            && energy::more_than_doubles(&self.system, self.free_energy())
-    }
-
     /// If the load was underrated, the solution's forces replace the last step's.
     pub fn underrated_load(&mut self, data: &mut Data, h: f64) -> bool {
         let is_underrated = self.predictor.underrated_load(data, &self.system, h);
@@ -256,43 +248,30 @@ impl Euler {
         is_underrated
     }
 
-    /// Solves again for the velocities, with each struck contact asking for its rebound.
-    pub fn bounce(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
-        let System { problem, solution, sources, .. } = &mut self.system;
-        let first_group = sources.len() - data.contacts.len();
-        let rebound = |k: usize, row: usize| {
-            let is_struck = data.contacts[k].restitution > 0.0 && solution.impulses[row] > 0.0;
-            if is_struck { rebound_speed(data, &data.contacts[k], Rule::euler(h)) } else { None }
-        };
-        let groups = &problem.groups()[first_group..];
-        if groups.iter().enumerate().all(|(k, group)| rebound(k, group.rows().start).is_none()) {
-            return Ok(());
-        }
-        for (k, contact) in data.contacts.iter().enumerate() {
-            let row = problem.groups()[first_group + k].rows().start;
-            let remaining = contact.gap + h * contact.separation(&self.trial.velocities);
-            let speed = rebound(k, row).unwrap_or(-remaining.max(0.0) / h);
-            problem.bias_mut()[row] = speed - contact.rows.normal().dot(&contact.known.linear);
-        }
-        self.solve(data, h).map(drop)
-    }
-
     /// Accepts the trial poses and the solution's velocities and forces.
     pub fn commit(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
         self.trial.complete_values(data);
         let solved = self.system.solution.velocities.as_chunks::<6>().0;
-        for (body, (inertial, velocity)) in data.plan.inertials().zip(solved).enumerate() {
+        for (body, velocity) in solved.iter().enumerate() {
             let (velocity, pose) = (Twist::from(*velocity), &self.trial.poses[body]);
             let sum = velocity.linear.sum() + velocity.angular.sum() + pose.center().sum();
             if !(sum + pose.orientation().w).is_finite() {
                 return Err(data.non_finite(body));
             }
-            let spin = inertial.in_principal_axes(&data.now.poses[body], &velocity.angular);
-            let gained = inertial.moments.component_mul(&spin) - self.predictor.momenta[body];
-            data.now.torques[body].record(gained * (1.0 / h));
             data.now.velocities[body] = velocity;
         }
         self.jacobians.record_rates(data);
+        let Data { plan, now, .. } = data;
+        for (body, inertial) in plan.inertials().enumerate() {
+            let spin = inertial.in_principal_axes(&now.poses[body], &now.velocities[body].angular);
+            let momentum = inertial.moments.component_mul(&spin) - self.predictor.drifts[body];
+            now.torques[body].record((momentum - self.predictor.momenta[body]) * (1.0 / h));
+            if !gyroscopic::is_isotropic(inertial) {
+                let drift = gyroscopic::half_impulse_about(inertial, &momentum, &spin, h);
+                let spin = (momentum + drift * 2.0).component_mul(&inertial.inverse_moments);
+                now.velocities[body].angular = inertial.world_axes(&self.trial.poses[body]) * spin;
+            }
+        }
         self.system.record_forces(data, h);
         self.system.record_outcome(data);
         data.pass_time(&self.trial.velocities, h);

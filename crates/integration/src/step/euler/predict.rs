@@ -1,10 +1,11 @@
 //! The masses that a step solves with, and the velocities that the bodies would have if no row acted.
 
 use linkwork_assembly::BodyMass;
-use linkwork_math::{Twist, Vec3, Wrench};
+use linkwork_math::{Mat3, Twist, Vec3, Wrench};
 
+use super::gyroscopic::{half_impulse, is_isotropic};
+use super::vibration::Vibration;
 use crate::Error;
-use crate::model::Inertial;
 use crate::step::data::Data;
 use crate::step::loads::{GeometricStiffness, Loads};
 use crate::step::system::System;
@@ -12,6 +13,14 @@ use crate::step::trial::{Trial, squared_length};
 
 /// A step is stable while h² k stays below about four times the inertia that it solves with.
 const MARGIN: f64 = 4.0;
+/// The (ω h)² up to which a judged island keeps its own inertia. The rest of the margin is for the
+/// estimate's error and for loads that grow.
+const RESOLVED: f64 = 2.5;
+/// Judging an island's [`Vibration`] takes a factorisation. In a larger one than this, such as a chain
+/// or a net, each body is judged by its own inertia alone.
+const MOST_JUDGED_BODIES: usize = 24;
+/// A gyroscopic term that turns the angular momentum by more than this in half a step is felt, rad.
+const WOBBLE: f64 = 0.03;
 
 /// The rotational inertia that a step solves with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +30,7 @@ pub enum Inertia {
     Physical,
     /// Ĩ = I + w h² K, with K the geometric stiffness under the last step's joint forces. The weight
     /// w = max(0, 1 − I_max / (h² k)) takes only the part that the step is too long to resolve.
+    /// It is zero too where the joints make the bodies turn with enough other mass.
     Stiffened,
 }
 
@@ -28,8 +38,10 @@ pub enum Inertia {
 pub(crate) struct Predictor {
     pub loads: Loads,
     stiffness: GeometricStiffness,
-    /// Each moving body's principal angular momentum after the gyroscopic term alone.
+    vibration: Vibration,
+    /// Each moving body's principal angular momentum, and the half of the gyroscopic term that v* has.
     pub momenta: Vec<Vec3>,
+    pub drifts: Vec<Vec3>,
     /// Each moving body's h² k that was allowed for; empty unless stiffness was added.
     allowances: Vec<f64>,
     /// The force of each locked row in a solution.
@@ -41,34 +53,36 @@ impl Predictor {
     /// become a guess at the solution: as if the last steps' torques went on.
     pub fn predict(
         &mut self,
-        data: &Data,
+        data: &mut Data,
         h: f64,
         inertia: Inertia,
         trial: &mut Trial,
         system: &mut System,
     ) -> Result<(), Error> {
-        let (plan, now) = (&data.plan, &data.now);
+        let is_stiffened = inertia == Inertia::Stiffened && !data.plan.units.is_empty();
+        let headroom = if is_stiffened { self.judge_loads(data, h)? } else { None };
+        let (data, plan, now) = (&*data, &data.plan, &data.now);
         let start = data.moment(&now.poses, now.time);
         let loads = self.loads.sum(data, &start, &now.velocities);
-        let is_stiffened = inertia == Inertia::Stiffened && !plan.units.is_empty();
-        if is_stiffened {
-            self.stiffness.sum(plan, &start, &now.row_forces);
-        }
         self.allowances.clear();
         system.clear();
         self.momenta.clear();
+        self.drifts.clear();
         // A loop of its own, so that the processor overlaps the long sums of several bodies.
-        let bodies = plan.inertials().zip(&now.poses).zip(&now.velocities);
-        self.momenta.extend(bodies.zip(&now.torques).map(
-            |(((inertial, pose), velocity), torque)| {
-                let spin = inertial.in_principal_axes(pose, &velocity.angular);
-                gyroscopic_step(inertial, &spin, &(torque.last * h), h)
-            },
-        ));
+        for (body, inertial) in plan.inertials().enumerate() {
+            let spin = inertial.in_principal_axes(&now.poses[body], &now.velocities[body].angular);
+            let momentum = inertial.moments.component_mul(&spin);
+            self.momenta.push(momentum);
+            self.drifts.push(match is_isotropic(inertial) {
+                true => Vec3::zeros(),
+                false => half_impulse(inertial, &(momentum + now.torques[body].lasting() * h), h),
+            });
+        }
         trial.reset_all_but_moving(data);
         for (body, inertial) in plan.inertials().enumerate() {
             let axes = inertial.world_axes(&now.poses[body]);
-            let (velocity, momentum) = (&now.velocities[body], self.momenta[body]);
+            let (velocity, momentum) =
+                (&now.velocities[body], self.momenta[body] + self.drifts[body]);
             let guess = (momentum + now.torques[body].expected() * h)
                 .component_mul(&inertial.inverse_moments);
             trial.velocities[body] = Twist::new(velocity.linear, axes * guess);
@@ -77,8 +91,9 @@ impl Predictor {
             if is_stiffened {
                 let stiffness = &self.stiffness.of_bodies[body];
                 let size = 0.5 * stiffness.trace();
-                self.allowances.push((h * h * size).max(inertial.largest_moment));
-                if h * h * size > inertial.largest_moment {
+                let allowance = h * h * size * headroom.unwrap_or(1.0);
+                self.allowances.push(allowance.max(inertial.largest_moment));
+                if headroom.is_none() && h * h * size > inertial.largest_moment {
                     let tensor =
                         mass.inertia + stiffness * (h * h - inertial.largest_moment / size);
                     mass =
@@ -94,6 +109,39 @@ impl Predictor {
             system.problem.add_body(mass, Twist::new(linear, angular))?;
         }
         Ok(())
+    }
+
+    /// Sums K under the last step's forces. If some bodies' own inertia is too small for it, but the
+    /// step resolves it all the same, returns the factor by which the loads may still grow.
+    fn judge_loads(&mut self, data: &mut Data, h: f64) -> Result<Option<f64>, Error> {
+        let (plan, now) = (&data.plan, &data.now);
+        self.stiffness.sum(plan, &data.moment(&now.poses, now.time), &now.row_forces);
+        if !self.is_judged(data) {
+            return Ok(None);
+        }
+        let (all, mut suspects) = (&self.stiffness.of_bodies, [false; MOST_JUDGED_BODIES]);
+        for (body, inertial) in plan.inertials().enumerate() {
+            suspects[body] = 0.5 * h * h * all[body].trace() > inertial.largest_moment;
+        }
+        if !suspects.contains(&true) {
+            return Ok(None);
+        }
+        let stiffness =
+            |body: usize| if suspects[body] { all[body] * (h * h) } else { Mat3::zeros() };
+        let squared = self.vibration.squared_frequency(data, stiffness, RESOLVED)?;
+        // A load that has grown more than this is judged again, as it may act in other places.
+        Ok((squared <= RESOLVED).then(|| squared.recip().min(MARGIN)))
+    }
+
+    /// Whether the island is small enough to have its [`Vibration`] judged.
+    pub fn is_judged(&self, data: &Data) -> bool {
+        data.plan.moving() <= MOST_JUDGED_BODIES
+    }
+
+    /// Whether any body's gyroscopic term is large for the step.
+    pub fn wobbles(&self) -> bool {
+        let mut bodies = self.drifts.iter().zip(&self.momenta);
+        bodies.any(|(drift, all)| drift.norm_squared() > WOBBLE * WOBBLE * all.norm_squared())
     }
 
     /// Whether a solution loads the joints far more than the added inertia allowed for.
@@ -115,26 +163,4 @@ impl Predictor {
         bodies.any(|(needed, allowed)| 0.5 * h * h * needed.trace() > MARGIN * allowed)
             && self.forces.iter().all(|force| force.is_finite())
     }
-}
-
-/// The angular momentum D Ω + h A × Ω_mid after the gyroscopic term, in principal axes.
-///
-/// Euler's equation is D Ω̇ = A × Ω + τ, where A = (D − c E) Ω for any c. Holding A fixed and taking
-/// the midpoint rule makes the term do no work, and c = the middle moment makes that exact for an
-/// axisymmetric body. `expected` is a guess at h τ: without it, Ω_mid would leave a hinge's axis
-/// and the hinge would take energy in bringing it back.
-#[inline(always)]
-fn gyroscopic_step(inertial: &Inertial, spin: &Vec3, expected: &Vec3, h: f64) -> Vec3 {
-    let moments = &inertial.moments;
-    let (d0, d1, d2) = (moments.x, moments.y, moments.z);
-    let unevenness = moments.add_scalar(-inertial.middle_moment) * (0.5 * h);
-    let momentum = moments.component_mul(spin);
-    let half_impulse = unevenness.component_mul(spin).cross(spin) + expected * 0.5;
-    let a =
-        unevenness.component_mul(&(spin + half_impulse.component_mul(&inertial.inverse_moments)));
-    // (D − [a]) Ω_mid = D Ω + h τ / 2, solved by its adjugate.
-    let (right, scaled) = (momentum + expected * 0.5, moments.component_mul(&a));
-    let minors = Vec3::new(d1 * d2, d0 * d2, d0 * d1);
-    let adjugate = minors.component_mul(&right) + a * a.dot(&right) + scaled.cross(&right);
-    momentum + a.cross(&adjugate) * (2.0 / (d0 * minors.x + scaled.dot(&a)))
 }

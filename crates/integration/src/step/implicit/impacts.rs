@@ -5,6 +5,7 @@
 //! velocities and the impulses of the whole step.
 
 use linkwork_assembly::{Law, Solution};
+use linkwork_constraints::Stop;
 use linkwork_solvers::Settings;
 
 use crate::Error;
@@ -25,7 +26,7 @@ const TOUCHING: f64 = 1e-9;
 #[derive(Default)]
 pub(super) struct Impacts {
     projection: Option<Box<Projection>>,
-    /// The speed at which each contact should separate.
+    /// The speed at which each contact should separate, and then the rate of each coordinate at a stop.
     rebounds: Vec<f64>,
     /// The energy that contacts, stops and dry friction took on the way to the end poses.
     absorbed: f64,
@@ -61,6 +62,14 @@ impl Impacts {
         };
         self.rebounds.clear();
         self.rebounds.extend(data.contacts.iter().map(|touching| rebound(touching).unwrap_or(0.0)));
+        self.rebounds.extend((0..data.plan.coordinates.len()).map(|k| {
+            let rate = |(side, cause): (Stop, Cause)| {
+                let speed = coordinate::stop_rebound(data, k, side, 0.0, Rule::midpoint(h))?;
+                (data.now.coordinates[k].forces[cause as usize] != 0.0)
+                    .then_some(side.inward() * speed)
+            };
+            STOPS.into_iter().find_map(rate).unwrap_or(0.0)
+        }));
         self.absorbed = absorbed.max(0.0);
     }
 
@@ -70,9 +79,9 @@ impl Impacts {
         let projection = Projection::in_slot(projection, data.solver.as_ref());
         assemble(projection, data, arrival, h)?;
         let system = &mut projection.system;
-        shift_rebounds(system, rebounds, 1.0);
+        shift_rebounds(system, rebounds.split_at(data.contacts.len()), 1.0);
         system.solve(data, settings)?;
-        shift_rebounds(system, rebounds, -1.0);
+        shift_rebounds(system, rebounds.split_at(data.contacts.len()), -1.0);
 
         // With friction or several contacts, restitution can add energy. The result is then mixed
         // with a plastic impact, which cannot, until it does not.
@@ -157,13 +166,15 @@ fn assemble(
     system.prepare(data.solver.as_ref())
 }
 
-/// Adds `sign` times its rebound to the rate that each contact asks for.
-fn shift_rebounds(system: &mut System, rebounds: &[f64], sign: f64) {
-    for (index, source) in system.sources.iter().enumerate() {
-        if let Source::Contact(local) = *source {
-            let row = system.problem.groups()[index].rows().start;
-            system.problem.bias_mut()[row] += sign * rebounds[local as usize];
-        }
+/// Adds `sign` times its rebound to the rate that each contact and stop asks for.
+fn shift_rebounds(system: &mut System, (contacts, stops): (&[f64], &[f64]), sign: f64) {
+    for (index, &source) in system.sources.iter().enumerate() {
+        let rebound = match source {
+            Source::Contact(local) => contacts[local as usize],
+            _ => source.stop().map_or(0.0, |(coordinate, _)| stops[coordinate]),
+        };
+        let row = system.problem.groups()[index].rows().start;
+        system.problem.bias_mut()[row] += sign * rebound;
     }
 }
 

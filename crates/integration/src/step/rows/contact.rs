@@ -9,11 +9,11 @@ use crate::step::local_contact::LocalContact;
 
 /// A gap below this counts as closed, m. Otherwise round-off would change a resting stack's problem
 /// at every step, and a joint's tolerance would take the load off one wheel of a rigid cart.
-const SKIN: f64 = 1e-7;
+pub(crate) const SKIN: f64 = 1e-7;
 /// An overlap deeper than this, m, is no mere error of a step.
 pub(crate) const DEEP: f64 = 1e-3;
 /// A contact that closes more slowly than this, beyond what gravity adds, does not bounce, m/s.
-const SLOWEST_IMPACT: f64 = 1e-3;
+pub(super) const SLOWEST_IMPACT: f64 = 1e-3;
 
 /// The law between p and u = J v − bias + compliance · p, in a contact's own rows. J v is the
 /// relative velocity that the moving bodies account for.
@@ -52,24 +52,32 @@ pub(crate) fn trace_of_compliance(data: &Data) -> f64 {
     1e-4 / data.plan.heaviest
 }
 
-/// The speed at which a struck contact separates, unless it arrived too slowly to tell from rest.
-///
-/// Velocities lag poses by the time τ = (θ − ½) h. With u the speed of approach and g the part of
-/// gravity that closes the gap φ, the speed at the surface is s = √(u (u + 2 g τ) + 2 g φ), and
-/// leaving at e s + g τ reaches exactly e² of the height.
-pub(crate) fn rebound_speed(
-    data: &Data,
-    contact: &LocalContact,
-    Rule { theta, h }: Rule,
-) -> Option<f64> {
+/// The speed below which a contact's approach cannot be told from rest.
+pub(crate) fn slowest_impact(data: &Data, h: f64) -> f64 {
+    SLOWEST_IMPACT + 2.0 * h * data.model.gravity().norm()
+}
+
+/// The speed at which a struck contact separates, unless it arrived too slowly.
+pub(crate) fn rebound_speed(data: &Data, contact: &LocalContact, rule: Rule) -> Option<f64> {
     let gravity = |k: usize| {
         data.plan.inertial(contact.bodies[k] as usize).map_or(Vec3::zeros(), |body| body.gravity)
     };
     let closing = contact.rows.normal().dot(&(gravity(0) - gravity(1)));
-    let (approach, lag) = (-contact.separation(&data.now.velocities), (theta - 0.5) * h);
-    let squared =
-        approach * (approach + 2.0 * closing * lag) + 2.0 * closing * contact.gap.max(0.0);
-    let is_impact =
-        approach > SLOWEST_IMPACT + 2.0 * h * data.model.gravity().norm() && squared > 0.0;
-    is_impact.then(|| (contact.restitution * squared.sqrt() + closing * lag).max(0.0))
+    let approach = -contact.separation(&data.now.velocities);
+    rebound([contact.gap, approach, closing], contact.restitution, rule)
+        .filter(|_| approach > slowest_impact(data, rule.h))
+}
+
+/// The speed of leaving a surface at the gap φ, which closes at the speed u with the acceleration g.
+///
+/// Velocities lag poses by the time τ = (θ − ½) h. So the speed at the surface is
+/// s = √(u (u + 2 g τ) + 2 g φ), and leaving at e s + g τ reaches exactly e² of the height.
+pub(super) fn rebound(
+    [gap, approach, closing]: [f64; 3],
+    restitution: f64,
+    Rule { theta, h }: Rule,
+) -> Option<f64> {
+    let lag = (theta - 0.5) * h;
+    let squared = approach * (approach + 2.0 * closing * lag) + 2.0 * closing * gap.max(0.0);
+    (squared > 0.0).then(|| (restitution * squared.sqrt() + closing * lag).max(0.0))
 }

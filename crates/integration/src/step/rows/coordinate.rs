@@ -1,7 +1,9 @@
 //! The laws of a coordinate: armature, damping and spring; effort and drive; dry friction; stops.
 
 use linkwork_constraints::Stop;
+use linkwork_math::Vec3;
 
+use super::contact::{SLOWEST_IMPACT, rebound};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use super::view::{Rule, View};
 use crate::Error;
@@ -29,7 +31,38 @@ pub(crate) fn passive(view: &View, coordinate: usize) -> ForceLaw {
     let at_rest = spring + stiffness * view.lead(coordinate) - q.damping * speed[1];
     let impulse = h * at_rest - q.armature * change[1];
     let resistance = q.armature * change[0] + h * (q.damping * speed[0] + theta * h * stiffness);
+    // Euler's rule damps a spring by θ h k. As far as the motion is smooth, that is taken back at the
+    // mean of q̇₀ and q̇, and what is left keeps ¼ k (q₀² + q²) with the kinetic energy.
+    let relief = 0.5 * h * h * stiffness * view.smoothness;
+    let last_rate = view.data.now.coordinates[coordinate].rate;
+    let (impulse, resistance) = (impulse + relief * last_rate, resistance - relief);
     ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: impulse / h }
+}
+
+/// From 0 to 1, how well a step of length `h` resolves the springs' present motion: 1 − (ω h)⁴, with
+/// Rayleigh's quotient ω² = Σ k q̇² / vᵀ M v. At rest it is 0.
+pub(super) fn smoothness(data: &Data, h: f64) -> f64 {
+    let (mut elastic, mut kinetic) = (0.0, 0.0);
+    for (planned, state) in data.plan.coordinates.iter().zip(&data.now.coordinates) {
+        elastic += h * h * planned.properties.stiffness * state.rate * state.rate;
+        kinetic += planned.properties.armature * state.rate * state.rate;
+    }
+    if elastic == 0.0 {
+        return 0.0;
+    }
+    let (mut mass, mut momentum) = (0.0, Vec3::zeros());
+    for (body, inertial) in data.plan.inertials().enumerate() {
+        let velocity = &data.now.velocities[body];
+        let spin = inertial.in_principal_axes(&data.now.poses[body], &velocity.angular);
+        kinetic += inertial.mass * velocity.linear.norm_squared();
+        kinetic += inertial.moments.component_mul(&spin).dot(&spin);
+        (mass, momentum) = (mass + inertial.mass, momentum + velocity.linear * inertial.mass);
+    }
+    // Nothing holds an island that floats, so its drift is no part of a vibration.
+    if data.plan.bodies.len() == data.plan.moving() {
+        kinetic -= momentum.norm_squared() / mass;
+    }
+    if elastic < kinetic { 1.0 - (elastic / kinetic).powi(2) } else { 0.0 }
 }
 
 /// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.
@@ -83,6 +116,22 @@ pub(crate) fn stop_bounds(side: Stop) -> [f64; 2] {
         Stop::Lower => [0.0, f64::INFINITY],
         Stop::Upper => [f64::NEG_INFINITY, 0.0],
     }
+}
+
+/// The rate at which a coordinate leaves a stop that it struck with the acceleration `closing`, unless
+/// that has no restitution or it arrived too slowly to tell from rest.
+pub(crate) fn stop_rebound(
+    data: &Data,
+    coordinate: usize,
+    side: Stop,
+    closing: f64,
+    rule: Rule,
+) -> Option<f64> {
+    let restitution = data.plan.coordinates[coordinate].properties.restitution;
+    let approach = -side.inward() * data.now.coordinates[coordinate].rate;
+    rebound([start_clearance(data, coordinate, side), approach, closing], restitution, rule).filter(
+        |_| restitution > 0.0 && approach > SLOWEST_IMPACT + 2.0 * rule.h * closing.max(0.0),
+    )
 }
 
 /// How far inside a stop a coordinate starts; infinite if it has none.

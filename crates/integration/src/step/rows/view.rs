@@ -1,5 +1,6 @@
 //! What the laws read: the island, a time rule, and a guess at where the coordinates end.
 
+use super::coordinate::smoothness;
 use crate::Coordinate;
 use crate::step::data::Data;
 use crate::step::plan::PlannedJoint;
@@ -44,6 +45,8 @@ pub(crate) struct Travel {
 pub(crate) struct View<'a> {
     pub data: &'a Data,
     pub rule: Rule,
+    /// The share of the rule's damping that springs are spared.
+    pub smoothness: f64,
     /// The guess: each coordinate's value at the end of the step.
     ends: &'a [f64],
     travel: &'a Travel,
@@ -61,7 +64,8 @@ impl Travel {
                 self.measure_start_springs(data, joint);
             }
         }
-        View { data, rule, ends: &data.now.values, travel: self }
+        let smoothness = smoothness(data, rule.h);
+        View { data, rule, smoothness, ends: &data.now.values, travel: self }
     }
 
     /// A view whose guess is that the coordinates end at `ends`.
@@ -83,7 +87,7 @@ impl Travel {
             moves.iter_mut().for_each(|distance| *distance /= rule.h);
             self.measure_drive_errors(data, joint, Some((rule.theta, end)));
         }
-        View { data, rule, ends, travel: self }
+        View { data, rule, smoothness: 0.0, ends, travel: self }
     }
 
     /// The springs of a rotation vector act on each other's rows.

@@ -89,7 +89,7 @@ impl Sweeper {
         let (Self { record, stage, .. }, h) = (self, self.record.h);
         let (mut data, mut euler) = (record.rewind(after), Euler::new(after.solver.as_ref()));
         euler.make_room(&data);
-        euler.predict(&data, h, Inertia::Physical)?;
+        euler.predict(&mut data, h, Inertia::Physical)?;
 
         // v* = v − M⁻¹ (what the rows gave), which has the sweep's gyroscopic term.
         let mut step_forces = vec![0.0; data.plan.units.len()];

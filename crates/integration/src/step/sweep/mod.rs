@@ -157,15 +157,18 @@ impl Sweeper {
 
     /// Whether something with restitution is struck, which takes the full rows.
     fn bounces(&self, data: &Data, h: f64) -> bool {
-        let mut bounces = false;
-        if data.contacts.iter().any(|own| own.restitution > 0.0) {
+        let (mut bounces, rule) = (false, Rule::euler(h));
+        if data.has_restitution() {
             self.stage.sweep.impulses(|row, impulses| {
-                if let Source::Contact(k) = self.stage.contents.sources[row] {
-                    let own = &data.contacts[k as usize];
-                    bounces |= impulses[0] > 0.0
-                        && own.restitution > 0.0
-                        && contact::rebound_speed(data, own, Rule::euler(h)).is_some();
-                }
+                let rebound = match self.stage.contents.sources[row] {
+                    Source::Contact(k) if data.contacts[k as usize].restitution > 0.0 => {
+                        contact::rebound_speed(data, &data.contacts[k as usize], rule)
+                    }
+                    source => source
+                        .stop()
+                        .and_then(|(k, side)| coordinate::stop_rebound(data, k, side, 0.0, rule)),
+                };
+                bounces |= impulses[0] != 0.0 && rebound.is_some();
             });
         }
         bounces

@@ -1,0 +1,102 @@
+//! Motion that the step resolves keeps its energy and its momentum.
+
+use super::*;
+
+const ALL_SOLVERS: [&str; 5] = ["auto", "cholesky", "newton", "admm", "pgs"];
+
+/// The first coordinate's value and rate.
+fn first_coordinate(simulation: &Simulation) -> (f64, f64) {
+    let id = simulation.model().coordinates().next().unwrap().0;
+    (simulation.coordinate(id).unwrap(), simulation.rate(id).unwrap())
+}
+
+#[test]
+fn a_small_bob_on_a_long_arm_keeps_swinging() {
+    for solver in ALL_SOLVERS {
+        let (mut simulation, mut widest) = (case("pendulum", solver), 0.0_f64);
+        each_step(&mut simulation, 17.0, |_, _| {});
+        each_step(&mut simulation, 3.0, |now, _| {
+            widest = widest.max((first_coordinate(now).0.to_degrees() - 90.0).abs())
+        });
+        assert!((89.0..91.0).contains(&widest), "{solver}: {widest}");
+    }
+}
+
+#[test]
+fn a_rotor_and_a_light_hub_keep_their_speed() {
+    for (name, speed) in [("rotor", 30.0), ("hub", 1.0)] {
+        let error = |solver| {
+            let mut simulation = case(name, solver);
+            each_step(&mut simulation, 5.0, |_, _| {});
+            (format!("{name} {solver}"), (first_coordinate(&simulation).1 / speed - 1.0).abs())
+        };
+        assert_below(0.005, ["auto", "cholesky", "newton", "admm"].map(error));
+    }
+}
+
+#[test]
+fn free_and_jointed_bodies_keep_their_angular_momentum() {
+    for (name, seconds, limit) in [("bola", 5.0, 0.005), ("tumble", 10.0, 0.001)] {
+        let error = |solver| {
+            let (mut simulation, mut most) = (case(name, solver), 0.0_f64);
+            let first = simulation.totals().angular_momentum;
+            each_step(&mut simulation, seconds, |now, _| {
+                most = most.max((now.totals().angular_momentum - first).norm())
+            });
+            (format!("{name} {solver}"), most / first.norm())
+        };
+        assert_below(limit, SOLVERS.map(error));
+    }
+}
+
+#[test]
+fn passive_mechanisms_gain_no_energy() {
+    let cases =
+        [("passive-1", 3.0), ("passive-2", 3.0), ("gimbal-spring", 5.0), ("gimbal-limits", 5.0)];
+    let gains = |(name, seconds)| {
+        SOLVERS.map(|solver| (format!("{name} {solver}"), gain(case(name, solver), seconds)))
+    };
+    assert_below(0.02, cases.into_iter().flat_map(gains));
+}
+
+#[test]
+fn a_heap_of_ragdolls_gains_no_energy() {
+    assert_below(0.02, [("heap".into(), gain(case("ragdoll-heap", "auto"), 1.25))]);
+}
+
+/// A cantilever of ten links on springs, which its weight bends a little.
+fn beam(stiffness: f64) -> String {
+    let link = format!(
+        r#"<body pos=".1 0 0"><joint axis="0 1 0" stiffness="{stiffness}"/>
+           <geom type="box" size=".05 .005 .005" pos=".05 0 0" mass=".1" contype="0" conaffinity="0"/>"#
+    );
+    let (opened, closed) = (link.repeat(10), "</body>".repeat(10));
+    format!(r#"<mujoco><option timestep=".004"/><worldbody>{opened}{closed}</worldbody></mujoco>"#)
+}
+
+#[test]
+fn a_beam_keeps_ringing_in_its_first_mode() {
+    for solver in SOLVERS {
+        // The period is about 57 steps, while the highest mode takes less than one.
+        let (mut simulation, mut heights) = (start(&beam(750.0), solver), Vec::new());
+        each_step(&mut simulation, 1.0, |now, _| heights.push(now.totals().center.z));
+        let swing = |part: &[f64]| {
+            part.iter().fold(f64::MIN, |a, &b| a.max(b))
+                - part.iter().fold(f64::MAX, |a, &b| a.min(b))
+        };
+        let kept = swing(&heights[185..]) / swing(&heights[..65]);
+        println!("{solver} keeps {kept}");
+        assert!((0.95..1.01).contains(&kept), "{solver}: {kept}");
+    }
+}
+
+#[test]
+fn a_spring_too_stiff_for_the_step_settles_at_once() {
+    let text = r#"<mujoco><option gravity="0 0 0"/><worldbody><body>
+        <joint type="slide" stiffness="1e9" springref=".1"/><geom size=".1" mass="1"/></body></worldbody></mujoco>"#;
+    for solver in SOLVERS {
+        each_step(&mut start(text, solver), 0.1, |now, _| {
+            assert!((first_coordinate(now).0 - 0.1).abs() < 1e-4, "{solver} at {}", now.time())
+        });
+    }
+}

@@ -1,0 +1,75 @@
+//! The default integrator neither damps what its step resolves, nor makes energy.
+
+mod impacts;
+mod keeping;
+mod ledger;
+mod sweeps;
+
+use linkwork::formats::mjcf;
+use linkwork::integration::Simulation;
+
+use crate::each_step;
+
+/// One that takes trees in joint space, and one that takes every joint's rows.
+const SOLVERS: [&str; 2] = ["auto", "newton"];
+
+/// Starts an MJCF model, from its keyframe if it has one.
+fn start(text: &str, solver: &str) -> Simulation {
+    let model = mjcf::from_str(text, "case.xml", &Default::default()).unwrap().model;
+    let mut simulation = Simulation::new(&model);
+    simulation.set_solver(linkwork::solver_named(solver).unwrap());
+    if let Some(key) = model.keyframes().first() {
+        simulation.reset_to_keyframe(&key.name).unwrap();
+    }
+    simulation
+}
+
+fn case(name: &str, solver: &str) -> Simulation {
+    let path = format!("{}/tests/linkwork/energy/cases/{name}.xml", env!("CARGO_MANIFEST_DIR"));
+    start(&std::fs::read_to_string(path).unwrap(), solver)
+}
+
+/// Gives every contact and limit this restitution.
+fn set_restitution(simulation: &mut Simulation, restitution: f64) {
+    let mut options = simulation.options();
+    options.restitution = Some(restitution);
+    simulation.set_options(options).unwrap();
+    let joints: Vec<_> = simulation.model().joints().map(|(id, _)| id).collect();
+    let change = simulation.edit(|builder| {
+        for joint in joints {
+            builder
+                .joint_mut(joint)?
+                .coordinates
+                .iter_mut()
+                .for_each(|q| q.restitution = restitution);
+        }
+        Ok(())
+    });
+    change.unwrap();
+}
+
+/// The most by which the energy passes its least earlier value, over the peak kinetic energy. A step
+/// that says it did not converge starts the comparison anew.
+fn gain(mut simulation: Simulation, seconds: f64) -> f64 {
+    let first = simulation.energy();
+    let (mut least, mut peak, mut most) = (first.total(), first.kinetic, 0.0_f64);
+    each_step(&mut simulation, seconds, |now, report| {
+        let energy = now.energy();
+        least = if report.converged() { least.min(energy.total()) } else { energy.total() };
+        (peak, most) = (peak.max(energy.kinetic), most.max(energy.total() - least));
+    });
+    most / peak
+}
+
+/// Requires each named figure to be below a limit, and lists all that are not.
+#[track_caller]
+fn assert_below(limit: f64, figures: impl IntoIterator<Item = (String, f64)>) {
+    let figures: Vec<_> = figures.into_iter().collect();
+    println!(
+        "the largest of {}: {:?}",
+        figures.len(),
+        figures.iter().max_by(|a, b| a.1.total_cmp(&b.1))
+    );
+    let misses: Vec<_> = figures.iter().filter(|own| own.1.is_nan() || own.1 >= limit).collect();
+    assert!(misses.is_empty(), "{} are not below {limit}: {misses:.4?}", misses.len());
+}
