@@ -54,6 +54,7 @@ pub struct HeightField {
     rows: usize,
     columns: usize,
     heights: Vec<f64>,
+    base: Option<f64>,
     half_extents: [f64; 2],
     pub(crate) cache: Box<Cache>,
 }
@@ -75,7 +76,18 @@ impl HeightField {
             return Err(ShapeError::NotFinite { what: "height", index });
         }
         half_extents.iter().try_for_each(|&x| check_size("half extent", x))?;
-        Ok(Self { rows, columns, heights, half_extents, cache: Box::default() })
+        Ok(Self { rows, columns, heights, base: None, half_extents, cache: Box::default() })
+    }
+
+    /// The same terrain with a flat underside, `depth` below its lowest point. A body can then be
+    /// beneath it; otherwise one that starts there comes up.
+    pub fn with_base(self, depth: f64) -> Result<Self, ShapeError> {
+        check_size("depth of the base", depth).map(|()| Self { base: Some(depth), ..self })
+    }
+
+    /// How far its underside is below its lowest point, if it has one.
+    pub fn base(&self) -> Option<f64> {
+        self.base
     }
 
     /// The number of points along y.

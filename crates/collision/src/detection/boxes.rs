@@ -71,6 +71,8 @@ pub enum FaceTest {
     Apart,
     /// The shape's extreme point lies over a face, so it is the nearest.
     Over(Point),
+    /// The shape is beside the box, or not deep in it, along this normal of a face.
+    Facing(Vec3),
     Unknown,
 }
 
@@ -92,9 +94,11 @@ pub fn test_faces(frame: &Frame, half: &Vec3, other: &Placed, margin: &Margin) -
     let local = frame.point_in(&extreme);
     // In a deep overlap another direction may be the shorter way out.
     let is_clear = |i: usize| local[i].abs() <= half[i] + 4.0 * gap.min(0.0);
-    if gap > -0.1 * other.shape.thickness() && is_clear((k + 1) % 3) && is_clear((k + 2) % 3) {
+    if gap <= -0.1 * other.shape.thickness() {
+        FaceTest::Unknown
+    } else if is_clear((k + 1) % 3) && is_clear((k + 2) % 3) {
         FaceTest::Over(Point::on_second(extreme, normal, gap, Point::NEAREST))
     } else {
-        FaceTest::Unknown
+        FaceTest::Facing(normal)
     }
 }

@@ -12,6 +12,10 @@ use super::patch::{Corner, Outline, Patch, Vec2, in_unit_disc, view};
 const SAME_PLACE: f64 = 1e-4;
 /// A gap within this share of the thickness of the least one is as good as the least.
 const SAME_GAP: f64 = 1e-8;
+/// An overlap that is wider than this many tolerances, which is one thickness, holds a hull steady.
+const WIDE: f64 = 1.0 / SAME_PLACE;
+/// Faces within this angle lie flat on each other, and either one's normal will do.
+const PARALLEL: f64 = 1e-3;
 /// Two sides lie along each other while they are offset by less than this share of their radii.
 const ALONGSIDE: f64 = 0.7;
 
@@ -67,6 +71,15 @@ impl Overlap {
             );
         }
         is_covered
+    }
+
+    /// Whether the points within the gap `limit` reach further than `width` in two directions.
+    fn is_wider_than(&self, width: f64, limit: f64) -> bool {
+        let places = || self.points.iter().filter(|p| p.gap <= limit).map(|p| p.position.xy());
+        let Some(first) = places().next() else { return false };
+        let farther = |a: Vec2, b: Vec2| if b.norm_squared() > a.norm_squared() { b } else { a };
+        let long = places().map(|place| place - first).fold(Vec2::zeros(), farther);
+        places().any(|place| long.perp(&(place - first)).abs() > width * long.norm())
     }
 
     /// Intersects patch `owner` with the other patch, which is a face.
@@ -200,6 +213,32 @@ impl Clipper {
         }
     }
 
+    /// Appends the manifold if two faces lie flat on each other across the normal `rough`, and says
+    /// whether they do. Their nearest point is then hard to find, and of no use.
+    pub fn flush(
+        &mut self,
+        a: &Placed,
+        b: &Placed,
+        rough: &Vec3,
+        margin: &Margin,
+        out: &mut Vec<Point>,
+    ) -> bool {
+        let is_along =
+            |normal: &Vec3, other: &Vec3, angle: f64| normal.dot(other) > 1.0 - 0.5 * angle * angle;
+        let Some(normal) = a.face_normal(rough).filter(|n| is_along(n, rough, 10.0 * PARALLEL))
+        else {
+            return false;
+        };
+        if !b.face_normal(&-normal).is_some_and(|other| is_along(&normal, &-other, PARALLEL)) {
+            return false;
+        }
+        let (start, least) = (out.len(), a.separation(b, &normal));
+        self.along(a, b, &normal, least, margin, out);
+        let is_flush = self.overlap.is_wider_than(self.overlap.tolerance, f64::INFINITY);
+        out.truncate(if is_flush { out.len() } else { start });
+        is_flush
+    }
+
     /// Appends the corners of the overlap along `normal`. No gap is less than `least`.
     pub fn along(
         &mut self,
@@ -226,8 +265,10 @@ impl Clipper {
             (first, second) if first >= second => overlap.add_overlap(1, &patches[1], &patches[0]),
             _ => overlap.add_overlap(0, &patches[0], &patches[1]),
         }
-        // A hull's next faces may be almost as near as its leading one.
-        for (owner, placed) in [a, b].into_iter().enumerate() {
+        // A hull's next faces may be almost as near as its leading one, unless that is a wide one.
+        let has_hull = [a, b].iter().any(|placed| matches!(placed.shape, Convex::Hull(_)));
+        let is_narrow = has_hull && !overlap.is_wider_than(WIDE * overlap.tolerance, limit);
+        for (owner, placed) in [a, b].into_iter().enumerate().filter(|_| is_narrow) {
             if let (Convex::Hull(hull), true) = (placed.shape, patches[1 - owner].is_face()) {
                 let (frame, face) = (view.frame_in(placed.frame), &patches[1 - owner]);
                 let (up, base) = face.plane();

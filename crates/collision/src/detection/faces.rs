@@ -20,6 +20,8 @@ pub struct Face {
     pub outline: Vec<u32>,
     /// The vertices on the face that are no corners of it.
     pub inner: Vec<u32>,
+    /// The sides between its triangles, as they lead away from a corner.
+    pub diagonals: Vec<[u32; 2]>,
     /// The unit outward normal, in the face's plane, and the offset of the edge after each corner.
     borders: Vec<(Vec3, f64)>,
 }
@@ -54,9 +56,11 @@ pub fn merge_triangles(mesh: &Mesh) -> Vec<Face> {
             continue;
         };
         let (mut pending, mut corners) = (vec![seed], Vec::new());
+        let mut diagonals = Vec::new();
         is_taken[seed] = true;
         while let Some(triangle) = pending.pop() {
             corners.extend(triangles[triangle]);
+            diagonals.extend(sides(&triangles[triangle]));
             for [from, to] in sides(&triangles[triangle]) {
                 let Some(&next) = owners.get(&[to, from]) else { continue };
                 if !is_taken[next]
@@ -72,6 +76,11 @@ pub fn merge_triangles(mesh: &Mesh) -> Vec<Face> {
         let mut inner = corners.clone();
         let corners = outline(vertices, corners, &normal);
         inner.retain(|vertex| !corners.contains(vertex));
+        diagonals.sort_unstable();
+        let is_diagonal = |&[from, to]: &[u32; 2]| {
+            diagonals.binary_search(&[to, from]).is_ok() && inner.binary_search(&from).is_err()
+        };
+        let diagonals = diagonals.iter().copied().filter(is_diagonal).collect();
         if corners.len() >= 3 {
             let border = |(&from, &to): (&u32, &u32)| {
                 let from = vertices[from as usize];
@@ -80,7 +89,7 @@ pub fn merge_triangles(mesh: &Mesh) -> Vec<Face> {
             };
             let borders = corners.iter().zip(corners.iter().cycle().skip(1)).map(border).collect();
             let outline = simplify(vertices, corners.clone());
-            faces.push(Face { normal, corners, outline, inner, borders });
+            faces.push(Face { normal, corners, outline, inner, diagonals, borders });
         }
     }
     faces

@@ -22,7 +22,7 @@ const INSET: f64 = 1e-2;
 const CLEARANCE: f64 = 1e-5;
 /// The error in the distance, in thicknesses, at which a normal is good enough to polish.
 const ROUGH: f64 = 1e-3;
-const EXACT: f64 = 1e-9;
+const EXACT: f64 = 1e-7;
 const MAX_REFINEMENTS: usize = 6;
 
 /// A core as GJK sees it: shrunken, and measured from a nearby origin in
@@ -65,7 +65,8 @@ impl<'a> Core<'a> {
     }
 }
 
-enum Glance {
+/// What a first look at a pair shows.
+pub enum Glance {
     Apart,
     Along(Vec3),
     Unclear,
@@ -80,13 +81,19 @@ pub struct General {
 impl General {
     /// The nearest or deepest point, unless the shapes are more than `reach` apart.
     pub fn nearest(&mut self, a: &Placed, b: &Placed, reach: f64) -> Option<Point> {
-        let cores = Core::pair(a, b);
-        let (thickness, rounding) = (1.0 / cores[0].scale, a.shape.rounding() + b.shape.rounding());
-        let inset = if rounding > 0.0 { 0.0 } else { INSET * thickness };
-        let shrunken = cores.map(|core| Core { inset, ..core });
-        let between =
-            (b.center() - a.center()).try_normalize(1e-9 * thickness).unwrap_or_else(Vec3::z);
-        match glance(a, b, inset, &between, reach + rounding + 4.0 * inset) {
+        self.nearest_after(glance(a, b, reach), a, b, reach)
+    }
+
+    /// [`nearest`](Self::nearest), for a caller that has had its [`glance`].
+    pub fn nearest_after(
+        &mut self,
+        glance: Glance,
+        a: &Placed,
+        b: &Placed,
+        reach: f64,
+    ) -> Option<Point> {
+        let (thickness, rounding, inset) = sizes(a, b);
+        match glance {
             Glance::Apart => return None,
             Glance::Along(rough) => {
                 if let Some(point) = polish(a, b, &rough, thickness) {
@@ -95,6 +102,8 @@ impl General {
             }
             Glance::Unclear => {}
         }
+        let (cores, between) = (Core::pair(a, b), between(a, b, thickness));
+        let shrunken = cores.map(|core| Core { inset, ..core });
         let mut point = match self.gjk(&shrunken, &between, reach + rounding + 4.0 * inset) {
             GJKResult::ClosestPoints(on_a, on_b, normal) => {
                 Core::contact(&shrunken, on_a, on_b, normal)
@@ -170,10 +179,23 @@ impl General {
     }
 }
 
+/// The thickness of the thinner shape, the rounding of both, and how far their cores shrink.
+fn sizes(a: &Placed, b: &Placed) -> (f64, f64, f64) {
+    let thickness = a.shape.thickness().min(b.shape.thickness());
+    let rounding = a.shape.rounding() + b.shape.rounding();
+    (thickness, rounding, if rounding > 0.0 { 0.0 } else { INSET * thickness })
+}
+
+/// The direction from one centre to the other.
+fn between(a: &Placed, b: &Placed, thickness: f64) -> Vec3 {
+    (b.center() - a.center()).try_normalize(1e-9 * thickness).unwrap_or_else(Vec3::z)
+}
+
 /// The normal of the shrunken shapes: exact between polyhedra, and rough for curved shapes, which
 /// would keep the search going.
-fn glance(a: &Placed, b: &Placed, inset: f64, guess: &Vec3, reach: f64) -> Glance {
-    let thickness = a.shape.thickness().min(b.shape.thickness());
+pub fn glance(a: &Placed, b: &Placed, reach: f64) -> Glance {
+    let (thickness, rounding, inset) = sizes(a, b);
+    let reach = reach + rounding + 4.0 * inset;
     let is_flat = a.shape.has_flat_core() && b.shape.has_flat_core();
     let (precision, clearance) = (if is_flat { EXACT } else { ROUGH }, CLEARANCE * thickness);
     let is_enough = |known: &Distance| {
@@ -182,7 +204,7 @@ fn glance(a: &Placed, b: &Placed, inset: f64, guess: &Vec3, reach: f64) -> Glanc
             || known.at_most - known.at_least < precision * thickness
     };
     let lowest = |d: &Vec3| b.core_support(&-d, inset) - a.core_support(d, inset);
-    match distance(guess, lowest, is_enough) {
+    match distance(&between(a, b, thickness), lowest, is_enough) {
         known if known.at_least > reach => Glance::Apart,
         known if known.at_least > clearance => Glance::Along(known.direction),
         _ => Glance::Unclear,

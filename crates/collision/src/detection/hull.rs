@@ -70,11 +70,11 @@ impl Polyhedron {
             bounds: Bounds::of_points(&vertices),
             thickness: faces.iter().map(depth).reduce(f64::min).ok_or(ShapeError::FlatHull)?,
             radius: vertices.iter().map(|v| (v - center).norm()).fold(0.0, f64::max),
+            summits: Summits::new(&mesh, &faces),
             vertices,
             faces,
             edges,
             inner_of,
-            summits: Summits::new(&mesh),
             center,
         })
     }

@@ -12,6 +12,8 @@ pub const TOUCHING: f64 = 1e-10;
 const FARTHEST: f64 = 1e30;
 /// A larger rotation, rad, bends paths too much to follow, and counts as slack in every direction.
 const LARGEST_TURN: f64 = 0.5;
+/// So does one that moves no surface by more than this, m, as at rest or when a ball spins.
+const SLIGHT: f64 = 1e-7;
 /// A mover's reach is this many times its travel, which leaves room for the bend of relative paths
 /// and for slack that is a share of them.
 const HEADROOM: f64 = 1.5;
@@ -52,8 +54,7 @@ impl Mover {
         let (mut angle, mut arm) = (0.0, 0.0);
         if sweep.rotation != Vec3::zeros() {
             (angle, arm) = (sweep.rotation.norm(), (center - sweep.pivot).norm() + turning_radius);
-            // A ball that spins about its centre goes nowhere.
-            if angle > LARGEST_TURN || arm < TOUCHING {
+            if angle > LARGEST_TURN || angle * arm < SLIGHT {
                 sweep.slack += angle.min(2.0) * arm;
                 (sweep.rotation, angle) = (Vec3::zeros(), 0.0);
             }
@@ -79,11 +80,12 @@ impl Mover {
         self.sweep.translation + self.sweep.rotation.cross(&(point - self.sweep.pivot))
     }
 
-    /// The rigid motion of the whole sweep.
-    fn motion(&self) -> Frame {
+    /// The rigid motion of a `share` of the sweep.
+    fn motion(&self, share: f64) -> Frame {
         let Sweep { translation, rotation, pivot, .. } = self.sweep;
-        let rotation = quat_from_rotation_vector(&rotation).to_rotation_matrix().into_inner();
-        Frame { rotation, position: pivot + translation - rotation * pivot }
+        let rotation = quat_from_rotation_vector(&(rotation * share));
+        let rotation = rotation.to_rotation_matrix().into_inner();
+        Frame { rotation, position: pivot + translation * share - rotation * pivot }
     }
 }
 
@@ -100,8 +102,9 @@ pub struct Margin<'a> {
     pub slack: f64,
     /// Which shape is the smaller. It is followed as seen from the other.
     pub follows: usize,
-    /// The followed mover and the other, unless the motion is a translation.
-    movers: Option<[&'a Mover; 2]>,
+    /// Whether the rotation is followed, or counts as slack.
+    is_turning: bool,
+    movers: [&'a Mover; 2],
 }
 
 impl<'a> Margin<'a> {
@@ -110,14 +113,23 @@ impl<'a> Margin<'a> {
         let translation = second.sweep.translation - first.sweep.translation;
         let slack = first.sweep.slack + second.sweep.slack + TOUCHING;
         let share = first.sweep.relative_slack.max(second.sweep.relative_slack);
+        let follows = usize::from(second.radius <= first.radius);
         let straight = |turning: f64| {
             let relative = if share > 0.0 { share * (translation.norm() + turning) } else { 0.0 };
-            Self::straight(translation, slack + turning + relative)
+            Self {
+                translation,
+                rotation: Vec3::zeros(),
+                center: Vec3::zeros(),
+                turning: 0.0,
+                slack: slack + turning + relative,
+                follows,
+                is_turning: false,
+                movers: [first, second],
+            }
         };
         if first.angle + second.angle == 0.0 {
             return straight(0.0);
         }
-        let follows = usize::from(second.radius <= first.radius);
         let (small, large) = if follows == 1 { (second, first) } else { (first, second) };
         // Half the centripetal and Coriolis terms of the small one's path in the large one's frame.
         let lever = (small.center - large.sweep.pivot).norm() + small.turning_radius;
@@ -134,7 +146,8 @@ impl<'a> Margin<'a> {
             turning: turning + bend,
             slack: slack + bend + share * (translation.norm() + turning),
             follows,
-            movers: Some([small, large]),
+            is_turning: true,
+            movers: [first, second],
         };
         match relative.reach() <= first.reach + second.reach {
             true => relative,
@@ -142,17 +155,16 @@ impl<'a> Margin<'a> {
         }
     }
 
-    /// A translation with no rotation.
-    #[inline]
-    pub fn straight(translation: Vec3, slack: f64) -> Self {
-        let zero = Vec3::zeros();
-        let (rotation, center) = (zero, zero);
-        Self { translation, rotation, center, turning: 0.0, slack, follows: 1, movers: None }
-    }
-
     /// A margin that covers this one with its translation and slack alone, in the axes of `frame`.
     pub fn straightened(&self, frame: &Frame) -> Self {
-        Self::straight(frame.vector_in(&self.translation), self.spread())
+        Self {
+            translation: frame.vector_in(&self.translation),
+            rotation: Vec3::zeros(),
+            turning: 0.0,
+            slack: self.spread(),
+            is_turning: false,
+            ..*self
+        }
     }
 
     /// How far a point may get from where the translation alone takes it.
@@ -180,6 +192,12 @@ impl<'a> Margin<'a> {
         -point.normal.dot(&(self.translation + turned))
     }
 
+    /// Whether the gaps that could close differ from point to point.
+    #[inline]
+    pub fn is_turning(&self) -> bool {
+        self.is_turning
+    }
+
     /// Whether a point's gap could close.
     #[inline]
     pub fn admits(&self, point: &Point) -> bool {
@@ -188,13 +206,23 @@ impl<'a> Margin<'a> {
 
     /// Where the followed shape ends up from `start`, if the other is held still.
     pub fn end(&self, start: &Frame) -> Frame {
-        match self.movers {
-            Some([small, large]) => large.motion().frame_in(&small.motion().frame_out(start)),
-            None => {
-                let sign = if self.follows == 1 { 1.0 } else { -1.0 };
-                Frame { position: start.position + self.translation * sign, ..*start }
-            }
+        if self.is_turning {
+            let (small, large) = (self.movers[self.follows], self.movers[1 - self.follows]);
+            return large.motion(1.0).frame_in(&small.motion(1.0).frame_out(start));
         }
+        let sign = if self.follows == 1 { 1.0 } else { -1.0 };
+        Frame { position: start.position + self.translation * sign, ..*start }
+    }
+
+    /// Where both shapes are after a `share` of the sweep, and the margin there.
+    pub fn after(&self, share: f64, starts: [&Frame; 2]) -> ([Frame; 2], Self) {
+        let frames = [0, 1].map(|k| self.movers[k].motion(share).frame_out(starts[k]));
+        (frames, Self { center: self.center + self.travel(share), ..*self })
+    }
+
+    /// How far the followed shape's pivot moves in a `share` of the sweep.
+    pub fn travel(&self, share: f64) -> Vec3 {
+        self.movers[self.follows].sweep.translation * share
     }
 
     /// For the pair in the other order.
@@ -204,6 +232,7 @@ impl<'a> Margin<'a> {
             translation: -self.translation,
             rotation: -self.rotation,
             follows: 1 - self.follows,
+            movers: [self.movers[1], self.movers[0]],
             ..*self
         }
     }

@@ -6,6 +6,7 @@ mod broad;
 mod clearance;
 mod clip;
 mod convex;
+mod encounter;
 mod faces;
 mod general;
 mod gjk;

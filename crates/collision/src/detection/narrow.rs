@@ -8,7 +8,7 @@ use super::bounds::Bounds;
 use super::boxes::{self, FaceTest};
 use super::clip::{Clipper, reaches, thin_out, tolerance};
 use super::convex::{Convex, Frame, Placed, frame_bounds};
-use super::general::General;
+use super::general::{General, Glance, glance};
 use super::manifold::{Point, least_gap};
 use super::margin::{Extent, Margin, Mover};
 use super::rounds::{self, Rod};
@@ -94,6 +94,8 @@ impl Geometry {
 #[derive(Default)]
 pub struct NarrowPhase {
     pub points: Vec<Point>,
+    /// The points at the start, while the pair is looked at further on.
+    pub first_points: Vec<Point>,
     pub clipper: Clipper,
     pub general: General,
     pub triangles: Vec<u32>,
@@ -131,7 +133,9 @@ impl NarrowPhase {
             [Geometry::Convex(a), Geometry::Convex(shape)] => {
                 let (a, b) = (Placed { shape: a, frame: first }, Placed { shape, frame });
                 self.collide_convex(&a, &b, margin);
-                self.points.retain(|point| margin.admits(point));
+                if margin.is_turning() {
+                    self.points.retain(|point| margin.admits(point));
+                }
                 let is_only_expected =
                     !self.points.is_empty() && least_gap(&self.points) > margin.slack;
                 if is_only_expected
@@ -139,6 +143,7 @@ impl NarrowPhase {
                 {
                     self.points.clear();
                 }
+                self.follow(&a, &b, margin);
             }
             [Geometry::Plane, Geometry::Convex(shape)] => {
                 let solid = Placed { shape, frame };
@@ -151,7 +156,18 @@ impl NarrowPhase {
                 );
             }
             [Geometry::Surface(surface), Geometry::Convex(shape)] => {
-                self.collide_surface(surface, first, &Placed { shape, frame }, margin);
+                let solid = Placed { shape, frame };
+                match surface.base_over(&first.point_in(&solid.center())) {
+                    Some((base, local)) => {
+                        let frame = &first.frame_out(&local);
+                        self.collide_in_order(
+                            [&Geometry::Convex(base), geometries[1]],
+                            [frame, solid.frame],
+                            margin,
+                        );
+                    }
+                    None => self.collide_surface(surface, first, &solid, margin),
+                }
             }
             [Geometry::Plane, Geometry::Surface(surface)] => {
                 self.rest_surface(first, surface, frame, margin)
@@ -160,7 +176,7 @@ impl NarrowPhase {
         }
     }
 
-    fn collide_convex(&mut self, a: &Placed, b: &Placed, margin: &Margin) {
+    pub fn collide_convex(&mut self, a: &Placed, b: &Placed, margin: &Margin) {
         let known = match (a.shape, b.shape) {
             (
                 &Convex::Round { radius, half_length },
@@ -181,7 +197,12 @@ impl NarrowPhase {
             (Convex::Box(half), _) => match boxes::test_faces(a.frame, half, b, margin) {
                 FaceTest::Apart => return,
                 FaceTest::Over(point) => Some(point),
-                FaceTest::Unknown => None,
+                FaceTest::Facing(normal)
+                    if self.clipper.flush(a, b, &normal, margin, &mut self.points) =>
+                {
+                    return;
+                }
+                FaceTest::Facing(_) | FaceTest::Unknown => None,
             },
             (
                 &Convex::Cylinder { radius, half_length },
@@ -196,7 +217,13 @@ impl NarrowPhase {
             }
             _ => None,
         };
-        if let Some(nearest) = known.or_else(|| self.general.nearest(a, b, margin.reach())) {
+        let nearest = known.or_else(|| match glance(a, b, margin.reach()) {
+            Glance::Along(rough) if self.clipper.flush(a, b, &rough, margin, &mut self.points) => {
+                None
+            }
+            glance => self.general.nearest_after(glance, a, b, margin.reach()),
+        });
+        if let Some(nearest) = nearest {
             self.clipper.around(a, b, &nearest, margin, &mut self.points);
         }
     }

@@ -5,11 +5,13 @@
 
 use linkwork_math::{Vec3, perpendiculars};
 
-use super::faces::sides;
+use super::faces::{Face, sides};
 use crate::Mesh;
 
 /// The table has about this many cells for each vertex.
 const CELLS_PER_VERTEX: f64 = 4.0;
+/// A face with more corners than this is crossed by shortcuts.
+const FEW_CORNERS: usize = 8;
 /// A cap with more vertices than this is sampled.
 const MOST_IN_CAP: usize = 16;
 /// Samples are tilted by at least this, rad, to reach across a face that is flat but for round-off.
@@ -21,7 +23,7 @@ const SAMPLES: [[f64; 2]; 6] =
 #[derive(Debug)]
 pub struct Summits {
     vertices: Vec<Vertex>,
-    /// The neighbours of all vertices in the triangulation.
+    /// The neighbours of all vertices along [`paths`].
     neighbours: Vec<u32>,
     /// The summit for the middle of each cell: six faces of `side` × `side`.
     table: Vec<u32>,
@@ -37,9 +39,8 @@ struct Vertex {
 }
 
 impl Summits {
-    pub fn new(hull: &Mesh) -> Self {
-        let mut edges: Vec<[u32; 2]> = hull.triangles().iter().flat_map(sides).collect();
-        edges.sort_unstable();
+    pub fn new(hull: &Mesh, faces: &[Face]) -> Self {
+        let edges = paths(hull, faces);
         let start = |vertex: u32| edges.partition_point(|edge| edge[0] < vertex) as u32;
         let vertex = |(i, &position)| Vertex { position, start: start(i), end: start(i + 1) };
         let vertices: Vec<Vertex> = (0..).zip(hull.vertices()).map(vertex).collect();
@@ -137,4 +138,25 @@ impl Summits {
         found.dedup();
         found
     }
+}
+
+/// The sorted, directed edges to climb along. They are the triangles', but for those across a large
+/// face, which often all fan out from one corner. Its corners are joined to every second, every
+/// fourth and so on instead.
+fn paths(hull: &Mesh, faces: &[Face]) -> Vec<[u32; 2]> {
+    let large = || faces.iter().filter(|face| face.corners.len() > FEW_CORNERS);
+    let mut diagonals: Vec<[u32; 2]> = large().flat_map(|face| face.diagonals.clone()).collect();
+    diagonals.sort_unstable();
+    let sides = hull.triangles().iter().flat_map(sides);
+    let mut edges: Vec<_> = sides.filter(|side| diagonals.binary_search(side).is_err()).collect();
+    for Face { corners, .. } in large() {
+        let count = corners.len();
+        for stride in (0..count.ilog2()).map(|level| 1 << level) {
+            let link = |i: usize| [corners[i], corners[(i + stride) % count]];
+            edges.extend((0..count).step_by(stride).map(link).flat_map(|[a, b]| [[a, b], [b, a]]));
+        }
+    }
+    edges.sort_unstable();
+    edges.dedup();
+    edges
 }

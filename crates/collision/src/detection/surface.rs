@@ -6,6 +6,7 @@ use linkwork_math::Vec3;
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
 
 use super::bounds::Bounds;
+use super::convex::{Convex, Frame};
 use super::faces::sides;
 use crate::{HeightField, Mesh, ShapeError};
 
@@ -67,6 +68,8 @@ pub struct Surface {
     fan_starts: Vec<usize>,
     index: Index,
     pub bounds: Bounds,
+    /// How far terrain that has an underside reaches below its lowest point.
+    base: Option<f64>,
 }
 
 /// How the triangles in a region are found.
@@ -94,7 +97,8 @@ impl Surface {
         let (mesh, cells) = (field.to_mesh(), [field.columns() - 1, field.rows() - 1]);
         let mut surface =
             Self::new(mesh.vertices().to_vec(), mesh.triangles().to_vec(), Index::Grid(cells));
-        surface.bounds.min.z -= 2.0 * surface.bounds.half_extents().max();
+        surface.base = field.base();
+        surface.bounds.min.z -= field.base().unwrap_or(2.0 * surface.bounds.half_extents().max());
         surface
     }
 
@@ -110,6 +114,7 @@ impl Surface {
             fan_starts: (0..=vertices.len()).map(start).collect(),
             bounds: Bounds::of_points(&vertices),
             index,
+            base: None,
             vertices,
             triangles,
         }
@@ -118,6 +123,14 @@ impl Surface {
     /// Whether it is a height field, which is solid below.
     pub fn is_terrain(&self) -> bool {
         matches!(self.index, Index::Grid(_))
+    }
+
+    /// The box that is the base of terrain, and its frame, if `point` is lower than its underside.
+    pub fn base_over(&self, point: &Vec3) -> Option<(Convex, Frame)> {
+        let half = 0.5 * self.base.filter(|_| point.z < self.bounds.min.z)?;
+        let (mut position, mut half_extents) = (self.bounds.center(), self.bounds.half_extents());
+        (position.z, half_extents.z) = (self.bounds.min.z + half, half);
+        Some((Convex::Box(half_extents), Frame { position, ..Frame::IDENTITY }))
     }
 
     /// Appends the triangles that may be in `region`, and those of terrain that are above it.

@@ -6,9 +6,14 @@ use crate::*;
 
 #[test]
 fn repeated_motion_allocates_nothing() {
+    // A small scene is kept in groups, and a large one in a tree.
+    [40, 100].into_iter().for_each(assert_allocates_nothing);
+}
+
+fn assert_allocates_nothing(count: usize) {
     let (mut rng, mut detector, mut contacts) =
         (Rng::with_seed(1), Detector::default(), Vec::new());
-    let mut shapes: Vec<Shape> = (0..80).map(|kind| random_solid(&mut rng, kind)).collect();
+    let mut shapes: Vec<Shape> = (0..count).map(|kind| random_solid(&mut rng, kind)).collect();
     shapes[0] = Shape::height_field(
         HeightField::new(9, 9, (0..81).map(|_| 0.2 * rng.f64()).collect(), [2.0; 2]).unwrap(),
     );

@@ -182,3 +182,31 @@ fn a_capsule_askew_on_a_cylinder_foresees_both_its_ends() {
     assert_eq!(contacts.iter().filter(|c| (c.gap - clearance).abs() < 1e-12).count(), 2);
     assert!(contacts.len() == 3 && nearest(&contacts).gap.abs() < 1e-12);
 }
+
+#[test]
+fn a_finely_divided_hull_rests_on_a_few_points_that_span_its_base() {
+    let corner = |i: u32| {
+        let angle = f64::from(i / 2) * std::f64::consts::TAU / 400.0;
+        Vec3::new(0.2 * angle.cos(), 0.2 * angle.sin(), 0.1 * f64::from(i % 2))
+    };
+    let drum = hull_of((0..800).map(corner).collect());
+    let mut rng = Rng::with_seed(2);
+    for lower in [
+        (&Shape::Plane, Pose::identity()),
+        (&CUBE, at(0.0, 0.0, -0.5)),
+        (&drum, at(0.0, 0.0, -0.1)),
+    ] {
+        let world = random_pose(&mut rng, 1.0);
+        let contacts = within((lower.0, world * lower.1), (&drum, world), 1e-4);
+        assert!(contacts.len() <= 8 && contacts.iter().all(|c| c.gap.abs() < 1e-12));
+        for k in 0..100 {
+            let outward = world.rotation * Vec3::new(f64::from(k).cos(), f64::from(k).sin(), 0.0);
+            let reach = |c: &Contact| outward.dot(&(c.point - world.translation.vector));
+            assert!(contacts.iter().any(|c| reach(c) > 0.16), "{contacts:#?}");
+        }
+        let tilted = Pose::new(Vec3::z() * 0.3, random_vector(&mut rng));
+        let height = -reach(&drum, &tilted, &-Vec3::z());
+        let found = within((&Shape::Plane, Pose::identity()), (&drum, tilted), 1.0);
+        assert!((nearest(&found).gap - height).abs() < 1e-12);
+    }
+}

@@ -14,7 +14,7 @@ fn pairs(contacts: &[Contact]) -> Vec<[u32; 2]> {
 fn the_broad_phase_finds_what_testing_every_pair_does() {
     let (mut rng, mut detector, mut contacts) =
         (Rng::with_seed(1), Detector::default(), Vec::new());
-    for count in [20, 300, 40] {
+    for count in [20, 300, 90, 120] {
         let radii: Vec<f64> = (0..count).map(|_| 0.05 + rng.f64().powi(8)).collect();
         let scene = builder_of(&radii.iter().map(|&r| Shape::sphere(r)).collect::<Vec<_>>())
             .build()
@@ -42,14 +42,14 @@ fn the_broad_phase_finds_what_testing_every_pair_does() {
 fn a_used_detector_gives_the_same_bits_as_a_new_one() {
     let (mut rng, mut detector, mut contacts) =
         (Rng::with_seed(2), Detector::default(), Vec::new());
-    let mut shapes: Vec<Shape> = (0..60).map(|kind| random_solid(&mut rng, kind)).collect();
+    let mut shapes: Vec<Shape> = (0..100).map(|kind| random_solid(&mut rng, kind)).collect();
     shapes[7] = Shape::Plane;
     shapes[9] = Shape::compound(
         (0..4).map(|kind| (random_pose(&mut rng, 0.3), random_solid(&mut rng, kind))),
     );
     let scene = builder_of(&shapes).build().unwrap();
     let mut poses: Vec<Pose> = shapes.iter().map(|_| random_pose(&mut rng, 1.5)).collect();
-    for _ in 0..30 {
+    for _ in 0..12 {
         let sweeps: Vec<_> =
             poses.iter().map(|_| Sweep::new(random_vector(&mut rng) * 0.03, 1e-3)).collect();
         detector.detect(&scene, &poses, &sweeps, &mut contacts);
@@ -62,9 +62,60 @@ fn a_used_detector_gives_the_same_bits_as_a_new_one() {
 }
 
 #[test]
+fn what_a_detector_remembers_of_turning_bodies_changes_nothing() {
+    let (mut rng, mut detector, mut contacts) =
+        (Rng::with_seed(5), Detector::default(), Vec::new());
+    let cluster = |rng: &mut Rng, count: usize| {
+        Shape::compound(
+            (0..count).map(|kind| (random_pose(rng, 0.4), random_solid(rng, kind + count))),
+        )
+    };
+    let mut shapes: Vec<Shape> = [1, 1, 1, 1, 2, 3, 5, 10].map(|n| cluster(&mut rng, n)).to_vec();
+    shapes[1] = Shape::Plane;
+    let scene = builder_of(&shapes).build().unwrap();
+    let mut poses: Vec<Pose> = shapes.iter().map(|_| random_pose(&mut rng, 1.5)).collect();
+    let (mut motions, mut found) = (Vec::new(), 0);
+    for step in 0..300 {
+        if step % 30 == 0 {
+            let mut motion = |pose: &Pose| {
+                let inward = random_vector(&mut rng) * 1.5 - pose.translation.vector;
+                (inward / 60.0, random_vector(&mut rng) * 0.05)
+            };
+            motions = poses.iter().map(&mut motion).collect();
+            poses[rng.usize(..shapes.len())] = random_pose(&mut rng, 1.5);
+        }
+        let sweep = |(pose, &(shift, turn)): (&Pose, &(Vec3, Vec3))| {
+            Sweep::new(shift, 1e-3).turning(turn, pose.translation.vector)
+        };
+        let sweeps: Vec<_> = poses.iter().zip(&motions).map(sweep).collect();
+        detector.detect(&scene, &poses, &sweeps, &mut contacts);
+        assert!(contacts == detect(&scene, &poses, &sweeps), "step {step}");
+        found += contacts.len();
+        for (pose, (shift, turn)) in poses.iter_mut().zip(&motions) {
+            pose.translation.vector += shift;
+            pose.rotation = Pose::rotation(*turn).rotation * pose.rotation;
+        }
+    }
+    assert!(found > 1000);
+}
+
+#[test]
+fn turning_counts_only_where_it_closes_a_gap() {
+    let bar = Shape::cuboid(1.0, 0.1, 0.1);
+    let scene = builder_of(&[bar.clone(), bar]).build().unwrap();
+    let poses = [Pose::identity(), at(0.0, 0.0, 0.205)];
+    let turning = |turn: Vec3| Sweep::new(Vec3::zeros(), 0.0).turning(turn, Vec3::zeros());
+    let (still, pitch) = (Sweep::default(), turning(Vec3::y() * 0.01));
+    let contacts = detect(&scene, &poses, &[still, pitch]);
+    assert!(contacts.len() == 2 && contacts.iter().all(|c| c.point.x > 0.99), "{contacts:#?}");
+    assert_eq!(detect(&scene, &poses, &[pitch, pitch]), []);
+    assert_eq!(detect(&scene, &poses, &[still, turning(Vec3::z() * 0.01)]), []);
+}
+
+#[test]
 fn filters_exclusions_and_pairs_decide_who_touches() {
     // Far-away extras switch the broad phase from a list to its tree.
-    for extras in [0, 50] {
+    for extras in [0, 100] {
         let mut builder = SceneBuilder::new();
         let filters = [(1, 0), (1, 0), (0, 1), (2, 2), (0, 0), (1, 1), (1, 1)];
         for (i, (layers, mask)) in filters.into_iter().chain(vec![(1, 1); extras]).enumerate() {
@@ -88,7 +139,7 @@ fn filters_exclusions_and_pairs_decide_who_touches() {
             .pair(0, 15)
             .build()
             .unwrap();
-        let contacts = detect(&scene, &[Pose::identity(); 120], &[]);
+        let contacts = detect(&scene, &[Pose::identity(); 220], &[]);
         assert_eq!(pairs(&contacts), [[0, 15], [3, 6], [3, 15], [6, 15], [6, 18], [9, 12]]);
         assert_eq!(contacts[1].bodies, [2, 4]);
     }
@@ -132,7 +183,7 @@ fn the_parts_of_a_compound_have_ids_of_their_own() {
 #[test]
 fn bodies_that_are_nowhere_touch_nothing() {
     let mut rng = Rng::with_seed(3);
-    for count in [8, 48] {
+    for count in [8, 100] {
         let scene =
             builder_of(&(0..count).map(|kind| random_solid(&mut rng, kind)).collect::<Vec<_>>())
                 .build()

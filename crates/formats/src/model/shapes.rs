@@ -24,8 +24,10 @@ impl Field for Shape {
             Self::TriangleMesh(ref mesh) => (7_usize, mesh.clone()).put(out),
             Self::Compound(ref parts) => (8_usize, parts.to_vec()).put(out),
             Self::HeightField(ref field) => {
-                (9_usize, [field.rows(), field.columns()], field.half_extents()).put(out)?;
-                out.list(field.heights().iter())
+                let tag: usize = if field.base().is_some() { 10 } else { 9 };
+                (tag, [field.rows(), field.columns()], field.half_extents()).put(out)?;
+                out.list(field.heights().iter())?;
+                field.base().map_or(Ok(()), |depth| depth.put(out))
             }
             _ => Err(cannot_save(self)),
         }
@@ -50,9 +52,13 @@ impl Field for Shape {
                 input.depth -= 1;
                 Self::compound(parts)
             }
-            9 => {
+            tag @ (9 | 10) => {
                 let ([rows, columns], size, heights) = Field::take(input)?;
-                Self::height_field(HeightField::new(rows, columns, heights, size).map_err(invalid)?)
+                let mut field = HeightField::new(rows, columns, heights, size).map_err(invalid)?;
+                if tag == 10 {
+                    field = field.with_base(Field::take(input)?).map_err(invalid)?;
+                }
+                Self::height_field(field)
             }
             tag => return Err(unknown("shape", tag)),
         })

@@ -114,6 +114,9 @@ impl Fingerprint {
                 continue;
             }
             print.connectivity(&item.shape);
+            if let Shape::HeightField(field) = &item.shape {
+                print.magnitudes([field.base().unwrap_or(0.0)]);
+            }
         }
         for actuator in &parts.actuators.items {
             print.item("", &[actuator.muscle.is_some().into()]);

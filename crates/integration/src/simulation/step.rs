@@ -4,7 +4,7 @@ use linkwork_collision::executor::Executor;
 use linkwork_math::quat_from_rotation_vector;
 
 use super::Simulation;
-use super::collide::expect_room;
+use super::collide::{Inputs, expect_room};
 use super::partition::Slot;
 use super::threads::Threads;
 use crate::state::Flags;
@@ -56,6 +56,9 @@ impl Simulation {
             }
             self.integrate()?;
         }
+        let Self { state, options, integrator, collisions, partition, .. } = self;
+        let inputs = Inputs { state, options, integrator: &**integrator, threads: &threads };
+        collisions.split_steps(inputs, partition)?;
         // Report.
         self.commit(&threads)
     }
@@ -161,6 +164,7 @@ impl Simulation {
             report.include(&island.report);
             scatter_refusals(island, &mut self.state);
         }
+        self.collisions.merge_substeps();
         self.state.finish_record(h);
         self.update_rest_times(h);
 

@@ -315,13 +315,27 @@ impl Data {
         if h != self.options.timestep {
             if self.elapsed == 0.0 {
                 self.impulses.clear();
-                self.impulses.extend(forces(&mut self.now, &mut self.contacts).map(|_| 0.0));
             }
+            self.impulses.resize(forces(&mut self.now, &mut self.contacts).count(), 0.0);
             let forces = forces(&mut self.now, &mut self.contacts);
             self.impulses.iter_mut().zip(forces).for_each(|(sum, force)| *sum += h * *force);
         }
         self.elapsed += h;
         self.report.substeps += 1;
+    }
+
+    /// Each contact's index, and its impulse over the substeps since it was added.
+    #[cfg(feature = "collision")]
+    pub fn contact_impulses(&self) -> impl Iterator<Item = (usize, linkwork_math::Wrench)> {
+        let sums = self.impulses.as_rchunks::<6>().1.iter().rev();
+        self.contacts.iter().rev().zip(sums).map(|(contact, &sum)| (contact.index, sum.into()))
+    }
+
+    /// Drops the contacts and their impulses, between two substeps.
+    #[cfg(feature = "collision")]
+    pub fn remove_contacts(&mut self) {
+        self.impulses.truncate(self.impulses.len().saturating_sub(6 * self.contacts.len()));
+        self.contacts.clear();
     }
 
     /// Ends the step that `integrator` took. Its forces are the mean of its substeps'.

@@ -107,7 +107,9 @@ pub(crate) fn scatter(data: &Data, output: &mut Output) {
                 actuators[actuator.index] = *local;
             }
             for contact in &data.contacts {
-                contacts[contact.index].wrench = contact.wrench;
+                if let Some(recorded) = contacts.get_mut(contact.index) {
+                    recorded.wrench = contact.wrench;
+                }
             }
         }
     }

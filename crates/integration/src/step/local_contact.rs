@@ -17,7 +17,7 @@ pub(crate) struct ContactProperties {
 
 #[derive(Clone)]
 pub(crate) struct LocalContact {
-    /// Its index among the step's contacts.
+    /// Its index among the step's contacts; `usize::MAX` for one that was found in a substep.
     pub index: usize,
     pub colliders: [ColliderId; 2],
     /// The bodies in the island; `u32::MAX` for one that cannot be moved.

@@ -72,6 +72,13 @@ impl Projection {
 
         let share = self.limit(data, h, easing::reach(h))?;
         self.displace(data, h);
+        if data.plan.joints.is_empty() {
+            // A rod's spin would otherwise leave its axis, and gain energy from the larger moment.
+            let poses = data.now.poses.iter().zip(&self.trial.poses);
+            for (velocity, (from, to)) in data.now.velocities.iter_mut().zip(poses) {
+                velocity.angular = to.rotation() * from.rotation().tr_mul(&velocity.angular);
+            }
+        }
         self.trial.accept(data);
         easing::report_stuck(data, &self.trial.velocities, share, h);
         Ok(())

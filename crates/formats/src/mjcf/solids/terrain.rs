@@ -33,7 +33,7 @@ impl Grid {
 pub(super) fn read(spec: &Spec, element: Element) -> Result<Shape> {
     let attributes = Attributes::from(element);
     element.required("size")?;
-    let [x, y, top, _base] = attributes.array("size")?.unwrap_or_default();
+    let [x, y, top, base] = attributes.array("size")?.unwrap_or_default();
     attributes.check_non_negative("size", top)?;
     let Grid { rows, columns, mut heights } = match attributes.reference("file") {
         Some(file) => read_file(&spec.compiler.asset_path(element, file))
@@ -45,7 +45,8 @@ pub(super) fn read(spec: &Spec, element: Element) -> Result<Shape> {
     for height in &mut heights {
         *height = (*height - lowest) * if span > 0.0 { top / span } else { 0.0 };
     }
-    let field = HeightField::new(rows, columns, heights, [x, y]);
+    let field = HeightField::new(rows, columns, heights, [x, y])
+        .and_then(|field| if base > 0.0 { field.with_base(base) } else { Ok(field) });
     field.map(Shape::height_field).map_err(|error| element.invalid(error))
 }
 

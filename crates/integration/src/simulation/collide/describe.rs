@@ -1,6 +1,7 @@
 //! Giving the contacts that were found their materials and warm starts.
 
 use linkwork_collision::Contact as Found;
+use linkwork_constraints::BodyPose;
 use linkwork_math::Wrench;
 
 use super::Collisions;
@@ -10,60 +11,75 @@ use crate::{Contact, Options, State};
 impl Collisions {
     /// Gives each contact found its material, and the force that it had in the last step.
     pub(super) fn describe_found(&mut self, state: &State, options: &Options) {
-        let parts = state.model.parts();
-        self.contacts.clear();
-        self.properties.clear();
-        let mut last = state.contacts.iter().peekable();
-        for found in &self.search.found {
-            let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
-            let (bodies, key) = (
-                found.bodies.map(|index| parts.bodies.handle(index)),
-                (colliders, found.id.feature),
-            );
-            while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
-            let same = last.next_if(|last| (last.colliders, last.feature) == key);
-            let Found { point, normal, gap, .. } = *found;
-            let arms = found.bodies.map(|body| point - state.variables.poses[body].center());
-            let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
-            self.contacts.push(Contact {
-                colliders,
-                bodies,
-                feature: key.1,
-                point,
-                normal,
-                gap,
-                wrench,
-                arms,
-            });
-
-            let material = state.model.geometry().material(parts, found.id.colliders);
-            let restitution = options.restitution.unwrap_or(material.restitution);
-            self.properties.push(ContactProperties {
-                bodies: found.bodies,
-                coefficients: material.coefficients(),
-                restitution,
-            });
-        }
-        self.pass_on_lost_forces(&state.contacts);
+        let lists = (&mut self.contacts, &mut self.properties);
+        describe(
+            &self.search.found,
+            (&state.variables.poses, &state.contacts),
+            state,
+            options,
+            lists,
+        );
     }
+}
 
-    /// A point can change its feature without moving. So that the warm start stays in balance, the
-    /// force of one that is gone passes to the nearest point of the same colliders.
-    fn pass_on_lost_forces(&mut self, last: &[Contact]) {
-        let mut rest = &mut self.contacts[..];
-        for old in last.iter().filter(|old| old.wrench != Wrench::ZERO) {
-            let first = rest.iter().take_while(|new| new.colliders < old.colliders).count();
-            rest = &mut rest[first..];
-            let count = rest.iter().take_while(|new| new.colliders == old.colliders).count();
-            if rest[..count].iter().any(|new| new.feature == old.feature) {
-                continue;
-            }
-            let distance = |new: &Contact| (new.point - old.point).norm_squared();
-            let nearest =
-                rest[..count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            if let Some(heir) = nearest {
-                heir.wrench += old.wrench;
-            }
+/// Fills two lists from the contacts found at `poses`, with the forces that they had `earlier`.
+pub(super) fn describe(
+    found: &[Found],
+    (poses, earlier): (&[BodyPose], &[Contact]),
+    state: &State,
+    options: &Options,
+    (contacts, properties): (&mut Vec<Contact>, &mut Vec<ContactProperties>),
+) {
+    let parts = state.model.parts();
+    contacts.clear();
+    properties.clear();
+    let mut last = earlier.iter().peekable();
+    for found in found {
+        let colliders = found.id.colliders.map(|index| parts.colliders.handle(index as usize));
+        let (bodies, key) =
+            (found.bodies.map(|index| parts.bodies.handle(index)), (colliders, found.id.feature));
+        while last.next_if(|last| (last.colliders, last.feature) < key).is_some() {}
+        let same = last.next_if(|last| (last.colliders, last.feature) == key);
+        let Found { point, normal, gap, .. } = *found;
+        let arms = found.bodies.map(|body| point - poses[body].center());
+        let wrench = same.map_or(Wrench::ZERO, |same| same.wrench);
+        contacts.push(Contact {
+            colliders,
+            bodies,
+            feature: key.1,
+            point,
+            normal,
+            gap,
+            wrench,
+            arms,
+        });
+
+        let material = state.model.geometry().material(parts, found.id.colliders);
+        let restitution = options.restitution.unwrap_or(material.restitution);
+        properties.push(ContactProperties {
+            bodies: found.bodies,
+            coefficients: material.coefficients(),
+            restitution,
+        });
+    }
+    pass_on_lost_forces(contacts, earlier);
+}
+
+/// A point can change its feature without moving. So that the warm start stays in balance, the
+/// force of one that is gone passes to the nearest point of the same colliders.
+fn pass_on_lost_forces(contacts: &mut [Contact], last: &[Contact]) {
+    let mut rest = contacts;
+    for old in last.iter().filter(|old| old.wrench != Wrench::ZERO) {
+        let first = rest.iter().take_while(|new| new.colliders < old.colliders).count();
+        rest = &mut rest[first..];
+        let count = rest.iter().take_while(|new| new.colliders == old.colliders).count();
+        if rest[..count].iter().any(|new| new.feature == old.feature) {
+            continue;
+        }
+        let distance = |new: &Contact| (new.point - old.point).norm_squared();
+        let nearest = rest[..count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        if let Some(heir) = nearest {
+            heir.wrench += old.wrench;
         }
     }
 }

@@ -1,9 +1,20 @@
 //! The collision stage: which contacts the step must respect.
 
+use super::threads::Threads;
 use crate::step::local_contact::ContactProperties;
-use crate::{Contact, Island};
+use crate::{Contact, Integrator, Island, Options, State};
 #[cfg(not(feature = "collision"))]
-use {super::partition::Partition, super::threads::Threads, crate::Options, crate::State};
+use {super::partition::Partition, crate::Error};
+
+/// What taking an island's step reads.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "collision"), allow(dead_code))]
+pub(super) struct Inputs<'a> {
+    pub state: &'a State,
+    pub options: &'a Options,
+    pub integrator: &'a dyn Integrator,
+    pub threads: &'a Threads,
+}
 
 #[derive(Default)]
 pub(super) struct Collisions {
@@ -15,6 +26,8 @@ pub(super) struct Collisions {
     renewed: Vec<bool>,
     #[cfg(feature = "collision")]
     search: search::Search,
+    #[cfg(feature = "collision")]
+    substeps: substeps::Substeps,
 }
 
 impl Collisions {
@@ -43,6 +56,12 @@ impl Collisions {
     pub fn missed_any(&mut self, _: &State, _: &Options, _: &Partition, _: &Threads) -> bool {
         false
     }
+
+    pub fn split_steps(&mut self, _: Inputs, _: &mut Partition) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn merge_substeps(&mut self) {}
 }
 
 mod crowding;
@@ -52,3 +71,5 @@ pub(super) use crowding::expect_room;
 mod describe;
 #[cfg(feature = "collision")]
 mod search;
+#[cfg(feature = "collision")]
+mod substeps;

@@ -1,15 +1,15 @@
 //! Finding the contacts within reach of each body's motion.
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
-use linkwork_math::{Pose, rotation_vector};
+use linkwork_math::Pose;
 
 use super::Collisions;
 use crate::simulation::partition::Partition;
 use crate::simulation::threads::Threads;
-use crate::{Island, Options, State};
+use crate::{Island, Model, Options, State};
 
 /// Surfaces this close always have a contact, m.
-const TOUCHING: f64 = 1e-5;
+pub const TOUCHING: f64 = 1e-5;
 /// The share of its expected travel by which a free body may stray. For a link it is the share of
 /// its travel relative to what it may touch, since the links of a mechanism change speed together.
 const STRAYING: f64 = 0.25;
@@ -18,7 +18,7 @@ const MISSED_DEPTH: f64 = 5e-4;
 
 #[derive(Default)]
 pub(super) struct Search {
-    detector: Detector,
+    pub detector: Detector,
     poses: Vec<Pose>,
     /// Each body's expected motion, and its real one in the step just tried.
     sweeps: Vec<Sweep>,
@@ -113,10 +113,15 @@ impl Search {
     }
 }
 
+/// Room for what gravity adds to a body's travel in the time `h`.
+pub fn fall(model: &Model, h: f64) -> f64 {
+    1.5 * model.gravity().norm() * h * h
+}
+
 /// Each body's motion over the time `h` at its present velocity, with room for gravity and surprises.
 fn expected_sweeps(state: &State, h: f64) -> impl Iterator<Item = Sweep> {
     let (model, all) = (&state.model, &state.variables);
-    let (layout, fall) = (model.layout(), 1.5 * model.gravity().norm() * h * h);
+    let (layout, fall) = (model.layout(), fall(model, h));
     let bodies = all.poses.iter().zip(&all.velocities).zip(&model.geometry().turning_radii);
     bodies.zip(&layout.mechanism_of).map(move |(((pose, velocity), radius), mechanism)| {
         let motion = *velocity * h;
@@ -134,24 +139,38 @@ fn expected_sweeps(state: &State, h: f64) -> impl Iterator<Item = Sweep> {
 }
 
 /// The motion of each body of an island that has taken its step.
+#[inline]
 fn motions(state: &State, island: &Island) -> impl Iterator<Item = (usize, Sweep)> {
     island.moving_bodies().zip(island.motion().0).map(|(body, end)| {
         let start = &state.variables.poses[body];
-        let turn = rotation_vector(&(end.orientation() * start.orientation().inverse()));
+        let turn = end.orientation() * start.orientation().inverse();
+        // The start of the series of 2 asin, which will do for a sweep.
+        let turn = turn.imag() * (2.0 + turn.imag().norm_squared() / 3.0).copysign(turn.w);
         (body, Sweep::new(end.center() - start.center(), 0.0).turning(turn, *start.center()))
     })
 }
 
 /// How far a body's surface has gone from where its sweep expected it.
-#[inline]
+#[inline(always)]
 fn deviation(state: &State, body: usize, motion: &Sweep, sweep: &Sweep) -> f64 {
     (motion.translation - sweep.translation).norm()
         + state.model.geometry().turning_radii[body] * (motion.rotation - sweep.rotation).norm()
 }
 
-#[inline]
+/// Whether a body left its sweep, with the slack that it has towards something that stands still.
+#[inline(always)]
 fn is_beyond(state: &State, body: usize, motion: &Sweep, sweep: &Sweep) -> bool {
-    deviation(state, body, motion, sweep) > sweep.slack + MISSED_DEPTH
+    let geometry = state.model.geometry();
+    let excess = deviation(state, body, motion, sweep) - sweep.slack - MISSED_DEPTH;
+    let travel = || sweep.translation.norm() + geometry.turning_radii[body] * sweep.rotation.norm();
+    excess > 0.0 && (!is_link(state, body) || excess > STRAYING * travel())
+}
+
+/// Whether a body moves, and is joined to another that does.
+#[inline]
+fn is_link(state: &State, body: usize) -> bool {
+    let layout = state.model.layout();
+    layout.mechanism_of[body].is_some_and(|own| layout.mechanisms[own as usize].bodies.len() > 1)
 }
 
 /// How a contact's gap ends after these motions, to first order. An overlap counts as touching.

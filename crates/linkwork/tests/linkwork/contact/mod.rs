@@ -3,7 +3,9 @@
 mod friction;
 mod impacts;
 mod resting;
+mod seams;
 mod shapes;
+mod turning;
 
 use linkwork::collision::Shape;
 use linkwork::integration::{Body, BodyId, Collider, Material, ModelBuilder, Simulation};

@@ -120,3 +120,17 @@ fn a_ball_finds_the_bottom_of_a_bowl() {
     });
     assert!(position(&simulation, ball).z < 0.06, "{:?}", position(&simulation, ball));
 }
+
+#[test]
+fn a_ball_stays_under_a_raised_height_field_and_cannot_jump_through_its_base() {
+    let text = r#"<mujoco><asset><hfield name="h" nrow="2" ncol="2" size="1 1 .1 .1"
+        elevation="0 1 0 1"/></asset><worldbody><geom type="hfield" hfield="h" pos="0 0 1"/>
+        <geom type="plane" size="1 1 1"/><body pos="0 0 .1"><freejoint/><geom size=".1"/></body>
+        </worldbody></mujoco>"#;
+    let loaded = linkwork::formats::mjcf::from_str(text, "field.xml", &Default::default());
+    let model = loaded.unwrap().model;
+    let (mut simulation, ball) = (Simulation::new(&model), model.bodies().last().unwrap().0);
+    assert!(drift(&mut simulation, ball, 0.5) < 1e-9);
+    simulation.set_velocity(ball, Twist::new(Vec3::z() * 8.0, Vec3::zeros())).unwrap();
+    assert!((drift(&mut simulation, ball, 0.5) - 0.7).abs() < 1e-9);
+}

@@ -1,0 +1,101 @@
+//! Thin bodies that turn fast stay out of what they hit.
+
+use fastrand::Rng;
+use linkwork::collision::{Detector, Filter, Mesh, SceneBuilder};
+
+use super::*;
+
+fn table() -> (Shape, Pose) {
+    (Shape::cuboid(50.0, 50.0, 0.01), at(0.0, 0.0, -0.01))
+}
+
+fn mesh_floor() -> (Shape, Pose) {
+    let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
+    let corners = corners.map(|[x, y]| Vec3::new(x, y, 0.0) * 50.0).to_vec();
+    (
+        Shape::triangle_mesh(Mesh::new(corners, vec![[0, 1, 2], [0, 2, 3]]).unwrap()),
+        at(0.0, 0.0, 0.0),
+    )
+}
+
+fn over((scenery, place): (Shape, Pose), friction: f64) -> World {
+    let material = Material::with_friction(friction);
+    let mut world = World { builder: ModelBuilder::new("toss"), material };
+    world.fix(scenery, place);
+    world
+}
+
+/// How far a shape reaches below z = 0.
+fn depth_gauge(shape: &Shape) -> impl FnMut(Pose) -> f64 + use<> {
+    let (here, filter, mut builder) = (Pose::identity(), Filter::default(), SceneBuilder::new());
+    builder.body(0, true).collider(0, 0, &Shape::Plane, &here, filter);
+    let scene = builder.body(1, false).collider(1, 1, shape, &here, filter).build().unwrap();
+    let (mut detector, mut contacts) = (Detector::default(), Vec::new());
+    move |pose| {
+        detector.detect(&scene, &[here, pose], &[], &mut contacts);
+        contacts.iter().fold(0.0, |deepest, contact| deepest.max(-contact.gap))
+    }
+}
+
+/// Tosses a pencil, a stick or a plate, and describes what went wrong.
+fn toss(seed: u64) -> Option<String> {
+    let mut rng = Rng::with_seed(seed);
+    let (thin, long, wide) = (0.002 + 0.004 * rng.f64(), 0.05 + 0.2 * rng.f64(), 0.3 + rng.f64());
+    let shape = match seed / 2 % 5 {
+        0 => Shape::capsule(thin, long),
+        1 => Shape::cylinder(thin, long),
+        2 => Shape::cuboid(thin, thin, long),
+        3 => Shape::cuboid(long, wide * long, thin),
+        _ => Shape::cylinder(long, thin),
+    };
+    let scenery = if seed.is_multiple_of(2) { table() } else { mesh_floor() };
+    let mut world = over(scenery, 0.2 + 0.8 * rng.f64());
+    let mut vector = |size: f64| Vec3::from_fn(|_, _| size * (2.0 * rng.f64() - 1.0));
+    let body = world.add(shape.clone(), 0.02, Pose::new(Vec3::z(), vector(3.0)));
+    world.throw(body, vector(4.0), vector(if seed.is_multiple_of(3) { 40.0 } else { 10.0 }));
+
+    let (mut simulation, mut depth) = (world.start(), depth_gauge(&shape));
+    let (mut deepest, mut least, mut gain, mut peak) = (0.0_f64, f64::INFINITY, 0.0_f64, 0.0_f64);
+    for _ in 0..480 {
+        // The contacts that a step reports account for its change of momentum, in substeps too.
+        let before = simulation.velocity(body).unwrap().linear;
+        simulation.step().unwrap();
+        let force: Vec3 = simulation.contacts().map(|contact| contact.wrench.force).sum();
+        let change = simulation.velocity(body).unwrap().linear - before;
+        assert!((change - (force / 0.02 - Vec3::z() * G) * H).norm() < 1e-5, "seed {seed}");
+
+        let energy = simulation.energy();
+        deepest = deepest.max(depth(simulation.pose(body).unwrap()));
+        (least, peak) = (least.min(energy.total()), peak.max(energy.kinetic));
+        gain = gain.max(energy.total() - least);
+    }
+    (deepest > 2e-3 || gain > 0.02 * peak)
+        .then(|| format!("seed {seed}: {shape:?} is {deepest} m deep, gains {}", gain / peak))
+}
+
+#[test]
+fn tossed_pencils_sticks_and_plates_neither_sink_nor_gain_energy() {
+    assert_eq!((0..60).filter_map(toss).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_thousand_tosses_neither_sink_nor_gain_energy() {
+    assert_eq!((0..1000).filter_map(toss).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_pencil_that_spins_up_comes_to_lie_on_the_table() {
+    let turn = |axis: Vec3, angle: f64| Pose::rotation(axis * angle);
+    let pose =
+        at(0.0, 0.0, 1.0) * turn(Vec3::x(), 1.8) * turn(Vec3::y(), -1.6) * turn(Vec3::z(), -2.7);
+    let (mut world, shape) = (over(table(), 1.0), Shape::capsule(0.004, 0.09));
+    let pencil = world.add(shape, 0.0093, pose);
+    let spin = pose.rotation * Vec3::new(1.1105, -3.2539, 8.0734);
+    world.throw(pencil, Vec3::new(-0.7, -1.8, 2.6), spin);
+    let mut simulation = world.start();
+    simulation.set_timestep(0.002).unwrap();
+
+    (0..1000).for_each(|_| _ = simulation.step().unwrap());
+    assert!((position(&simulation, pencil).z - 0.004).abs() < 1e-4);
+}
