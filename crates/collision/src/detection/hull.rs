@@ -1,6 +1,6 @@
 //! Convex hulls.
 
-use linkwork_math::Vec3;
+use linkwork_math::{Mat3, Vec3};
 
 use super::bounds::{Bounds, from_parry, to_parry};
 use super::faces::{Face, merge_triangles};
@@ -14,12 +14,32 @@ pub fn convex_hull(points: &[Vec3]) -> Result<Mesh, ShapeError> {
         return Err(ShapeError::NotFinite { what: "vertex", index });
     }
     check_volume(points)?;
+    quickhull(points, |point| point).or_else(|_| {
+        // Quickhull takes a thin sheet for a flat one. Hulls commute with affine maps, so the sheet is
+        // stretched until it is round, and its hull is mapped back.
+        let mean = points.iter().sum::<Vec3>() / points.len() as f64;
+        let spread: Mat3 = points.iter().map(|p| (p - mean) * (p - mean).transpose()).sum();
+        let root = spread.cholesky().ok_or(ShapeError::FlatHull)?.unpack();
+        let stretch = root.try_inverse().ok_or(ShapeError::FlatHull)?;
+        let round: Vec<_> = points.iter().map(|point| stretch * (point - mean)).collect();
+        quickhull(&round, |point| mean + root * point)
+    })
+}
+
+/// The hull with `place` applied to its vertices, unless it came out flat or folded.
+fn quickhull(points: &[Vec3], place: impl Fn(Vec3) -> Vec3) -> Result<Mesh, ShapeError> {
     let points: Vec<_> = points.iter().map(to_parry).collect();
     let (vertices, triangles) =
         parry3d_f64::transformation::try_convex_hull(&points).map_err(|_| ShapeError::FlatHull)?;
-    let mesh = Mesh::new(vertices.into_iter().map(from_parry).collect(), triangles)?;
-    mesh.mass_properties(1.0).map_err(|_| ShapeError::FlatHull)?;
-    Ok(mesh)
+    let mesh = Mesh::new(vertices.into_iter().map(from_parry).map(place).collect(), triangles)?;
+    let whole = mesh.mass_properties(1.0).map_err(|_| ShapeError::FlatHull)?;
+    // Six times the volume of the cone from the centre to a triangle, which is negative in a fold.
+    let cone = |triangle: &[u32; 3]| {
+        let [a, b, c] = triangle.map(|i| mesh.vertices()[i as usize] - whole.center);
+        a.dot(&b.cross(&c))
+    };
+    let is_convex = mesh.triangles().iter().all(|triangle| cone(triangle) > -1e-6 * whole.mass);
+    if is_convex { Ok(mesh) } else { Err(ShapeError::FlatHull) }
 }
 
 #[derive(Debug)]

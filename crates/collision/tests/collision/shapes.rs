@@ -69,3 +69,21 @@ fn bad_shapes_are_errors() {
     let sliver = Shape::triangle_mesh(Mesh::new(vec![Vec3::x(); 3], vec![[0, 1, 2]]).unwrap());
     assert!(builder_of(&[sliver]).build().is_err());
 }
+
+#[test]
+fn the_hull_of_a_thin_sheet_has_every_point_behind_every_face() {
+    let mut rng = Rng::with_seed(5);
+    for thickness in [1e-2, 1e-3, 3e-4, 1e-4, 3e-5, 1e-6] {
+        let turn = linkwork_math::quat_from_rotation_vector(&random_vector(&mut rng));
+        let size = Vec3::new(2.0, 1.0, thickness);
+        let points: Vec<_> =
+            (0..200).map(|_| turn * random_vector(&mut rng).component_mul(&size)).collect();
+        let hull = convex_hull(&points).unwrap();
+        for triangle in hull.triangles() {
+            let [a, b, c] = triangle.map(|i| hull.vertices()[i as usize]);
+            let normal = (b - a).cross(&(c - a)).normalize();
+            let beyond = points.iter().map(|point| normal.dot(&(point - a))).fold(0.0, f64::max);
+            assert!(beyond < 1e-3 * thickness, "{thickness} thick: {beyond} beyond a face");
+        }
+    }
+}
