@@ -19,6 +19,7 @@ use crate::step::rows::joint::Aim;
 use crate::step::runaway;
 use crate::step::sweep::Sweeper;
 use crate::step::system::System;
+use crate::step::trace::Phase;
 use crate::{Dynamics, Error, Inertia, Model, Options, State, Substep};
 
 /// What the rows of joints ask for.
@@ -202,7 +203,14 @@ impl Island {
     /// passes along bodies that touch. The trial poses stay.
     pub fn bounce(&mut self, h: f64) -> Result<(), Error> {
         self.require(Stage::Advanced, "bounce")?;
-        self.euler.bounce(&mut self.data, h)
+        if !self.data.notes.is_on {
+            return self.euler.bounce(&mut self.data, h);
+        }
+        let arrival = self.euler.system.solution.velocities.clone();
+        self.data.notes.add_system(Phase::Step, &self.data.plan, &self.euler.system, h);
+        self.euler.bounce(&mut self.data, h)?;
+        self.data.notes.add_bounce(&self.data.plan, &self.euler.system, &arrival, h);
+        Ok(())
     }
 
     /// Accepts the trial poses and the solution's velocities, and keeps the forces λ = p / h.

@@ -52,3 +52,13 @@ pub use state::{Contact, State};
 pub use step::euler::predict::Inertia;
 pub use step::implicit::general::Affine;
 pub use substep::Substep;
+
+/// What `linkwork-derivatives` needs to know of a step. It is no part of the public API.
+#[doc(hidden)]
+#[cfg(feature = "collision")]
+pub mod trace {
+    pub use crate::model::JointOutline;
+    pub use crate::simulation::trace::{Trace, TracedEnd, TracedIsland};
+    pub use crate::step::trace::laws::{LawInputs, Laws, ListedLaw, RowLaw};
+    pub use crate::step::trace::{Phase, Row};
+}

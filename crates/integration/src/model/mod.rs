@@ -15,6 +15,7 @@ mod keyframe;
 mod layout;
 mod load;
 mod muscle;
+mod outline;
 mod parameters;
 mod sensing;
 mod sensor;
@@ -42,6 +43,7 @@ pub use keyframe::Keyframe;
 pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
 pub use muscle::Muscle;
+pub use outline::JointOutline;
 pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
 pub(crate) use tree::{Branch, Place};
 

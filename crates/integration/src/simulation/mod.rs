@@ -18,6 +18,8 @@ mod sleep;
 mod step;
 mod threads;
 mod totals;
+#[cfg(feature = "collision")]
+pub(crate) mod trace;
 
 use std::fmt;
 use std::sync::Arc;

@@ -26,6 +26,8 @@ pub(super) struct Partition {
     pub has_step: bool,
     /// Whether the islands' plans lack something that the next step needs.
     pub is_stale: bool,
+    /// Whether the islands note what they solve.
+    pub is_traced: bool,
     /// The bodies and contacts that could be handled beside the largest island.
     pub shared_work: usize,
     /// For each mechanism, the memory of the last island in which it was the lowest.

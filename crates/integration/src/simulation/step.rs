@@ -18,7 +18,7 @@ const MOST_RETRIES: usize = 2;
 const LEAST_SHARED_WORK: usize = 200;
 
 /// What it takes to undo the preparation of a step that then fails.
-enum Undo {
+pub(super) enum Undo {
     Nothing,
     /// Usually only the flags change, and a large model cannot spare a copy of the state.
     Flags(Flags),
@@ -64,7 +64,7 @@ impl Simulation {
     }
 
     /// Closes the joints after poses were set, and projects the velocities if the integrator needs it.
-    fn prepare_start(&mut self) -> Result<Undo, Error> {
+    pub(super) fn prepare_start(&mut self) -> Result<Undo, Error> {
         let flags = self.state.flags;
         let must_project = self.integrator.needs_consistent_start() && !flags.consistent;
         if !flags.poses_edited && !must_project {
@@ -84,7 +84,7 @@ impl Simulation {
         Ok(if is_same { Undo::Flags(flags) } else { Undo::State(before) })
     }
 
-    fn undo(&mut self, undo: Undo) {
+    pub(super) fn undo(&mut self, undo: Undo) {
         match undo {
             Undo::Nothing => {}
             Undo::Flags(flags) => self.replace_state(State { flags, ..self.state.clone() }),
@@ -108,13 +108,14 @@ impl Simulation {
         partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
         let threads = self.threads_worth_using();
         let Self { state, options, integrator, collisions, partition, .. } = self;
-        let (state, collisions) = (&*state, &*collisions);
+        let (state, collisions, is_traced) = (&*state, &*collisions, partition.is_traced);
         let run = |slot: &mut Slot| {
             if collisions.is_up_to_date(&slot.island) {
                 let places = slot.island.data.contacts.iter_mut().zip(&slot.contacts);
                 return places.for_each(|(contact, &index)| contact.index = index as usize);
             }
             slot.island.gather(state);
+            slot.island.data.notes.begin(is_traced);
             gather_memory(&mut slot.island.data, state, integrator.name());
             for &index in &slot.contacts {
                 let index = index as usize;

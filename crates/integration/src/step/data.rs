@@ -9,6 +9,7 @@ use linkwork_solvers::{Solver, Status};
 use super::local_contact::{ContactProperties, LocalContact};
 use super::plan::{Plan, PlannedJoint};
 use super::source::Source;
+use super::trace::Notes;
 use crate::state::{Cause, Variables};
 use crate::{Contact, Error, Gap, Model, Options, Role, State, StepReport};
 
@@ -41,6 +42,7 @@ pub(crate) struct Data {
     pub is_projected: bool,
     /// What the integrator remembers for each velocity; empty if nothing.
     pub memory: Vec<[f64; 2]>,
+    pub notes: Notes,
     /// The time that the substeps so far add up to, and their impulses.
     elapsed: f64,
     impulses: Vec<f64>,
@@ -115,6 +117,7 @@ impl Data {
             elapsed,
             impulses,
             memory: Vec::new(),
+            notes: Notes::default(),
         }
     }
 

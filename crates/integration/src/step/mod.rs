@@ -31,4 +31,6 @@ pub(crate) mod runaway;
 mod source;
 pub(crate) mod sweep;
 pub(crate) mod system;
+#[cfg_attr(not(feature = "collision"), allow(dead_code))]
+pub(crate) mod trace;
 pub(crate) mod trial;

@@ -16,6 +16,7 @@ use super::rows::joint::{Aim, INTERVAL, driven_rate};
 use super::rows::view::{Rule, Travel};
 use super::source::Source;
 use super::system::System;
+use super::trace::Phase;
 use super::trial::Trial;
 use crate::{Error, Gap};
 
@@ -65,9 +66,14 @@ impl Projection {
             let terms = [&[easing::separation(contact.gap, h); 6], &[trace_of_compliance(data); 6]];
             self.system.push_contact(local, contact, 1, Law::UNILATERAL, terms)?;
         }
-        let mut settings = Settings::with_tolerance(easing::tolerance(h));
+        let mut settings = Settings::with_tolerance(easing::tolerance(data, h));
         settings.iterations = data.options.iterations;
         self.solve(data, &settings)?;
+        if data.notes.is_on {
+            let solved = self.system.solution.velocities.as_chunks::<6>().0.iter();
+            data.notes.add_twists(Phase::Easing, &data.plan, solved.map(|&own| own.into()));
+            data.notes.add_system(Phase::Easing, &data.plan, &self.system, h);
+        }
         self.system.release();
 
         let share = self.limit(data, h, easing::reach(h))?;

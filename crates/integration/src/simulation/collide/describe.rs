@@ -6,7 +6,7 @@ use linkwork_math::Wrench;
 
 use super::Collisions;
 use crate::step::local_contact::ContactProperties;
-use crate::{Contact, Options, State};
+use crate::{Contact, Model, Options, State};
 
 impl Collisions {
     /// Gives each contact found its material, and the force that it had in the last step.
@@ -15,7 +15,7 @@ impl Collisions {
         describe(
             &self.search.found,
             (&state.variables.poses, &state.contacts),
-            state,
+            &state.model,
             options,
             lists,
         );
@@ -23,14 +23,14 @@ impl Collisions {
 }
 
 /// Fills two lists from the contacts found at `poses`, with the forces that they had `earlier`.
-pub(super) fn describe(
+pub(crate) fn describe(
     found: &[Found],
     (poses, earlier): (&[BodyPose], &[Contact]),
-    state: &State,
+    model: &Model,
     options: &Options,
     (contacts, properties): (&mut Vec<Contact>, &mut Vec<ContactProperties>),
 ) {
-    let parts = state.model.parts();
+    let parts = model.parts();
     contacts.clear();
     properties.clear();
     let mut last = earlier.iter().peekable();
@@ -54,7 +54,7 @@ pub(super) fn describe(
             arms,
         });
 
-        let material = state.model.geometry().material(parts, found.id.colliders);
+        let material = model.geometry().material(parts, found.id.colliders);
         let restitution = options.restitution.unwrap_or(material.restitution);
         properties.push(ContactProperties {
             bodies: found.bodies,

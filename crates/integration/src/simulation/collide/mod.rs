@@ -36,6 +36,12 @@ impl Collisions {
         !self.renewed.is_empty() && island.moving_bodies().all(|body| !self.renewed[body])
     }
 
+    /// The contacts that the last step began with, and the motions that it expected.
+    #[cfg(feature = "collision")]
+    pub fn found(&self) -> (&[linkwork_collision::Contact], &[linkwork_collision::Sweep]) {
+        (&self.search.found, &self.search.sweeps)
+    }
+
     /// The deepest overlap.
     pub fn penetration(&self) -> f64 {
         self.contacts.iter().fold(
@@ -68,7 +74,7 @@ mod crowding;
 pub(super) use crowding::expect_room;
 
 #[cfg(feature = "collision")]
-mod describe;
+pub(super) mod describe;
 #[cfg(feature = "collision")]
 mod search;
 #[cfg(feature = "collision")]

@@ -21,7 +21,7 @@ pub(super) struct Search {
     pub detector: Detector,
     poses: Vec<Pose>,
     /// Each body's expected motion, and its real one in the step just tried.
-    sweeps: Vec<Sweep>,
+    pub sweeps: Vec<Sweep>,
     motions: Vec<Sweep>,
     has_strayed: Vec<bool>,
     pub found: Vec<Found>,

@@ -220,13 +220,17 @@ impl Substeps {
         let Inputs { state, options, integrator, .. } = inputs;
         let h = options.timestep / f64::from(count);
         self.totals.retain(|total| total.bodies.iter().all(|&k| self.watches[k].slot.is_none()));
-        self.slots.iter().for_each(|&index| slots[index].island.gather(state));
+        for &index in &self.slots {
+            slots[index].island.gather(state);
+            // A trace keeps the whole step that was tried first, whose contacts it has.
+            slots[index].island.data.notes.is_on = false;
+        }
         self.contacts.clone_from(&state.contacts);
         for substep in 0..count {
             self.detect(inputs, detector, slots, h * f64::from(substep), h);
             std::mem::swap(&mut self.contacts, &mut self.last);
             let lists = (&mut self.contacts, &mut self.properties);
-            describe(&self.found, (&self.poses, &self.last), state, options, lists);
+            describe(&self.found, (&self.poses, &self.last), &state.model, options, lists);
             self.slots.iter().for_each(|&index| slots[index].island.data.remove_contacts());
             for (index, (contact, own)) in self.contacts.iter().zip(&self.properties).enumerate() {
                 if let Some(slot) = own.bodies.iter().find_map(|&body| self.watches[body].slot) {

@@ -10,13 +10,13 @@ use crate::model::Inertial;
 
 /// Whether a body has no gyroscopic term at all.
 #[inline(always)]
-pub(super) fn is_isotropic(inertial: &Inertial) -> bool {
+pub(crate) fn is_isotropic(inertial: &Inertial) -> bool {
     inertial.moments.x == inertial.moments.y && inertial.moments.y == inertial.moments.z
 }
 
 /// What the first half of the step adds to this angular momentum.
 #[inline(always)]
-pub(super) fn half_impulse(inertial: &Inertial, momentum: &Vec3, h: f64) -> Vec3 {
+pub(crate) fn half_impulse(inertial: &Inertial, momentum: &Vec3, h: f64) -> Vec3 {
     let spin = momentum.component_mul(&inertial.inverse_moments);
     let change = momentum.cross(&spin).component_mul(&inertial.inverse_moments);
     half_impulse_about(inertial, momentum, &(spin + change * (0.5 * h)), h)
@@ -24,7 +24,7 @@ pub(super) fn half_impulse(inertial: &Inertial, momentum: &Vec3, h: f64) -> Vec3
 
 /// The same, with A taken at `mean`, an estimate of the mean Ω.
 #[inline(always)]
-pub(super) fn half_impulse_about(
+pub(crate) fn half_impulse_about(
     inertial: &Inertial,
     momentum: &Vec3,
     mean: &Vec3,

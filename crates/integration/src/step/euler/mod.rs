@@ -9,7 +9,7 @@
 
 mod bounce;
 mod energy;
-mod gyroscopic;
+pub(crate) mod gyroscopic;
 pub(crate) mod predict;
 mod vibration;
 

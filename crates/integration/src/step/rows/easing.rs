@@ -19,9 +19,9 @@ const SPEED: f64 = 0.5;
 /// How fast coordinates are eased into their limits, rad/s or m/s.
 const RATE: f64 = 4.0;
 
-/// The residual that easing needs.
-pub(crate) fn tolerance(h: f64) -> f64 {
-    0.02 * SLOP / h
+/// The residual that easing needs, unless the options ask for less.
+pub(crate) fn tolerance(data: &Data, h: f64) -> f64 {
+    data.options.tolerance.unwrap_or(f64::INFINITY).min(0.02 * SLOP / h)
 }
 
 /// The least rate at which a clearance must grow.

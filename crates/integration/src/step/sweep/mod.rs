@@ -24,6 +24,7 @@ use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
 use super::source::Source;
+use super::trace::Phase;
 use super::trial::gap_of;
 use crate::Error;
 use crate::state::Cause;
@@ -71,6 +72,7 @@ impl Sweeper {
         data.refusals = 0;
         self.record.save(data, &mut self.stage, h);
         self.record_forces(data, &outcome, h);
+        self.stage.note(data, Phase::Step, h);
         data.pass_time(&self.record.mean_velocities, h);
         let easing = self.ease(data, h)?;
         self.stage.advance(data, easing, &mut self.values);
@@ -233,11 +235,16 @@ impl Sweeper {
             }
             Ok(())
         })?;
-        let Some(outcome) = stage.solve(data, Purpose::Easing, easing::tolerance(h), h) else {
+        let Some(outcome) = stage.solve(data, Purpose::Easing, easing::tolerance(data, h), h)
+        else {
             return Ok(0.0);
         };
         count(data, &outcome);
         stage.velocities(data, &mut self.velocities);
+        if data.notes.is_on {
+            stage.note(data, Phase::Easing, h);
+            data.notes.add_twists(Phase::Easing, &data.plan, self.velocities.iter().copied());
+        }
         let share = easing::limit(&mut self.velocities, h, easing::reach(h));
         easing::report_stuck(data, &self.velocities, share, h);
         Ok(share)
@@ -269,6 +276,7 @@ impl Sweeper {
         if let Some(body) = self.velocities.iter().position(|velocity| !velocity.is_finite()) {
             return Err(data.non_finite(body));
         }
+        stage.note(data, Phase::Projection, h);
         data.is_projected = outcome.is_some_and(|own| own.is_converged);
         data.now.velocities[..self.velocities.len()].copy_from_slice(&self.velocities);
         data.now.torques.fill(Default::default());

@@ -9,6 +9,7 @@ use super::gauge::Gauge;
 use super::writer::{Contents, Purpose, Writer};
 use crate::Error;
 use crate::step::data::Data;
+use crate::step::trace::Phase;
 
 /// The Newton steps that each of a solve's two methods may take, unless the options name a number.
 const BUDGET: usize = 300;
@@ -123,6 +124,22 @@ impl Stage {
         let measure = (!contents.measured.is_empty()).then_some::<Measure>(&mut measure);
         let start = Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
         sweep.solve(&start, tolerance, data.options.iterations.unwrap_or(BUDGET), measure)
+    }
+
+    /// Notes the impulses of the present problem, if the step is traced.
+    #[inline]
+    pub fn note(&self, Data { notes, plan, .. }: &mut Data, phase: Phase, h: f64) {
+        if !notes.is_on {
+            return;
+        }
+        notes.is_swept = true;
+        self.sweep.impulses(|row, own| notes.add(phase, plan, self.contents.sources[row], own));
+        for &(source, freedom, [at_rest, resistance]) in &self.contents.forces {
+            if phase == Phase::Step {
+                let impulse = h * at_rest - resistance * self.sweep.rates()[freedom as usize];
+                notes.add(phase, plan, source, &[impulse]);
+            }
+        }
     }
 
     /// Lists the moving bodies' velocities in the present problem.

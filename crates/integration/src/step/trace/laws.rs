@@ -1,0 +1,291 @@
+//! The laws of a traced step, as numbers, at inputs of the caller's choice.
+
+use std::sync::Arc;
+
+use linkwork_collision::Contact as Found;
+use linkwork_constraints::{BodyPose, ContactRows};
+use linkwork_math::{Twist, Vec3};
+use linkwork_solvers::{Auto, Solver};
+
+use super::{Phase, Row, row_of};
+use crate::simulation::trace::{Trace, described};
+use crate::step::data::Data;
+use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotropic};
+use crate::step::exchange::gather;
+use crate::step::implicit::easing::compensated;
+use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
+use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use crate::step::rows::view::{Rule, Travel};
+use crate::step::rows::{actuator, contact, easing};
+use crate::step::source::Source;
+use crate::{Error, Model};
+
+/// One row's law: slope · speed − bias + compliance · p is zero while p is within its bounds.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct RowLaw {
+    pub slope: f64,
+    pub bias: f64,
+    pub compliance: f64,
+    pub bounds: [f64; 2],
+}
+
+/// A law, with its row and the index of the coordinate that it acts on.
+pub type ListedLaw = (Row, usize, RowLaw);
+
+/// What the laws of coordinates read. Lists are by coordinate of the model, and by island.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct LawInputs<'a> {
+    pub values: &'a [f64],
+    pub rates: &'a [f64],
+    pub smoothness: &'a [f64],
+    /// These are added to every control and every activation.
+    pub control: f64,
+    pub activation: f64,
+}
+
+/// The islands of a traced step, in a model that may have other parameters.
+pub struct Laws {
+    model: Model,
+    islands: Vec<Data>,
+    /// Each contact's island, and its place there.
+    contacts: Vec<(usize, usize)>,
+    travel: Travel,
+}
+
+impl Laws {
+    /// Memory for the steps of a model.
+    pub fn new(model: &Model) -> Self {
+        let (islands, contacts, travel) = Default::default();
+        Self { model: model.clone(), islands, contacts, travel }
+    }
+
+    /// Goes to the start of a step. Stops are listed if they may act, or in any case with `all_stops`.
+    pub fn load(&mut self, trace: &Trace, all_stops: bool) -> Result<(), Error> {
+        let (state, h) = (&trace.state, trace.options.timestep);
+        self.islands.resize_with(trace.islands.len(), || {
+            Data::new(&self.model, &(Arc::new(Auto::new()) as Arc<dyn Solver>), &trace.options)
+        });
+        for (data, island) in self.islands.iter_mut().zip(&trace.islands) {
+            if data.plan.mechanisms != island.mechanisms {
+                data.set_members(&island.mechanisms, state)?;
+            }
+            data.options = trace.options;
+            gather(data, state);
+            for k in 0..data.guarded.len() {
+                let index = data.plan.coordinates[k].index as u32;
+                let is_pushed = |entry: &(Phase, Row, _)| matches!(entry.1, Row::LowerStop(own) | Row::UpperStop(own) if own == index);
+                data.guarded[k] = all_stops
+                    || STOPS.iter().any(|stop| is_in_reach(data, k, stop.0, h))
+                    || island.has_pushed_stops && trace.impulses.iter().any(is_pushed);
+            }
+        }
+        self.contacts.clear();
+        let (contacts, properties) = described(&self.model, trace, &trace.contacts);
+        for (index, (contact, own)) in contacts.iter().zip(&properties).enumerate() {
+            let island = own.bodies.iter().find_map(|&body| trace.island_of[body]).unwrap_or(0);
+            self.contacts.push((island, self.islands[island].contacts.len()));
+            self.islands[island].add_contact(state, index, contact, own);
+        }
+        Ok(())
+    }
+
+    /// Lists the laws of coordinates and actuators. Their order does not depend on the inputs.
+    pub fn list(&mut self, trace: &Trace, phase: Phase, at: LawInputs, out: &mut Vec<ListedLaw>) {
+        let (all, h) = (&trace.state.variables, trace.options.timestep);
+        out.clear();
+        for (data, &smoothness) in self.islands.iter_mut().zip(at.smoothness) {
+            for (k, planned) in data.plan.coordinates.iter().enumerate() {
+                data.now.values[k] = at.values[planned.index];
+                data.now.coordinates[k].rate = at.rates[planned.index];
+            }
+            for (planned, state) in data.plan.actuators.iter().zip(&mut data.now.actuators) {
+                state.control = all.actuators[planned.index].control + at.control;
+                state.activation = all.actuators[planned.index].activation + at.activation;
+            }
+            let mut list = List { data, out };
+            // The list takes every law, so this cannot fail.
+            let _ = match phase {
+                Phase::Easing => list.add_easing(h),
+                _ => list.add_step(&mut self.travel, smoothness, h),
+            };
+        }
+    }
+
+    /// A contact's six laws and its three coefficients of friction, if it has this gap and opens faster
+    /// by `opening` at the start. Its speeds include those of kinematic bodies.
+    pub fn contact(
+        &self,
+        phase: Phase,
+        index: usize,
+        [gap, opening]: [f64; 2],
+    ) -> ([RowLaw; 6], [f64; 3]) {
+        let (island, local) = self.contacts[index];
+        let (data, mut own) = (&self.islands[island], self.islands[island].contacts[local].clone());
+        let h = data.options.timestep;
+        own.gap = gap;
+        own.known.linear += own.rows.normal() * opening;
+        let (law, mut coefficients) = (contact::law(data, &own, Rule::euler(h)), [0.0; 3]);
+        let known = own.rows.components(&own.known.linear, &own.known.angular);
+        let mut laws: [RowLaw; 6] = std::array::from_fn(|k| RowLaw {
+            slope: 1.0,
+            bias: law.bias[k] + known[k],
+            compliance: law.compliance[k],
+            bounds: [0.0, f64::INFINITY],
+        });
+        if phase == Phase::Easing {
+            laws[0].bias = easing::separation(gap, h);
+            laws[0].compliance = contact::trace_of_compliance(data);
+        } else {
+            let discs = law.law.discs(own.rows.count());
+            coefficients.iter_mut().zip(discs).for_each(|(mu, disc)| *mu = disc.1);
+        }
+        (laws, coefficients)
+    }
+
+    /// Gives the bodies other poses and velocities at the start. The lists are by body of the model.
+    pub fn set_bodies(&mut self, poses: &[BodyPose], velocities: &[Twist]) {
+        for Data { plan, now, .. } in &mut self.islands {
+            for (local, &body) in plan.bodies.iter().enumerate() {
+                now.poses[local] = poses[body as usize];
+                now.velocities[local] = velocities[body as usize];
+            }
+        }
+    }
+
+    /// The share of Euler's damping that an island's springs are spared at these rates.
+    pub fn smoothness(&mut self, island: usize, rates: &[f64]) -> f64 {
+        let data = &mut self.islands[island];
+        for (planned, state) in data.plan.coordinates.iter().zip(&mut data.now.coordinates) {
+            state.rate = rates[planned.index];
+        }
+        self.travel.about_start(data, Rule::euler(data.options.timestep)).smoothness
+    }
+
+    /// Whether a contact has restitution, and the speed at which it rebounds if it is struck.
+    pub fn rebound(&self, index: usize, found: &Found, poses: &[BodyPose]) -> Option<Option<f64>> {
+        let (island, local) = self.contacts[index];
+        let (data, mut own) = (&self.islands[island], self.islands[island].contacts[local].clone());
+        own.arms = found.bodies.map(|body| found.point - poses[body].center());
+        (own.rows, own.gap) = (ContactRows::new(&found.normal, [0.0; 3]), found.gap);
+        let rule = Rule::euler(data.options.timestep);
+        (own.restitution > 0.0).then(|| contact::rebound_speed(data, &own, rule))
+    }
+
+    /// The gyroscopic term of a body on the full rows, from its poses at both ends of the step and its
+    /// angular velocities at the start and in the solution. Returns the impulse that the solve is
+    /// given, and the angular velocity at the end. All are in world axes.
+    pub fn gyroscopic(
+        &self,
+        trace: &Trace,
+        body: usize,
+        [start, end]: [&BodyPose; 2],
+        spins: [&Vec3; 2],
+    ) -> [Vec3; 2] {
+        let (inertial, h) = (&self.model.layout().inertials[body], trace.options.timestep);
+        if is_isotropic(inertial) {
+            return [Vec3::zeros(), *spins[1]];
+        }
+        let [first, spin] = spins.map(|spin| inertial.in_principal_axes(start, spin));
+        let lasting = trace.state.variables.torques[body].lasting() * h;
+        let drift = half_impulse(inertial, &(inertial.moments.component_mul(&first) + lasting), h);
+        let momentum = inertial.moments.component_mul(&spin) - drift;
+        let last = momentum + half_impulse_about(inertial, &momentum, &spin, h) * 2.0;
+        let last = last.component_mul(&inertial.inverse_moments);
+        [inertial.world_axes(start) * drift, inertial.world_axes(end) * last]
+    }
+
+    /// The share of an easing's velocities that an island takes.
+    pub fn easing_share(&self, island: usize, velocities: &[Twist]) -> f64 {
+        let (data, h) = (&self.islands[island], self.islands[island].options.timestep);
+        let mut own: Vec<Twist> = data.moving_bodies().map(|body| velocities[body]).collect();
+        easing::limit(&mut own, h, easing::reach(h))
+    }
+
+    /// Changes the velocities of an island on the full rows as its easing from one list of poses to
+    /// another does.
+    pub fn ease(&mut self, island: usize, [from, to]: [&[BodyPose]; 2], velocities: &mut [Twist]) {
+        self.set_bodies(from, velocities);
+        let data = &mut self.islands[island];
+        let displace = |Data { plan, now, .. }: &mut Data| {
+            for (local, &body) in plan.bodies[..plan.moving()].iter().enumerate() {
+                let (to, spin) = (to[body as usize], &mut now.velocities[local].angular);
+                if plan.joints.is_empty() {
+                    *spin = to.rotation() * now.poses[local].rotation().tr_mul(spin);
+                }
+                now.poses[local] = to;
+            }
+            Ok(())
+        };
+        let _ = if data.is_disturbed() { displace(data) } else { compensated(data, displace) };
+        data.moving_bodies().zip(&data.now.velocities).for_each(|(k, own)| velocities[k] = *own);
+    }
+}
+
+struct List<'a> {
+    data: &'a Data,
+    out: &'a mut Vec<ListedLaw>,
+}
+
+impl List<'_> {
+    fn add_step(&mut self, travel: &mut Travel, smoothness: f64, h: f64) -> Result<(), Error> {
+        let (data, mut view) = (self.data, travel.about_start(self.data, Rule::euler(h)));
+        view.smoothness = smoothness;
+        for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
+            if data.plan.coordinates[k].properties.is_passive() {
+                let source = Source::Coordinate(k as u32, crate::state::Cause::Passive);
+                self.force(source, k, coordinate::passive(&view, k))?;
+            }
+            coordinate::add_laws(&view, k, self)?;
+        }
+        actuator::add_laws(&view, self)?;
+        for (planned, state) in data.plan.actuators.iter().zip(&data.now.actuators) {
+            let item = &data.model.parts().actuators.items[planned.index];
+            if item.dynamics != crate::Dynamics::Instant {
+                let (_, bias) = item.activate(state.control, state.activation, h);
+                let law = RowLaw { slope: 0.0, bias, compliance: 1.0, bounds: UNBOUNDED };
+                let coordinate = data.plan.coordinates[planned.coordinate].index;
+                self.out.push((Row::Activation(planned.index as u32), coordinate, law));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_easing(&mut self, h: f64) -> Result<(), Error> {
+        for k in 0..self.data.plan.coordinates.len() {
+            for (side, cause) in STOPS {
+                let clearance = start_clearance(self.data, k, side);
+                let near = clearance.min(0.5 * easing::LARGEST_TURN);
+                let law = easing::stop(self.data, near, side, h).filter(|_| clearance.is_finite());
+                law.map_or(Ok(()), |law| self.rate(Source::Coordinate(k as u32, cause), k, law))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, source: Source, coordinate: usize, law: RowLaw) -> Result<(), Error> {
+        if let Some(row) = row_of(&self.data.plan, source) {
+            self.out.push((row, self.data.plan.coordinates[coordinate].index, law));
+        }
+        Ok(())
+    }
+}
+
+impl Sink for List<'_> {
+    #[inline]
+    fn force(&mut self, source: Source, coordinate: usize, law: ForceLaw) -> Result<(), Error> {
+        let ForceLaw { impulse: bias, resistance: slope, bounds, .. } = law;
+        self.push(source, coordinate, RowLaw { slope, bias, compliance: 1.0, bounds })
+    }
+
+    #[inline]
+    fn rate(&mut self, source: Source, coordinate: usize, law: RateLaw) -> Result<(), Error> {
+        if source.stop().is_some() && !self.data.guarded[coordinate] {
+            return Ok(());
+        }
+        let RateLaw { rate: bias, compliance, bounds } = law;
+        self.push(source, coordinate, RowLaw { slope: 1.0, bias, compliance, bounds })
+    }
+}
