@@ -102,7 +102,7 @@ def test_a_bad_result_is_named(pendulum, result):
 
 def test_a_solver_that_touches_its_own_simulation_gets_an_error(pendulum):
     sim = Simulation(pendulum.model, solver=type("Nosy", (), {"solve": lambda *_: sim.step()})())
-    with pytest.raises(RuntimeError, match="borrowed"):
+    with pytest.raises(RuntimeError, match="inside its own call"):
         sim.step()
 
 

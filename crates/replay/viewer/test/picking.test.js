@@ -16,7 +16,7 @@ const toys = mjcf(
   "toys",
   `<worldbody><geom type="plane" size="5 5 1"/>
     <body name="rotor" pos="0 0 0.5"><joint name="axle" axis="0 0 1"/><site name="hub"/><inertial pos="0 0 0" mass="2" diaginertia="0.5 0.5 0.5"/>
-      <geom type="box" size="0.2 0.05 0.05" rgba="0.4 0.4 0.4 1"/><body name="lamp" pos="0.2 0 0"><geom size="0.03" mass="0" rgba="0 0 1 1"/></body></body>
+      <geom type="box" size="0.2 0.05 0.05" rgba="0.4 0.4 0.4 1"/><body name="lamp" pos="0.2 0 0"><geom size="0.09" mass="0" rgba="0 0 1 1"/></body></body>
     <body name="crate" pos="0.7 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1" mass="3" rgba="1 0 0 1"/></body>
     <body name="parcel" pos="-0.7 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1" mass="1" rgba="0.4 0.4 0.4 1"/></body>
   </worldbody><actuator><motor name="engine" joint="axle" gear="2"/></actuator>
