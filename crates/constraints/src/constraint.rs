@@ -148,6 +148,27 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         crate::secant::of_coordinates(self, context, jacobian);
     }
 
+    /// Whether φ reads the time. If so, its bodies never sleep.
+    fn depends_on_time(&self) -> bool {
+        false
+    }
+
+    /// Writes ∂φ/∂t with the bodies held still, one entry a row. Steps do not need it.
+    ///
+    /// The default is a difference of fourth order, good to eight digits up to about 15 Hz.
+    fn time_rates(&self, context: &Context, rates: &mut [f64]) {
+        const INTERVAL: f64 = 2.5e-4;
+        rates.fill(0.0);
+        let (mut later, mut earlier) = (rates.to_vec(), rates.to_vec());
+        for (offset, weight) in [(INTERVAL, 8.0), (2.0 * INTERVAL, -1.0)] {
+            self.error(&context.with_time(context.time() + offset, context.step()), &mut later);
+            self.error(&context.with_time(context.time() - offset, context.step()), &mut earlier);
+            for (k, rate) in rates.iter_mut().enumerate() {
+                *rate += weight * (later[k] - earlier[k]) / (12.0 * INTERVAL);
+            }
+        }
+    }
+
     /// The constraint as plain data, if it can be saved.
     fn save(&self) -> Option<Saved> {
         None

@@ -4,8 +4,8 @@ use linkwork_math::{Pose, Quat, Vec3};
 use nalgebra::Quaternion;
 
 use crate::{
-    Axis, Ball, Cable, Compound, Constraint, Distance, Fixed, Hinge, Obstacle, RotationAngle,
-    Saved, Slider, SwingTwist, Transmission, Universal, Wrap,
+    Axis, Ball, Cable, Compound, Constraint, Distance, Fixed, Hinge, Obstacle, Prescribed, Profile,
+    RotationAngle, Saved, Slider, SwingTwist, Transmission, Universal, Wrap,
 };
 
 /// Why saved data is not a built-in constraint.
@@ -73,8 +73,25 @@ impl Reader<'_> {
                 Box::new(Transmission::offset(self.frames()?, self.vector()?, self.vector()?))
             }
             "slider-crank" => Box::new(Transmission::slider_crank(self.frames()?, self.number()?)),
-            _ => return Ok(None),
+            _ => {
+                return kind
+                    .strip_prefix(Prescribed::PREFIX)
+                    .map_or(Ok(None), |of| self.driver(of));
+            }
         }))
+    }
+
+    /// A [`Prescribed`] on a joint of this kind.
+    fn driver(&mut self, kind: &str) -> Result<Option<Box<dyn Constraint>>, String> {
+        if kind.starts_with(Prescribed::PREFIX) {
+            return Err("it drives another prescribed motion".into());
+        }
+        let (coordinate, offset) = (self.index()?, self.number()?);
+        let (curve, count) = (self.index()?, self.index()?);
+        let profile = self.0.split_off(..count).and_then(|all| Profile::from_numbers(curve, all));
+        let profile = profile.ok_or("its profile is of no known kind")?;
+        let Some(joint) = self.constraint(kind)? else { return Ok(None) };
+        Ok(Some(Box::new(Prescribed::new(joint.into(), coordinate, profile).with_offset(offset))))
     }
 
     fn number(&mut self) -> Result<f64, String> {

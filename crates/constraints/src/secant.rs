@@ -52,7 +52,11 @@ fn ends<'a>(context: &Context<'a>) -> [Context<'a>; 2] {
 }
 
 /// Runs `work` on `len` copies of `fill`, which are on the stack if there are at most `FEW`.
-fn with_scratch<T: Copy, const FEW: usize>(len: usize, fill: T, work: impl FnOnce(&mut [T])) {
+pub(crate) fn with_scratch<T: Copy, const FEW: usize>(
+    len: usize,
+    fill: T,
+    work: impl FnOnce(&mut [T]),
+) {
     match [fill; FEW].get_mut(..len) {
         Some(scratch) => work(scratch),
         None => work(&mut vec![fill; len]),

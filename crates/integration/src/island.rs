@@ -432,6 +432,7 @@ impl Island {
     pub(crate) fn may_sleep(&self) -> bool {
         let (plan, actuators) = (&self.data.plan, &self.data.model.parts().actuators.items);
         plan.loads.is_empty()
+            && !plan.joints.iter().flat_map(|joint| &joint.constraint).any(|c| c.depends_on_time())
             && plan.actuators.iter().all(|own| actuators[own.index].dynamics == Dynamics::Instant)
             && !needs_easing(&self.data)
     }

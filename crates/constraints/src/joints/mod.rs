@@ -5,6 +5,7 @@ mod compound;
 mod distance;
 mod fixed;
 mod hinge;
+mod prescribed;
 mod slider;
 mod universal;
 
@@ -13,5 +14,6 @@ pub use compound::{Axis, Compound};
 pub use distance::Distance;
 pub use fixed::Fixed;
 pub use hinge::Hinge;
+pub use prescribed::Prescribed;
 pub use slider::Slider;
 pub use universal::Universal;

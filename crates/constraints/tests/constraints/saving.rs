@@ -75,6 +75,28 @@ fn every_kind_keeps_its_stored_form() {
 }
 
 #[test]
+fn a_prescribed_motion_is_stored_before_its_joint() {
+    let hinge = Hinge::new(Pose::identity(), Pose::translation(1.0, 2.0, 3.0), Vec3::y());
+    let profiles = [
+        (Profile::polynomial([1.0, 2.0]), vec![0.0, 2.0, 1.0, 2.0]),
+        (Profile::harmonic(1.0, 2.0, 3.0, 4.0), vec![1.0, 4.0, 1.0, 2.0, 3.0, 4.0]),
+        (Profile::spline([[1.0, 2.0], [3.0, 4.0]]), vec![2.0, 4.0, 1.0, 2.0, 3.0, 4.0]),
+    ];
+    for (profile, numbers) in profiles {
+        let parameters = [vec![0.0, 0.5], numbers, hinge.save().unwrap().parameters].concat();
+        let stored = Saved::new("prescribed hinge", parameters);
+        let motor = Prescribed::new(std::sync::Arc::new(hinge.clone()), 0, profile);
+        assert_eq!(motor.with_offset(0.5).save().as_ref(), Some(&stored));
+        assert_eq!(restore(&stored).unwrap().save().as_ref(), Some(&stored));
+        for length in 0..stored.parameters.len() {
+            assert!(
+                restore(&Saved::new(&stored.kind, stored.parameters[..length].to_vec())).is_err()
+            );
+        }
+    }
+}
+
+#[test]
 fn damaged_parameters_are_refused() {
     let rng = &mut Rng::with_seed(2);
     for constraint in joints(rng).into_iter().chain(others(rng)) {

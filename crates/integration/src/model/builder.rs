@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use linkwork_constraints::{Prescribed, Profile};
 use linkwork_math::{Pose, Vec3};
 
 use super::handles::Table;
@@ -108,6 +109,24 @@ impl ModelBuilder {
         self.check_joint(&joint, self.joints.items.len())?;
         joint.name_coordinates();
         Ok(self.joints.add(joint))
+    }
+
+    /// Adds a joint that makes a coordinate follow a profile. Its one
+    /// [multiplier](crate::Simulation::multipliers) is the force that this takes.
+    pub fn prescribe(
+        &mut self,
+        name: impl Into<String>,
+        coordinate: impl Into<CoordinateId>,
+        profile: Profile,
+    ) -> Result<JointId, Error> {
+        let id = coordinate.into();
+        let (joint, offset) = (self.joints.get(id.joint())?, self.coordinate(id)?.offset);
+        let cause = "is a coupling, which cannot be prescribed; prescribe one of its terms";
+        let refuse = || Error::invalid(format!("joint {:?}", joint.name), cause);
+        let driver =
+            Prescribed::new(joint.constraint().ok_or_else(refuse)?.clone(), id.index(), profile);
+        let driver = Joint::new(name, joint.bodies(), driver.with_offset(offset));
+        self.add_joint(Joint { bodies_collide: true, closes_loop: true, ..driver })
     }
 
     /// Adds an actuator. Controls are given in the order in which actuators were added.
