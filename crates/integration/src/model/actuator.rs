@@ -97,6 +97,13 @@ impl Actuator {
         (activation, next.clamp(self.activation_range[0], self.activation_range[1]))
     }
 
+    /// Where the activation ends if the control stays as it is. There is no such value for an
+    /// integrator that has a control and no bound.
+    pub fn settled_activation(&self, control: f64, activation: f64) -> Option<f64> {
+        const FOR_EVER: f64 = 1e200;
+        Some(self.activate(control, activation, FOR_EVER).1).filter(|end| end.abs() < 1e100)
+    }
+
     /// c₀, c₁ and c₂ of f = c₀ + c₁ l + c₂ l̇ at this activation, near this length and speed.
     pub(crate) fn force_law(&self, activation: f64, length: f64, speed: f64) -> [f64; 3] {
         let mut law = [0, 1, 2].map(|k| self.gain[k] * activation + self.bias[k]);

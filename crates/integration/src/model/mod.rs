@@ -182,6 +182,14 @@ impl Model {
         self.joint_space().joints.iter().flat_map(of_joint).collect()
     }
 
+    /// The joints of the tree, parents first, each with the body that it places.
+    pub fn tree_joints(&self) -> impl DoubleEndedIterator<Item = (JointId, BodyId)> {
+        self.branches().iter().map(|branch| {
+            let joints = &self.parts().joints;
+            (joints.handle(branch.joint), joints.items[branch.joint].bodies()[branch.slot])
+        })
+    }
+
     /// The moving bodies that no joint of the tree places: free bodies and floating bases.
     pub fn roots(&self) -> Vec<BodyId> {
         let mut is_root: Vec<bool> =

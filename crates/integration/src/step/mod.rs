@@ -22,13 +22,13 @@ pub(crate) mod euler;
 pub(crate) mod exchange;
 pub(crate) mod implicit;
 mod jacobians;
-mod loads;
+pub(crate) mod loads;
 pub(crate) mod local_contact;
 mod plan;
 pub(crate) mod project;
 pub(crate) mod rows;
 pub(crate) mod runaway;
-mod source;
+pub(crate) mod source;
 pub(crate) mod sweep;
 pub(crate) mod system;
 #[cfg_attr(not(feature = "collision"), allow(dead_code))]
