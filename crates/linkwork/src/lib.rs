@@ -12,6 +12,7 @@ mod problem_file;
 pub mod scenes;
 mod summary;
 
+pub use linkwork_analysis as analysis;
 pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
