@@ -16,10 +16,10 @@ use crate::step::implicit::{easing, midpoint};
 use crate::step::project::{Projection, needs_easing};
 use crate::step::rows::coordinate::guard_overrun_stops;
 use crate::step::rows::joint::Aim;
-use crate::step::runaway;
 use crate::step::sweep::Sweeper;
 use crate::step::system::System;
 use crate::step::trace::Phase;
+use crate::step::{reach, runaway};
 use crate::{Dynamics, Error, Inertia, Model, Options, State, Substep};
 
 /// What the rows of joints ask for.
@@ -58,6 +58,7 @@ pub struct Island {
     general: Option<Box<General>>,
     easing: Option<Box<Projection>>,
     closing: Option<Box<Projection>>,
+    reflecting: Option<Box<Projection>>,
     /// The scheme that was started last, and its last stage whose results are in place.
     scheme: Scheme,
     stage: Stage,
@@ -119,6 +120,7 @@ impl Island {
         let plan = &self.data.plan;
         if plan.joints.is_empty()
             || plan.has_stiff_loads
+            || (!plan.slanted.is_empty() && reach::is_exceeded(&self.data))
             || !self.data.solver.allows_tree_elimination()
         {
             return Ok(false);
@@ -148,6 +150,7 @@ impl Island {
     /// Starts a problem with the bodies' masses and v* = v + h M⁻¹ (f − C), for a step of length `h`.
     /// The trial velocities become a guess at the solution: as if the last steps' torques went on.
     pub fn predict(&mut self, h: f64, inertia: Inertia) -> Result<(), Error> {
+        require_length_or_zero(h, "predict")?;
         (self.scheme, self.stage) = (Scheme::Euler, Stage::Idle);
         self.euler.predict(&mut self.data, h, inertia)?;
         self.stage = Stage::Started;
@@ -160,25 +163,30 @@ impl Island {
         if (self.scheme, self.stage) != (Scheme::Euler, Stage::Started) {
             return Err(Error::invalid("integrator", "must call predict before each assemble"));
         }
+        require_length(h, "assemble")?;
         let aim = match bias {
             Bias::Closed => Aim::Closed,
             Bias::Baumgarte { alpha, beta } => Aim::Baumgarte { alpha, beta },
         };
         self.euler.assemble(&self.data, h, aim)?;
+        self.euler.straighten_contacts(&mut self.data, h)?;
         self.stage = Stage::Assembled;
         Ok(())
     }
 
     /// Solves the problem, starting from the present solution.
     pub fn solve(&mut self, h: f64) -> Result<Status, Error> {
-        self.require(Stage::Assembled, "solve")?;
+        self.require(Stage::Assembled, "solve", h)?;
         self.euler.solve(&mut self.data, h)
     }
 
     /// Moves the trial poses by the solution's velocities: x⁺ = x + h v, R⁺ = exp(h ω) R. Returns how
     /// far they are from closing the joints and respecting the stops, in metres or radians.
     pub fn advance(&mut self, h: f64) -> Result<f64, Error> {
-        self.require(Stage::Assembled, "advance")?;
+        if !self.has_reached(Stage::Assembled) {
+            return Err(too_early("advance", "assemble"));
+        }
+        require_length_or_zero(h, "advance")?;
         self.stage = Stage::Advanced;
         Ok(self.euler.advance(&self.data, h))
     }
@@ -186,37 +194,35 @@ impl Island {
     /// Changes the bias of joints and stops so that the next solve, with the same matrix, removes the
     /// errors at the trial: b ← J v − φ / h.
     pub fn correct(&mut self, h: f64) -> Result<(), Error> {
-        self.require(Stage::Advanced, "correct")?;
-        self.euler.correct(&self.data, h);
-        Ok(())
+        self.require(Stage::Advanced, "correct", h)?;
+        self.euler.correct(&mut self.data, h)
     }
 
     /// Like [`correct`](Self::correct), but with the Jacobians of the trial poses, for when those of
     /// the start are too far off. The solution stays, so later changes act along the new rows.
     pub fn relinearize(&mut self, h: f64) -> Result<(), Error> {
-        self.require(Stage::Advanced, "relinearize")?;
-        self.euler.relinearize(&self.data, h).inspect_err(|_| self.stage = Stage::Idle)
+        self.require(Stage::Advanced, "relinearize", h)?;
+        self.euler.relinearize(&mut self.data, h).inspect_err(|_| self.stage = Stage::Idle)
     }
 
     /// Solves again for the velocities that the step ends with, so that each contact and stop that was
     /// struck gives back its restitution times the speed of impact, as far as that adds no energy. A blow
     /// passes along bodies that touch. The trial poses stay.
     pub fn bounce(&mut self, h: f64) -> Result<(), Error> {
-        self.require(Stage::Advanced, "bounce")?;
+        self.require(Stage::Advanced, "bounce", h)?;
         if !self.data.notes.is_on {
             return self.euler.bounce(&mut self.data, h);
         }
-        let arrival = self.euler.system.solution.velocities.clone();
-        self.data.notes.add_system(Phase::Step, &self.data.plan, &self.euler.system, h);
+        let arrival = self.euler.attempt.system.solution.velocities.clone();
+        self.data.notes.add_system(Phase::Step, &self.data.plan, &self.euler.attempt.system, h);
         self.euler.bounce(&mut self.data, h)?;
-        self.data.notes.add_bounce(&self.data.plan, &self.euler.system, &arrival, h);
+        self.data.notes.add_bounce(&self.data.plan, &self.euler.attempt.system, &arrival, h);
         Ok(())
     }
 
     /// Accepts the trial poses and the solution's velocities, and keeps the forces λ = p / h.
     pub fn commit(&mut self, h: f64) -> Result<(), Error> {
-        self.require(Stage::Advanced, "commit")?;
-        require_length(h, "commit")?;
+        self.require(Stage::Advanced, "commit", h)?;
         self.stage = Stage::Idle;
         self.euler.commit(&mut self.data, h)
     }
@@ -226,7 +232,7 @@ impl Island {
         match (self.stage, self.scheme, &self.passes) {
             (Stage::Idle, ..) => 0.0,
             (_, Scheme::Implicit, Some(passes)) => passes.trial.largest_turn(&self.data, h),
-            _ => self.euler.trial.largest_turn(&self.data, h),
+            _ => self.euler.attempt.trial.largest_turn(&self.data, h),
         }
     }
 
@@ -236,7 +242,7 @@ impl Island {
         let trial = match (self.stage, self.scheme, &mut self.passes) {
             (Stage::Idle, ..) | (Stage::Started, Scheme::Euler, _) => return false,
             (_, Scheme::Implicit, Some(passes)) => &mut passes.trial,
-            _ => &mut self.euler.trial,
+            _ => &mut self.euler.attempt.trial,
         };
         guard_overrun_stops(&mut self.data, trial, h)
     }
@@ -251,10 +257,7 @@ impl Island {
     /// Whether the trial has over 0.3% more energy than the forces put in. The rows are those of the
     /// start, so that happens where they turn fast, as near gimbal lock. A shorter step helps.
     pub fn gains_energy(&mut self, h: f64) -> bool {
-        self.has_reached(Stage::Advanced) && {
-            self.euler.trial.complete_values(&self.data);
-            self.euler.gains_energy(&self.data, h)
-        }
+        self.has_reached(Stage::Advanced) && self.euler.gains_energy(&self.data, h)
     }
 
     /// Whether the solution loads the joints far more than [`Inertia::Stiffened`] allowed for, as
@@ -291,6 +294,7 @@ impl Island {
     /// [`commit`](Self::commit). A solver that is not direct would fare no better at this than at
     /// the step, so with one it does nothing.
     pub fn close_gaps(&mut self, h: f64) -> Result<(), Error> {
+        require_length(h, "close_gaps")?;
         self.leave_scheme();
         if self.data.solver.is_direct() {
             close(&mut self.data, &mut self.closing, h)
@@ -310,8 +314,9 @@ impl Island {
 
     /// Gives up the passes since [`start_midpoint`](Self::start_midpoint), and their forces.
     pub fn abandon_midpoint(&mut self) {
-        if let Ok((passes, data)) = self.midpoint(Stage::Started, "abandon_midpoint") {
-            passes.abandon(data);
+        let is_started = self.scheme == Scheme::Implicit && self.stage > Stage::Idle;
+        if let Some(passes) = self.passes.as_ref().filter(|_| is_started) {
+            passes.abandon(&mut self.data);
             self.leave_scheme();
         }
     }
@@ -319,7 +324,7 @@ impl Island {
     /// Poses the problem whose solution is the next mean velocities, linearised about the trial.
     /// Its impulses are those of the whole step, so its masses are twice the bodies'.
     pub fn assemble_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (passes, data) = self.midpoint(Stage::Started, "assemble_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Started, "assemble_midpoint", h)?;
         midpoint::assemble(passes, data, h)?;
         self.stage = Stage::Assembled;
         Ok(())
@@ -327,7 +332,7 @@ impl Island {
 
     /// Solves that problem as precisely as conservation needs.
     pub fn solve_midpoint(&mut self, h: f64) -> Result<Status, Error> {
-        let (passes, data) = self.midpoint(Stage::Assembled, "solve_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Assembled, "solve_midpoint", h)?;
         passes.solve(data, h)
     }
 
@@ -335,7 +340,7 @@ impl Island {
     /// what round-off and the solver's residual explain, or the gap in multiples of its tolerance if
     /// that is more. At 1 or less, the passes have settled.
     pub fn advance_midpoint(&mut self, h: f64) -> Result<f64, Error> {
-        let (passes, data) = self.midpoint(Stage::Assembled, "advance_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Assembled, "advance_midpoint", h)?;
         let change = passes.advance(data, h);
         if change.is_finite() {
             self.stage = Stage::Advanced;
@@ -345,7 +350,7 @@ impl Island {
 
     /// Moves the trial to where the passes so far suggest that they will settle.
     pub fn extrapolate_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (passes, data) = self.midpoint(Stage::Advanced, "extrapolate_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Advanced, "extrapolate_midpoint", h)?;
         passes.extrapolate(data, h);
         self.stage = Stage::Started;
         Ok(())
@@ -354,7 +359,7 @@ impl Island {
     /// The share of the kinetic energy that the trial's end velocities have across the joints. It is
     /// large where a link snaps round within the step, and zero with impacts or driven joints.
     pub fn midpoint_violation(&mut self, h: f64) -> Result<f64, Error> {
-        let (passes, data) = self.midpoint(Stage::Advanced, "midpoint_violation")?;
+        let (passes, data) = self.midpoint(Stage::Advanced, "midpoint_violation", h)?;
         midpoint::violating_share(passes, data, h)
     }
 
@@ -362,8 +367,7 @@ impl Island {
     /// the joints at the same energy, or, where a contact, a limit or dry friction took an impulse,
     /// finds the velocities after the impact.
     pub fn commit_midpoint(&mut self, h: f64) -> Result<(), Error> {
-        let (passes, data) = self.midpoint(Stage::Advanced, "commit_midpoint")?;
-        require_length(h, "commit_midpoint")?;
+        let (passes, data) = self.midpoint(Stage::Advanced, "commit_midpoint", h)?;
         midpoint::commit(passes, data, h)?;
         self.stage = Stage::Idle;
         Ok(())
@@ -380,6 +384,7 @@ impl Island {
             general: None,
             easing: None,
             closing: None,
+            reflecting: None,
             scheme,
             stage,
         }
@@ -412,6 +417,9 @@ impl Island {
         self.leave_scheme();
         if !self.data.plan.loads.is_empty() && self.scheme != Scheme::Implicit {
             runaway::check(&mut self.data, start);
+        }
+        if !self.data.plan.slanted.is_empty() && self.scheme != Scheme::Sweep {
+            reach::turn_back(&mut self.data, &mut self.reflecting)?;
         }
         self.data.end_step(integrator)
     }
@@ -447,7 +455,7 @@ impl Island {
     pub(crate) fn system(&self) -> &System {
         match (self.scheme, &self.passes) {
             (Scheme::Implicit, Some(passes)) => &passes.system,
-            _ => &self.euler.system,
+            _ => &self.euler.attempt.system,
         }
     }
 
@@ -456,7 +464,7 @@ impl Island {
         self.stage = Stage::Idle;
         match (self.scheme, &mut self.passes) {
             (Scheme::Implicit, Some(passes)) => passes.system.release(),
-            _ => self.euler.system.release(),
+            _ => self.euler.attempt.system.release(),
         }
     }
 
@@ -464,16 +472,22 @@ impl Island {
         self.scheme == Scheme::Euler && self.stage >= stage
     }
 
-    fn require(&self, stage: Stage, caller: &str) -> Result<(), Error> {
+    fn require(&self, stage: Stage, caller: &str, h: f64) -> Result<(), Error> {
         match stage {
-            _ if self.has_reached(stage) => Ok(()),
+            _ if self.has_reached(stage) => require_length(h, caller),
             Stage::Advanced => Err(too_early(caller, "advance")),
             _ => Err(too_early(caller, "assemble")),
         }
     }
 
     /// The midpoint rule's memory, if it has reached `stage`.
-    fn midpoint(&mut self, stage: Stage, caller: &str) -> Result<(&mut Passes, &mut Data), Error> {
+    fn midpoint(
+        &mut self,
+        stage: Stage,
+        caller: &str,
+        h: f64,
+    ) -> Result<(&mut Passes, &mut Data), Error> {
+        require_length(h, caller)?;
         let is_started = self.scheme == Scheme::Implicit && self.stage > Stage::Idle;
         match self.passes.as_deref_mut().filter(|_| is_started) {
             Some(passes) if self.stage >= stage => Ok((passes, &mut self.data)),
@@ -502,6 +516,11 @@ fn close(data: &mut Data, closing: &mut Slot, h: f64) -> Result<(), Error> {
 #[cold]
 fn too_early(caller: &str, needed: &str) -> Error {
     Error::invalid("integrator", format!("called {caller} before {needed}"))
+}
+
+/// For a stage that does not divide by h.
+fn require_length_or_zero(h: f64, caller: &str) -> Result<(), Error> {
+    if h == 0.0 { Ok(()) } else { require_length(h, caller) }
 }
 
 /// Forces are impulses over h, so a substep must take some time.

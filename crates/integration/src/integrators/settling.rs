@@ -37,7 +37,12 @@ pub(super) fn settle(
             (least, last_gain) = (change, count);
         }
         if change <= 1.0 || (change <= NEARLY_SETTLED && count >= last_gain + 2) {
-            return Ok(Outcome::Settled);
+            // Rows that contradict each other, as at a singular pose, may not do so in a shorter step.
+            return Ok(if status == Status::Stalled {
+                Outcome::Unsolved
+            } else {
+                Outcome::Settled
+            });
         } else if !change.is_finite() || count >= last_gain + PATIENCE {
             break;
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use linkwork_assembly::{BodyMass, Islands};
 use linkwork_constraints::BodyPose;
+use linkwork_constraints::Constraint;
 use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
 use super::Relation;
@@ -103,6 +104,15 @@ pub(crate) struct JointLayout {
     /// Its place among all coordinates.
     pub coordinates: Span,
     pub tracking: Tracking,
+    /// Whether it has three hinges that cannot give its child every orientation.
+    pub is_slanted: bool,
+}
+
+fn is_slanted(constraint: &dyn Constraint) -> bool {
+    let mobilizer = (constraint.coordinates().len() >= 3).then(|| constraint.mobilizer()).flatten();
+    let hinges = mobilizer.iter().flat_map(|own| &own.axes).filter(|axis| axis.is_hinge());
+    let axes: Vec<_> = hinges.map(|hinge| hinge.direction()).collect();
+    matches!(axes[..], [a, b, c] if a.dot(&b).abs() + b.dot(&c).abs() > 1e-3)
 }
 
 /// Moving bodies that joints and loads connect, with all that acts on them. Indices ascend.
@@ -188,7 +198,8 @@ impl Layout {
             (self.row_count, self.coordinate_count) = (rows.end, coordinates.end);
             let [bodies, rows, coordinates] =
                 [first_body..self.joint_bodies.len(), rows, coordinates].map(Span::from);
-            self.joints.push(JointLayout { bodies, rows, coordinates, tracking });
+            let is_slanted = joint.constraint().is_some_and(|own| is_slanted(own.as_ref()));
+            self.joints.push(JointLayout { bodies, rows, coordinates, tracking, is_slanted });
         }
         Ok(())
     }

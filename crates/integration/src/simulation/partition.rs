@@ -2,7 +2,7 @@
 
 use linkwork_assembly::Islands;
 
-use super::collide::Collisions;
+use crate::step::local_contact::ContactProperties;
 use crate::{Error, Island, State};
 
 /// An island, with this step's members.
@@ -15,6 +15,8 @@ pub(super) struct Slot {
     /// Whether a body went further than the contacts allowed for.
     pub has_strayed: bool,
     pub error: Option<Error>,
+    /// The operations that earlier tries at this step spent on its bodies.
+    pub spent: u64,
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub(super) struct Partition {
     /// For each mechanism, its place in `slots`.
     slot_of: Vec<u32>,
     had_contacts: bool,
+    /// For each mechanism, the work of the last try if it was the lowest of its island.
+    spent: Vec<u64>,
 }
 
 impl Partition {
@@ -44,10 +48,26 @@ impl Partition {
         self.has_step = false;
     }
 
+    /// Notes what the islands have spent on a step that some of them will try again.
+    pub fn note_work(&mut self) {
+        self.spent.clear();
+        self.spent.resize(self.idle.len(), 0);
+        for slot in &self.slots {
+            self.spent[slot.mechanisms[0] as usize] = slot.island.data.report.operations;
+        }
+    }
+
+    /// Charges that work to the islands as they are split now.
+    pub fn charge_work(&mut self) {
+        for slot in &mut self.slots {
+            slot.spent = slot.mechanisms.iter().map(|&own| self.spent[own as usize]).sum();
+        }
+    }
+
     pub fn split(
         &mut self,
         state: &State,
-        collisions: &Collisions,
+        contacts: &[ContactProperties],
         new_island: impl Fn() -> Island,
     ) -> Result<(), Error> {
         if self.is_stale {
@@ -55,7 +75,7 @@ impl Partition {
         }
         self.has_step = false;
         let layout = state.model.layout();
-        let (count, has_contacts) = (layout.mechanisms.len(), !collisions.properties.is_empty());
+        let (count, has_contacts) = (layout.mechanisms.len(), !contacts.is_empty());
         if self.idle.len() != count {
             self.idle.resize_with(count, || None);
             self.separate = Islands::new(count);
@@ -67,7 +87,7 @@ impl Partition {
         let mechanisms_of =
             |bodies: [usize; 2]| bodies.map(|body| layout.mechanism_of[body].map(|m| m as usize));
         self.joined.clone_from(&self.separate);
-        for contact in &collisions.properties {
+        for contact in contacts {
             if let [Some(a), Some(b)] = mechanisms_of(contact.bodies) {
                 self.joined.connect(a, b);
             }
@@ -89,6 +109,7 @@ impl Partition {
                         is_asleep: false,
                         has_strayed: false,
                         error: None,
+                        spent: 0,
                     })
                 };
                 let mut slot = self.idle[mechanism].take().unwrap_or_else(new_slot);
@@ -103,7 +124,7 @@ impl Partition {
             }
             self.slots[self.slot_of[mechanism] as usize].mechanisms.push(mechanism as u32);
         }
-        for (index, contact) in collisions.properties.iter().enumerate() {
+        for (index, contact) in contacts.iter().enumerate() {
             let [a, b] = mechanisms_of(contact.bodies);
             if let Some(mechanism) = a.or(b) {
                 self.slots[self.slot_of[mechanism] as usize].contacts.push(index as u32);

@@ -49,18 +49,29 @@ impl Simulation {
         self.collisions.collide(&self.state, &self.options, &threads);
         expect_room(&self.state.model, &self.collisions.contacts)?;
         // Predict, linearise, assemble, solve and advance: the integrator's stages, on each island.
+        self.split_islands()?;
         self.integrate()?;
+        self.mend_contacts(&threads)?;
+        // Report.
+        self.commit(&threads)
+    }
+
+    /// Takes the step of an island again if it ran into something unforeseen, and in substeps if a
+    /// turning body sank. All its tries share one budget.
+    #[inline]
+    fn mend_contacts(&mut self, threads: &Threads) -> Result<(), Error> {
         for _ in 0..MOST_RETRIES {
-            if !self.collisions.missed_any(&self.state, &self.options, &self.partition, &threads) {
+            if !self.collisions.missed_any(&self.state, &self.options, &self.partition, threads) {
                 break;
             }
+            self.partition.note_work();
+            self.split_islands()?;
+            self.partition.charge_work();
             self.integrate()?;
         }
         let Self { state, options, integrator, collisions, partition, .. } = self;
-        let inputs = Inputs { state, options, integrator: &**integrator, threads: &threads };
-        collisions.split_steps(inputs, partition)?;
-        // Report.
-        self.commit(&threads)
+        let inputs = Inputs { state, options, integrator: &**integrator, threads };
+        collisions.split_steps(inputs, partition)
     }
 
     /// Closes the joints after poses were set, and projects the velocities if the integrator needs it.
@@ -101,21 +112,27 @@ impl Simulation {
         }
     }
 
+    fn split_islands(&mut self) -> Result<(), Error> {
+        let Self { state, options, solver, collisions, partition, .. } = self;
+        partition
+            .split(state, &collisions.properties, || Island::new(&state.model, solver, options))
+    }
+
     /// Runs the integrator on every island. It predicts v*, linearises the constraints, assembles,
     /// solves and advances, all in the island's own memory.
     fn integrate(&mut self) -> Result<(), Error> {
-        let Self { state, options, solver, collisions, partition, .. } = self;
-        partition.split(state, collisions, || Island::new(&state.model, solver, options))?;
         let threads = self.threads_worth_using();
         let Self { state, options, integrator, collisions, partition, .. } = self;
         let (state, collisions, is_traced) = (&*state, &*collisions, partition.is_traced);
         let run = |slot: &mut Slot| {
+            let spent = std::mem::take(&mut slot.spent);
             if collisions.is_up_to_date(&slot.island) {
                 let places = slot.island.data.contacts.iter_mut().zip(&slot.contacts);
                 return places.for_each(|(contact, &index)| contact.index = index as usize);
             }
             slot.island.gather(state);
             slot.island.data.notes.begin(is_traced);
+            slot.island.data.report.operations = spent;
             gather_memory(&mut slot.island.data, state, integrator.name());
             for &index in &slot.contacts {
                 let index = index as usize;

@@ -26,6 +26,7 @@ pub(crate) mod loads;
 pub(crate) mod local_contact;
 mod plan;
 pub(crate) mod project;
+pub(crate) mod reach;
 pub(crate) mod rows;
 pub(crate) mod runaway;
 pub(crate) mod source;

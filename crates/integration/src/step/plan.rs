@@ -84,6 +84,8 @@ pub(crate) struct Plan {
     pub joints: Vec<PlannedJoint>,
     /// The joints with coordinates in the island.
     pub tracked: Vec<usize>,
+    /// Those of them that have three hinges which are not perpendicular.
+    pub slanted: Vec<usize>,
     /// The bodies of every joint and load, one after another.
     pub slots: Vec<u32>,
     /// One for each locked row.
@@ -237,6 +239,7 @@ impl Plan {
         self.gap_rows.iter_mut().for_each(Vec::clear);
         self.joints.clear();
         self.tracked.clear();
+        self.slanted.clear();
         self.slots.clear();
         self.units.clear();
         self.coordinates.clear();
@@ -284,6 +287,7 @@ impl Plan {
         self.model_rows.push(Span::new(first_row, layout.rows.len()), layout.rows.start());
         if tracking > Tracking::OnDemand {
             self.tracked.push(self.joints.len());
+            self.slanted.extend(layout.is_slanted.then_some(self.joints.len()));
             for (index, q) in layout.coordinates.range().zip(&joint.coordinates) {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));

@@ -166,13 +166,22 @@ fn a_scheme_can_set_masses_velocities_and_biases() {
 
 #[test]
 fn a_misused_stage_is_an_error() {
-    let misuses: [(&str, Stages); 7] = [
+    let misuses: [(&str, Stages); 10] = [
         ("h = 0", |island, _| island.substep(0.0).map(drop)),
         ("h = 0", |island, h| {
             island.predict(h, Inertia::Physical)?;
             island.assemble(h, Bias::Closed)?;
             island.advance(h)?;
             island.commit(0.0)
+        }),
+        ("predict with h = NaN", |island, _| island.predict(f64::NAN, Inertia::Physical)),
+        ("assemble with h = 0", |island, h| {
+            island.predict(h, Inertia::Physical)?;
+            island.assemble(0.0, Bias::Closed)
+        }),
+        ("assemble_midpoint with h = -1", |island, h| {
+            island.start_midpoint(h);
+            island.assemble_midpoint(-1.0)
         }),
         ("predict before", |island, h| island.substep(h)?.assemble()),
         ("before advance", |island, h| island.substep(h)?.commit(&[])),

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use linkwork_integration::collision::Shape;
 use linkwork_integration::constraints::*;
 use linkwork_integration::math::{Pose, Twist, Vec3};
-use linkwork_integration::solvers::{Newton, Settings, Solver};
+use linkwork_integration::solvers::{Auto, Newton, Settings, Solver};
 use linkwork_integration::*;
 
 use crate::support::*;
@@ -255,12 +255,11 @@ fn a_restored_run_has_the_same_bits_whichever_scheme_steps_it() {
     }
 }
 
-#[test]
-fn links_that_touch_and_turn_together_do_not_press_on_each_other() {
-    // Two beads side by side on a carousel. Each slides only along its axis, so neither can give way.
+/// Two beads side by side on a carousel. Each slides only along its axis, so neither can give way.
+fn carousel(speed: f64) -> (Simulation, BodyId) {
     let mut builder = ModelBuilder::new("carousel");
     builder.set_gravity(Vec3::zeros()).unwrap();
-    let (spin, mass) = (Vec3::z() * 10.0, diagonal(1.0, 0.1, 0.1, 0.1));
+    let (spin, mass) = (Vec3::z() * speed, diagonal(1.0, 0.1, 0.1, 0.1));
     let hub = Body::moving("hub", mass).with_velocity(Twist::new(Vec3::zeros(), spin));
     let (hub, origin) = (builder.add_body(hub).unwrap(), Pose::identity());
     let axle = Hinge::new(origin, origin, Vec3::z());
@@ -273,11 +272,39 @@ fn links_that_touch_and_turn_together_do_not_press_on_each_other() {
         builder.add_joint(Joint::new(format!("rail {x}"), &[hub, bead], rail)).unwrap();
         builder.add_collider(Collider::new(bead, Shape::sphere(0.1 + 1e-6))).unwrap();
     }
-    let mut simulation = Simulation::new(&builder.build().unwrap());
-    for _ in 0..240 {
-        assert!(simulation.step().unwrap().converged());
-        let forces: Vec<_> = simulation.contacts().map(|own| own.wrench.force.norm()).collect();
-        assert!(forces.len() == 1 && forces[0] < 1e-6, "{forces:?}");
+    (Simulation::new(&builder.build().unwrap()), hub)
+}
+
+#[test]
+fn links_that_touch_and_turn_together_do_not_press_on_each_other() {
+    let solvers: [Arc<dyn Solver>; 2] = [Arc::new(Auto::new()), Arc::new(Newton::new())];
+    let schemes: [Arc<dyn Integrator>; 3] = [
+        Arc::new(Stable::new()),
+        Arc::new(Conserving::new()),
+        Arc::new(GeneralizedAlpha::default()),
+    ];
+    for (speed, solver) in
+        [10.0, 40.0, 80.0].iter().flat_map(|&speed| solvers.iter().map(move |own| (speed, own)))
+    {
+        for scheme in &schemes {
+            let (mut simulation, hub) = carousel(speed);
+            simulation.set_solver(solver.clone());
+            simulation.set_integrator(scheme.clone());
+            let case = format!("{speed} rad/s, {}, {}", solver.name(), scheme.name());
+            for step in 0..240 {
+                let report = simulation.step().unwrap();
+                assert!(report.converged(), "{case}, step {step}: {report:?}");
+                let forces: Vec<_> =
+                    simulation.contacts().map(|own| own.wrench.force.norm()).collect();
+                assert!(forces.len() == 1 && forces[0] < 1e-6, "{case}, step {step}: {forces:?}");
+            }
+            if scheme.name() != "generalized-alpha" {
+                assert_close(
+                    simulation.velocity(hub).unwrap().angular,
+                    Vec3::z() * speed,
+                    1e-7 * speed,
+                );
+            }
+        }
     }
-    assert_close(simulation.velocity(hub).unwrap().angular, spin, 1e-6);
 }

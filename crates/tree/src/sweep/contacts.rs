@@ -132,6 +132,14 @@ impl Contacts {
         });
     }
 
+    /// The place and the normal speed of each contact between links of one tree.
+    #[inline]
+    pub fn inner_speeds(&self) -> impl Iterator<Item = (usize, f64)> {
+        let list = if self.has_inner { &self.list[..] } else { &[] };
+        let inner = list.iter().enumerate().filter(|(_, own)| own.twists != own.links);
+        inner.map(|(k, _)| (k, self.normals[k / 4].speed.0[k % 4]))
+    }
+
     /// Sets the normal speeds from the links' twists.
     #[inline(always)]
     pub fn set_speeds<S: Simd>(&mut self, simd: S, twists: &[Six]) {

@@ -228,6 +228,13 @@ impl Sweep {
         })
     }
 
+    /// For each contact between links of one tree, its place among the contacts and the speed at which
+    /// it opens. That is the speed of an instant, and not that of the links' mean velocities.
+    #[inline]
+    pub fn inner_speeds(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.balance.rows.contacts.inner_speeds()
+    }
+
     /// Visits each row's number and impulses. A contact has six.
     #[inline]
     pub fn impulses(&self, mut visit: impl FnMut(usize, &[f64])) {

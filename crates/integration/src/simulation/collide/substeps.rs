@@ -20,6 +20,8 @@ const COUNTS: [u32; 3] = [4, 16, 64];
 const BEND: f64 = 2.5e-4;
 /// A body has sunk if it is deeper than this, m, and deeper than it started.
 const DEPTH: f64 = 1e-3;
+/// Beyond this turn in a substep, rad, a gap's rate says so little that a depth of [`BEND`] counts too.
+const WILD_TURN: f64 = 0.5;
 /// A blow at one end of a body can throw the other at this many times its speed. A substep is not
 /// taken again, so its slack covers that.
 const REBOUND: f64 = 2.0;
@@ -197,7 +199,9 @@ impl Substeps {
             let has_sunk = !slots[index].island.is_over_budget()
                 && bodies().any(|body| {
                     let Watch { spin, start_depth, depth, .. } = watches[body];
-                    depth > DEPTH.max(start_depth + TOUCHING) && bends(inputs, body, spin, count)
+                    let is_wild = spin * inputs.options.timestep > WILD_TURN * f64::from(count);
+                    let allowed = if is_wild { BEND } else { DEPTH };
+                    depth > allowed.max(start_depth + TOUCHING) && bends(inputs, body, spin, count)
                 });
             for body in bodies() {
                 let watch = &mut watches[body];
@@ -221,9 +225,12 @@ impl Substeps {
         let h = options.timestep / f64::from(count);
         self.totals.retain(|total| total.bodies.iter().all(|&k| self.watches[k].slot.is_none()));
         for &index in &self.slots {
-            slots[index].island.gather(state);
+            let island = &mut slots[index].island;
+            let spent = island.data.report.operations;
+            island.gather(state);
+            island.data.report.operations = spent;
             // A trace keeps the whole step that was tried first, whose contacts it has.
-            slots[index].island.data.notes.is_on = false;
+            island.data.notes.is_on = false;
         }
         self.contacts.clone_from(&state.contacts);
         for substep in 0..count {

@@ -6,13 +6,15 @@
 
 use linkwork_assembly::Solution;
 
-use super::Euler;
+use super::attempt::Attempt;
+use super::energy::Balance;
 use crate::Error;
 use crate::step::data::Data;
 use crate::step::rows::contact::{SKIN, rebound_speed, slowest_impact};
 use crate::step::rows::coordinate::stop_rebound;
 use crate::step::rows::view::Rule;
 use crate::step::source::Source;
+use crate::step::system::System;
 
 /// Blows can rattle to and fro without end. After this many rounds, the rest are plastic.
 const MOST_ROUNDS: usize = 128;
@@ -34,6 +36,21 @@ struct Striker {
     rebound: Option<f64>,
 }
 
+impl Striker {
+    /// Makes it open at this speed or more.
+    fn ask(&self, system: &mut System, speed: f64) {
+        let row = system.problem.groups()[self.group].rows().start;
+        system.problem.bias_mut()[row] = self.sign * speed - self.known;
+    }
+
+    /// The speed at which it opens in the solution.
+    fn speed(&self, System { problem, solution, .. }: &System) -> f64 {
+        let group = &problem.groups()[self.group];
+        let rate = problem.row_velocities(group, solution)[0] + problem.bias()[group.rows().start];
+        self.sign * (rate + self.known)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Bounce {
     strikers: Vec<Striker>,
@@ -44,38 +61,34 @@ pub(super) struct Bounce {
     spent: Solution,
 }
 
-impl Euler {
-    /// Solves again for the velocities, with whatever was struck asking for its rebound.
-    pub fn bounce(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
-        if !data.has_restitution() {
+impl Bounce {
+    /// Replaces the solution of the passes with one in which whatever was struck has its rebound.
+    pub fn apply(
+        &mut self,
+        attempt: &mut Attempt,
+        balance: &mut Balance,
+        data: &mut Data,
+        h: f64,
+    ) -> Result<(), Error> {
+        copy(&attempt.system.solution, &mut self.arrival);
+        self.find_strikers(attempt, data, h);
+        if self.strikers.iter().all(|striker| striker.rebound.is_none()) {
             return Ok(());
         }
-        let mut bounce = std::mem::take(&mut self.bounce);
-        let outcome = self.bounce_with(&mut bounce, data, h);
-        self.bounce = bounce;
-        outcome
-    }
-
-    fn bounce_with(&mut self, bounce: &mut Bounce, data: &mut Data, h: f64) -> Result<(), Error> {
-        copy(&self.system.solution, &mut bounce.arrival);
-        self.find_strikers(&mut bounce.strikers, data, h);
-        if bounce.strikers.iter().all(|striker| striker.rebound.is_none()) {
-            return Ok(());
-        }
-        self.keep_free_velocities();
-        let allowed = self.gain(data).max(0.0);
-        self.open_contacts(data, h);
-        self.judge_strikers(bounce, data, h)?;
-        self.pass_blows_along(bounce, data, h)?;
+        attempt.keep_free_velocities();
+        let allowed = balance.gain(attempt, data).max(0.0);
+        open_contacts(attempt, data, h);
+        self.judge_strikers(attempt, data, h)?;
+        self.pass_blows_along(attempt, data, h)?;
 
         // With friction or several contacts, restitution can add energy. The result is then mixed with
         // the arrival until it does not. The gain is a parabola in the share of the bounce.
-        let whole = self.gain(data) - allowed;
-        if whole > 0.0 && !self.has_driving_joints(data) {
-            copy(&self.system.solution, &mut bounce.bouncing);
+        let whole = balance.gain(attempt, data) - allowed;
+        if whole > 0.0 && !balance.has_driving_joints(&mut attempt.trial, data) {
+            copy(&attempt.system.solution, &mut self.bouncing);
             let mut gain_with = |share: f64| {
-                mix(&bounce.arrival, &bounce.bouncing, share, &mut self.system.solution);
-                self.gain(data) - allowed
+                mix(&self.arrival, &self.bouncing, share, &mut attempt.system.solution);
+                balance.gain(attempt, data) - allowed
             };
             let (none, half) = (gain_with(0.0), gain_with(0.5));
             let a = (2.0 * (none + whole) - 4.0 * half).max(f64::MIN_POSITIVE);
@@ -86,23 +99,24 @@ impl Euler {
         Ok(())
     }
 
-    fn find_strikers(&self, strikers: &mut Vec<Striker>, data: &Data, h: f64) {
+    fn find_strikers(&mut self, attempt: &Attempt, data: &Data, h: f64) {
+        let strikers = &mut self.strikers;
         strikers.clear();
-        for (group, &source) in self.system.sources.iter().enumerate() {
-            let row = self.system.problem.groups()[group].rows().start;
-            let is_pushed = self.system.solution.impulses[row] != 0.0;
+        for (group, &source) in attempt.system.sources.iter().enumerate() {
+            let row = attempt.system.problem.groups()[group].rows().start;
+            let is_pushed = attempt.system.solution.impulses[row] != 0.0;
             let (sign, known, restitution, rebound) = match source {
                 Source::Contact(k) => {
                     let contact = &data.contacts[k as usize];
-                    if !is_pushed && contact.gap_after(&self.trial.velocities, h) > SKIN {
+                    if !is_pushed && attempt.trial_gap(data, k as usize, h) > SKIN {
                         continue;
                     }
-                    let known = contact.rows.normal().dot(&contact.known.linear);
+                    let known = attempt.known_speed(data, k as usize);
                     (1.0, known, contact.restitution, rebound_speed(data, contact, Rule::euler(h)))
                 }
                 _ => {
                     let Some((k, side)) = source.stop().filter(|_| is_pushed) else { continue };
-                    let known = self.jacobians.row(&data.plan, k).known_rates::<1>(data)[0];
+                    let known = attempt.jacobians.row(&data.plan, k).known_rates::<1>(data)[0];
                     let rebound = stop_rebound(data, k, side, 0.0, Rule::euler(h));
                     (side.inward(), known, data.plan.coordinates[k].properties.restitution, rebound)
                 }
@@ -114,49 +128,33 @@ impl Euler {
         }
     }
 
-    /// Lets contacts close what is left of their gaps. One with restitution that is still open is
-    /// struck in a later step, and must not brake the bodies now.
-    fn open_contacts(&mut self, data: &Data, h: f64) {
-        let problem = &mut self.system.problem;
-        let first_group = self.system.sources.len() - data.contacts.len();
-        for (k, contact) in data.contacts.iter().enumerate() {
-            let (row, gap) = (
-                problem.groups()[first_group + k].rows().start,
-                contact.gap_after(&self.trial.velocities, h).max(0.0),
-            );
-            if problem.compliance()[row] == 0.0 {
-                let speed = if contact.restitution > 0.0 && gap > SKIN { OPEN } else { gap / h };
-                problem.bias_mut()[row] = -speed - contact.rows.normal().dot(&contact.known.linear);
-            }
-        }
-    }
-
     /// Solves without the impacts. That tells which strikers bear a load, and so stay as they are, and
     /// the acceleration that closes each struck stop.
     fn judge_strikers(
         &mut self,
-        bounce: &mut Bounce,
+        attempt: &mut Attempt,
         data: &mut Data,
         h: f64,
     ) -> Result<(), Error> {
-        let Bounce { strikers, arrival, .. } = bounce;
-        let first_contact = self.system.sources.len() - data.contacts.len();
+        let Self { strikers, arrival, .. } = self;
+        let first_contact = attempt.system.sources.len() - data.contacts.len();
         if strikers.iter().all(|own| own.group >= first_contact && own.rebound.is_some()) {
             return Ok(());
         }
-        strikers
-            .iter()
-            .for_each(|striker| self.ask(striker, striker.rebound.map_or(0.0, |_| -OPEN)));
-        self.solve(data, h)?;
+        strikers.iter().for_each(|striker| {
+            striker.ask(&mut attempt.system, striker.rebound.map_or(0.0, |_| -OPEN))
+        });
+        attempt.solve(data, h)?;
         strikers.retain(|striker| {
-            let row = self.system.problem.groups()[striker.group].rows().start;
-            let load = self.system.solution.impulses[row].abs();
+            let row = attempt.system.problem.groups()[striker.group].rows().start;
+            let load = attempt.system.solution.impulses[row].abs();
             striker.rebound.is_some() || load <= FAINTEST_LOAD * arrival.impulses[row].abs()
         });
         for striker in strikers.iter_mut().filter(|striker| striker.rebound.is_some()) {
-            if let Some((k, side)) = self.system.sources[striker.group].stop() {
-                let closing =
-                    (striker.sign * data.now.coordinates[k].rate - self.speed(striker)) / h;
+            if let Some((k, side)) = attempt.system.sources[striker.group].stop() {
+                let closing = (striker.sign * data.now.coordinates[k].rate
+                    - striker.speed(&attempt.system))
+                    / h;
                 striker.rebound =
                     stop_rebound(data, k, side, closing, Rule::euler(h)).or(Some(0.0));
             }
@@ -166,19 +164,21 @@ impl Euler {
 
     fn pass_blows_along(
         &mut self,
-        bounce: &mut Bounce,
+        attempt: &mut Attempt,
         data: &mut Data,
         h: f64,
     ) -> Result<(), Error> {
-        let Bounce { strikers, spent, .. } = bounce;
+        let Self { strikers, spent, .. } = self;
         spent.impulses.clear();
-        self.system.problem.update_velocities(spent);
+        attempt.system.problem.update_velocities(spent);
         for round in 1..=MOST_ROUNDS {
-            strikers.iter().for_each(|striker| self.ask(striker, striker.rebound.unwrap_or(-OPEN)));
-            self.solve(data, h)?;
+            strikers.iter().for_each(|striker| {
+                striker.ask(&mut attempt.system, striker.rebound.unwrap_or(-OPEN))
+            });
+            attempt.solve(data, h)?;
             let (mut is_struck, mut is_closing) = (false, false);
             for striker in strikers.iter_mut() {
-                let approach = -self.speed(striker);
+                let approach = -striker.speed(&attempt.system);
                 let is_impact = approach > slowest_impact(data, h) && round < MOST_ROUNDS;
                 striker.rebound = is_impact.then_some(striker.restitution * approach);
                 is_struck |= is_impact;
@@ -188,7 +188,7 @@ impl Euler {
                 break;
             }
             // This round's impulses go into v*, where later rounds cannot take them back.
-            let (problem, solution) = (&mut self.system.problem, &mut self.system.solution);
+            let (problem, solution) = (&mut attempt.system.problem, &mut attempt.system.solution);
             for striker in strikers.iter() {
                 let group = &problem.groups()[striker.group];
                 problem.apply(group, &solution.impulses[group.rows()], spent);
@@ -196,35 +196,37 @@ impl Euler {
             }
             problem.free_velocities_mut().copy_from_slice(&spent.velocities);
             if !is_struck {
-                strikers.iter().for_each(|striker| self.ask(striker, 0.0));
-                self.solve(data, h)?;
+                strikers.iter().for_each(|striker| striker.ask(&mut attempt.system, 0.0));
+                attempt.solve(data, h)?;
                 break;
             }
         }
         // The problem is left with the whole step's impulses.
-        let (problem, solution) = (&mut self.system.problem, &mut self.system.solution);
+        let (problem, solution) = (&mut attempt.system.problem, &mut attempt.system.solution);
         solution.impulses.iter_mut().zip(&spent.impulses).for_each(|(p, earlier)| *p += earlier);
         spent.impulses.iter_mut().for_each(|p| *p = -*p);
         problem.update_velocities(spent);
         problem.free_velocities_mut().copy_from_slice(&spent.velocities);
         for striker in strikers.iter() {
-            self.ask(striker, self.speed(striker));
+            let speed = striker.speed(&attempt.system);
+            striker.ask(&mut attempt.system, speed);
         }
         Ok(())
     }
+}
 
-    /// Makes a striker open at this speed or more.
-    fn ask(&mut self, striker: &Striker, speed: f64) {
-        let row = self.system.problem.groups()[striker.group].rows().start;
-        self.system.problem.bias_mut()[row] = striker.sign * speed - striker.known;
-    }
-
-    /// The speed at which a striker opens in the solution.
-    fn speed(&self, striker: &Striker) -> f64 {
-        let (problem, solution) = (&self.system.problem, &self.system.solution);
-        let group = &problem.groups()[striker.group];
-        let rate = problem.row_velocities(group, solution)[0] + problem.bias()[group.rows().start];
-        striker.sign * (rate + striker.known)
+/// Lets contacts close what is left of their gaps. One with restitution that is still open is
+/// struck in a later step, and must not brake the bodies now.
+fn open_contacts(attempt: &mut Attempt, data: &Data, h: f64) {
+    let first_group = attempt.system.sources.len() - data.contacts.len();
+    for (k, contact) in data.contacts.iter().enumerate() {
+        let (gap, known) = (attempt.trial_gap(data, k, h).max(0.0), attempt.known_speed(data, k));
+        let problem = &mut attempt.system.problem;
+        let row = problem.groups()[first_group + k].rows().start;
+        if problem.compliance()[row] == 0.0 {
+            let speed = if contact.restitution > 0.0 && gap > SKIN { OPEN } else { gap / h };
+            problem.bias_mut()[row] = -speed - known;
+        }
     }
 }
 

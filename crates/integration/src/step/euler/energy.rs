@@ -8,9 +8,10 @@ use linkwork_assembly::{Form, Problem, Solution};
 use linkwork_constraints::Unit;
 use linkwork_math::{Twist, Vec3};
 
-use super::Euler;
+use super::attempt::Attempt;
 use crate::step::data::Data;
 use crate::step::source::Source;
+use crate::step::trial::Trial;
 
 /// The share of an island's energy that one step may add.
 const MOST_GAINED: f64 = 3e-3;
@@ -27,72 +28,35 @@ fn kinetic_energy(problem: &Problem, velocities: &[f64]) -> f64 {
 
 #[derive(Default)]
 pub(super) struct Balance {
-    /// v* as it was assembled, once the problem has another; empty before that.
-    pub free: Vec<f64>,
     /// (v + v⁺) / 2, with no impulses.
-    pub mean: Solution,
+    mean: Solution,
     /// How far one joint's coordinates move.
-    pub moves: Vec<f64>,
+    moves: Vec<f64>,
+    /// φ at the trial, while it is measured at another time.
+    errors: Vec<f64>,
 }
 
-impl Euler {
-    /// Keeps v* before it is changed.
-    pub(super) fn keep_free_velocities(&mut self) {
-        if self.balance.free.is_empty() {
-            self.balance.free.extend(self.system.problem.free_velocities());
-        }
-    }
-
-    fn free_velocities(&self) -> &[f64] {
-        let kept = &self.balance.free[..];
-        if kept.is_empty() { self.system.problem.free_velocities() } else { kept }
-    }
-
-    /// Whether the solution has more than twice the energy of v*, together with the work that rows
-    /// other than joints and stops may have done. Joints to a kinematic body may do work, and an
-    /// iterative solver must spend some to close the gaps that it leaves, so those never count.
-    pub fn joints_add_energy(&self, data: &Data) -> bool {
-        if data.plan.has_kinematic || !data.solver.is_direct() {
-            return false;
-        }
-        let (problem, solution) = (&self.system.problem, &self.system.solution);
-        let mut allowed = kinetic_energy(problem, self.free_velocities());
-        for (group, source) in problem.groups().iter().zip(&self.system.sources) {
-            let work = |row: usize| (solution.impulses[row] * problem.bias()[row]).abs();
-            allowed += group.rows().skip(workless_rows(*source)).map(work).sum::<f64>();
-        }
-        let energy = kinetic_energy(problem, &solution.velocities);
-        energy.is_nan() || energy > 2.0 * allowed
-    }
-
+impl Balance {
     /// Whether the trial has energy that nothing put in. Its values must be complete.
-    pub fn gains_energy(&mut self, data: &Data, h: f64) -> bool {
+    pub fn gains_energy(&mut self, attempt: &mut Attempt, data: &Data, h: f64) -> bool {
         let is_exposed = match data.plan.joints.is_empty() {
             // A projection cannot add energy, but for an impact that changes the gyroscopic term.
-            true => !data.contacts.is_empty() && self.predictor.wobbles(),
-            false => self.predictor.is_judged(data) || self.system.problem.has_inequalities(),
+            true => !data.contacts.is_empty() && attempt.predictor.wobbles(),
+            false => attempt.predictor.is_judged(data) || attempt.system.problem.has_inequalities(),
         };
-        if !is_exposed || !data.held.is_empty() || !self.system.last_solve.converged() {
+        if !is_exposed || !data.held.is_empty() || !attempt.system.last_solve.converged() {
             return false;
         }
-        let (spring_error, spring_energy) = self.spring_error(data, h);
+        let (spring_error, spring_energy) = self.spring_error(attempt, data, h);
         // The springs' errors do not cancel, so the parts of a step share one allowance.
-        let gain = self.gain(data) + spring_error * (data.options.timestep / h);
-        let (problem, impulses) = (&self.system.problem, &self.system.solution.impulses);
+        let gain = self.gain(attempt, data) + spring_error * (data.options.timestep / h);
+        let impulses = &attempt.system.solution.impulses;
         // Closing a gap of the size of the tolerance takes work too.
         let doubt = (data.tolerance() + data.gap_tolerance(h) / h)
             * impulses.iter().map(|impulse| impulse.abs()).sum::<f64>();
         gain > doubt
-            && gain > doubt + MOST_GAINED * (self.energy_at_stake(data, problem) + spring_energy)
-            && !self.has_driving_joints(data)
-    }
-
-    /// The larger of the kinetic energies of v* and of the solution, with that of armature.
-    fn energy_at_stake(&self, data: &Data, problem: &Problem) -> f64 {
-        let rotors = data.plan.coordinates.iter().zip(&data.now.coordinates);
-        let rotors = rotors.map(|(q, state)| 0.5 * q.properties.armature * state.rate * state.rate);
-        let solved = kinetic_energy(problem, &self.system.solution.velocities);
-        kinetic_energy(problem, self.free_velocities()).max(solved) + rotors.sum::<f64>()
+            && gain > doubt + MOST_GAINED * (energy_at_stake(attempt, data) + spring_energy)
+            && !self.has_driving_joints(&mut attempt.trial, data)
     }
 
     /// The energy that the solution's joints, stops and hard contacts add, less what added inertia and
@@ -100,9 +64,9 @@ impl Euler {
     ///
     /// Velocities lag poses by half a step, so the forces in v* have their potential half a step back
     /// along the velocities. That counts where a bounce leaves other velocities than the trial's.
-    pub(super) fn gain(&mut self, data: &Data) -> f64 {
-        let mut mean = std::mem::take(&mut self.balance.mean);
-        let (problem, solution) = (&self.system.problem, &self.system.solution);
+    pub fn gain(&mut self, attempt: &Attempt, data: &Data) -> f64 {
+        let mean = &mut self.mean;
+        let (problem, solution) = (&attempt.system.problem, &attempt.system.solution);
         let Form::Bodies(bodies) = problem.form() else { return 0.0 };
         let twist = |list: &[f64], body: usize| Twist::from(list.as_chunks::<6>().0[body]);
         mean.velocities.clear();
@@ -110,20 +74,21 @@ impl Euler {
         let mut gain = 0.0;
         for (body, (inertial, mass)) in data.plan.inertials().zip(bodies.masses()).enumerate() {
             let (start, end) = (data.now.velocities[body], twist(&solution.velocities, body));
-            let (free, trial) = (twist(self.free_velocities(), body), self.trial.velocities[body]);
+            let (free, trial) =
+                (twist(attempt.free_velocities(), body), attempt.trial.velocities[body]);
             let linear = (start.linear + end.linear) * 0.5;
             gain += mass.mass * (end.linear - free.linear).dot(&linear);
             gain += mass.mass * (free.linear - start.linear).dot(&(end.linear - trial.linear));
 
             let (axes, drift) =
-                (inertial.world_axes(&data.now.poses[body]), self.predictor.drifts[body]);
+                (inertial.world_axes(&data.now.poses[body]), attempt.predictor.drifts[body]);
             let turning: Vec3 = axes * drift.component_mul(&inertial.inverse_moments);
             let angular = (start.angular + end.angular - turning) * 0.5;
             let momentum = axes * inertial.moments.component_mul(&axes.tr_mul(&end.angular));
             gain += (momentum - mass.inertia * free.angular).dot(&angular);
             mean.velocities.extend(<[f64; 6]>::from(Twist::new(linear, angular)));
         }
-        for (group, &source) in problem.groups().iter().zip(&self.system.sources) {
+        for (group, &source) in problem.groups().iter().zip(&attempt.system.sources) {
             let (rows, workless) = (group.rows(), workless_rows(source));
             match source {
                 Source::Contact(k) if problem.compliance()[rows.start] == 0.0 => {
@@ -133,7 +98,7 @@ impl Euler {
                     }
                 }
                 _ if workless < rows.len() => {
-                    let rates = problem.row_velocities(group, &mean);
+                    let rates = problem.row_velocities(group, mean);
                     for (row, rate) in rows.zip(rates).skip(workless) {
                         gain -= (solution.impulses[row] * (rate + problem.bias()[row])).max(0.0);
                     }
@@ -141,19 +106,18 @@ impl Euler {
                 _ => {}
             }
         }
-        self.balance.mean = mean;
         gain
     }
 
     /// How far the springs' energy is from what their rows expect, as near gimbal lock, and that energy.
-    fn spring_error(&mut self, data: &Data, h: f64) -> (f64, f64) {
-        let (plan, moves, mut error, mut energy) = (&data.plan, &mut self.balance.moves, 0.0, 0.0);
+    fn spring_error(&mut self, attempt: &Attempt, data: &Data, h: f64) -> (f64, f64) {
+        let (plan, moves, mut error, mut energy) = (&data.plan, &mut self.moves, 0.0, 0.0);
         for joint in plan.joints_with_rows() {
             let own = || joint.coordinates.range();
             if plan.coordinates[own()].iter().all(|q| q.properties.stiffness == 0.0) {
                 continue;
             }
-            let (start, end) = (&data.now.values[own()], &self.trial.values[own()]);
+            let (start, end) = (&data.now.values[own()], &attempt.trial.values[own()]);
             moves.clear();
             moves.extend(start.iter().zip(end).map(|(from, to)| to - from));
             joint
@@ -165,7 +129,7 @@ impl Euler {
                 let after =
                     |way: f64| 0.5 * q.stiffness * q.stretch(data.now.values[k] + way).powi(2);
                 let expected =
-                    h * self.jacobians.row(plan, k).rates::<1>(&self.trial.velocities)[0];
+                    h * attempt.jacobians.row(plan, k).rates::<1>(&attempt.trial.velocities)[0];
                 error += (after(*moved) - after(expected)).abs();
                 energy += after(0.0);
             }
@@ -174,8 +138,8 @@ impl Euler {
     }
 
     /// Whether a joint may do work: it holds a kinematic body in motion, moves with time, or sets a rate.
-    pub(super) fn has_driving_joints(&mut self, data: &Data) -> bool {
-        let (trial, errors) = (&mut self.trial, &mut self.predictor.forces);
+    pub fn has_driving_joints(&mut self, trial: &mut Trial, data: &Data) -> bool {
+        let errors = &mut self.errors;
         errors.clone_from(&trial.errors);
         let end = std::mem::replace(&mut trial.time, data.now.time);
         trial.measure_errors(data);
@@ -187,6 +151,32 @@ impl Euler {
             || data.plan.units.iter().zip(&trial.errors).any(sets_rate)
             || data.now.velocities[data.plan.moving()..].iter().any(|held| *held != Twist::ZERO)
     }
+}
+
+/// Whether the solution has more than twice the energy of v*, together with the work that rows
+/// other than joints and stops may have done. Joints to a kinematic body may do work, and an
+/// iterative solver must spend some to close the gaps that it leaves, so those never count.
+pub(super) fn joints_add_energy(attempt: &Attempt, data: &Data) -> bool {
+    if data.plan.has_kinematic || !data.solver.is_direct() {
+        return false;
+    }
+    let (problem, solution) = (&attempt.system.problem, &attempt.system.solution);
+    let mut allowed = kinetic_energy(problem, attempt.free_velocities());
+    for (group, source) in problem.groups().iter().zip(&attempt.system.sources) {
+        let work = |row: usize| (solution.impulses[row] * problem.bias()[row]).abs();
+        allowed += group.rows().skip(workless_rows(*source)).map(work).sum::<f64>();
+    }
+    let energy = kinetic_energy(problem, &solution.velocities);
+    energy.is_nan() || energy > 2.0 * allowed
+}
+
+/// The larger of the kinetic energies of v* and of the solution, with that of armature.
+fn energy_at_stake(attempt: &Attempt, data: &Data) -> f64 {
+    let problem = &attempt.system.problem;
+    let rotors = data.plan.coordinates.iter().zip(&data.now.coordinates);
+    let rotors = rotors.map(|(q, state)| 0.5 * q.properties.armature * state.rate * state.rate);
+    let solved = kinetic_energy(problem, &attempt.system.solution.velocities);
+    kinetic_energy(problem, attempt.free_velocities()).max(solved) + rotors.sum::<f64>()
 }
 
 /// How many rows at the start of a group belong to a joint or a stop.

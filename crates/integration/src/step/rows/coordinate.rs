@@ -1,7 +1,6 @@
 //! The laws of a coordinate: armature, damping and spring; effort and drive; dry friction; stops.
 
 use linkwork_constraints::Stop;
-use linkwork_math::Vec3;
 
 use super::contact::{SLOWEST_IMPACT, rebound};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
@@ -24,45 +23,29 @@ pub(crate) const STOPS: [(Stop, Cause); 2] =
 #[inline]
 pub(crate) fn passive(view: &View, coordinate: usize) -> ForceLaw {
     let (q, Rule { theta, h }) = (&view.data.plan.coordinates[coordinate].properties, view.rule);
-    let spring = view.spring(coordinate);
-    let is_slack = spring == 0.0 && q.rest[0] < q.rest[1];
-    let stiffness = if is_slack { 0.0 } else { q.stiffness };
+    let (spring, stiffness) = (view.spring(coordinate), taut_stiffness(view, coordinate));
     let (change, speed) = (view.change(coordinate), view.speed(coordinate));
     let at_rest = spring + stiffness * view.lead(coordinate) - q.damping * speed[1];
     let impulse = h * at_rest - q.armature * change[1];
     let resistance = q.armature * change[0] + h * (q.damping * speed[0] + theta * h * stiffness);
-    // Euler's rule damps a spring by θ h k. As far as the motion is smooth, that is taken back at the
-    // mean of q̇₀ and q̇, and what is left keeps ¼ k (q₀² + q²) with the kinetic energy.
-    let relief = 0.5 * h * h * stiffness * view.smoothness;
-    let last_rate = view.data.now.coordinates[coordinate].rate;
+    let (relief, last_rate) =
+        (relief(view, coordinate), view.data.now.coordinates[coordinate].rate);
     let (impulse, resistance) = (impulse + relief * last_rate, resistance - relief);
     ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: impulse / h }
 }
 
-/// From 0 to 1, how well a step of length `h` resolves the springs' present motion: 1 − (ω h)⁴, with
-/// Rayleigh's quotient ω² = Σ k q̇² / vᵀ M v. At rest it is 0.
-pub(super) fn smoothness(data: &Data, h: f64) -> f64 {
-    let (mut elastic, mut kinetic) = (0.0, 0.0);
-    for (planned, state) in data.plan.coordinates.iter().zip(&data.now.coordinates) {
-        elastic += h * h * planned.properties.stiffness * state.rate * state.rate;
-        kinetic += planned.properties.armature * state.rate * state.rate;
-    }
-    if elastic == 0.0 {
-        return 0.0;
-    }
-    let (mut mass, mut momentum) = (0.0, Vec3::zeros());
-    for (body, inertial) in data.plan.inertials().enumerate() {
-        let velocity = &data.now.velocities[body];
-        let spin = inertial.in_principal_axes(&data.now.poses[body], &velocity.angular);
-        kinetic += inertial.mass * velocity.linear.norm_squared();
-        kinetic += inertial.moments.component_mul(&spin).dot(&spin);
-        (mass, momentum) = (mass + inertial.mass, momentum + velocity.linear * inertial.mass);
-    }
-    // Nothing holds an island that floats, so its drift is no part of a vibration.
-    if data.plan.bodies.len() == data.plan.moving() {
-        kinetic -= momentum.norm_squared() / mass;
-    }
-    if elastic < kinetic { 1.0 - (elastic / kinetic).powi(2) } else { 0.0 }
+#[inline]
+fn taut_stiffness(view: &View, coordinate: usize) -> f64 {
+    let q = &view.data.plan.coordinates[coordinate].properties;
+    if q.rest[0] < q.rest[1] && view.spring(coordinate) == 0.0 { 0.0 } else { q.stiffness }
+}
+
+/// Euler's rule damps a spring by θ h k. As far as the motion is smooth, that is taken back at the mean
+/// of q̇₀ and q̇, and what is left keeps ¼ k (q₀² + q²) with the kinetic energy. The spring then acts as
+/// an explicit one with this much more armature.
+#[inline]
+pub(crate) fn relief(view: &View, coordinate: usize) -> f64 {
+    0.5 * view.rule.h * view.rule.h * taut_stiffness(view, coordinate) * view.smoothness
 }
 
 /// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.

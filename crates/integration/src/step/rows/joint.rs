@@ -59,6 +59,18 @@ pub(crate) fn law<const N: usize>(
     (bias, [compliance; N])
 }
 
+/// The rate J v that closes an error within the time `h`.
+#[inline]
+pub(crate) fn closing_rate(error: f64, h: f64) -> f64 {
+    -error / h
+}
+
+/// The rate J v that a row asks for at an instant, from its error an [`INTERVAL`] later and earlier.
+#[inline]
+pub(crate) fn instant_rate(unit: Unit, later: f64, earlier: f64) -> f64 {
+    if unit == Unit::Velocity { -0.5 * (later + earlier) } else { driven_rate(later, earlier) }
+}
+
 /// The time before and after an instant at which φ is taken for [`driven_rate`], s.
 pub(crate) const INTERVAL: f64 = 1e-6;
 

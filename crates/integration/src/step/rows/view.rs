@@ -1,6 +1,7 @@
 //! What the laws read: the island, a time rule, and a guess at where the coordinates end.
 
-use super::coordinate::smoothness;
+use linkwork_math::Vec3;
+
 use crate::Coordinate;
 use crate::step::data::Data;
 use crate::step::plan::PlannedJoint;
@@ -210,6 +211,32 @@ impl View<'_> {
     pub fn drive_error(&self, coordinate: usize) -> f64 {
         self.travel.drive_errors[coordinate]
     }
+}
+
+/// From 0 to 1, how well a step of length `h` resolves the springs' present motion: 1 − (ω h)⁴, with
+/// Rayleigh's quotient ω² = Σ k q̇² / vᵀ M v. At rest it is 0.
+fn smoothness(data: &Data, h: f64) -> f64 {
+    let (mut elastic, mut kinetic) = (0.0, 0.0);
+    for (planned, state) in data.plan.coordinates.iter().zip(&data.now.coordinates) {
+        elastic += h * h * planned.properties.stiffness * state.rate * state.rate;
+        kinetic += planned.properties.armature * state.rate * state.rate;
+    }
+    if elastic == 0.0 {
+        return 0.0;
+    }
+    let (mut mass, mut momentum) = (0.0, Vec3::zeros());
+    for (body, inertial) in data.plan.inertials().enumerate() {
+        let velocity = &data.now.velocities[body];
+        let spin = inertial.in_principal_axes(&data.now.poses[body], &velocity.angular);
+        kinetic += inertial.mass * velocity.linear.norm_squared();
+        kinetic += inertial.moments.component_mul(&spin).dot(&spin);
+        (mass, momentum) = (mass + inertial.mass, momentum + velocity.linear * inertial.mass);
+    }
+    // Nothing holds an island that floats, so its drift is no part of a vibration.
+    if data.plan.bodies.len() == data.plan.moving() {
+        kinetic -= momentum.norm_squared() / mass;
+    }
+    if elastic < kinetic { 1.0 - (elastic / kinetic).powi(2) } else { 0.0 }
 }
 
 #[inline]

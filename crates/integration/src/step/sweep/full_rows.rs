@@ -4,7 +4,6 @@ use linkwork_assembly::Form;
 use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 
-use super::Sweeper;
 use super::forest::Forest;
 use super::stage::Stage;
 use crate::state::Cause;
@@ -68,56 +67,67 @@ impl Record {
         data.plan = after.plan.clone();
         (data.now, data.contacts, data.guarded) =
             (after.now.clone(), after.contacts.clone(), after.guarded.clone());
+        self.undo(&mut data);
+        data
+    }
+
+    /// Puts the island back to the start of the step. Its forces stay.
+    pub fn undo(&self, data: &mut Data) {
         let now = &mut data.now;
-        (now.time, now.poses, now.velocities, now.values) =
-            (self.time, self.poses.clone(), self.velocities.clone(), self.values.clone());
+        now.time = self.time;
+        now.poses.clone_from(&self.poses);
+        now.velocities.clone_from(&self.velocities);
+        now.values.clone_from(&self.values);
         let numbers = (now.coordinates.iter_mut().map(|state| &mut state.rate))
             .chain(now.actuators.iter_mut().map(|state| &mut state.activation))
             .chain(data.contacts.iter_mut().map(|contact| &mut contact.gap));
         numbers.zip(&self.numbers).for_each(|(to, from)| *to = *from);
-        data
     }
-}
 
-fn closure_rows<'a>(data: &'a Data, forest: &'a Forest) -> impl Iterator<Item = usize> + 'a {
-    forest.closures.iter().flat_map(|&joint| data.plan.joints[joint].rows.range())
-}
+    /// A body's pose and velocity at the start of the step.
+    pub fn start_of(&self, body: usize) -> (&BodyPose, &Twist) {
+        (&self.poses[body], &self.velocities[body])
+    }
 
-impl Sweeper {
+    /// A coordinate's rate at the start of the step.
+    pub fn start_rate(&self, coordinate: usize) -> f64 {
+        self.numbers[coordinate]
+    }
+
     /// The last step's problem, linearised about its solution. `after` is the island as that step left it.
-    pub fn full_rows(&self, after: &Data) -> Result<(Data, System), Error> {
-        let (Self { record, stage, .. }, h) = (self, self.record.h);
-        let (mut data, mut euler) = (record.rewind(after), Euler::new(after.solver.as_ref()));
+    pub fn full_rows(&self, stage: &Stage, after: &Data) -> Result<(Data, System), Error> {
+        let h = self.h;
+        let (mut data, mut euler) = (self.rewind(after), Euler::new(after.solver.as_ref()));
         euler.make_room(&data);
         euler.predict(&mut data, h, Inertia::Physical)?;
 
         // v* = v − M⁻¹ (what the rows gave), which has the sweep's gyroscopic term.
         let mut step_forces = vec![0.0; data.plan.units.len()];
         closure_rows(&data, &stage.forest)
-            .zip(&record.closure_forces)
+            .zip(&self.closure_forces)
             .for_each(|(row, f)| step_forces[row] = *f);
-        for (body, velocity) in record.mean_velocities.iter().enumerate() {
+        for (body, velocity) in self.mean_velocities.iter().enumerate() {
             let impulses =
-                stage.sweep.step_impulses(&stage.forest.tree, body, record.poses[body].center());
+                stage.sweep.step_impulses(&stage.forest.tree, body, self.poses[body].center());
             let (Some([gained, borne]), Form::Bodies(bodies)) =
-                (impulses, euler.system.problem.form())
+                (impulses, euler.attempt.system.problem.form())
             else {
                 continue;
             };
             let free = *velocity - bodies.masses()[body].response(&gained.into()).into();
-            euler.system.problem.free_velocities_mut()[6 * body..][..6]
+            euler.attempt.system.problem.free_velocities_mut()[6 * body..][..6]
                 .copy_from_slice(&<[f64; 6]>::from(free));
-            euler.trial.velocities[body] = *velocity;
-            stage.forest.bear(&data, &record.poses, body, &(borne * (1.0 / h)), &mut step_forces);
+            euler.attempt.trial.velocities[body] = *velocity;
+            stage.forest.bear(&data, &self.poses, body, &(borne * (1.0 / h)), &mut step_forces);
         }
         euler.assemble(&data, h, Aim::Closed)?;
-        let before = std::mem::replace(&mut data.now.velocities, record.mean_velocities.clone());
+        let before = std::mem::replace(&mut data.now.velocities, self.mean_velocities.clone());
         data.now.velocities.extend(&before[data.plan.moving()..]);
         euler.measure_rates(&mut data);
-        let mut system = euler.system;
+        let mut system = euler.attempt.system;
         system.release();
         self.refer_to_mean_rates(&data, &mut system);
-        self.refer_to_instant(&data, &mut system);
+        self.refer_to_instant(stage, &data, &mut system);
 
         // The joints' forces include the projection's, which acts along their rows and so is a change of v*.
         let mut shifted = system.problem.cold_start();
@@ -128,19 +138,19 @@ impl Sweeper {
         system.problem.free_velocities_mut().copy_from_slice(&shifted.velocities);
         system.take_last_forces(&data, h);
         system.solution.velocities =
-            record.mean_velocities.iter().flat_map(|&own| <[f64; 6]>::from(own)).collect();
+            self.mean_velocities.iter().flat_map(|&own| <[f64; 6]>::from(own)).collect();
         Ok((data, system))
     }
 
     /// A contact within a tree acts on the velocities of the instant, and not on the mean ones.
-    fn refer_to_instant(&self, data: &Data, system: &mut System) {
-        let instant = self.stage.instant_velocities(&self.record.poses, &self.record.velocities);
+    fn refer_to_instant(&self, stage: &Stage, data: &Data, system: &mut System) {
+        let instant = stage.instant_velocities(&self.poses, &self.velocities);
         for (index, source) in system.sources.iter().enumerate() {
             let Source::Contact(k) = *source else { continue };
             let (contact, rows) =
                 (&data.contacts[k as usize], system.problem.groups()[index].rows());
             let bodies = contact.bodies.map(|body| body as usize);
-            if self.stage.forest.tree.joins(bodies) {
+            if stage.forest.tree.joins(bodies) {
                 let [a, b] = [0, 1].map(|k| {
                     (data.now.velocities[bodies[k]] - instant[bodies[k]]).shifted(&contact.arms[k])
                 });
@@ -168,9 +178,12 @@ impl Sweeper {
                 _ => continue,
             };
             for (row, k) in system.problem.groups()[index].rows().skip(skipped).zip(first..) {
-                system.problem.bias_mut()[row] +=
-                    data.now.coordinates[k].rate - self.record.mean_rates[k];
+                system.problem.bias_mut()[row] += data.now.coordinates[k].rate - self.mean_rates[k];
             }
         }
     }
+}
+
+fn closure_rows<'a>(data: &'a Data, forest: &'a Forest) -> impl Iterator<Item = usize> + 'a {
+    forest.closures.iter().flat_map(|&joint| data.plan.joints[joint].rows.range())
 }

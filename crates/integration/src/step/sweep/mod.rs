@@ -4,6 +4,7 @@
 //! It solves the residual of [`step`](super) with the same laws. It then projects the bodies' momenta
 //! onto the joints at the new pose, so that the state is a position and a velocity and nothing more.
 
+mod energy;
 mod forest;
 mod full_rows;
 mod gauge;
@@ -24,6 +25,7 @@ use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
 use super::source::Source;
+use super::system::System;
 use super::trace::Phase;
 use super::trial::gap_of;
 use crate::Error;
@@ -44,6 +46,8 @@ pub(crate) struct Sweeper {
     loads: Loads,
     weights: Vec<Wrench>,
     velocities: Vec<Twist>,
+    /// Coordinates, each with the inertia that the step gave its rate.
+    rotors: Vec<(usize, f64)>,
     /// The coordinates at the end of the step, and how far the worst is beyond its stop.
     values: Vec<f64>,
     overrun: f64,
@@ -65,22 +69,43 @@ impl Sweeper {
             return Ok(false);
         }
         let is_due = data.refusals.count_ones() <= 1 || data.refusals.is_multiple_of(LONGEST_WAIT);
-        let Some(outcome) = (if is_due { self.solve(data, h)? } else { None }) else {
-            data.refusals = data.refusals.wrapping_add(1);
-            return Ok(false);
-        };
-        data.refusals = 0;
+        let is_taken = is_due && self.try_step(data, h)?;
+        data.refusals = if is_taken { 0 } else { data.refusals.wrapping_add(1) };
+        Ok(is_taken)
+    }
+
+    fn try_step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
+        let Some(outcome) = self.solve(data, h)? else { return Ok(false) };
+        let report = energy::is_brisk(self.stage.sweep.rates(), h).then_some(data.report);
         self.record.save(data, &mut self.stage, h);
         self.record_forces(data, &outcome, h);
         self.stage.note(data, Phase::Step, h);
+        for (k, speed) in self.stage.sweep.inner_speeds() {
+            let contact = &mut data.contacts[k];
+            contact.gap += h * (speed - contact.separation(&self.record.mean_velocities));
+        }
         data.pass_time(&self.record.mean_velocities, h);
         let easing = self.ease(data, h)?;
         self.stage.advance(data, easing, &mut self.values);
         self.record.swap_positions(data, &self.stage.poses, &mut self.values);
         self.project(data, h)?;
+        if let Some(report) = report
+            && energy::has_gained(data, &self.record, &self.weights, &self.rotors, h)
+        {
+            self.record.undo(data);
+            data.report = report;
+            data.notes.begin(data.notes.is_on);
+            return Ok(false);
+        }
         self.measure_gap(data);
         data.count_substep(h);
         Ok(true)
+    }
+
+    /// The last step's problem in full rows, with the island at its start. `after` is the island as that
+    /// step left it.
+    pub fn full_rows(&self, after: &Data) -> Result<(Data, System), Error> {
+        self.record.full_rows(&self.stage, after)
     }
 
     /// Finds the mean rates, and leaves the limited coordinates' values at the end of the step.
@@ -124,6 +149,7 @@ impl Sweeper {
                 stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
         }
         let (data, view) = (&*data, self.travel.about_start(data, rule));
+        self.rotors.clear();
         stage.write(data, Purpose::Step, h, |writer| {
             writer
                 .forest
@@ -140,6 +166,8 @@ impl Sweeper {
                         k,
                         coordinate::passive(&view, k),
                     )?;
+                    let armature = data.plan.coordinates[k].properties.armature;
+                    self.rotors.push((k, armature + coordinate::relief(&view, k)));
                 }
                 coordinate::add_laws(&view, k, writer)?;
             }
@@ -256,15 +284,8 @@ impl Sweeper {
         stage.with(data, |sweep, end| sweep.start_projection(end));
         stage.contents.clear(&stage.forest);
         stage.write(data, Purpose::Projection, h, |writer| {
-            for (k, planned) in data
-                .plan
-                .coordinates
-                .iter()
-                .enumerate()
-                .filter(|own| own.1.properties.armature > 0.0)
-            {
-                let (impulse, resistance) =
-                    (planned.properties.armature * mean_rates[k], planned.properties.armature);
+            for &(k, resistance) in self.rotors.iter().filter(|own| own.1 > 0.0) {
+                let impulse = resistance * mean_rates[k];
                 let law = ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: 0.0 };
                 writer.force(Source::Coordinate(k as u32, Cause::Passive), k, law)?;
             }

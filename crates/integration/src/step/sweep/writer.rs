@@ -1,6 +1,6 @@
 //! The sink that gives the laws to the sweep, and the record of what it gave.
 
-use linkwork_constraints::{Jacobian, Unit};
+use linkwork_constraints::Jacobian;
 use linkwork_math::Wrench;
 use linkwork_tree::{ContactLaw, Direction, RowLaw, Start, Sweep};
 
@@ -10,7 +10,7 @@ use crate::Error;
 use crate::state::Cause;
 use crate::step::data::{Data, Moment};
 use crate::step::plan::PlannedJoint;
-use crate::step::rows::joint::{INTERVAL, driven_rate};
+use crate::step::rows::joint::{INTERVAL, closing_rate, instant_rate};
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use crate::step::source::Source;
 
@@ -222,7 +222,8 @@ impl Writer<'_> {
                 self.direction(joint.coordinates.start()),
                 self.data.now.values[joint.coordinates.start()],
             );
-            let bias = if self.purpose == Purpose::Step { -error / self.h } else { 0.0 };
+            let bias =
+                if self.purpose == Purpose::Step { closing_rate(error, self.h) } else { 0.0 };
             return self.add_row(source(0), line, RowLaw::new(UNBOUNDED, bias, 0.0));
         };
         // The gauge sets the biases of a step. Those of velocities need φ just after and before.
@@ -241,8 +242,7 @@ impl Writer<'_> {
         constraint.jacobian(&self.moment.context(plan, joint), &mut Jacobian::new(entries, count));
         for k in 0..count {
             let (later, earlier) = (self.contents.errors[k], self.contents.errors[count + k]);
-            let is_rate = plan.units[first + k] == Unit::Velocity;
-            let bias = if is_rate { -0.5 * (later + earlier) } else { driven_rate(later, earlier) };
+            let bias = instant_rate(plan.units[first + k], later, earlier);
             self.contents.wrenches.clear();
             self.contents.wrenches.extend(row_of(
                 self.data,

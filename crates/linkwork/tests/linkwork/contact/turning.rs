@@ -59,10 +59,15 @@ fn toss(seed: u64) -> Option<String> {
     for _ in 0..480 {
         // The contacts that a step reports account for its change of momentum, in substeps too.
         let before = simulation.velocity(body).unwrap().linear;
-        simulation.step().unwrap();
+        let report = simulation.step().unwrap();
         let force: Vec3 = simulation.contacts().map(|contact| contact.wrench.force).sum();
-        let change = simulation.velocity(body).unwrap().linear - before;
-        assert!((change - (force / 0.02 - Vec3::z() * G) * H).norm() < 1e-5, "seed {seed}");
+        let after = simulation.velocity(body).unwrap().linear;
+        let pushed = before + (force / 0.02 - Vec3::z() * G) * H;
+        // A body that is lifted out of an overlap pays with up to 0.5% of its speed in each substep.
+        let is_lifted = report.penetration > 5e-5 || report.substeps > 1;
+        let most_paid = 0.0051 * report.substeps as f64 * before.norm().max(after.norm());
+        let unexplained = (after - pushed).norm() - if is_lifted { most_paid } else { 0.0 };
+        assert!(unexplained < 1e-5, "seed {seed}: {unexplained} m/s, {report:?}");
 
         let energy = simulation.energy();
         deepest = deepest.max(depth(simulation.pose(body).unwrap()));

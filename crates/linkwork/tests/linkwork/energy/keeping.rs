@@ -1,5 +1,7 @@
 //! Motion that the step resolves keeps its energy and its momentum.
 
+use linkwork::math::Vec3;
+
 use super::*;
 
 const ALL_SOLVERS: [&str; 5] = ["auto", "cholesky", "newton", "admm", "pgs"];
@@ -62,6 +64,54 @@ fn passive_mechanisms_gain_no_energy() {
 #[test]
 fn a_heap_of_ragdolls_gains_no_energy() {
     assert_below(0.02, [("heap".into(), gain(case("ragdoll-heap", "auto"), 1.25))]);
+}
+
+#[test]
+fn a_spinning_egg_gains_no_energy_and_stays_on_the_floor() {
+    let mut simulation = case("egg", "auto");
+    simulation.set_integrator(linkwork::integrator_named("conserving").unwrap());
+    assert_below(0.02, [("egg".into(), gain(simulation.clone(), 20.0))]);
+    let egg = simulation.model().body_named("b").unwrap();
+    each_step(&mut simulation, 20.0, |now, report| {
+        let pose = now.pose(egg).unwrap();
+        let down = pose.rotation.inverse() * Vec3::z();
+        let depth = down.component_mul(&Vec3::new(0.03, 0.02, 0.02)).norm() - pose.translation.z;
+        assert!(report.converged() && depth < 5e-4, "{depth} m at {} s", now.time());
+    });
+}
+
+#[test]
+fn a_muscle_pulls_alike_under_every_integrator() {
+    for integrator in linkwork::built_in_integrators() {
+        let mut simulation = case("muscle", "auto");
+        simulation.set_integrator(integrator.clone());
+        simulation.set_controls(&[1.0]).unwrap();
+        each_step(&mut simulation, 0.3, |_, report| assert!(report.converged()));
+        let angle = first_coordinate(&simulation).0;
+        assert!((angle + 0.566).abs() < 0.002, "{}: {angle}", integrator.name());
+    }
+}
+
+/// The outer axes of this gimbal can be no less than 30° and no more than 90° apart.
+#[test]
+fn a_gimbal_with_slanted_axes_bounces_off_the_edge_of_its_reach() {
+    let text = r#"<mujoco><option gravity="0 0 0"/><worldbody><body name="b"><joint axis="0 0 1"/>
+        <joint axis=".8660254 0 .5"/><joint axis=".75 .5 .4330127"/>
+        <geom type="box" size=".1 .2 .3" mass="1"/></body></worldbody>
+        <keyframe><key name="go" qvel="1 3 0"/></keyframe></mujoco>"#;
+    for solver in SOLVERS {
+        let (mut simulation, mut edges) = (start(text, solver), 0);
+        let (body, first) =
+            (simulation.model().body_named("b").unwrap(), simulation.energy().total());
+        each_step(&mut simulation, 10.0, |now, report| {
+            let apart = (now.pose(body).unwrap() * Vec3::new(0.75, 0.5, 0.4330127)).z.acos();
+            let beyond = (apart - 60_f64.to_radians()).abs() - 30_f64.to_radians();
+            assert!(beyond < if report.converged() { 1.1e-3 } else { 0.01 }, "{solver}: {beyond}");
+            assert!((now.energy().total() / first - 1.0).abs() < 0.02, "{solver}: {}", now.time());
+            edges += usize::from(beyond > -1e-3);
+        });
+        assert!(edges >= 4, "{solver}: {edges}");
+    }
 }
 
 /// A cantilever of ten links on springs, which its weight bends a little.

@@ -50,13 +50,24 @@ fn set_restitution(simulation: &mut Simulation, restitution: f64) {
 
 /// The most by which the energy passes its least earlier value, over the peak kinetic energy. A step
 /// that says it did not converge starts the comparison anew.
-fn gain(mut simulation: Simulation, seconds: f64) -> f64 {
-    let first = simulation.energy();
-    let (mut least, mut peak, mut most) = (first.total(), first.kinetic, 0.0_f64);
+fn gain(simulation: Simulation, seconds: f64) -> f64 {
+    gain_of(|now| now.energy().total(), simulation, seconds)
+}
+
+/// The energy with the heights of half a step ago, which is the instant that the velocities of `stable`
+/// belong to. Without that, even a perfect pendulum's energy swings by ω h of itself.
+fn aligned_energy(now: &Simulation) -> f64 {
+    let power = now.model().gravity().dot(&now.totals().linear_momentum);
+    now.energy().total() + 0.5 * now.options().timestep * power
+}
+
+fn gain_of(energy: fn(&Simulation) -> f64, mut simulation: Simulation, seconds: f64) -> f64 {
+    let (mut least, mut peak, mut most) =
+        (energy(&simulation), simulation.energy().kinetic, 0.0_f64);
     each_step(&mut simulation, seconds, |now, report| {
-        let energy = now.energy();
-        least = if report.converged() { least.min(energy.total()) } else { energy.total() };
-        (peak, most) = (peak.max(energy.kinetic), most.max(energy.total() - least));
+        let total = energy(now);
+        least = if report.converged() { least.min(total) } else { total };
+        (peak, most) = (peak.max(now.energy().kinetic), most.max(total - least));
     });
     most / peak
 }

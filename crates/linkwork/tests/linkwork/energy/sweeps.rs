@@ -1,6 +1,7 @@
 //! Seeded mechanisms. `LINKWORK_FULL_SWEEPS=1` runs all of them, in place of a quick share.
 
 use fastrand::Rng;
+use linkwork::math::{Pose, Vec3};
 
 use super::*;
 
@@ -71,7 +72,8 @@ fn pendulums_rotors_and_four_bars_keep_their_energy() {
 }
 
 /// A chain of two to six solids above a floor, on joints of every kind with and without limits.
-fn passive(rng: &mut Rng) -> String {
+/// The hinges of one body are perpendicular, but for `skew`.
+fn passive(rng: &mut Rng, skew: f64) -> String {
     let (count, mut bodies) = (rng.usize(2..=6), String::new());
     for link in 0..count {
         let place = match link {
@@ -94,14 +96,17 @@ fn passive(rng: &mut Rng) -> String {
             1 => bodies += &format!(r#"<joint type="ball" range="0 {}"/>"#, between(rng, 0.5, 1.5)),
             2 => bodies += r#"<joint type="ball"/>"#,
             kind => {
-                for _ in 2..kind {
+                let frame = Pose::rotation(Vec3::from_fn(|_, _| between(rng, -2.0, 2.0)));
+                for k in 0..kind - 2 {
                     let range = format!(
                         r#"range="{} {}""#,
                         between(rng, -1.3, -0.2),
                         between(rng, 0.2, 1.3)
                     );
                     let range = if rng.bool() { &range[..] } else { "" };
-                    bodies += &format!(r#"<joint axis="{}" {range}/>"#, three(rng, -1.0, 1.0));
+                    let lean = Vec3::from_fn(|_, _| between(rng, -skew, skew));
+                    let [x, y, z] = (frame * Vec3::ith(k, 1.0) + lean).into();
+                    bodies += &format!(r#"<joint axis="{x} {y} {z}" {range}/>"#);
                 }
             }
         }
@@ -126,10 +131,10 @@ fn passive(rng: &mut Rng) -> String {
 #[test]
 fn passive_mechanisms_with_limits_contacts_and_restitution_gain_no_energy() {
     let figure = |seed: u64| {
-        let text = passive(&mut Rng::with_seed(seed));
+        let text = passive(&mut Rng::with_seed(seed), if seed % 5 == 4 { 1.0 } else { 0.0 });
         let mut simulation = start(&text, SOLVERS[seed as usize % 2]);
         set_restitution(&mut simulation, [0.0, 0.5, 1.0][seed as usize % 3]);
-        (format!("seed {seed}"), gain(simulation, 3.0))
+        (format!("seed {seed}"), gain_of(aligned_energy, simulation, 3.0))
     };
-    assert_below(0.02, seeds(24, 2400).map(figure));
+    assert_below(0.02, seeds(120, 2400).map(figure));
 }
