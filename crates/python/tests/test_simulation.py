@@ -185,3 +185,16 @@ def test_recordings_are_whole_even_after_an_exception(pendulum, tmp_path):
     data = glb.read_bytes()
     total, length = struct.unpack_from("<II", data, 8)
     assert total == len(data) and json.loads(data[20 : 20 + length])["animations"]
+
+
+def test_a_ledger_accounts_for_a_damper():
+    text = ARM.replace('axis="0 1 0"', 'axis="0 1 0" damping="3"')
+    sim = Simulation(Model.from_mjcf(text))
+    assert sim.ledger() is None
+    sim.start_ledger()
+    sim.step(5000)
+    # The hand has come to hang 1 m lower.
+    ledger = sim.ledger()
+    assert ledger.damping == pytest.approx(G, rel=0.01) and abs(ledger.remainder) < 0.01 * G
+    sim.stop_ledger()
+    assert sim.ledger() is None

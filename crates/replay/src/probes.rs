@@ -1,10 +1,12 @@
 //! What the page plots, and how each value is read from a simulation.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use linkwork_integration::constraints::Unit;
 use linkwork_integration::{
-    ActuatorId, CoordinateId, Energy, Joint, JointId, Model, SensorId, Simulation, StepReport,
+    ActuatorId, CoordinateId, Energy, Joint, JointId, Ledger, Model, SensorId, Simulation,
+    StepReport,
 };
 
 use crate::cast::{Cast, Key};
@@ -60,11 +62,17 @@ const OVERVIEW: &[Curve] = &[
     (SOLVER, "unconverged", |step| Peak(f32::from(!step.report.converged()))),
 ];
 
+/// The ledger's plots, each with its part of [`Ledger::entries`].
+const LEDGER: [(&str, Range<usize>); 3] =
+    [("Work put in", 0..4), ("Energy lost", 4..7), ("Energy error", 7..8)];
+
 /// Where a series gets its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Probe {
     /// An index into [`OVERVIEW`].
     Overview(usize),
+    /// An index into [`Ledger::entries`].
+    Ledger(usize),
     Coordinate(CoordinateId),
     Rate(CoordinateId),
     /// The force of efforts, drives and actuators.
@@ -84,6 +92,7 @@ impl Probe {
         let simulation = step.simulation;
         Some(match self {
             Self::Overview(index) => OVERVIEW[index].2(step),
+            Self::Ledger(index) => Level(simulation.ledger()?.entries()[index].1 as f32),
             Self::Coordinate(id) => Level(simulation.coordinate(id).ok()? as f32),
             Self::Rate(id) => Level(simulation.rate(id).ok()? as f32),
             Self::Drive(id) => Peak(simulation.coordinate_forces(id).ok()?.drive as f32),
@@ -112,6 +121,18 @@ pub(crate) fn overview() -> Vec<Series> {
         probe: Some(Probe::Overview(index)),
     };
     OVERVIEW.iter().enumerate().map(series).collect()
+}
+
+/// The ledger's entries, if one is kept.
+pub(crate) fn of_ledger(ledger: Option<Ledger>) -> Vec<Series> {
+    let Some(entries) = ledger.map(|ledger| ledger.entries()) else { return Vec::new() };
+    let series = |title, index: usize| Series {
+        subject: None,
+        chart: Chart::linear(title, "J"),
+        label: entries[index].0.to_owned(),
+        probe: Some(Probe::Ledger(index)),
+    };
+    LEDGER.into_iter().flat_map(|(title, own)| own.map(move |index| series(title, index))).collect()
 }
 
 /// The series of every joint, actuator and sensor.

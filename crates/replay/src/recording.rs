@@ -93,8 +93,13 @@ impl Recording {
 
     fn start(simulation: &Simulation, method: &str, is_simulated: bool) -> Self {
         let (cast, report) = (Cast::new(simulation.model()), StepReport::default());
-        let (time, overview) =
-            if is_simulated { (simulation.time(), probes::overview()) } else { (0.0, Vec::new()) };
+        let (time, overview) = match is_simulated {
+            true => (
+                simulation.time(),
+                [probes::overview(), probes::of_ledger(simulation.ledger())].concat(),
+            ),
+            false => (0.0, Vec::new()),
+        };
         let (frame, step) =
             (Frame::of(simulation, &cast, time, is_simulated), Step::new(simulation, &report));
         let bodies = match cast.members.len() {
@@ -157,6 +162,7 @@ impl Recording {
         self.loads.push(Loads::of(&frame.manifolds, time));
         self.frames.push(frame);
         let step = Step::new(simulation, report);
+        self.overview.extend(probes::of_ledger(simulation.ledger().filter(|_| self.is_simulated)));
         self.overview.record(&step, time);
         self.readings.record(&step, time);
     }

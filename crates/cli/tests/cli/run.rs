@@ -105,6 +105,21 @@ fn a_step_that_misses_its_tolerance_is_counted_and_named() {
 }
 
 #[test]
+fn a_ledger_is_in_the_summary_and_the_table_and_warns_of_a_method_that_damps() {
+    let desk = Desk::new();
+    assert!(desk.json("run toys.xml --time 0.1", 0).get("ledger").is_none());
+    let summary = desk.json("run toys.xml --time 1 --ctrl 3 --ledger --out a.csv", 0);
+    // 6 N m on 1 kg m² for a second.
+    assert_near(summary["ledger"]["actuators"].clone(), 18.0, 1e-6);
+    assert_near(desk.last("a.csv", "ledger.actuators"), 18.0, 1e-6);
+    assert_eq!(summary["warnings"], serde_json::json!([]));
+
+    let summary = desk.json("run chain-10 --integrator textbook --ledger", 0);
+    let warning = summary["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("the method took") && warning.contains("smaller --dt"), "{warning}");
+}
+
+#[test]
 fn threads_do_not_change_the_recording() {
     let desk = Desk::new();
     desk.run("run ragdolls-20 --time 0.2 --every 8 --threads 1 --out 1.csv", 0);

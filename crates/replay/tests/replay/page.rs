@@ -106,6 +106,31 @@ fn curves_that_start_late_or_end_early_are_missing_elsewhere() {
 }
 
 #[test]
+fn a_ledger_is_plotted_for_as_long_as_it_is_kept() {
+    let mut simulation = balls(&["a"]);
+    let (ball, mut recording) =
+        (simulation.model().body_named("a").unwrap(), Recording::new(&simulation));
+    simulation.start_ledger();
+    // 1 m/s across the ball's motion.
+    let totals = simulation.totals();
+    simulation.apply_impulse(ball, Vec3::x() * totals.mass, totals.center).unwrap();
+    record(&mut simulation, &mut recording, 1);
+    simulation.stop_ledger();
+    record(&mut simulation, &mut recording, 1);
+
+    let (_, array) = read(&recording);
+    let edits = curve(&array, "overview", "Work put in", "edits");
+    assert!(edits[0].is_nan() && edits[2].is_nan());
+    assert!((f64::from(edits[1]) - 0.5 * totals.mass).abs() < 1e-5, "{edits:?}");
+    assert_eq!(curve(&array, "overview", "Energy lost", "friction")[1], 0.0);
+    // A step of free fall leaves the velocity half a step behind.
+    let lag = 0.5 * totals.mass * (9.81 * simulation.options().timestep).powi(2);
+    assert!(
+        (f64::from(curve(&array, "overview", "Energy error", "remainder")[1]) + lag).abs() < 1e-6
+    );
+}
+
+#[test]
 fn zero_on_a_logarithmic_axis_is_not_drawn_at_a_power_of_ten() {
     let labels = |values: [f64; 2]| {
         let (mut svg, points) = (Vec::new(), [(1.0, values[0]), (2.0, values[1])]);
