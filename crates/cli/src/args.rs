@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use linkwork::integration::{Integrator, Model, Simulation};
+use linkwork::integration::{Integrator, Model, Simulation, Softness};
 use linkwork::solvers::{Factorization, Settings, Solver, built_in_factorizations};
 
 use crate::failure::Failure;
@@ -79,6 +79,9 @@ pub struct SteppingArgs {
     /// The restitution of every contact, from 0 to 1
     #[arg(long, value_name = "E", value_parser = number::share, allow_hyphen_values = true)]
     restitution: Option<f64>,
+    /// hard, or file for the softness that solref and solimp ask for [default: hard]
+    #[arg(long, value_name = "KIND")]
+    softness: Option<Softness>,
     /// Threads for separate islands [default: all cores]
     #[arg(long, value_name = "N", value_parser = number::count, allow_negative_numbers = true)]
     threads: Option<usize>,
@@ -129,6 +132,7 @@ impl SteppingArgs {
         options.budget = self.budget.map(|operations| operations.ceil() as u64);
         options.contacts = contacts;
         options.restitution = self.restitution;
+        options.softness = self.softness.unwrap_or_default();
         options.threads = self.threads;
         options.sleeping = self.sleep;
         simulation.set_options(options).map_err(Failure::input)?;
@@ -159,6 +163,7 @@ impl SteppingArgs {
         [self.time, self.dt, self.restitution, self.budget].iter().any(Option::is_some)
             || self.key.is_some()
             || self.ctrl.is_some()
+            || self.softness.is_some()
             || self.sleep
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Constraint: the next gap φ + h nᵀ(u₁ − u₀) ≥ 0, with uᵢ = vᵢ + ωᵢ × rᵢ at the point.
 //! Rows: u₁ − u₀ along n, t₁ and t₂, then ω₁ − ω₀ along the same three directions.
+//!
+//! Where friction has an ellipse for its limit, the row along t₂ is scaled by the ratio of its axes. The
+//! limit is then a disc in the rows' own impulses, and the force still dissipates the most that it can.
 
 use linkwork_assembly::Law;
 use linkwork_math::{Vec3, Wrench, perpendiculars};
@@ -13,6 +16,8 @@ pub struct ContactRows {
     axes: [Vec3; 3],
     law: Law,
     count: usize,
+    /// The length of the row along t₂, from 0 to 1.
+    ratio: f64,
 }
 
 impl ContactRows {
@@ -30,7 +35,27 @@ impl ContactRows {
         let law =
             if count == 1 { Law::UNILATERAL } else { Law::Cone { sliding, torsional, rolling } };
         let [t1, t2] = perpendiculars(normal);
-        Self { axes: [*normal, t1, t2], law, count }
+        Self { axes: [*normal, t1, t2], law, count, ratio: 1.0 }
+    }
+
+    /// A contact with one coefficient of sliding along the unit `tangent` and another across it, and with
+    /// the torsional and the rolling one.
+    pub fn elliptic(
+        normal: &Vec3,
+        tangent: &Vec3,
+        [along, across]: [f64; 2],
+        [torsional, rolling]: [f64; 2],
+    ) -> Self {
+        let t1 = if along >= across { *tangent } else { normal.cross(tangent) };
+        let ratio = if along == across { 1.0 } else { along.min(across) / along.max(across) };
+        let round = Self::new(normal, [along.max(across), torsional, rolling]);
+        Self { axes: [*normal, t1, normal.cross(&t1)], ratio, ..round }
+    }
+
+    /// The linear direction of the rows 0 to 2, or the angular one of the rows 3 to 5.
+    #[inline(always)]
+    pub fn direction(&self, row: usize) -> Vec3 {
+        if row == 2 { self.axes[2] * self.ratio } else { self.axes[row % 3] }
     }
 
     /// The unit normal.
@@ -63,7 +88,7 @@ impl ContactRows {
     pub fn jacobian(&self, body: usize, arm: &Vec3, block: &mut [[f64; 6]]) {
         let sign = if body == 0 { -1.0 } else { 1.0 };
         for (k, row) in block.iter_mut().enumerate() {
-            let n = self.axes[k % 3] * sign;
+            let n = self.direction(k) * sign;
             *row =
                 if k < 3 { Wrench::from_force_at(n, arm) } else { Wrench::new(Vec3::zeros(), n) }
                     .into();
@@ -73,14 +98,24 @@ impl ContactRows {
     /// The six components of a linear and an angular vector along the rows.
     #[inline]
     pub fn components(&self, linear: &Vec3, angular: &Vec3) -> [f64; 6] {
-        std::array::from_fn(|k| self.axes[k % 3].dot(if k < 3 { linear } else { angular }))
+        std::array::from_fn(|k| self.direction(k).dot(if k < 3 { linear } else { angular }))
+    }
+
+    /// The row forces that make this load on body 1, about the point.
+    #[inline]
+    pub fn forces(&self, load: &Wrench) -> [f64; 6] {
+        let mut forces = self.components(&load.force, &load.torque);
+        if self.ratio < 1.0 && self.ratio > 0.0 {
+            forces[2] /= self.ratio * self.ratio;
+        }
+        forces
     }
 
     /// The load on body 1, about the point, that these row forces make.
     #[inline]
     pub fn wrench(&self, forces: &[f64]) -> Wrench {
         let mut parts = [Vec3::zeros(); 2];
-        forces.iter().take(6).enumerate().for_each(|(k, f)| parts[k / 3] += self.axes[k % 3] * *f);
+        forces.iter().take(6).enumerate().for_each(|(k, f)| parts[k / 3] += self.direction(k) * *f);
         Wrench::new(parts[0], parts[1])
     }
 }

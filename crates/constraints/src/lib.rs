@@ -24,7 +24,7 @@ pub use coordinate::{Drive, SoftRow, Stop};
 pub use jacobian::Jacobian;
 pub use joints::{Axis, Ball, Compound, Distance, Fixed, Hinge, Prescribed, Slider, Universal};
 pub use linkwork_math as math;
-pub use measures::{Cable, Obstacle, RotationAngle, SwingTwist, Transmission, Wrap};
+pub use measures::{Cable, Deflection, Obstacle, RotationAngle, SwingTwist, Transmission, Wrap};
 pub use mobilizer::{Mobilizer, stacked_jacobian};
 pub use pose::BodyPose;
 pub use profile::Profile;

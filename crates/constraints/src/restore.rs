@@ -1,11 +1,11 @@
 //! Rebuilds the built-in constraints from plain data.
 
-use linkwork_math::{Pose, Quat, Vec3};
+use linkwork_math::{Pose, Quat, Vec3, Wrench};
 use nalgebra::Quaternion;
 
 use crate::{
-    Axis, Ball, Cable, Compound, Constraint, Distance, Fixed, Hinge, Obstacle, Prescribed, Profile,
-    RotationAngle, Saved, Slider, SwingTwist, Transmission, Universal, Wrap,
+    Axis, Ball, Cable, Compound, Constraint, Deflection, Distance, Fixed, Hinge, Obstacle,
+    Prescribed, Profile, RotationAngle, Saved, Slider, SwingTwist, Transmission, Universal, Wrap,
 };
 
 /// Why saved data is not a built-in constraint.
@@ -62,6 +62,9 @@ impl Reader<'_> {
             }
             "swing-twist" => Box::new(SwingTwist::new(self.pose()?, self.pose()?, self.vector()?)),
             "rotation-angle" => Box::new(RotationAngle::new(self.pose()?, self.pose()?)),
+            "deflection" => {
+                Box::new(Deflection::new(self.pose()?, self.pose()?, self.rest(Self::weights)?))
+            }
             "cable" => Box::new(Cable::from_branches(self.rest(Self::branch)?)),
             "wrap" => Box::new(self.wrap()?),
             "thrust" => {
@@ -114,6 +117,10 @@ impl Reader<'_> {
     fn pose(&mut self) -> Result<Pose, String> {
         let (origin, vector, w) = (self.vector()?, self.vector()?, self.number()?);
         Ok(Pose::from_parts(origin.into(), Quat::new_unchecked(Quaternion::from_parts(w, vector))))
+    }
+
+    fn weights(&mut self) -> Result<[f64; 6], String> {
+        Ok(Wrench::new(self.vector()?, self.vector()?).into())
     }
 
     fn frames(&mut self) -> Result<[Pose; 2], String> {

@@ -15,13 +15,13 @@ pub struct Ledger {
     pub actuators: f64,
     /// The work of applied forces and of [`Load`](crate::Load)s, beyond their potential energy.
     pub loads: f64,
-    /// The work of kinematic bodies, through joints and contacts.
+    /// The work of kinematic bodies, through joints and contacts, and of running surfaces.
     pub kinematic: f64,
     /// What changes between steps added: impulses, and edits of the state or the model.
     pub edits: f64,
     /// The loss to friction, in contacts and joints.
     pub friction: f64,
-    /// The loss to the dampers of coordinates.
+    /// The loss to the dampers of coordinates, and in soft joints.
     pub damping: f64,
     /// The loss at limits and along the normals of contacts.
     pub impacts: f64,

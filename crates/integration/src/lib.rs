@@ -40,7 +40,7 @@ pub use model::{
     Keyframe, Load, LoadId, Material, Model, ModelBuilder, Motion, Muscle, Reduction, Sensor,
     SensorDatum, SensorId, SensorKind, Target,
 };
-pub use model::{JointAddress, JointKind};
+pub use model::{Adhesion, Anisotropy, Compliance, Impedance, JointAddress, JointKind, Softness};
 pub use options::Options;
 pub use queries::Hit;
 pub use report::{Gap, GaveWay, Role, StepReport};

@@ -1,7 +1,7 @@
 //! How a simulation steps.
 
-use crate::Error;
 use crate::error::{about, positive, require};
+use crate::{Error, Softness};
 
 /// A simulation's settings. Change a copy of [`Simulation::options`](crate::Simulation::options)
 /// and pass it to [`set_options`](crate::Simulation::set_options).
@@ -25,8 +25,10 @@ pub struct Options {
     pub gap_tolerance: f64,
     /// Whether colliders touch.
     pub contacts: bool,
-    /// The restitution of every contact, in place of its materials'.
+    /// The restitution of every hard contact, in place of its materials'.
     pub restitution: Option<f64>,
+    /// Whether contacts, limits and equalities are as soft as their file says.
+    pub softness: Softness,
     /// The threads that islands run on, or `None` for rayon's current pool. Results are the same
     /// on any number.
     pub threads: Option<usize>,
@@ -46,6 +48,7 @@ impl Options {
             gap_tolerance: 5e-9,
             contacts: true,
             restitution: None,
+            softness: Softness::Hard,
             threads: None,
             sleeping: false,
         }

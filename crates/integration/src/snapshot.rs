@@ -10,6 +10,7 @@ use linkwork_constraints::{BodyPose, Drive};
 use linkwork_math::{Quat, Twist, Vec3, Wrench};
 
 use crate::model::{FNV_START, Fingerprint, fnv};
+use crate::state::Move;
 use crate::{Contact, Error, Model, Simulation, State};
 
 const MAGIC: &[u8; 16] = b"linkwork state\0\0";
@@ -155,7 +156,12 @@ impl Codec<'_> {
 
 /// Each version has the fields of the one before it, and then its own.
 fn walk(state: &mut State, codec: &mut Codec, version: u64) -> Result<(), Error> {
-    walk_version_1(state, codec)?;
+    let joints = &state.model.parts().joints.items;
+    // Version 1 had no inactive joints. Readers left them out, and now add them last.
+    let kept = joints.iter().take_while(|joint| version >= 2 || joint.is_active).count();
+    let is_partial = kept < joints.len();
+    walk_version_1(state, codec, kept)?;
+    state.flags.poses_edited |= is_partial;
     if version >= 2 {
         walk_version_2(state, codec)?;
     }
@@ -175,7 +181,22 @@ fn walk_version_2(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
         codec.numbers(body.spin.iter_mut().chain(linear).chain(angular))?;
         codec.wrench(&mut body.applied)?;
     }
-    walk_memory(state, codec)
+    walk_memory(state, codec)?;
+    state.active.iter_mut().try_for_each(|flag| codec.flag(flag))?;
+    walk_moves(state, codec)
+}
+
+fn walk_moves(State { model, moves, .. }: &mut State, codec: &mut Codec) -> Result<(), Error> {
+    let bodies = &model.layout().kinematic_bodies;
+    moves.resize(codec.index(moves.len(), bodies.len() + 1)?, Move::default());
+    for Move { body, pose, steps } in moves {
+        let place = bodies.partition_point(|&own| (own as usize) < *body);
+        *body = bodies[codec.index(place, bodies.len())?] as usize;
+        let mut orientation = pose.rotation.into_inner();
+        codec.numbers(pose.translation.vector.iter_mut().chain(&mut orientation.coords))?;
+        (pose.rotation, *steps) = (Quat::new_unchecked(orientation), codec.word(*steps)?.max(1));
+    }
+    Ok(())
 }
 
 fn walk_memory(
@@ -198,7 +219,8 @@ fn walk_memory(
     codec.numbers(memory.coordinates.as_flattened_mut())
 }
 
-fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
+/// Of the joints, it has the first `joints`.
+fn walk_version_1(state: &mut State, codec: &mut Codec, joints: usize) -> Result<(), Error> {
     let State {
         model,
         steps,
@@ -211,6 +233,9 @@ fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
         ..
     } = state;
     let bodies = &model.parts().bodies.items;
+    let last = model.layout().joints[..joints].last();
+    let [rows, values] =
+        last.map_or([0; 2], |own| [own.rows, own.coordinates].map(|k| k.range().end));
     *steps = codec.word(*steps)?;
     codec.numbers([&mut all.time, time_excess])?;
     let flags = [
@@ -221,7 +246,7 @@ fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
         &mut flags.loose,
         &mut flags.consistent,
     ];
-    flags.into_iter().chain(driven).try_for_each(|flag| codec.flag(flag))?;
+    flags.into_iter().chain(&mut driven[..joints]).try_for_each(|flag| codec.flag(flag))?;
 
     for (index, body) in bodies.iter().enumerate() {
         let (mut center, mut orientation) =
@@ -244,10 +269,11 @@ fn walk_version_1(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
     codec.optional(&mut all.applied, bodies.len())?;
     all.applied.iter_mut().try_for_each(|wrench| codec.wrench(wrench))?;
     codec.optional(rest_times, bodies.len())?;
-    codec.numbers(rest_times.iter_mut().chain(&mut all.row_forces).chain(&mut all.values))?;
+    codec.numbers(rest_times.iter_mut().chain(&mut all.row_forces[..rows]))?;
+    codec.numbers(&mut all.values[..values])?;
 
     all.coordinates.resize(all.values.len(), Default::default());
-    for coordinate in &mut all.coordinates {
+    for coordinate in &mut all.coordinates[..values] {
         codec.numbers(
             [&mut coordinate.rate, &mut coordinate.effort, &mut coordinate.last_effort]
                 .into_iter()

@@ -1,12 +1,12 @@
 //! Everything that changes during a run.
 
 use linkwork_constraints::{BodyPose, Drive};
-use linkwork_math::{Twist, Vec3, Wrench};
+use linkwork_math::{Pose, Twist, Vec3, Wrench};
 
 use crate::last_step::BodyStep;
 use crate::memory::Memory;
 use crate::torque::Torque;
-use crate::{BodyId, ColliderId, Model};
+use crate::{BodyId, Collider, ColliderId, Model};
 
 /// A point at which two colliders touch, or may touch within the step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +34,21 @@ impl Contact {
     /// The load on each of the two bodies about its centre of mass, in world axes.
     pub fn body_wrenches(&self) -> [Wrench; 2] {
         [-self.wrench.shifted(&-self.arms[0]), self.wrench.shifted(&-self.arms[1])]
+    }
+
+    /// How the second collider's surface runs past the first's: along the plane, and about the normal.
+    pub(crate) fn running(&self, colliders: [&Collider; 2], poses: [&BodyPose; 2]) -> Twist {
+        let of = |k: usize| {
+            let Twist { linear, angular } = colliders[k].surface_velocity;
+            if colliders[k].surface_velocity == Twist::ZERO {
+                return Twist::ZERO;
+            }
+            let frame = poses[k].pose() * colliders[k].pose;
+            let arm = poses[k].center() + self.arms[k] - frame.translation.vector;
+            Twist::new(frame.rotation * linear, frame.rotation * angular).shifted(&arm)
+        };
+        let (Twist { linear, angular }, normal) = (of(1) - of(0), self.normal);
+        Twist::new(linear - normal * normal.dot(&linear), normal * normal.dot(&angular))
     }
 }
 
@@ -100,6 +115,15 @@ impl Variables {
     }
 }
 
+/// A kinematic body on its way to a pose.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Move {
+    pub body: usize,
+    pub pose: Pose,
+    /// How many steps are left.
+    pub steps: u64,
+}
+
 /// What is known about the variables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Flags {
@@ -131,6 +155,10 @@ pub struct State {
     pub(crate) memory: Memory,
     /// The joints on which the user has ever set an effort or a drive, with their terms.
     pub(crate) driven: Vec<bool>,
+    /// For each joint, whether its rows hold.
+    pub(crate) active: Vec<bool>,
+    /// At most one for each body.
+    pub(crate) moves: Vec<Move>,
     /// For how long each body has been still, if sleeping is on. May be empty.
     pub(crate) rest_times: Vec<f64>,
     /// For each mechanism, for how many steps the tree sweep has refused it.
@@ -166,6 +194,8 @@ impl State {
             variables,
             flags: Flags { poses_edited: true, ..Flags::default() },
             driven: vec![false; layout.joints.len()],
+            active: model.joints().map(|(_, joint)| joint.is_active).collect(),
+            moves: Vec::new(),
             rest_times: Vec::new(),
             refusals: vec![0; layout.mechanisms.len()],
             memory: Memory::default(),

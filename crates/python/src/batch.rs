@@ -9,14 +9,14 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 
-use crate::arguments::{ANY, Any, Optional, array, count, shape_of};
+use crate::arguments::{ANY, Any, Optional, array, count, shape_of, unit_quaternion};
 use crate::engine::{Tally, guarded, reset};
 use crate::failure::{Failure, Result, SimulationError, value_error};
 use crate::held::Held;
 use crate::joint_space::{one_frame, subtree};
 use crate::members::{Rows, roll_out};
 use crate::model::{Model, State};
-use crate::readout::{Quantity, frame_named};
+use crate::readout::{Quantity, carried, frame_named};
 use crate::report::StepReport;
 use crate::results::{flat, quaternion, record, shaped};
 use crate::scripts::Chosen;
@@ -188,6 +188,7 @@ impl Batch {
         let (steps, has_scripts) = (count("steps", steps)?, this.has_scripts);
         controls.map_or(Ok(()), |controls| this.take_controls(controls))?;
         let (mut tallies, mut failures) = (vec![Tally::default(); this.size()], Vec::new());
+        this.native().members_mut().iter_mut().for_each(|sim| sim.pace_moves(steps as u64));
         // Rounds grow while they are quick, so that Ctrl-C is noticed with the members in step.
         let (mut done, mut round, mut failed) = (0, 8, vec![false; tallies.len()]);
         while done < steps {
@@ -513,6 +514,51 @@ impl Batch {
         this.push(body, ("impulse", impulse), point, native::Simulation::apply_impulse)
     }
 
+    /// As `Simulation.move_to`, with a row for each member or one for all.
+    #[pyo3(signature = (body, position=None, orientation=None))]
+    fn move_to(
+        mut this: Held<Self>,
+        py: Python,
+        body: &str,
+        position: Optional,
+        orientation: Optional,
+    ) -> Result<()> {
+        let size = this.size();
+        let (places, turns) = (
+            Rows::optional("position", position, size, 3)?,
+            Rows::optional("orientation", orientation, size, 4)?,
+        );
+        let turns = turns
+            .map(|rows| (0..size).map(|k| unit_quaternion("orientation", rows.row(k))).collect());
+        let turns: Option<Vec<_>> = turns.map_or(Ok(None), |own: Result<_>| own.map(Some))?;
+        let lead = |k: usize, sim: &mut native::Simulation| {
+            let frame = frame_named(sim.model(), body)?;
+            let mut pose = sim.frame_pose(frame)?;
+            places.iter().for_each(|rows| pose.translation.vector = rows.vector(k));
+            turns.iter().for_each(|all| pose.rotation = all[k]);
+            let (body, pose, _) = carried(sim, frame, &pose, &Twist::ZERO)?;
+            Ok(sim.move_to(body, pose)?)
+        };
+        this.map(py, lead).map(drop)
+    }
+
+    /// Switches a joint outside the tree on or off in some members, or in all, as `reset` picks them.
+    #[pyo3(signature = (joint, active, members=None))]
+    fn set_active(
+        mut this: Held<Self>,
+        py: Python,
+        joint: &str,
+        active: bool,
+        members: Optional,
+    ) -> Result<()> {
+        let (ranks, _) = this.ranks(members)?;
+        let switch = |k: usize, sim: &mut native::Simulation| {
+            let joint = sim.model().joint_named(joint)?;
+            Ok(ranks[k].map_or(Ok(()), |_| sim.set_active(joint, active))?)
+        };
+        this.map(py, switch).map(drop)
+    }
+
     /// Sets the force on every entry of `qvel`, until it is set again.
     fn set_efforts(mut this: Held<Self>, efforts: &Any) -> Result<()> {
         let (size, model) = (this.size(), &this.model.get().native);
@@ -529,6 +575,7 @@ impl Batch {
         let (py, size, model) = (controls.py(), this.size(), this.model.get().native.clone());
         let values = array("controls", controls, &[size, ANY, model.actuators().len()])?;
         let (steps, has_scripts) = (shape_of("controls", controls)?[1], this.has_scripts);
+        this.native().members_mut().iter_mut().for_each(|sim| sim.pace_moves(steps as u64));
         let rollout = roll_out(py, this.native(), has_scripts, steps, &values)?;
         let (mut unconverged, mut failures) = (Vec::new(), Vec::new());
         for (member, outcome) in rollout.unconverged.into_iter().enumerate() {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use linkwork::constraints::{Ball, Constraint, Distance, Fixed, Hinge, Slider, Universal};
 use linkwork::integration::{
-    self as native, Actuator, Body, BodyId, Collider, CoordinateId, Error, Frame, Joint, JointId,
-    Material, Motion, Target,
+    self as native, Actuator, Adhesion, Anisotropy, Body, BodyId, Collider, CoordinateId, Error,
+    Frame, Joint, JointId, Material, Motion, Target,
 };
 use linkwork::math::{MassProperties, Mat3, Pose, Twist, Vec3};
 use pyo3::prelude::*;
@@ -18,6 +18,7 @@ use crate::failure::{Result, caught, value_error};
 use crate::model::Model;
 use crate::scripts::ScriptedConstraint;
 use crate::shape::Shape;
+use crate::softness::{compliance_or, six_by_six};
 
 /// The handles of one kind of item.
 struct Names<T>(&'static str, BTreeMap<String, T>);
@@ -239,11 +240,12 @@ impl ModelBuilder {
     /// with zero coordinates, where the bodies now are. Anchors and axes are in the world. The
     /// anchor defaults to the child's origin. A universal joint also takes the child's
     /// `second_axis`, and a distance joint runs from `anchor` to `child_anchor`. `restitution` is that
-    /// of the limits.
+    /// of the limits. A joint that `closes_loop`, or is not `active`, stays out of the tree, and
+    /// `Simulation.set_active` can switch it.
     #[pyo3(signature = (
         name, kind, parent, child, *, anchor=None, axis=None, second_axis=None, child_anchor=None,
         limits=None, armature=0.0, damping=0.0, stiffness=0.0, rest=0.0, friction=0.0,
-        restitution=0.0,
+        restitution=0.0, closes_loop=false, active=true,
     ))]
     fn add_joint(
         &mut self,
@@ -262,6 +264,8 @@ impl ModelBuilder {
         rest: f64,
         friction: f64,
         restitution: f64,
+        closes_loop: bool,
+        active: bool,
     ) -> Result<()> {
         let passive = [
             ("armature", armature),
@@ -310,12 +314,107 @@ impl ModelBuilder {
         let joint =
             Joint::shared(name, &bodies, constraint).with_armature(armature).with_damping(damping);
         let joint = joint.with_spring(stiffness, finite("rest", rest)?).with_friction(friction);
-        let joint = joint.with_restitution(restitution);
+        let mut joint = joint.with_restitution(restitution);
+        (joint.closes_loop, joint.is_active) = (closes_loop, active);
+        // Bodies that a switch can part must still touch.
+        joint.bodies_collide |= !active;
         self.push_joint(match limits.as_deref() {
             None => joint,
             Some(&[lower, upper]) => joint.with_limits(lower, upper),
             Some(_) => return Err(value_error("limits must be a lower and an upper value")),
         })
+    }
+
+    /// Makes a joint soft. Each argument is a stiffness and a damping: of the lengths that it locks, of
+    /// the angles, and beyond its limits. What is left out stays as it is.
+    #[pyo3(signature = (joint, *, linear=None, angular=None, limits=None))]
+    fn set_compliance(
+        &mut self,
+        joint: &str,
+        linear: Optional,
+        angular: Optional,
+        limits: Optional,
+    ) -> Result<()> {
+        let id = self.joints.get(joint)?;
+        let mut joint = self.native.joint(id)?.clone();
+        joint.compliance = [
+            compliance_or("linear", linear, joint.compliance[0])?,
+            compliance_or("angular", angular, joint.compliance[1])?,
+        ];
+        for own in &mut joint.coordinates {
+            own.limit_compliance = compliance_or("limits", limits, own.limit_compliance)?;
+        }
+        Ok(self.native.replace_joint(id, joint)?)
+    }
+
+    /// Changes a collider's surface; what is left out stays as it is. `compliance` is the stiffness and
+    /// the damping of each point of contact. Along `friction_axis`, in the body's frame, the coefficient
+    /// is `axis_friction`. Each point pulls with `adhesion` newtons from as far as `reach`. The surface
+    /// runs at `velocity` and `angular_velocity`, in the collider's frame.
+    #[pyo3(signature = (
+        collider, *, compliance=None, static_friction=None, friction_axis=None, axis_friction=None,
+        adhesion=None, reach=None, velocity=None, angular_velocity=None, priority=None,
+    ))]
+    fn set_surface(
+        &mut self,
+        collider: &str,
+        compliance: Optional,
+        static_friction: Option<f64>,
+        friction_axis: Optional,
+        axis_friction: Option<f64>,
+        adhesion: Option<f64>,
+        reach: Option<f64>,
+        velocity: Optional,
+        angular_velocity: Optional,
+        priority: Option<i32>,
+    ) -> Result<()> {
+        let id = self.native.collider_named(collider)?;
+        let mut collider = self.native.collider_mut(id)?.clone();
+        collider.surface_velocity =
+            twist_or(velocity, angular_velocity, &collider.surface_velocity)?;
+        let own = &mut collider.material;
+        own.compliance = compliance_or("compliance", compliance, own.compliance)?;
+        own.static_friction = static_friction.or(own.static_friction);
+        own.anisotropy = match (friction_axis, axis_friction) {
+            (Some(axis), Some(friction)) => {
+                Some(Anisotropy::new(vector("friction_axis", axis)?, friction))
+            }
+            (None, None) => own.anisotropy,
+            _ => return Err(value_error("friction_axis and axis_friction must be given together")),
+        };
+        (own.adhesion, own.reach) = (adhesion.unwrap_or(own.adhesion), reach.unwrap_or(own.reach));
+        own.priority = priority.unwrap_or(own.priority);
+        Ok(self.native.replace_collider(id, collider)?)
+    }
+
+    /// Adds a spring and a damper between two bodies, relaxed where they now are. Each is a 6 × 6 matrix
+    /// or its diagonal, on position and then rotation in a frame that is at `anchor` and `orientation`
+    /// in the world. The anchor defaults to the child's origin.
+    #[pyo3(signature = (name, parent, child, *, stiffness=None, damping=None, anchor=None, orientation=None))]
+    fn add_bushing(
+        &mut self,
+        name: &str,
+        parent: &str,
+        child: &str,
+        stiffness: Optional,
+        damping: Optional,
+        anchor: Optional,
+        orientation: Optional,
+    ) -> Result<()> {
+        let bodies = [self.bodies.get(parent)?, self.bodies.get(child)?];
+        let origin =
+            self.native.joint_frames(bodies, &Pose::identity())?[1].inverse().translation.vector;
+        let frames =
+            self.native.joint_frames(bodies, &pose_or(anchor, orientation, &origin.into())?)?;
+        let (stiffness, damping) =
+            (six_by_six("stiffness", stiffness)?, six_by_six("damping", damping)?);
+        self.push_joint(Joint::bushing(name, bodies, frames, &stiffness, &damping)?)
+    }
+
+    /// Adds an actuator by which a body's contacts pull with `gain` times its control in all, N.
+    #[pyo3(signature = (name, body, *, gain=1.0))]
+    fn add_adhesion(&mut self, name: &str, body: &str, gain: f64) -> Result<()> {
+        Ok(self.native.add_adhesion(name, Adhesion::new(self.bodies.get(body)?), gain).map(drop)?)
     }
 
     /// Adds a `Constraint` written in Python between these bodies.

@@ -24,6 +24,7 @@ mod scripts;
 mod sensors;
 mod shape;
 mod simulation;
+mod softness;
 
 #[pyo3::pymodule]
 mod _linkwork {

@@ -98,7 +98,7 @@ impl Simulation {
     #[pyo3(signature = (
         model, *, timestep=None, solver=None, integrator="stable", tolerance=None, iterations=None,
         factorization="auto", budget=None,
-        contacts=true, restitution=None, sleeping=false, threads=1,
+        contacts=true, restitution=None, sleeping=false, threads=1, softness="hard",
     ))]
     fn new(
         py: Python,
@@ -114,6 +114,7 @@ impl Simulation {
         restitution: Option<f64>,
         sleeping: bool,
         threads: i64,
+        softness: &str,
     ) -> Result<Self> {
         let mut native = crate::failure::caught(|| native::Simulation::new(&model.get().native))?;
         let (solver, mut options) = (Chosen::new(py, solver, factorization)?, native.options());
@@ -123,6 +124,7 @@ impl Simulation {
         options.budget = budget.map(|n| count("budget", n)).transpose()?.map(|n| n as u64);
         (options.contacts, options.sleeping) = (contacts, sleeping);
         options.threads = Some(count("threads", threads)?);
+        options.softness = softness.parse()?;
         native.set_options(options)?;
         native.set_solver(solver.solver.clone());
         native.set_integrator(linkwork::integrator_named(integrator).map_err(value_error)?);
@@ -142,6 +144,7 @@ impl Simulation {
         controls.map_or(Ok(()), |controls| this.take_controls(controls))?;
         let (Self { native, outputs, .. }, mut tally) = (&mut *this, Tally::default());
         let sim = native.get_mut().unwrap_or_else(PoisonError::into_inner);
+        sim.pace_moves(steps as u64);
         let mut run = || -> Result<_> {
             loop {
                 py.detach(|| {
@@ -456,6 +459,30 @@ impl Simulation {
         })
     }
 
+    /// Takes a kinematic body to a pose, evenly over the next call to `step`. It drags what it touches,
+    /// and then rests. What is left out stays as it is.
+    #[pyo3(signature = (body, position=None, orientation=None))]
+    fn move_to(
+        mut this: Held<Self>,
+        body: &str,
+        position: Optional,
+        orientation: Optional,
+    ) -> Result<()> {
+        this.relocate(body, [position, orientation, None, None], |sim, body, pose, _| {
+            sim.move_to(body, pose)
+        })
+    }
+
+    /// Switches an equality, or any joint outside the tree, on or off.
+    fn set_active(mut this: Held<Self>, joint: &str, active: bool) -> Result<()> {
+        this.with(|sim| Ok(sim.set_active(sim.model().joint_named(joint)?, active)?))
+    }
+
+    /// Whether a joint holds.
+    fn is_active(mut this: Held<Self>, joint: &str) -> Result<bool> {
+        this.with(|sim| Ok(sim.is_active(sim.model().joint_named(joint)?)?))
+    }
+
     /// Moves a free body or a floating base, and carries its tree along.
     #[pyo3(signature = (body, *, position=None, orientation=None, velocity=None, angular_velocity=None))]
     fn place_root(
@@ -735,6 +762,7 @@ impl Simulation {
         settings.set_item("contacts", options.contacts)?;
         settings.set_item("restitution", options.restitution)?;
         settings.set_item("sleeping", options.sleeping)?;
+        settings.set_item("softness", options.softness.name())?;
         settings.set_item("threads", options.threads.unwrap_or(1))?;
         let state = PyBytes::new(py, &this.native().state().to_bytes());
         reduced(py, "_simulation", (&this.model, settings, state))

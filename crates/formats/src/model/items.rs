@@ -5,8 +5,9 @@ use std::sync::Arc;
 use linkwork_integration::collision::{Filter, Shape};
 use linkwork_integration::constraints::{Constraint, RestoreError, Saved, restore};
 use linkwork_integration::{
-    Actuator, Body, BodyId, Collider, Coordinate, CoordinateId, Coupling, Dynamics, Force, Frame,
-    FrameAxis, Joint, JointId, Keyframe, Load, Material, Motion, Muscle, restore_force,
+    Actuator, Adhesion, Anisotropy, Body, BodyId, Collider, Compliance, Coordinate, CoordinateId,
+    Coupling, Dynamics, Force, Frame, FrameAxis, Impedance, Joint, JointId, Keyframe, Load,
+    Material, Motion, Muscle, restore_force,
 };
 use linkwork_math::nalgebra::Quaternion;
 use linkwork_math::{MassProperties, Mat3, Pose, Quat, Twist, Vec3};
@@ -61,14 +62,22 @@ record!(FrameAxis { coordinate: CoordinateId, point: Vec3 } => Self::new(coordin
     direction);
 record!(Filter {} => Self::NONE; layers, mask);
 record!(Material {} => Self::default();
-    friction, torsional_friction, rolling_friction, restitution, max_rows, priority);
+    friction, torsional_friction, rolling_friction, restitution, max_rows, priority;
+    since 2: static_friction, anisotropy, compliance, impedance, margin, adhesion, reach);
+record!(Anisotropy {} => Self::new(Vec3::x(), 0.0); friction, axis, is_on_second);
+record!(Compliance { stiffness: f64, damping: f64 } => Self::new(stiffness, damping););
+record!(Impedance { inverse_mass: f64 } => Self::new(inverse_mass);
+    reference, curve, scale, is_step_limited, mixes_in_series, pyramid);
+record!(Adhesion { body: BodyId } => Self::new(body); link);
 record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
-    name, pose, material, filter, color; since 2: link, reflects);
+    name, pose, material, filter, color; since 2: link, reflects, surface_velocity);
 record!(Coordinate {} => Self::default();
-    name, offset, limits, armature, damping, stiffness, rest, friction; since 2: restitution);
+    name, offset, limits, armature, damping, stiffness, rest, friction;
+    since 2: restitution, limit_compliance, limit_impedance);
 record!(Coupling {} => Self::default(); terms, locked);
 record!(Actuator { name: String, coordinate: CoordinateId } => Self::motor(name, coordinate, 1.0);
-    gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle);
+    gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle;
+    since 2: adhesion);
 record!(Muscle {} => Self::new(0.0, 0.0, 0.0); force, optimal_length, tendon_length, active_range,
     max_speed, passive_force, eccentric_force);
 record!(Load { name: String, bodies: Vec<BodyId>, force: Arc<dyn Force> } =>
@@ -124,7 +133,8 @@ impl Field for Joint {
             _ => Err(cannot_save(self)),
         }?;
         self.coordinates.put(out)?;
-        (self.bodies_collide, self.closes_loop).put(out)
+        (self.bodies_collide, self.closes_loop).put(out)?;
+        (self.compliance, self.impedance, [self.is_target, self.is_active]).put(out)
     }
 
     fn take(input: &mut Reader) -> Result<Self> {
@@ -135,6 +145,10 @@ impl Field for Joint {
             tag => return Err(unknown("joint", tag)),
         };
         (joint.coordinates, joint.bodies_collide, joint.closes_loop) = Field::take(input)?;
+        if input.version >= 2 {
+            (joint.compliance, joint.impedance, [joint.is_target, joint.is_active]) =
+                Field::take(input)?;
+        }
         Ok(joint)
     }
 }

@@ -94,13 +94,9 @@ fn whatever_is_not_simulated_is_a_warning_by_name() {
     for words in [
         "\"j\">: only the linear term of stiffness",
         "\"dampening\" is unknown",
-        "\"belt\">: surfacevel",
-        "\"belt\">: margin",
-        "solref",
+        "\"belt\">: note: solref",
         "\"cloth\">: deformable",
         "<gizmo>",
-        "\"lock\">: it is inactive",
-        "\"cup\">: adhesion",
         "\"pid\">: its force law",
         "\"late\">: delay",
     ] {

@@ -1,8 +1,9 @@
 //! Motors and servos: from a control value to a force on a coordinate.
 
 use super::muscle::time_constant;
-use crate::error::{Check, finite, ordered, positive};
-use crate::{CoordinateId, Muscle};
+use crate::error::{Check, finite, ordered, positive, require};
+use crate::state::ActuatorState;
+use crate::{BodyId, CoordinateId, FrameId, Muscle};
 
 /// How an actuator's activation a follows its control u.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +24,23 @@ pub enum Dynamics {
         /// The width in u − a over which one blends into the other.
         blend: f64,
     },
+}
+
+/// The surfaces by which an actuator pulls on whatever is within their [reach](crate::Material::reach).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Adhesion {
+    /// The body that has them.
+    pub body: BodyId,
+    /// If that is fused from several links, the one whose colliders count.
+    pub link: Option<FrameId>,
+}
+
+impl Adhesion {
+    /// All surfaces of a body.
+    pub const fn new(body: BodyId) -> Self {
+        Self { body, link: None }
+    }
 }
 
 /// An actuator of length l = gear · q. Its force is
@@ -51,6 +69,8 @@ pub struct Actuator {
     pub activation_range: [f64; 2],
     /// The force f is clamped to this range.
     pub force_range: [f64; 2],
+    /// Surfaces whose contacts share f as a pull. The gear is then zero, so that q plays no part.
+    pub adhesion: Option<Adhesion>,
 }
 
 impl Actuator {
@@ -68,6 +88,7 @@ impl Actuator {
             control_range: UNLIMITED,
             activation_range: UNLIMITED,
             force_range: UNLIMITED,
+            adhesion: None,
         }
     }
 
@@ -115,7 +136,18 @@ impl Actuator {
         law
     }
 
+    /// f of an actuator of adhesion, which has no length and cannot push.
+    pub(crate) fn pull(&self, state: &ActuatorState) -> f64 {
+        let (activation, _) = self.activate(state.control, state.activation, 0.0);
+        let [least, most] = self.force_range;
+        self.force_law(activation, 0.0, 0.0)[0].clamp(least, most).max(0.0)
+    }
+
     pub(crate) fn check(&self) -> Check {
+        require(
+            self.adhesion.is_none() || self.gear == 0.0,
+            "with adhesion the gear must be zero",
+        )?;
         finite("the gear", [&self.gear])?;
         finite("the gain", &self.gain)?;
         finite("the bias", &self.bias)?;

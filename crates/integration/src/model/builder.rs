@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use linkwork_constraints::{Prescribed, Profile};
+use linkwork_constraints::{Prescribed, Profile, Transmission};
 use linkwork_math::{Pose, Vec3};
 
 use super::handles::Table;
 use super::sensing::Sensing;
-use crate::error::{about, finite, positive, require};
+use crate::error::{about, finite, not_negative, positive, require};
 use crate::{
-    Actuator, ActuatorId, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
+    Actuator, ActuatorId, Adhesion, Body, BodyId, Collider, ColliderId, ContactPair, Coordinate,
     CoordinateId, Error, Frame, FrameId, Joint, JointId, Keyframe, Load, LoadId, Material, Model,
     Motion,
 };
@@ -135,6 +135,29 @@ impl ModelBuilder {
         Ok(self.actuators.add(actuator))
     }
 
+    /// Adds an actuator by which the contacts of some surfaces pull with `gain` times its control in all,
+    /// N. Every actuator has a coordinate, so this adds a joint of the same name that holds nothing.
+    pub fn add_adhesion(
+        &mut self,
+        name: &str,
+        surfaces: Adhesion,
+        gain: f64,
+    ) -> Result<ActuatorId, Error> {
+        about("actuator", name, not_negative("the gain", gain))?;
+        self.check_adhesion(surfaces)?;
+        let host = [surfaces.body]
+            .into_iter()
+            .chain(self.bodies.iter().map(|own| own.0))
+            .find(|&body| self.moves(&[body]).unwrap_or(false));
+        let host =
+            host.ok_or_else(|| Error::invalid(format!("actuator {name:?}"), "no body can move"))?;
+        let idle =
+            Transmission::thrust([Pose::identity(); 2], Vec3::zeros(), Vec3::zeros(), [false; 2]);
+        let joint = self.add_joint(Joint::new(name, &[BodyId::WORLD, host], idle))?;
+        let (gain, adhesion) = ([gain, 0.0, 0.0], Some(surfaces));
+        self.add_actuator(Actuator { gain, adhesion, ..Actuator::motor(name, joint, 0.0) })
+    }
+
     /// Adds a force on bodies.
     pub fn add_load(&mut self, load: Load) -> Result<LoadId, Error> {
         about("load", &load.name, require(self.moves(&load.bodies)?, NOTHING_MOVES))?;
@@ -210,6 +233,18 @@ impl ModelBuilder {
     /// A joint, to change. [`build`](Self::build) checks it again.
     pub fn joint_mut(&mut self, joint: JointId) -> Result<&mut Joint, Error> {
         self.joints.get_mut(joint)
+    }
+
+    /// Puts another collider in one's place, if it passes the checks.
+    pub fn replace_collider(&mut self, id: ColliderId, collider: Collider) -> Result<(), Error> {
+        self.check_collider(&collider)?;
+        self.colliders.get_mut(id).map(|own| *own = collider)
+    }
+
+    /// Puts another joint in one's place, if it passes the checks.
+    pub fn replace_joint(&mut self, id: JointId, joint: Joint) -> Result<(), Error> {
+        self.check_joint(&joint, self.joints.index(id)?)?;
+        self.joints.get_mut(id).map(|own| *own = joint)
     }
 
     /// An actuator, to change. [`build`](Self::build) checks it again.
@@ -320,7 +355,13 @@ impl ModelBuilder {
 
     fn check_actuator(&self, actuator: &Actuator) -> Result<(), Error> {
         self.coordinate(actuator.coordinate)?;
+        actuator.adhesion.map_or(Ok(()), |surfaces| self.check_adhesion(surfaces))?;
         about("actuator", &actuator.name, actuator.check())
+    }
+
+    fn check_adhesion(&self, Adhesion { body, link }: Adhesion) -> Result<(), Error> {
+        self.bodies.index(body)?;
+        link.map_or(Ok(()), |link| self.frames.index(link).map(drop))
     }
 
     fn add_missing_links(&mut self) -> Result<(), Error> {
@@ -365,7 +406,11 @@ impl ModelBuilder {
         let exists = |coordinate: CoordinateId| self.joints.contains(coordinate.joint());
         self.frames.retain(|f| all_exist(&[f.body]) && f.path.iter().all(|a| exists(a.coordinate)));
         self.colliders.retain(|collider| all_exist(&[collider.body]));
-        self.actuators.retain(|actuator| exists(actuator.coordinate));
+        let has_surfaces = |own: Adhesion| {
+            all_exist(&[own.body]) && own.link.is_none_or(|link| self.frames.contains(link))
+        };
+        self.actuators
+            .retain(|own| exists(own.coordinate) && own.adhesion.is_none_or(has_surfaces));
         self.loads.retain(|load| all_exist(&load.bodies));
         self.exclusions.retain(|bodies| all_exist(bodies));
         self.collider_exclusions.retain(|ids| ids.iter().all(|&id| self.colliders.contains(id)));

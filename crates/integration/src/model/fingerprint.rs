@@ -5,7 +5,7 @@ use linkwork_constraints::Saved;
 use linkwork_math::Pose;
 
 use super::layout::Layout;
-use crate::{CoordinateId, Dynamics, Material, ModelBuilder};
+use crate::{Actuator, Compliance, CoordinateId, Dynamics, Impedance, Material, ModelBuilder};
 
 /// The 64-bit FNV-1a hash of `bytes`, continued from `hash`.
 pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
@@ -31,7 +31,7 @@ impl Fingerprint {
         Self::add_version_1(&mut print, parts, layout);
         let numbers = if parts.is_corrected { f64::NAN } else { print.sum };
         let first = Self { structure: print.structure, numbers };
-        Self::add_version_2(&mut print, parts);
+        Self::add_version_2(&mut print, parts, layout);
         [first, Self { structure: print.structure, numbers: print.sum }]
     }
 
@@ -43,39 +43,14 @@ impl Fingerprint {
             print.numbers(body.mass.center.iter().chain(&body.mass.inertia));
             print.pose(&body.pose);
         }
-        for (index, joint) in parts.joints.items.iter().enumerate() {
-            print.item(&joint.name, &[joint.rows().len(), joint.coordinates.len()]);
-            layout.bodies_of(index).iter().for_each(|&body| print.item("", &[body as usize]));
-            print.saved(joint.constraint().and_then(|constraint| constraint.save()));
-            print.item("", &[joint.bodies_collide.into(), joint.closes_loop.into()]);
-            for (term, coefficients) in joint.terms() {
-                print.item("", &place_of(parts, *term));
-                print.numbers(coefficients);
-            }
-            for q in &joint.coordinates {
-                print.numbers([&q.offset, &q.armature, &q.damping, &q.stiffness, &q.friction]);
-                print.numbers(q.rest.iter().chain(q.limits.iter().flatten()));
-            }
+        // Readers used to leave inactive joints out, and to give adhesion a motor that did nothing.
+        for (index, _) in parts.joints.items.iter().enumerate().filter(|own| own.1.is_active) {
+            print.joint(parts, layout, index);
         }
         print.contacts(parts);
         for actuator in &parts.actuators.items {
-            print.item(&actuator.name, &place_of(parts, actuator.coordinate));
-            print.numbers(actuator.gain.iter().chain(&actuator.bias).chain([&actuator.gear]));
-            print.numbers(
-                [actuator.control_range, actuator.activation_range, actuator.force_range]
-                    .as_flattened(),
-            );
-            print.numbers(
-                actuator.muscle.iter().flat_map(|muscle| [&muscle.force, &muscle.optimal_length]),
-            );
-            match &actuator.dynamics {
-                Dynamics::Instant => {}
-                Dynamics::Integrator => print.tagged("integrator", []),
-                Dynamics::Filter(tau) => print.tagged("filter", [tau]),
-                Dynamics::Muscle { rise, fall, blend } => {
-                    print.tagged("muscle", [rise, fall, blend])
-                }
-            }
+            let idle = || Actuator::motor(&actuator.name, actuator.coordinate, 0.0);
+            print.actuator(parts, actuator.adhesion.map(|_| idle()).as_ref().unwrap_or(actuator));
         }
         for load in &parts.loads.items {
             print.item(&load.name, &[load.bodies.len()]);
@@ -84,18 +59,24 @@ impl Fingerprint {
     }
 
     /// All else that affects the motion.
-    fn add_version_2(print: &mut Digest, parts: &ModelBuilder) {
+    fn add_version_2(print: &mut Digest, parts: &ModelBuilder, layout: &Layout) {
         let body = |id| parts.bodies.index(id).unwrap_or(0);
         for mass in parts.bodies.items.iter().map(|body| &body.mass) {
             print.magnitudes([mass.mass, mass.inertia.trace()]);
             print.numbers(&(mass.inertia / mass.inertia.trace().max(f64::MIN_POSITIVE)));
         }
-        for joint in &parts.joints.items {
+        for (index, joint) in parts.joints.items.iter().enumerate() {
+            if !joint.is_active {
+                print.joint(parts, layout, index);
+            }
+            print.item("", &[joint.is_active.into(), joint.is_target.into()]);
+            (0..2).for_each(|k| print.softness(&joint.compliance[k], &joint.impedance[k]));
             joint.terms().iter().for_each(|(_, terms)| print.item("", &[terms.len()]));
             for q in &joint.coordinates {
                 print.item("", &[q.limits.is_some().into()]);
                 print.magnitudes([q.armature, q.damping, q.stiffness, q.friction]);
                 print.numbers([&q.restitution]);
+                print.softness(&q.limit_compliance, &q.limit_impedance);
             }
         }
         let mut paired: Vec<_> = parts.pairs.iter().flat_map(|pair| pair.colliders).collect();
@@ -106,6 +87,7 @@ impl Fingerprint {
                 let Material { friction, torsional_friction, rolling_friction, .. } = item.material;
                 print.item("", &[index, item.material.max_rows]);
                 print.magnitudes([friction, torsional_friction, rolling_friction]);
+                print.surface(&item.material);
             } else if paired.binary_search(&id).is_ok() {
                 print.item("", &[index, body(item.body)]);
                 print.pose(&item.pose);
@@ -114,11 +96,18 @@ impl Fingerprint {
                 continue;
             }
             print.connectivity(&item.shape);
+            print.numbers(&<[f64; 6]>::from(item.surface_velocity));
             if let Shape::HeightField(field) = &item.shape {
                 print.magnitudes([field.base().unwrap_or(0.0)]);
             }
         }
+        parts.pairs.iter().for_each(|pair| print.surface(&pair.material));
         for actuator in &parts.actuators.items {
+            if let Some(own) = actuator.adhesion {
+                let link = own.link.and_then(|link| parts.frames.index(link).ok());
+                print.item("adhesion", &[body(own.body), link.map_or(0, |link| link + 1)]);
+                print.actuator(parts, actuator);
+            }
             print.item("", &[actuator.muscle.is_some().into()]);
             if let Some(m) = &actuator.muscle {
                 print.numbers([
@@ -192,6 +181,62 @@ impl Digest {
         self.numbers(numbers);
     }
 
+    fn joint(&mut self, parts: &ModelBuilder, layout: &Layout, index: usize) {
+        let joint = &parts.joints.items[index];
+        self.item(&joint.name, &[joint.rows().len(), joint.coordinates.len()]);
+        layout.bodies_of(index).iter().for_each(|&body| self.item("", &[body as usize]));
+        self.saved(joint.constraint().and_then(|constraint| constraint.save()));
+        self.item("", &[joint.bodies_collide.into(), joint.closes_loop.into()]);
+        for (term, coefficients) in joint.terms() {
+            self.item("", &place_of(parts, *term));
+            self.numbers(coefficients);
+        }
+        for q in &joint.coordinates {
+            self.numbers([&q.offset, &q.armature, &q.damping, &q.stiffness, &q.friction]);
+            self.numbers(q.rest.iter().chain(q.limits.iter().flatten()));
+        }
+    }
+
+    fn actuator(&mut self, parts: &ModelBuilder, actuator: &Actuator) {
+        self.item(&actuator.name, &place_of(parts, actuator.coordinate));
+        self.numbers(actuator.gain.iter().chain(&actuator.bias).chain([&actuator.gear]));
+        self.numbers(
+            [actuator.control_range, actuator.activation_range, actuator.force_range]
+                .as_flattened(),
+        );
+        self.numbers(
+            actuator.muscle.iter().flat_map(|muscle| [&muscle.force, &muscle.optimal_length]),
+        );
+        match &actuator.dynamics {
+            Dynamics::Instant => {}
+            Dynamics::Integrator => self.tagged("integrator", []),
+            Dynamics::Filter(tau) => self.tagged("filter", [tau]),
+            Dynamics::Muscle { rise, fall, blend } => self.tagged("muscle", [rise, fall, blend]),
+        }
+    }
+
+    /// An impedance's inverse mass is left out, since it follows from the bodies' masses.
+    fn softness(&mut self, compliance: &Option<Compliance>, impedance: &Option<Impedance>) {
+        self.item("", &[compliance.is_some().into(), impedance.is_some().into()]);
+        compliance.iter().for_each(|own| self.magnitudes([own.stiffness, own.damping]));
+        if let Some(own) = impedance {
+            self.item("", &[own.is_step_limited.into(), own.mixes_in_series.into()]);
+            self.numbers(own.reference.iter().chain(&own.curve).chain([&own.scale]));
+            self.numbers(&own.pyramid);
+        }
+    }
+
+    /// What version 1 lacks of a material.
+    fn surface(&mut self, material: &Material) {
+        self.softness(&material.compliance, &material.impedance);
+        self.numbers([&material.margin, &material.adhesion, &material.reach]);
+        material.static_friction.iter().for_each(|mu| self.tagged("static", [mu]));
+        if let Some(own) = &material.anisotropy {
+            self.item("anisotropy", &[own.is_on_second.into()]);
+            self.numbers(own.axis.iter().flatten().chain([&own.friction, &material.friction]));
+        }
+    }
+
     /// Everything that decides which colliders touch, and how.
     fn contacts(&mut self, parts: &ModelBuilder) {
         let body = |id| parts.bodies.index(id).unwrap_or(0);
@@ -214,7 +259,10 @@ impl Digest {
             .for_each(|pair| self.item("colliders", &pair.map(collider)));
     }
 
+    /// Readers used to take the larger of two directions' friction.
     fn material(&mut self, material: &Material) {
+        let friction = material.friction.max(material.friction_along());
+        let material = Material { friction, ..*material };
         self.numbers(
             material
                 .coefficients()

@@ -28,7 +28,9 @@ impl Geometry {
             let [a, b] = pair.colliders.map(|collider| parts.colliders.index(collider));
             let (a, b) = (a?, b?);
             (is_paired[a], is_paired[b]) = (true, true);
-            pair_materials.insert([a.min(b) as u32, a.max(b) as u32], pair.material);
+            let mut material = pair.material;
+            material.anisotropy.iter_mut().for_each(|own| own.is_on_second ^= a > b);
+            pair_materials.insert([a.min(b) as u32, a.max(b) as u32], material);
         }
 
         let mut turning_radii = vec![0.0_f64; parts.bodies.items.len()];
@@ -60,10 +62,18 @@ impl Geometry {
         Ok(Self { scene, turning_radii, pair_materials })
     }
 
-    #[inline]
+    /// The material between two colliders, in ascending order.
     pub fn material(&self, parts: &ModelBuilder, colliders: [u32; 2]) -> Material {
         let [a, b] = colliders.map(|collider| &parts.colliders.items[collider as usize].material);
         self.pair_materials.get(&colliders).copied().unwrap_or_else(|| a.combined(b))
+    }
+
+    /// Its coefficients of friction and its restitution, which is all that most contacts need.
+    #[inline]
+    pub fn grip(&self, parts: &ModelBuilder, colliders: [u32; 2]) -> ([f64; 3], f64) {
+        let [a, b] = colliders.map(|collider| &parts.colliders.items[collider as usize].material);
+        let grip = |material: &Material| (material.coefficients(), material.restitution);
+        self.pair_materials.get(&colliders).map_or_else(|| grip(&a.rigid_with(b)), grip)
     }
 }
 

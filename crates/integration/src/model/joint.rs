@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use linkwork_constraints::{Constraint, Unit};
 
+use super::softness::{self, Spring};
 use crate::error::{Check, finite, not_negative, ordered, require};
-use crate::{BodyId, CoordinateId};
+use crate::{BodyId, Compliance, CoordinateId, Impedance, Softness};
 
 /// The passive mechanics of one coordinate q. Forces are N or N m, as q is a length or an angle.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,14 +29,24 @@ pub struct Coordinate {
     pub rest: [f64; 2],
     /// The greatest force of dry friction.
     pub friction: f64,
-    /// The share of its rate that q keeps on striking a limit, from 0 to 1.
+    /// The share of its rate that q keeps on striking a hard limit, from 0 to 1.
     pub restitution: f64,
+    /// The spring and damper that q meets beyond its limits.
+    pub limit_compliance: Option<Compliance>,
+    /// The limits' softness under [`Softness::File`], if they have no compliance.
+    pub limit_impedance: Option<Impedance>,
 }
 
 impl Coordinate {
     /// How far the spring is stretched at `q`.
     pub(crate) fn stretch(&self, q: f64) -> f64 {
         q - q.max(self.rest[0]).min(self.rest[1])
+    }
+
+    /// What makes its limits soft.
+    #[inline]
+    pub(crate) fn limit_spring(&self, softness: Softness) -> Option<Spring> {
+        Spring::choose(self.limit_compliance, &self.limit_impedance, softness)
     }
 
     pub(crate) fn is_passive(&self) -> bool {
@@ -54,6 +65,7 @@ impl Coordinate {
         not_negative("stiffness", self.stiffness)?;
         ordered("the spring's rest range", self.rest)?;
         require((0.0..=1.0).contains(&self.restitution), "the restitution must be from 0 to 1")?;
+        softness::check(&self.limit_compliance, &self.limit_impedance)?;
         not_negative("dry friction", self.friction)
     }
 }
@@ -115,6 +127,16 @@ pub struct Joint {
     /// Keeps it out of the tree along which coordinates place bodies. A joint that would make a
     /// cycle of earlier ones is kept out anyway.
     pub closes_loop: bool,
+    /// The spring and damper in each locked row that is a length, and in each that is an angle.
+    pub compliance: [Option<Compliance>; 2],
+    /// Those rows' softness under [`Softness::File`], where they have no compliance.
+    pub impedance: [Option<Impedance>; 2],
+    /// Whether its impedance always acts, since it leads a body to a target that may be out of reach.
+    /// That keeps it out of the tree.
+    pub is_target: bool,
+    /// Whether its rows hold at the start. If not, it is kept out of the tree. See
+    /// [`Simulation::set_active`](crate::Simulation::set_active).
+    pub is_active: bool,
 }
 
 impl Joint {
@@ -138,9 +160,17 @@ impl Joint {
     }
 
     fn of(name: String, relation: Relation) -> Self {
-        let coordinates = Vec::new();
-        let mut joint =
-            Self { name, relation, coordinates, bodies_collide: true, closes_loop: false };
+        let mut joint = Self {
+            name,
+            relation,
+            coordinates: Vec::new(),
+            bodies_collide: true,
+            closes_loop: false,
+            compliance: [None; 2],
+            impedance: [None; 2],
+            is_target: false,
+            is_active: true,
+        };
         joint.coordinates = vec![Coordinate::default(); joint.coordinate_units().len()];
         joint.bodies_collide = joint.rows().is_empty();
         joint
@@ -156,6 +186,26 @@ impl Joint {
     #[must_use]
     pub fn with_restitution(self, restitution: f64) -> Self {
         self.with_each(|coordinate| coordinate.restitution = restitution)
+    }
+
+    /// The same joint with a spring and a damper beyond every limit.
+    #[must_use]
+    pub fn with_limit_compliance(self, compliance: Compliance) -> Self {
+        self.with_each(|coordinate| coordinate.limit_compliance = Some(compliance))
+    }
+
+    /// The same joint with a spring and a damper in each locked row that is a length, as a coupling's is.
+    #[must_use]
+    pub fn with_compliance(mut self, compliance: Compliance) -> Self {
+        self.compliance[0] = Some(compliance);
+        self
+    }
+
+    /// The same joint with a spring and a damper in each locked row that is an angle.
+    #[must_use]
+    pub fn with_angular_compliance(mut self, compliance: Compliance) -> Self {
+        self.compliance[1] = Some(compliance);
+        self
     }
 
     /// The same joint with this armature on every coordinate.
@@ -230,6 +280,13 @@ impl Joint {
         }
     }
 
+    /// What makes its locked rows of this unit soft. Rows on velocities have no deflection.
+    pub(crate) fn spring(&self, unit: Unit, softness: Softness) -> Option<Spring> {
+        let kind = [Unit::Length, Unit::Angle].iter().position(|&own| own == unit)?;
+        let softness = if self.is_target { Softness::File } else { softness };
+        Spring::choose(self.compliance[kind], &self.impedance[kind], softness)
+    }
+
     pub(crate) fn terms(&self) -> &[(CoordinateId, Vec<f64>)] {
         self.as_coupling().map_or(&[], |coupling| &coupling.terms)
     }
@@ -261,6 +318,7 @@ impl Joint {
         }
         let is_complete = self.coordinates.len() == self.coordinate_units().len();
         require(is_complete, "needs one entry for each of its coordinates")?;
+        (0..2).try_for_each(|k| softness::check(&self.compliance[k], &self.impedance[k]))?;
         self.coordinates.iter().try_for_each(Coordinate::check)
     }
 }

@@ -8,6 +8,7 @@ use linkwork_constraints::Constraint;
 use linkwork_math::{Mat3, Quat, Vec3, principal_axes};
 
 use super::Relation;
+use super::surfaces::Surfaces;
 use crate::span::Span;
 use crate::{Body, Coordinate, CoordinateId, Error, ModelBuilder, Motion};
 
@@ -137,6 +138,7 @@ pub(crate) struct Layout {
     /// For each moving body, its place in its mechanism.
     pub place_in_mechanism: Vec<u32>,
     pub kinematic_bodies: Vec<u32>,
+    pub surfaces: Surfaces,
     /// Each actuator after its coordinate, in ascending order.
     actuated: Vec<(usize, usize)>,
 }
@@ -145,6 +147,7 @@ impl Layout {
     pub fn new(parts: &ModelBuilder) -> Result<Self, Error> {
         let inertials = parts.bodies.items.iter().map(|body| Inertial::new(body, &parts.gravity));
         let mut layout = Self { inertials: inertials.collect(), ..Self::default() };
+        layout.surfaces = Surfaces::new(parts)?;
         layout.place_joints(parts)?;
         layout.raise_tracking(parts)?;
         layout.find_mechanisms(parts)?;

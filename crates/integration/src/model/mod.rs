@@ -3,6 +3,7 @@
 mod actuator;
 mod body;
 mod builder;
+mod bushing;
 mod collider;
 mod fingerprint;
 #[cfg(feature = "collision")]
@@ -14,11 +15,15 @@ mod joint_space;
 mod keyframe;
 mod layout;
 mod load;
+mod material;
 mod muscle;
 mod outline;
 mod parameters;
 mod sensing;
 mod sensor;
+mod softness;
+#[cfg_attr(not(feature = "collision"), allow(dead_code))]
+mod surfaces;
 mod tree;
 
 use std::fmt;
@@ -26,10 +31,10 @@ use std::sync::{Arc, OnceLock};
 
 use linkwork_math::Vec3;
 
-pub use actuator::{Actuator, Dynamics};
+pub use actuator::{Actuator, Adhesion, Dynamics};
 pub use body::{Body, Frame, FrameAxis, FrameKind, Motion};
 pub use builder::ModelBuilder;
-pub use collider::{Collider, ContactPair, Material};
+pub use collider::{Collider, ContactPair};
 pub(crate) use fingerprint::{FNV_START, Fingerprint, fnv};
 pub use handles::{
     ActuatorId, BodyId, ColliderId, CoordinateId, FrameId, JointId, LoadId, SensorId,
@@ -42,9 +47,12 @@ pub(crate) use joint_space::{JointSpace, check_vector, quaternion_entries};
 pub use keyframe::Keyframe;
 pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
+pub use material::{Anisotropy, Material};
 pub use muscle::Muscle;
 pub use outline::JointOutline;
 pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
+pub(crate) use softness::Spring;
+pub use softness::{Compliance, Impedance, Softness};
 pub(crate) use tree::{Branch, Place};
 
 use crate::Error;

@@ -73,6 +73,8 @@ pub(crate) fn branches(parts: &ModelBuilder, layout: &Layout) -> Vec<Branch> {
 fn places(joint: &Joint) -> bool {
     let freedoms = joint.coordinates.len();
     !joint.closes_loop
+        && joint.is_active
+        && !joint.is_target
         && joint.bodies().len() == 2
         && joint.rows().len() + freedoms == 6
         && joint.constraint().is_some_and(|c| c.relative_pose(&[0.0; 6][..freedoms]).is_some())

@@ -71,7 +71,7 @@ fn actuation(reader: &Reader, id: CoordinateId) -> Result<f64, Error> {
     };
     let (poses, placed) = (&simulation.state().variables.poses, placed_body(id));
     let (mut direct, mut load) = (0.0, Wrench::ZERO);
-    for (actuator, item) in model.actuators() {
+    for (actuator, item) in model.actuators().filter(|own| own.1.adhesion.is_none()) {
         let force = simulation.actuator_force(actuator)?;
         if item.coordinate == id {
             direct += force;

@@ -8,7 +8,7 @@ use linkwork_math::{Twist, Wrench};
 use super::Simulation;
 use crate::state::Variables;
 use crate::step::rows::easing::SLOP;
-use crate::{Error, Ledger};
+use crate::{Contact, Error, Ledger};
 
 #[derive(Clone, Default)]
 pub(super) struct Accounts {
@@ -24,6 +24,8 @@ pub(super) struct Opening {
     /// The value without its offset and the rate of each coordinate on which something may act.
     values: Vec<f64>,
     rates: Vec<f64>,
+    strain_energy: [f64; 2],
+    soft_rows: Vec<(usize, f64)>,
 }
 
 impl Simulation {
@@ -51,6 +53,8 @@ impl Simulation {
             energy: self.energy().total(),
             values,
             rates,
+            strain_energy: self.strain_energy(),
+            soft_rows: self.soft_rows()?,
         })
     }
 
@@ -67,6 +71,7 @@ impl Simulation {
         ledger.edits += start.energy - last;
         self.enter_coordinates(start, &mut ledger)?;
         self.enter_joints(&start.variables, &ways, &mut ledger)?;
+        self.enter_soft_rows(start, &mut ledger)?;
         self.enter_contacts(&ways, &mut ledger)?;
         self.enter_loads(&start.variables, &ways, &mut ledger)?;
         let explained = (ledger.work() - before.work()) - (ledger.losses() - before.losses());
@@ -154,9 +159,21 @@ impl Simulation {
         Ok(())
     }
 
+    /// The work that soft joints and limits take is lost, but for what their springs store.
+    fn enter_soft_rows(&self, start: &Opening, ledger: &mut Ledger) -> Result<(), Error> {
+        for ((row, end), (_, first)) in self.soft_rows()?.into_iter().zip(&start.soft_rows) {
+            ledger.damping -= self.state.variables.row_forces[row] * (end - first);
+        }
+        let stored = self.strain_energy();
+        ledger.damping -= stored[0] - start.strain_energy[0];
+        ledger.impacts -= stored[1] - start.strain_energy[1];
+        Ok(())
+    }
+
     fn enter_contacts(&self, ways: &[Twist], ledger: &mut Ledger) -> Result<(), Error> {
         for contact in self.contacts() {
-            let mut slip = Twist::ZERO;
+            let mut slip = self.running_at(contact)? * self.options.timestep;
+            ledger.kinematic -= contact.wrench.power(&slip);
             for (k, sign) in [-1.0, 1.0].into_iter().enumerate() {
                 let body = self.body_index(contact.bodies[k])?;
                 let way = ways[body].shifted(&contact.arms[k]) * sign;
@@ -171,6 +188,14 @@ impl Simulation {
             ledger.friction -= contact.wrench.power(&slip) - normal;
         }
         Ok(())
+    }
+
+    /// How a contact's second surface runs past its first.
+    fn running_at(&self, contact: &Contact) -> Result<Twist, Error> {
+        let [a, b] = contact.colliders.map(|id| self.model().collider(id));
+        let [first, second] = contact.bodies.map(|id| self.body_index(id));
+        let poses = [first?, second?].map(|body| &self.state.variables.poses[body]);
+        Ok(contact.running([a?, b?], poses))
     }
 
     /// A load's forces are not recorded, so its work is the trapezoid rule's along the bodies' motion.

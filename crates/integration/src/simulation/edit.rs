@@ -31,6 +31,7 @@ impl Simulation {
         edited.carry_bodies(self)?;
         edited.carry_joints(self)?;
         edited.carry_the_rest(self);
+        edited.carry_targets(self);
         Ok(edited)
     }
 

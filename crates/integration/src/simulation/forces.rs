@@ -98,9 +98,13 @@ impl Simulation {
         Ok(links.map(|(_, force)| force).collect())
     }
 
-    /// The force that an actuator put on its coordinate in the last step, gear included.
+    /// The force that an actuator put on its coordinate in the last step, gear included. For one of
+    /// adhesion, it is the pull that its control asks for.
     pub fn actuator_force(&self, actuator: ActuatorId) -> Result<f64, Error> {
-        Ok(self.state.variables.actuators[self.model().parts().actuators.index(actuator)?].force)
+        let state =
+            &self.state.variables.actuators[self.model().parts().actuators.index(actuator)?];
+        let item = self.model().actuator(actuator)?;
+        Ok(if item.adhesion.is_some() { item.pull(state) } else { state.force })
     }
 
     /// The forces on a coordinate in the last step.

@@ -67,7 +67,8 @@ impl Simulation {
     /// move a whole tree, see [`place_root`](Self::place_root).
     pub fn set_pose(&mut self, body: BodyId, pose: Pose) -> Result<(), Error> {
         let index = self.checked_body(body, valid_pose(&pose))?;
-        let velocity = self.velocity(body)?;
+        let was_moved = self.state.moves.extract_if(.., |own| own.body == index).count() > 0;
+        let velocity = if was_moved { Twist::ZERO } else { self.velocity(body)? };
         self.begin_pose_edit();
         self.put_body(index, &pose, &velocity);
         Ok(())
@@ -85,6 +86,7 @@ impl Simulation {
         }
         self.state.flags.consistent = false;
         self.projector.forget_velocities();
+        self.state.moves.retain(|own| own.body != index);
         let all = &mut self.state.variables;
         all.velocities[index] = velocity.shifted(&-all.poses[index].arm(&Vec3::zeros()));
         self.state.wake(index);
@@ -216,9 +218,11 @@ impl Simulation {
     fn put_control(&mut self, index: usize, control: f64) -> Result<(), Error> {
         let last = std::mem::replace(&mut self.state.variables.actuators[index].control, control);
         if last != control && !self.state.rest_times.is_empty() {
-            let (joint, _) =
-                self.model().locate(self.model().parts().actuators.items[index].coordinate)?;
-            self.state.wake_joint(joint);
+            let actuator = &self.state.model.parts().actuators.items[index];
+            if actuator.adhesion.is_some() {
+                self.state.rest_times.clear();
+            }
+            self.state.wake_joint(self.model().locate(actuator.coordinate)?.0);
         }
         Ok(())
     }

@@ -17,6 +17,8 @@ mod projector;
 mod qpos;
 mod sleep;
 mod step;
+mod strain;
+mod targets;
 mod threads;
 mod totals;
 #[cfg(feature = "collision")]
@@ -101,11 +103,16 @@ impl Simulation {
             self.threads = Threads::new(options.threads)?;
         }
         if options != self.options {
-            if options.contacts != self.options.contacts {
+            let was = std::mem::replace(&mut self.options, options);
+            if (options.contacts, options.softness) != (was.contacts, was.softness) {
                 // What slept on a contact must fall.
                 self.state.rest_times.clear();
             }
-            self.options = options;
+            // Rows that become hard may be far from closed.
+            self.state.flags.loose |= options.softness != was.softness && self.state.steps > 0;
+            if options.timestep != was.timestep {
+                self.aim_moves();
+            }
             self.forget_plans();
         }
         Ok(())
@@ -157,6 +164,9 @@ impl Simulation {
     pub(crate) fn replace_state(&mut self, state: State) {
         if !state.model.is_same(self.model()) || state.driven != self.state.driven {
             self.forget_plans();
+        }
+        if state.active != self.state.active {
+            self.forget_locks();
         }
         self.partition.forget_step();
         self.projector.forget_velocities();

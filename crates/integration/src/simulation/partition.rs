@@ -64,6 +64,13 @@ impl Partition {
         }
     }
 
+    /// Makes the next step plan its islands anew, in the memory that they have.
+    pub fn forget_plans(&mut self) {
+        let slots = self.slots.iter_mut().chain(self.idle.iter_mut().flatten());
+        slots.for_each(|slot| slot.island.data.plan.mechanisms.clear());
+        (self.has_step, self.had_contacts) = (false, true);
+    }
+
     pub fn split(
         &mut self,
         state: &State,

@@ -65,7 +65,9 @@ impl Simulation {
 
     fn whole_island(&self) -> Result<Box<Whole>, Error> {
         let solver: Arc<dyn Solver> = Arc::new(Cholesky::new());
-        let mut island = Island::new(self.model(), &solver, &Options::new(self.options.timestep));
+        let options =
+            Options { softness: self.options.softness, ..Options::new(self.options.timestep) };
+        let mut island = Island::new(self.model(), &solver, &options);
         let mechanisms: Vec<u32> = (0..self.model().layout().mechanisms.len() as u32).collect();
         island.set_members(&mechanisms, &self.state)?;
         Ok(Box::new(Whole { island, projection: None }))

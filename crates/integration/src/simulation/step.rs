@@ -182,6 +182,7 @@ impl Simulation {
             report.include(&island.report);
             scatter_refusals(island, &mut self.state);
         }
+        self.collisions.subtract_adhesion(&self.state);
         self.collisions.merge_substeps();
         self.state.finish_record(h);
         self.update_rest_times(h);
@@ -206,6 +207,7 @@ impl Simulation {
             unprojected: closes_joints && !is_projected,
             loose: closes_joints && loose,
         };
+        self.count_down_moves();
         self.partition.has_step = true;
         self.projector.forget_velocities();
         Ok(report)

@@ -41,7 +41,8 @@ pub struct Totals {
 }
 
 impl Simulation {
-    /// The energy of the whole model: bodies, armature, springs and conservative loads.
+    /// The energy of the whole model: bodies, armature, springs, compliant joints and limits, and
+    /// conservative loads. What soft contacts store is left out.
     pub fn energy(&self) -> Energy {
         let (model, all) = (self.model(), &self.state.variables);
         let mut energy = self.sum_bodies(0..all.poses.len()).energy;
@@ -60,6 +61,7 @@ impl Simulation {
                 energy.kinetic += 0.5 * item.armature * rate * rate;
             }
         }
+        energy.potential += self.strain_energy().iter().sum::<f64>();
         for (_, load) in model.loads() {
             let bodies: Vec<u32> = load
                 .bodies

@@ -99,6 +99,12 @@ pub(crate) fn described(
     let (mut contacts, mut properties) = (Vec::new(), Vec::new());
     let (moment, lists) = ((&trace.ends[0].poses[..], &[][..]), (&mut contacts, &mut properties));
     describe(found, moment, model, &trace.options, lists);
+    super::collide::adhesion::add_pulls(
+        found,
+        (model, &trace.state),
+        &mut contacts,
+        &mut properties,
+    );
     (contacts, properties)
 }
 

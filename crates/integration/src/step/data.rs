@@ -6,10 +6,12 @@ use linkwork_constraints::{BodyPose, ContactRows, Context};
 use linkwork_math::Twist;
 use linkwork_solvers::{Solver, Status};
 
-use super::local_contact::{ContactProperties, LocalContact};
+use super::local_contact::{ContactProperties, LocalContact, Surface};
 use super::plan::{Plan, PlannedJoint};
+use super::soft_locks::SoftLocks;
 use super::source::Source;
 use super::trace::Notes;
+use crate::model::Spring;
 use crate::state::{Cause, Variables};
 use crate::{Contact, Error, Gap, Model, Options, Role, State, StepReport};
 
@@ -31,6 +33,8 @@ pub(crate) struct Data {
     /// The variables at the start of the substep.
     pub now: Variables,
     pub contacts: Vec<LocalContact>,
+    pub surfaces: Vec<Surface>,
+    pub soft_locks: SoftLocks,
     /// The part of φ that the step leaves in place; empty unless a joint starts visibly open.
     pub held: Vec<f64>,
     /// For each coordinate, whether its stops get rows however far away they are.
@@ -109,6 +113,8 @@ impl Data {
             plan,
             now,
             contacts,
+            surfaces: Vec::new(),
+            soft_locks: SoftLocks::default(),
             held,
             guarded,
             report,
@@ -123,7 +129,7 @@ impl Data {
 
     /// Makes these mechanisms the members.
     pub fn set_members(&mut self, mechanisms: &[u32], state: &State) -> Result<(), Error> {
-        self.plan.rebuild(&self.model, mechanisms, &state.driven)?;
+        self.plan.rebuild(&self.model, mechanisms, state, self.options.softness)?;
         // Only some steps use these, and those must not allocate either.
         let plan = &self.plan;
         make_room(&mut self.held, plan.units.len());
@@ -138,6 +144,7 @@ impl Data {
         (self.elapsed, self.report) = (0.0, StepReport::default());
         self.is_projected = true;
         self.contacts.clear();
+        self.surfaces.clear();
         self.held.clear();
         self.memory.clear();
         self.guarded.clear();
@@ -168,7 +175,18 @@ impl Data {
             gap: contact.gap,
             restitution: properties.restitution,
             wrench: contact.wrench,
+            surface: u32::MAX,
         });
+        #[cfg(feature = "collision")]
+        if self.model.layout().surfaces.are_special(self.options.softness) {
+            super::rows::surface::apply(self, state, contact, properties);
+        }
+    }
+
+    /// What makes a contact soft.
+    #[inline(always)]
+    pub fn spring(&self, contact: &LocalContact) -> Option<&Spring> {
+        self.surfaces.get(contact.surface as usize)?.spring.as_ref()
     }
 
     /// The model's indices of the moving bodies.
@@ -259,6 +277,16 @@ impl Data {
         }
     }
 
+    /// Whether a group from `source` is a soft contact, stop or joint.
+    #[inline]
+    pub fn is_soft(&self, source: Source) -> bool {
+        match source {
+            Source::Joint { first_row, .. } => !self.plan.is_hard(first_row as usize),
+            Source::Contact(k) => self.spring(&self.contacts[k as usize]).is_some(),
+            _ => source.stop().is_some_and(|(k, _)| self.plan.coordinates[k].has_soft_limits),
+        }
+    }
+
     /// Zeroes the forces of locked rows and coordinates, since some may get no row this time.
     #[inline]
     pub fn clear_forces(&mut self) {
@@ -339,6 +367,7 @@ impl Data {
     pub fn remove_contacts(&mut self) {
         self.impulses.truncate(self.impulses.len().saturating_sub(6 * self.contacts.len()));
         self.contacts.clear();
+        self.surfaces.clear();
     }
 
     /// Ends the step that `integrator` took. Its forces are the mean of its substeps'.

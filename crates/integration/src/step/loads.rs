@@ -24,16 +24,28 @@ pub(crate) struct Loads {
 }
 
 impl Loads {
-    /// The sum of applied wrenches and loads on each body, or nothing if there are none.
+    /// The sum of applied wrenches, loads and adhesion on each body, or nothing if there are none.
     pub fn sum(&mut self, data: &Data, moment: &Moment, velocities: &[Twist]) -> &[Wrench] {
         let plan = &data.plan;
-        if plan.loads.is_empty() && data.now.applied.is_empty() {
+        let adheres = data.surfaces.iter().any(|surface| surface.pull > 0.0);
+        if plan.loads.is_empty() && data.now.applied.is_empty() && !adheres {
             return &[];
         }
         self.entries.clear();
         self.springs.clear();
         self.totals.clone_from(&data.now.applied);
         self.totals.resize(plan.bodies.len(), Wrench::ZERO);
+        for contact in data.contacts.iter().filter(|_| adheres) {
+            let pull = data.surfaces.get(contact.surface as usize).map_or(0.0, |own| own.pull);
+            for (k, sign) in [1.0, -1.0].into_iter().enumerate() {
+                if let Some(total) = self.totals.get_mut(contact.bodies[k] as usize) {
+                    *total += Wrench::from_force_at(
+                        contact.rows.normal() * (sign * pull),
+                        &contact.arms[k],
+                    );
+                }
+            }
+        }
         for load in &plan.loads {
             let slots = &plan.slots[load.slots.range()];
             self.velocities.clear();

@@ -4,6 +4,7 @@ use linkwork_constraints::{BodyPose, ContactRows};
 use linkwork_math::{Twist, Vec3, Wrench};
 
 use crate::ColliderId;
+use crate::model::Spring;
 
 /// What the collision stage knows of a contact beyond its public record.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +14,21 @@ pub(crate) struct ContactProperties {
     /// Sliding, torsional and rolling friction.
     pub coefficients: [f64; 3],
     pub restitution: f64,
+    /// The force of adhesion, N.
+    #[cfg_attr(not(feature = "collision"), allow(dead_code))]
+    pub pull: f64,
+}
+
+/// What a contact that is soft or adheres has beyond the others.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Surface {
+    pub spring: Option<Spring>,
+    /// The force that draws its bodies together, N. The contact's own rows bear that as a load.
+    pub pull: f64,
+    /// The part of it that does not press the surfaces into each other.
+    pub cohesion: f64,
+    /// What was taken off the contact's gap, m.
+    pub margin: f64,
 }
 
 #[derive(Clone)]
@@ -25,24 +41,32 @@ pub(crate) struct LocalContact {
     /// From each centre of mass to the point.
     pub arms: [Vec3; 2],
     pub rows: ContactRows,
-    /// The relative velocity at the point that a kinematic body accounts for.
+    /// The relative velocity at the point that kinematic bodies and running surfaces account for.
     pub known: Twist,
     /// The gap at the start of the substep, to first order.
     pub gap: f64,
     pub restitution: f64,
     pub wrench: Wrench,
+    /// Its place among the island's surfaces; `u32::MAX` if it has none.
+    pub surface: u32,
 }
 
 impl LocalContact {
     /// The rate at which the gap opens.
     #[inline]
     pub fn separation(&self, velocities: &[Twist]) -> f64 {
+        self.rows.normal().dot(&self.velocity(velocities))
+    }
+
+    /// The velocity of the second surface over the first.
+    #[inline(always)]
+    pub fn velocity(&self, velocities: &[Twist]) -> Vec3 {
         let at_point = |k: usize| {
             velocities
                 .get(self.bodies[k] as usize)
                 .map_or(Vec3::zeros(), |v| v.shifted(&self.arms[k]).linear)
         };
-        self.rows.normal().dot(&(at_point(1) - at_point(0) + self.known.linear))
+        at_point(1) - at_point(0) + self.known.linear
     }
 
     /// The gap after the time `h` at these velocities.
@@ -54,7 +78,7 @@ impl LocalContact {
     /// The force last recorded in each of its rows.
     #[inline]
     pub fn last_forces(&self) -> [f64; 6] {
-        self.rows.components(&self.wrench.force, &self.wrench.torque)
+        self.rows.forces(&self.wrench)
     }
 
     /// Records the impulses of its rows over the time `h`.

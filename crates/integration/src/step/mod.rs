@@ -29,6 +29,7 @@ pub(crate) mod project;
 pub(crate) mod reach;
 pub(crate) mod rows;
 pub(crate) mod runaway;
+mod soft_locks;
 pub(crate) mod source;
 pub(crate) mod sweep;
 pub(crate) mod system;

@@ -6,9 +6,18 @@ use std::sync::Arc;
 
 use linkwork_constraints::{Constraint, Unit};
 
-use crate::model::{Inertial, Tracking, polynomial};
+use crate::model::{Inertial, Spring, Tracking, polynomial};
 use crate::span::{Runs, Span};
-use crate::{Coordinate, Error, Model, Motion};
+use crate::{Coordinate, Error, Joint, Model, Motion, Softness, State};
+
+/// How a row that a joint locks is held.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lock {
+    Hard,
+    Soft(Spring),
+    /// Its joint is switched off.
+    Off,
+}
 
 #[derive(Clone)]
 pub(crate) struct PlannedJoint {
@@ -27,6 +36,8 @@ pub(crate) struct PlannedJoint {
     /// Where a coupling's terms start in [`Plan::terms`].
     first_term: u32,
     pub tracking: Tracking,
+    /// Whether all its locked rows are.
+    pub is_hard: bool,
 }
 
 impl PlannedJoint {
@@ -45,6 +56,7 @@ pub(crate) struct PlannedCoordinate {
     pub joint: usize,
     /// With the limits and the rest range moved by −offset, as the stored values are.
     pub properties: Coordinate,
+    pub has_soft_limits: bool,
 }
 
 /// An actuator's index in the model, and its coordinate in the island.
@@ -90,9 +102,11 @@ pub(crate) struct Plan {
     pub slots: Vec<u32>,
     /// One for each locked row.
     pub units: Vec<Unit>,
+    /// The same, but empty if all are hard.
+    pub locks: Vec<Lock>,
     /// Where those rows lie among the model's.
     pub model_rows: Runs,
-    /// The consecutive rows of one joint that are lengths, and those that are angles, each with
+    /// The consecutive hard rows of one joint that are lengths, and those that are angles, each with
     /// the joint's index in the model.
     pub gap_rows: [Vec<(Span, u32)>; 2],
     pub coordinates: Vec<PlannedCoordinate>,
@@ -121,6 +135,12 @@ impl Plan {
     #[inline]
     pub fn inertial(&self, body: usize) -> Option<&Inertial> {
         self.bodies[..self.moving].get(body).map(|&body| &self.inertials[body as usize])
+    }
+
+    /// Whether a locked row is.
+    #[inline]
+    pub fn is_hard(&self, row: usize) -> bool {
+        matches!(self.locks.get(row), None | Some(Lock::Hard))
     }
 
     /// The joints on whose coordinates something may act.
@@ -193,7 +213,8 @@ impl Plan {
         &mut self,
         model: &Model,
         mechanisms: &[u32],
-        driven: &[bool],
+        state: &State,
+        softness: Softness,
     ) -> Result<(), Error> {
         let (parts, layout) = (model.parts(), model.layout());
         let members = || mechanisms.iter().map(|&index| &layout.mechanisms[index as usize]);
@@ -211,9 +232,10 @@ impl Plan {
         let mut joints: Vec<u32> = members().flat_map(|m| &m.joints).copied().collect();
         joints.sort_unstable();
         self.joints.reserve_exact(joints.len());
-        joints
-            .into_iter()
-            .for_each(|index| self.add_joint(model, index as usize, driven[index as usize]));
+        joints.into_iter().for_each(|index| self.add_joint(model, index as usize, state, softness));
+        if !self.locks.is_empty() {
+            self.locks.resize(self.units.len(), Lock::Hard);
+        }
 
         for index in members().flat_map(|m| &m.actuators).map(|&index| index as usize) {
             let (_, coordinate) = self.locate(model, parts.actuators.items[index].coordinate);
@@ -242,6 +264,7 @@ impl Plan {
         self.slanted.clear();
         self.slots.clear();
         self.units.clear();
+        self.locks.clear();
         self.coordinates.clear();
         self.actuators.clear();
         self.loads.clear();
@@ -262,20 +285,28 @@ impl Plan {
         self.slots.push(local as u32);
     }
 
-    fn add_rows(&mut self, units: &[Unit], joint: usize) {
-        for alike in units.chunk_by(|a, b| a == b) {
+    fn add_rows(&mut self, item: &Joint, joint: usize, is_active: bool, softness: Softness) {
+        for alike in item.rows().chunk_by(|a, b| a == b) {
+            let lock = if is_active {
+                item.spring(alike[0], softness).map(Lock::Soft)
+            } else {
+                Some(Lock::Off)
+            };
             let kind = [Unit::Length, Unit::Angle].iter().position(|&unit| unit == alike[0]);
-            if let Some(kind) = kind {
+            if let Some(lock) = lock {
+                self.locks.resize(self.units.len(), Lock::Hard);
+                self.locks.resize(self.units.len() + alike.len(), lock);
+            } else if let Some(kind) = kind {
                 self.gap_rows[kind].push((Span::new(self.units.len(), alike.len()), joint as u32));
             }
             self.units.extend(alike);
         }
     }
 
-    fn add_joint(&mut self, model: &Model, index: usize, is_driven: bool) {
+    fn add_joint(&mut self, model: &Model, index: usize, state: &State, softness: Softness) {
         let (joint, layout) = (&model.parts().joints.items[index], &model.layout().joints[index]);
         let tracking =
-            if is_driven { layout.tracking.max(Tracking::Rows) } else { layout.tracking };
+            if state.driven[index] { layout.tracking.max(Tracking::Rows) } else { layout.tracking };
         let (first_slot, first_row) = (self.slots.len(), self.units.len());
         let first_coordinate = self.coordinates.len();
         model
@@ -283,7 +314,7 @@ impl Plan {
             .bodies_of(index)
             .iter()
             .for_each(|&body| self.add_slot(model, body as usize));
-        self.add_rows(joint.rows(), index);
+        self.add_rows(joint, index, state.active[index], softness);
         self.model_rows.push(Span::new(first_row, layout.rows.len()), layout.rows.start());
         if tracking > Tracking::OnDemand {
             self.tracked.push(self.joints.len());
@@ -292,12 +323,16 @@ impl Plan {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));
                 self.has_limits |= limits.is_some();
-                self.has_lively_stops |= limits.is_some() && q.restitution > 0.0;
-                let properties = Coordinate { name: String::new(), limits, rest, ..*q };
+                let has_soft_limits = limits.is_some() && q.limit_spring(softness).is_some();
+                let restitution = if has_soft_limits { 0.0 } else { q.restitution };
+                self.has_lively_stops |= limits.is_some() && restitution > 0.0;
+                let properties =
+                    Coordinate { name: String::new(), limits, rest, restitution, ..*q };
                 self.coordinates.push(PlannedCoordinate {
                     index,
                     joint: self.joints.len(),
                     properties,
+                    has_soft_limits,
                 });
             }
         }
@@ -314,6 +349,7 @@ impl Plan {
             coordinates: (first_coordinate..self.coordinates.len()).into(),
             first_coordinate_entry: self.coordinate_entry_count as u32,
             tracking,
+            is_hard: self.locks.len() <= first_row,
         };
         if tracking >= Tracking::Rows {
             self.coordinate_entry_count = planned.coordinate_entries().end;

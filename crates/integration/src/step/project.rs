@@ -9,7 +9,7 @@ use linkwork_solvers::{Settings, Solver};
 use super::data::Data;
 use super::jacobians::{At, Jacobians};
 use super::rows::assembler::Assembler;
-use super::rows::contact::trace_of_compliance;
+use super::rows::contact::overlaps;
 use super::rows::coordinate::{STOPS, start_clearance};
 use super::rows::easing::{self, LARGEST_TURN, SLOP};
 use super::rows::joint::{Aim, INTERVAL, driven_rate};
@@ -22,8 +22,11 @@ use crate::{Error, Gap};
 
 /// Whether bodies overlap, or a coordinate is beyond its stop, by enough to be eased back.
 pub(crate) fn needs_easing(data: &Data) -> bool {
-    let is_overrun = |q: usize| STOPS.iter().any(|stop| start_clearance(data, q, stop.0) < -SLOP);
-    data.contacts.iter().any(|contact| contact.gap < -SLOP)
+    let is_overrun = |q: usize| {
+        STOPS.iter().any(|stop| start_clearance(data, q, stop.0) < -SLOP)
+            && !data.plan.coordinates[q].has_soft_limits
+    };
+    data.contacts.iter().any(|contact| overlaps(data, contact, SLOP))
         || (data.plan.has_limits && (0..data.plan.coordinates.len()).any(is_overrun))
 }
 
@@ -54,7 +57,7 @@ impl Projection {
         for coordinate in 0..data.plan.coordinates.len() {
             for (side, cause) in STOPS {
                 if let Some(law) =
-                    easing::stop(data, start_clearance(data, coordinate, side), side, h)
+                    easing::stop(data, coordinate, start_clearance(data, coordinate, side), side, h)
                 {
                     let rows = self.jacobians.row(&data.plan, coordinate);
                     let source = Source::Coordinate(coordinate as u32, cause);
@@ -63,8 +66,8 @@ impl Projection {
             }
         }
         for (local, contact) in data.contacts.iter().enumerate() {
-            let terms = [&[easing::separation(contact.gap, h); 6], &[trace_of_compliance(data); 6]];
-            self.system.push_contact(local, contact, 1, Law::UNILATERAL, terms)?;
+            let terms = easing::contact(data, contact, h).map(|term| [term; 6]);
+            self.system.push_contact(local, contact, 1, Law::UNILATERAL, terms.each_ref())?;
         }
         let mut settings = Settings::with_tolerance(easing::tolerance(data, h));
         settings.iterations = data.options.iterations;
@@ -121,7 +124,10 @@ impl Projection {
             self.limit(data, 1.0, [LARGEST_TURN, 10.0 * gap.max(0.1)])?;
 
             // Near a singular pose the full correction overshoots.
-            let misfit = |trial: &Trial| trial.errors.iter().map(|e| e * e).sum::<f64>();
+            let misfit = |trial: &Trial| {
+                let hard = trial.errors.iter().enumerate().filter(|own| data.plan.is_hard(own.0));
+                hard.map(|(_, e)| e * e).sum::<f64>()
+            };
             let before = misfit(&self.trial);
             let improves = |share: f64| {
                 self.displace(data, share);

@@ -241,7 +241,7 @@ impl System {
             let impulses = &self.solution.impulses[rows];
             data.now.row_forces[own].iter_mut().zip(impulses).for_each(|(f, p)| *f += p * rate);
         }
-        if self.problem.row_count() == data.now.row_forces.len() {
+        if self.problem.row_count() == data.now.row_forces.len() && data.plan.locks.is_empty() {
             return;
         }
         for (group, &source) in self.problem.groups().iter().zip(&self.sources) {

@@ -16,6 +16,7 @@ use crate::support::*;
 
 const DURATION: f64 = 0.256;
 const COARSE: f64 = 0.004;
+const SOFT: Compliance = Compliance::new(40.0, 1.0);
 
 /// Two tumbling cubes. The first is hinged to the world, and the case decides what holds the second.
 struct Rig {
@@ -159,6 +160,37 @@ fn cases() -> Vec<Case> {
         }),
         ("explicit load", Equalities, |rig| rig.load(Tether::new(10.0, 1.0, false))),
         ("implicit load", Equalities, |rig| rig.load(Tether::new(10.0, 1.0, true))),
+        ("soft hinge", Equalities, |rig| {
+            _ = rig.elbow(|j| j.with_compliance(SOFT).with_angular_compliance(SOFT))
+        }),
+        ("soft weld", Equalities, |rig| {
+            _ = rig.join(Fixed::new, |j| j.with_angular_compliance(Compliance::new(5.0, 0.2)))
+        }),
+        ("soft coupling", Equalities, |rig| {
+            rig.couple(true, |j| j.with_compliance(Compliance::new(4.0, 0.3)))
+        }),
+        ("target", Equalities, |rig| {
+            rig.join(Ball::new, |mut j| {
+                let mut impedance = Impedance::new(2.0);
+                impedance.reference = [0.1, 1.0];
+                impedance.curve[..2].fill(0.6);
+                (j.impedance[0], j.is_target) = (Some(impedance), true);
+                j
+            });
+        }),
+        ("bushing", Equalities, |rig| {
+            let matrix = |scale: f64| {
+                math::nalgebra::Matrix6::from_fn(|i, j| scale * if i == j { 1.0 } else { 0.3 })
+            };
+            let bushing =
+                Joint::bushing("bushing", rig.bodies, rig.frames, &matrix(10.0), &matrix(0.3));
+            rig.builder.add_joint(bushing.unwrap()).unwrap();
+        }),
+        ("soft limit", Bounds, |rig| {
+            _ = rig.elbow(|j| {
+                j.with_limits(-0.05, 0.05).with_limit_compliance(Compliance::new(8.0, 0.1))
+            })
+        }),
         ("limit", Bounds, |rig| _ = rig.elbow(|j| j.with_limits(-0.05, 0.05))),
         ("tendon limit", Bounds, |rig| rig.couple(false, |j| j.with_limits(-0.1, 0.1))),
         ("dry friction", Bounds, |rig| _ = rig.elbow(|j| j.with_friction(0.3))),
@@ -170,12 +202,34 @@ fn cases() -> Vec<Case> {
         }),
     ];
     #[cfg(feature = "collision")]
-    cases.extend::<[Case; 5]>([
+    cases.extend::<[Case; 10]>([
         ("smooth contact", Bounds, |rig| rig.drop_ball(0.02, |m| m.friction = 0.0)),
         ("bounce", Bounds, |rig| rig.drop_ball(0.1, |m| (m.friction, m.restitution) = (0.0, 0.5))),
         ("sliding", Cones, |rig| rig.drop_ball(0.0, |m| m.friction = 0.2)),
         ("torsional friction", Cones, |rig| rig.drop_ball(0.0, |m| m.torsional_friction = 0.05)),
         ("rolling friction", Cones, |rig| rig.drop_ball(0.0, |m| m.rolling_friction = 0.05)),
+        ("soft contact", Cones, |rig| {
+            rig.drop_ball(0.01, |m| m.compliance = Some(Compliance::new(600.0, 8.0)))
+        }),
+        ("anisotropy", Cones, |rig| {
+            rig.drop_ball(0.0, |m| {
+                (m.friction, m.anisotropy) = (0.02, Some(Anisotropy::new(X, 0.2)))
+            })
+        }),
+        ("adhesion", Cones, |rig| rig.drop_ball(0.05, |m| (m.adhesion, m.reach) = (4.0, 0.1))),
+        ("static friction", Cones, |rig| {
+            rig.drop_ball(0.0, |m| (m.friction, m.static_friction) = (0.05, Some(0.6)));
+            rig.builder.set_gravity(Vec3::new(3.0, 0.0, -9.0)).unwrap();
+            rig.builder.body_mut(rig.bodies[1]).unwrap().velocity = Twist::ZERO;
+        }),
+        ("running surface", Cones, |rig| {
+            rig.drop_ball(0.0, |_| {});
+            let belt = Collider::new(BodyId::WORLD, collision::Shape::Plane).at(at(0.0, 0.0, 0.7));
+            let floor = rig.builder.collider_named("").unwrap();
+            rig.builder
+                .replace_collider(floor, belt.with_surface_velocity(Twist::new(X, Z)))
+                .unwrap();
+        }),
     ]);
     cases
 }
@@ -245,7 +299,8 @@ fn every_law_means_the_same_to_every_integrator_and_solver() {
                 [COARSE, COARSE / 8.0].map(|h| ends(build, integrator, first, h).unwrap());
             let errors = [&coarse, &fine].map(|end| distance(end, &reference));
             // A muscle's time constant is held through each step, which is first order.
-            let is_second_order = index < 2 && case != "muscle's lag";
+            // So is the inertia of a target, which is given no memory.
+            let is_second_order = index < 2 && case != "muscle's lag" && case != "target";
             // An impact's error depends on when in its step it happens, so only its bound shrinks.
             let (share, floor) = match (needs == Needs::Equalities, is_second_order) {
                 (true, true) => (1.0 / 45.0, 1e-9),

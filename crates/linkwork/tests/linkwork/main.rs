@@ -11,6 +11,7 @@ mod own_joints;
 mod problem_files;
 mod robots;
 mod scenes;
+mod soft;
 mod validation;
 
 use linkwork::integration::{Simulation, StepReport};

@@ -146,7 +146,43 @@ class ModelBuilder:
         rest: float = 0.0,
         friction: float = 0.0,
         restitution: float = 0.0,
+        closes_loop: bool = False,
+        active: bool = True,
     ) -> None: ...
+    def set_compliance(
+        self,
+        joint: str,
+        *,
+        linear: ArrayLike | None = None,
+        angular: ArrayLike | None = None,
+        limits: ArrayLike | None = None,
+    ) -> None: ...
+    def set_surface(
+        self,
+        collider: str,
+        *,
+        compliance: ArrayLike | None = None,
+        static_friction: float | None = None,
+        friction_axis: ArrayLike | None = None,
+        axis_friction: float | None = None,
+        adhesion: float | None = None,
+        reach: float | None = None,
+        velocity: ArrayLike | None = None,
+        angular_velocity: ArrayLike | None = None,
+        priority: int | None = None,
+    ) -> None: ...
+    def add_bushing(
+        self,
+        name: str,
+        parent: str,
+        child: str,
+        *,
+        stiffness: ArrayLike | None = None,
+        damping: ArrayLike | None = None,
+        anchor: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+    ) -> None: ...
+    def add_adhesion(self, name: str, body: str, *, gain: float = 1.0) -> None: ...
     def add_constraint(self, name: str, constraint: Constraint, bodies: Sequence[str]) -> None: ...
     def add_motor(self, name: str, coordinate: str, *, gear: float = 1.0) -> None: ...
     def add_servo(
@@ -327,6 +363,7 @@ class Simulation:
         restitution: float | None = None,
         sleeping: bool = False,
         threads: int = 1,
+        softness: str = "hard",
     ) -> Simulation: ...
     def step(self, steps: int = 1, *, controls: ArrayLike | None = None) -> StepReport: ...
     def reset(self, keyframe: str | None = None) -> None: ...
@@ -397,6 +434,11 @@ class Simulation:
         velocity: ArrayLike | None = None,
         angular_velocity: ArrayLike | None = None,
     ) -> None: ...
+    def move_to(
+        self, body: str, position: ArrayLike | None = None, orientation: ArrayLike | None = None
+    ) -> None: ...
+    def set_active(self, joint: str, active: bool) -> None: ...
+    def is_active(self, joint: str) -> bool: ...
     def place_root(
         self,
         body: str,
@@ -525,6 +567,10 @@ class Batch:
     def apply_impulse(
         self, body: str, impulse: ArrayLike, point: ArrayLike | None = None
     ) -> None: ...
+    def move_to(
+        self, body: str, position: ArrayLike | None = None, orientation: ArrayLike | None = None
+    ) -> None: ...
+    def set_active(self, joint: str, active: bool, members: ArrayLike | None = None) -> None: ...
     def rollout(self, controls: ArrayLike) -> Rollout: ...
     def __len__(self) -> int: ...
     def __getitem__(self, member: int, /) -> Simulation: ...

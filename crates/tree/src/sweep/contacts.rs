@@ -89,8 +89,8 @@ impl Contacts {
             inverse_masses[1] += angular;
         }
         let axis = |row: usize| match row {
-            0..3 => Six::new(&rows.axes()[row], &point.cross(&rows.axes()[row])),
-            _ => Six::new(&Vec3::zeros(), &rows.axes()[row - 3]),
+            0..3 => Six::new(&rows.direction(row), &point.cross(&rows.direction(row))),
+            _ => Six::new(&Vec3::zeros(), &rows.direction(row)),
         };
         let first_disc = self.discs.len();
         for (own, mu) in rows.law().discs(bias.len()).filter(|(_, mu)| *mu > 0.0) {

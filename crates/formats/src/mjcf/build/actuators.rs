@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use linkwork_integration::{Actuator, ActuatorId, CoordinateId, Dynamics};
+use linkwork_integration::{Actuator, ActuatorId, Adhesion, CoordinateId, Dynamics};
 
 use super::law::Law;
 use super::transmissions::Drive;
@@ -41,16 +41,30 @@ impl<'a> Assembly<'a, '_> {
                 self.builder.mark_corrected();
             }
             let drive = drive.filter(|_| law.is_supported());
+            let adhesion = self.adhesion(instance)?.filter(|_| law.is_supported());
+            if drive.is_none() {
+                idle = idle.or_else(|| self.idle_coordinate());
+            }
+            let pull = idle.filter(|_| adhesion.is_some());
+            let drive =
+                drive.or(pull.map(|coordinate| Drive { coordinate, gear: 1.0, target: None }));
             if drive.is_none() {
                 self.report_idle(attributes, &law);
-                idle = idle.or_else(|| self.idle_coordinate());
             }
             let inputs = law.inputs(attributes);
             for (k, input) in inputs.iter().enumerate() {
                 let name = if k == 0 { name.clone() } else { format!("{name}.{input}") };
                 let actuator = match drive {
                     Some(drive) => {
-                        Some(self.actuator(attributes, name, &law, drive, &inputs[..=k])?)
+                        let mut own =
+                            self.actuator(attributes, name, &law, drive, &inputs[..=k])?;
+                        if adhesion.is_some() {
+                            // An actuator that is disabled has no gear, and one of adhesion never has.
+                            own.force_range =
+                                if own.gear == 0.0 { [0.0; 2] } else { own.force_range };
+                            (own.adhesion, own.gear) = (adhesion, 0.0);
+                        }
+                        Some(own)
                     }
                     None => idle.map(|idle| Actuator::motor(name, idle, 0.0)),
                 };
@@ -78,11 +92,21 @@ impl<'a> Assembly<'a, '_> {
         Law::pid_plugin(instance.attributes, &settings)
     }
 
+    /// The surfaces of the body that an actuator names, if it names one.
+    fn adhesion(&self, instance: &Instance) -> Result<Option<Adhesion>> {
+        let link = self.tree.names.find(instance.scope, instance.attributes.element, "body")?;
+        Ok(link.map(|link| {
+            let mut surfaces = Adhesion::new(self.placements[link].body);
+            surfaces.link = self.placements[link].frame;
+            surfaces
+        }))
+    }
+
     fn report_idle(&mut self, attributes: Attributes<'a>, law: &Law) {
-        let why = match attributes.reference("body") {
-            Some(_) => "adhesion is not simulated",
-            None if law.is_supported() => "it can move nothing",
-            None => "its force law is not supported",
+        let why = if law.is_supported() {
+            "it can move nothing"
+        } else {
+            "its force law is not supported"
         };
         self.warnings.is_partial |= !law.is_supported();
         self.warnings.add(

@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use linkwork_integration::collision::{Filter, Shape};
-use linkwork_integration::{BodyId, Collider, ColliderId, Material};
+use linkwork_integration::{Anisotropy, BodyId, Collider, ColliderId, Material};
+use linkwork_math::Vec3;
 
+use super::mobility::InverseMasses;
 use super::{Assembly, by_body, refused};
 use crate::mjcf::read::{Attributes, Instance, Kind, Part, Space};
 use crate::{ErrorKind, Result};
@@ -52,15 +54,16 @@ impl<'a> Assembly<'a, '_> {
             }
             ids[index] = Some(id);
         }
-        for contact in &self.extras.contacts {
-            match contact.attributes.element.tag() {
-                "pair" if self.settings.contacts => self.add_pair(contact, &ids)?,
-                "exclude" => self.add_exclusion(contact, &mut touching)?,
-                _ => {}
-            }
-        }
         self.colliders = ids;
-        Ok(())
+        let mut exclusions =
+            self.extras.contacts.iter().filter(|own| own.attributes.element.tag() == "exclude");
+        exclusions.try_for_each(|exclusion| self.add_exclusion(exclusion, &mut touching))
+    }
+
+    pub(super) fn add_pairs(&mut self, masses: &InverseMasses) -> Result<()> {
+        let contacts = if self.settings.contacts { &self.extras.contacts[..] } else { &[] };
+        let mut pairs = contacts.iter().filter(|own| own.attributes.element.tag() == "pair");
+        pairs.try_for_each(|pair| self.add_pair(pair, masses))
     }
 
     fn collider(&mut self, index: usize, is_paired: bool) -> Result<Option<Collider>> {
@@ -84,15 +87,13 @@ impl<'a> Assembly<'a, '_> {
         if filter.is_some() && shape == Shape::Plane && self.moves(body) {
             return Err(element.invalid("a plane cannot be on a body that joints move"));
         }
-        if filter.is_some() {
-            self.report_margin(attributes)?;
-        }
         let mut collider = Collider::new(body, shape).at(pose).with_color(color(part)?);
         let friction = match self.settings.friction {
             Some([a, b, spin, c, d]) => [a.max(b), spin, c.max(d)],
             None => attributes.leading("friction", [1.0, 0.005, 1e-4])?,
         };
-        let mut material = material(attributes, friction)?;
+        let mut material = self.material(attributes, friction, 0.5)?;
+        collider.surface_velocity = attributes.leading("surfacevel", [0.0; 6])?.into();
         material.priority = attributes.integer("priority", 0)? as i32;
         (collider.name, collider.filter, collider.material) = (part.name.clone(), filter, material);
         collider.link = self.placements[part.body].frame;
@@ -104,19 +105,47 @@ impl<'a> Assembly<'a, '_> {
         Ok(Some(collider))
     }
 
-    fn report_margin(&mut self, attributes: Attributes<'a>) -> Result<()> {
-        if attributes.number("margin", 0.0)? != 0.0 {
-            let source = attributes.source("margin").unwrap_or(attributes.element);
-            self.warnings.add(source, "margin is ignored: surfaces push only where they touch");
-        }
-        Ok(())
+    /// A geom or a pair has this `share` of a margin that overrides all others.
+    fn material(&self, attributes: Attributes, friction: [f64; 3], share: f64) -> Result<Material> {
+        let [slide, spin, roll] = friction.map(|mu| attributes.check_non_negative("friction", mu));
+        let mut material = Material::with_friction(slide?);
+        (material.torsional_friction, material.rolling_friction) = (spin?, roll?);
+        material.max_rows = match attributes.integer("condim", 3)? {
+            rows @ (1 | 3 | 4 | 6) => rows as usize,
+            rows => {
+                return Err(attributes.invalid("condim", format!("is {rows}, not 1, 3, 4 or 6")));
+            }
+        };
+        material.margin = match self.settings.friction.is_some() {
+            true => share * self.option().number("o_margin", 0.0)?,
+            false => attributes.number("margin", 0.0)?,
+        };
+        material.reach = (material.margin + attributes.number("gap", 0.0)?).max(0.0);
+        material.adhesion = attributes.non_negative("adhesion", 0.0)?;
+        Ok(material)
     }
 
-    fn add_pair(&mut self, pair: &Instance<'a>, ids: &[Option<ColliderId>]) -> Result<()> {
+    /// The first tangent of a pair's contacts, along which the first of its coefficients holds. MuJoCo
+    /// lays it along a capsule on a plane, and otherwise takes it from the world's axes.
+    fn first_tangent(&self, geoms: [usize; 2], friction: f64) -> Anisotropy {
+        let mut own = Anisotropy::new(Vec3::x(), friction);
+        let capsule = match geoms.map(|geom| self.geoms[geom].shape.as_ref()) {
+            [Some(Shape::Capsule { .. }), Some(Shape::Plane)] => Some(geoms[0]),
+            [Some(Shape::Plane), Some(Shape::Capsule { .. })] => Some(geoms[1]),
+            _ => None,
+        };
+        own.is_on_second = capsule == Some(geoms[1]);
+        own.axis = capsule.map(|geom| {
+            self.place(self.tree.geoms[geom].body, &self.geoms[geom].pose).1.rotation * Vec3::z()
+        });
+        own
+    }
+
+    fn add_pair(&mut self, pair: &Instance<'a>, masses: &InverseMasses) -> Result<()> {
         let (attributes, element) = (pair.attributes, pair.attributes.element);
         let geom = |name| self.tree.names.require(pair.scope, element, name);
         let geoms = [geom("geom1")?, geom("geom2")?];
-        let [Some(first), Some(second)] = geoms.map(|geom| ids[geom]) else {
+        let [Some(first), Some(second)] = geoms.map(|geom| self.colliders[geom]) else {
             return Err(
                 element.invalid("the mesh or height field of one of its geoms cannot be read")
             );
@@ -127,13 +156,15 @@ impl<'a> Assembly<'a, '_> {
         }
         let own = attributes.leading("friction", [1.0, 1.0, 0.005, 1e-4, 1e-4])?;
         let [slide, across, spin, roll, roll_across] = self.settings.friction.unwrap_or(own);
-        let material = material(attributes, [slide.max(across), spin, roll.max(roll_across)])?;
-        if material.max_rows >= 3 && slide != across
-            || material.max_rows == 6 && roll != roll_across
-        {
-            self.warnings.add(element, "friction is the same in every direction: the larger given");
+        let mut material = self.material(attributes, [across, spin, roll.max(roll_across)], 1.0)?;
+        material.anisotropy = (slide != across).then(|| self.first_tangent(geoms, slide));
+        if material.max_rows == 6 && roll != roll_across {
+            self.warnings
+                .add(element, "rolling friction is the same in every direction: the larger given");
         }
-        self.report_margin(attributes)?;
+        let inverse_mass =
+            geoms.iter().map(|&geom| masses.of_links[self.tree.geoms[geom].body][0]).sum();
+        material.impedance = Some(self.contact_impedance(attributes, inverse_mass)?);
         self.builder.add_contact_pair([first, second], material).map_err(refused(element))
     }
 
@@ -163,17 +194,6 @@ impl<'a> Assembly<'a, '_> {
         let mut pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| [a, b]));
         pairs.try_for_each(|pair| self.builder.exclude_colliders(pair)).map_err(refused(element))
     }
-}
-
-fn material(attributes: Attributes, friction: [f64; 3]) -> Result<Material> {
-    let [slide, spin, roll] = friction.map(|mu| attributes.check_non_negative("friction", mu));
-    let mut material = Material::with_friction(slide?);
-    (material.torsional_friction, material.rolling_friction) = (spin?, roll?);
-    material.max_rows = match attributes.integer("condim", 3)? {
-        rows @ (1 | 3 | 4 | 6) => rows as usize,
-        rows => return Err(attributes.invalid("condim", format!("is {rows}, not 1, 3, 4 or 6"))),
-    };
-    Ok(material)
 }
 
 fn is_hidden(part: &Part) -> Result<bool> {

@@ -1,4 +1,4 @@
-//! Equality constraints. They are hard, like the joints of the tree.
+//! Equality constraints, as joints that close loops.
 
 use linkwork_integration::constraints::{Ball, Fixed};
 use linkwork_integration::{BodyId, CoordinateId, Coupling, Joint};
@@ -10,27 +10,28 @@ use crate::Result;
 use crate::mjcf::read::Instance;
 
 impl Assembly<'_, '_> {
-    pub(super) fn add_equalities(&mut self) -> Result<()> {
+    /// Adds those that start active, or the others.
+    pub(super) fn add_equalities(&mut self, are_active: bool) -> Result<()> {
         let start = self.configure(|joint| joint.reference);
         for (index, equality) in self.extras.equalities.iter().enumerate() {
             let (element, name) =
                 (equality.attributes.element, self.instance_name(equality, "equality", index)?);
             let joint = match element.tag() {
+                _ if equality.attributes.flag("active", true)? != are_active => continue,
                 "connect" | "weld" => self.closure(equality, name)?,
                 "joint" | "tendon" => self.coupling(equality, name, &start)?,
                 _ => continue,
             };
             match joint {
                 _ if !self.settings.equalities => {}
-                _ if !equality.attributes.flag("active", true)? => {
-                    self.warnings.add(element, "it is inactive, so it is left out");
-                }
                 None => {
                     self.warnings.add(element, "what it joins cannot move apart, so it is left out")
                 }
                 Some(mut joint) => {
                     (joint.closes_loop, joint.bodies_collide) = (true, true);
-                    self.builder.add_joint(joint).map_err(refused(element))?;
+                    joint.is_active = are_active;
+                    self.equalities[index] =
+                        Some(self.builder.add_joint(joint).map_err(refused(element))?);
                 }
             }
         }

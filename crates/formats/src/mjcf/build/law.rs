@@ -142,6 +142,7 @@ impl Law {
                 self.gain[0] = layer.number("kv", base.gain[0])?;
                 self.bias[2] = -self.gain[0];
             }
+            "adhesion" => self.gain[0] = layer.non_negative("gain", base.gain[0])?,
             "damper" => self.gain = padded(&[0.0, 0.0, -layer.non_negative("kv", -base.gain[2])?]),
             "cylinder" => {
                 let disc =

@@ -2,6 +2,7 @@
 
 mod actuators;
 mod colliders;
+mod custom;
 mod equalities;
 mod fluid;
 mod hollows;
@@ -15,10 +16,11 @@ mod probe;
 mod sensors;
 mod settings;
 mod sites;
+mod softness;
 mod tendons;
 mod transmissions;
 
-use linkwork_integration::{BodyId, ColliderId, CoordinateId, ModelBuilder, Motion};
+use linkwork_integration::{BodyId, ColliderId, CoordinateId, JointId, ModelBuilder, Motion};
 use linkwork_math::Pose;
 
 use super::Options;
@@ -47,6 +49,8 @@ struct Assembly<'a, 't> {
     colliders: Vec<Option<ColliderId>>,
     /// Each tendon's length, unless nothing can change it.
     tendons: Vec<Option<CoordinateId>>,
+    /// One entry for each of the file's equalities.
+    equalities: Vec<Option<JointId>>,
     mobility: Option<mobility::Mobility>,
     /// The work spent on muscles' length ranges.
     poses_tried: usize,
@@ -75,6 +79,7 @@ pub(super) fn model<'a>(
         placements: Vec::new(),
         colliders: Vec::new(),
         tendons: Vec::new(),
+        equalities: vec![None; extras.equalities.len()],
         mobility: None,
         poses_tried: 0,
         tree,
@@ -88,9 +93,15 @@ pub(super) fn model<'a>(
     assembly.add_joint_mechanics()?;
     assembly.add_colliders()?;
     assembly.add_tendons()?;
-    assembly.add_equalities()?;
+    assembly.add_equalities(true)?;
     let controls = assembly.add_actuators()?;
     assembly.tune_spring_dampers()?;
+    // Snapshots of version 1 know no inactive joints, so those follow all others.
+    assembly.add_equalities(false)?;
+    let masses = assembly.inverse_masses();
+    assembly.add_impedances(&masses)?;
+    assembly.add_pairs(&masses)?;
+    assembly.apply_custom()?;
     assembly.add_fluid_and_lift()?;
     assembly.add_keyframes(&controls)?;
     assembly.add_sensors(&controls)?;

@@ -1,6 +1,6 @@
 //! `<option>` and its flags.
 
-use linkwork_integration::{Fluid, ModelBuilder};
+use linkwork_integration::{Fluid, Impedance, ModelBuilder};
 use linkwork_math::Vec3;
 
 use super::refused;
@@ -22,6 +22,8 @@ pub(super) struct Settings {
     pub filter_parents: bool,
     /// With the flag `override`, the five coefficients of friction of every contact.
     pub friction: Option<[f64; 5]>,
+    /// The default, with the rules that hold for all.
+    pub impedance: Impedance,
     pub disabled_groups: Vec<f64>,
     pub gravity: Vec3,
     pub fluid: Fluid,
@@ -77,6 +79,14 @@ impl Settings {
             builder.mark_corrected();
         }
 
+        let mut impedance = Impedance::new(0.0);
+        impedance.is_step_limited = on("refsafe")?;
+        impedance.mixes_in_series =
+            option.keyword("solmix", &["average", "series"])? == Some("series");
+        if option.keyword("cone", &["pyramidal", "elliptic"])? != Some("elliptic") {
+            impedance.pyramid = Some(option.number("impratio", 1.0)?.max(1e-15));
+        }
+
         let (constraints, passive) = (on("constraint")?, on("passive")?);
         Ok(Self {
             contacts: options.contacts && constraints && on("contact")?,
@@ -89,6 +99,7 @@ impl Settings {
             clamp_controls: on("clampctrl")?,
             filter_parents: on("filterparent")?,
             friction,
+            impedance,
             disabled_groups: option.list("actuatorgroupdisable")?.unwrap_or_default(),
             gravity,
             fluid: Fluid::new(

@@ -59,7 +59,7 @@ fn verdict(context: &str, tag: &str) -> Verdict {
     let rule = |known, ignored, inside| Verdict::Checked(Rule { known, ignored, inside });
     match (context, tag) {
         ("mujoco", "compiler") => rule(&[COMPILER], "alignfree", "compiler"),
-        ("mujoco", "option") => rule(&[OPTION, SOFTNESS, "o_friction"], "o_margin", "option"),
+        ("mujoco", "option") => rule(&[OPTION, SOFTNESS, "o_friction o_margin"], "", "option"),
         ("mujoco" | "default", "default") => rule(&["class"], "", "default"),
         ("mujoco", "worldbody") => rule(&[], "", "body"),
         ("mujoco", "asset") => rule(&[], "", "asset"),
@@ -101,7 +101,7 @@ fn verdict(context: &str, tag: &str) -> Verdict {
             "",
         ),
         ("body" | "default", "geom") => {
-            rule(&[COMMON, POSE, SOFTNESS, GEOM], "adhesion surfacevel", "")
+            rule(&[COMMON, POSE, SOFTNESS, GEOM, "adhesion surfacevel"], "", "")
         }
         ("body" | "default", "site") => {
             rule(&[COMMON, POSE, "type size fromto material mesh rgba"], "", "")
@@ -112,7 +112,7 @@ fn verdict(context: &str, tag: &str) -> Verdict {
         ("actuator", "plugin") => Verdict::Harmless,
         (_, "plugin") => Verdict::Unsupported("plugins are not run"),
         ("contact" | "default", "pair") => {
-            rule(&[COMMON, SOFTNESS, "geom1 geom2 condim friction margin gap"], "adhesion", "")
+            rule(&[COMMON, SOFTNESS, "geom1 geom2 condim friction margin gap adhesion"], "", "")
         }
         ("contact", "exclude") => rule(&["name body1 body2"], "", ""),
         ("default", "equality") => rule(&[SOFTNESS, "active"], "", ""),
@@ -155,7 +155,11 @@ pub(in crate::mjcf) fn report_unused<'a>(specs: &'a [Spec<'a>], warnings: &mut W
             match verdict(context, element.tag()) {
                 Verdict::Checked(rule) => {
                     report_attributes(element, &rule, warnings);
-                    if element.attributes().any(|(name, _)| lists(SOFTNESS, name)) {
+                    let has_margin = matches!(element.tag(), "geom" | "pair")
+                        && element
+                            .number("margin")
+                            .is_ok_and(|own| own.is_some_and(|own| own != 0.0));
+                    if has_margin || element.attributes().any(|(name, _)| lists(SOFTNESS, name)) {
                         first_soft.get_or_insert(element);
                     }
                     pending.extend(inside(element, rule.inside));
@@ -174,8 +178,8 @@ pub(in crate::mjcf) fn report_unused<'a>(specs: &'a [Spec<'a>], warnings: &mut W
         }
     }
     if let Some(element) = first_soft {
-        let note = "note: solref and solimp have no effect, here or elsewhere, because contacts, \
-            limits and equalities are hard";
+        let note = "note: solref, solimp and margins of contact, here or elsewhere, act only where the \
+            softness is set to \"file\", and on equalities to mocap bodies";
         warnings.add(element, note);
     }
 }

@@ -4,7 +4,7 @@ use linkwork_collision::Contact as Found;
 use linkwork_constraints::BodyPose;
 use linkwork_math::Wrench;
 
-use super::Collisions;
+use super::{Collisions, adhesion};
 use crate::step::local_contact::ContactProperties;
 use crate::{Contact, Model, Options, State};
 
@@ -19,6 +19,19 @@ impl Collisions {
             options,
             lists,
         );
+        adhesion::add_pulls(
+            &self.search.found,
+            (&state.model, state),
+            &mut self.contacts,
+            &mut self.properties,
+        );
+    }
+
+    /// Turns the forces of the contacts' rows into those that the bodies feel.
+    pub fn subtract_adhesion(&mut self, state: &State) {
+        if state.model.layout().surfaces.adheres {
+            adhesion::shift(&mut self.contacts, &self.properties, -1.0);
+        }
     }
 }
 
@@ -54,12 +67,13 @@ pub(crate) fn describe(
             arms,
         });
 
-        let material = model.geometry().material(parts, found.id.colliders);
-        let restitution = options.restitution.unwrap_or(material.restitution);
+        let (coefficients, restitution) = model.geometry().grip(parts, found.id.colliders);
+        let restitution = options.restitution.unwrap_or(restitution);
         properties.push(ContactProperties {
             bodies: found.bodies,
-            coefficients: material.coefficients(),
+            coefficients,
             restitution,
+            pull: 0.0,
         });
     }
     pass_on_lost_forces(contacts, earlier);

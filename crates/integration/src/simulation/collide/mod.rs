@@ -67,12 +67,16 @@ impl Collisions {
         Ok(())
     }
 
+    pub fn subtract_adhesion(&mut self, _: &State) {}
+
     pub fn merge_substeps(&mut self) {}
 }
 
 mod crowding;
 pub(super) use crowding::expect_room;
 
+#[cfg(feature = "collision")]
+pub(super) mod adhesion;
 #[cfg(feature = "collision")]
 pub(super) mod describe;
 #[cfg(feature = "collision")]

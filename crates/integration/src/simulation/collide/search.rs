@@ -40,6 +40,7 @@ impl Collisions {
             search.poses.clear();
             search.poses.extend(state.variables.poses.iter().map(|pose| pose.pose()));
             search.sweeps.extend(expected_sweeps(state, options.timestep));
+            widen(&mut search.sweeps, model, options);
             let Search { detector, poses, sweeps, found, .. } = search;
             detector.detect_with(threads, scene, poses, sweeps, found);
         }
@@ -111,6 +112,13 @@ impl Search {
         let scene = &state.model.geometry().scene;
         detector.detect_between(threads, scene, (poses, real), wanted, found_again);
     }
+}
+
+/// Makes room for the margins and the adhesion that act before surfaces touch.
+#[inline]
+pub fn widen(sweeps: &mut [Sweep], model: &Model, options: &Options) {
+    let reaches = model.layout().surfaces.reaches(options.softness);
+    sweeps.iter_mut().zip(reaches).for_each(|(sweep, reach)| sweep.slack += reach);
 }
 
 /// Room for what gravity adds to a body's travel in the time `h`.

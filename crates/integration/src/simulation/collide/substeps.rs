@@ -8,11 +8,12 @@ use linkwork_constraints::BodyPose;
 use linkwork_math::{Pose, Wrench, quat_from_rotation_vector};
 
 use super::describe::describe;
-use super::search::{TOUCHING, fall};
-use super::{Collisions, Inputs};
+use super::search::{TOUCHING, fall, widen};
+use super::{Collisions, Inputs, adhesion};
+use crate::model::Spring;
 use crate::simulation::partition::{Partition, Slot};
 use crate::step::local_contact::ContactProperties;
-use crate::{Contact, Error};
+use crate::{Contact, Error, State};
 
 /// The numbers of substeps to try. Each cuts the error of a substep by sixteen.
 const COUNTS: [u32; 3] = [4, 16, 64];
@@ -73,7 +74,7 @@ impl Collisions {
         if !substeps.find_turning(inputs, &partition.slots) {
             return Ok(());
         }
-        for contact in &self.search.found {
+        for contact in self.search.found.iter().filter(|own| is_hard(inputs, own)) {
             for body in contact.bodies {
                 let depth = &mut substeps.watches[body].start_depth;
                 *depth = depth.max(-contact.gap);
@@ -102,6 +103,14 @@ impl Collisions {
         self.contacts.retain(|_| !properties.next().is_some_and(is_split));
         self.contacts.extend(totals.drain(..).map(|total| total.contact));
         self.contacts.sort_unstable_by_key(|contact| (contact.colliders, contact.feature));
+    }
+}
+
+/// A soft contact is meant to be deep.
+fn is_hard(Inputs { state: State { model, .. }, options, .. }: Inputs, contact: &Found) -> bool {
+    !model.layout().surfaces.are_special(options.softness) || {
+        let material = model.geometry().material(model.parts(), contact.id.colliders);
+        Spring::choose(material.compliance, &material.impedance, options.softness).is_none()
     }
 }
 
@@ -144,7 +153,7 @@ impl Substeps {
     /// substep of length `h`. It notes how deep and how fast each body is.
     fn detect(
         &mut self,
-        Inputs { state, threads, .. }: Inputs,
+        inputs @ Inputs { state, options, threads, .. }: Inputs,
         detector: &mut Detector,
         slots: &[Box<Slot>],
         elapsed: f64,
@@ -173,6 +182,7 @@ impl Substeps {
                 (self.poses[body], watch.spin) = (*pose, watch.spin.max(spin));
             }
         }
+        widen(&mut self.sweeps, model, options);
         self.frames.clear();
         self.frames.extend(self.poses.iter().map(BodyPose::pose));
 
@@ -184,7 +194,7 @@ impl Substeps {
         };
         let moment = (&self.frames[..], &self.sweeps[..]);
         detector.detect_between(threads, &geometry.scene, moment, wanted, &mut self.found);
-        for contact in &self.found {
+        for contact in self.found.iter().filter(|own| is_hard(inputs, own)) {
             for body in contact.bodies {
                 self.watches[body].depth = self.watches[body].depth.max(-contact.gap);
             }
@@ -238,6 +248,12 @@ impl Substeps {
             std::mem::swap(&mut self.contacts, &mut self.last);
             let lists = (&mut self.contacts, &mut self.properties);
             describe(&self.found, (&self.poses, &self.last), &state.model, options, lists);
+            adhesion::add_pulls(
+                &self.found,
+                (&state.model, state),
+                &mut self.contacts,
+                &mut self.properties,
+            );
             self.slots.iter().for_each(|&index| slots[index].island.data.remove_contacts());
             for (index, (contact, own)) in self.contacts.iter().zip(&self.properties).enumerate() {
                 if let Some(slot) = own.bodies.iter().find_map(|&body| self.watches[body].slot) {
@@ -251,6 +267,7 @@ impl Substeps {
                     self.contacts[contact].wrench = impulse * (1.0 / h);
                 }
             }
+            adhesion::shift(&mut self.contacts, &self.properties, -1.0);
             self.add_to_totals(1.0 / f64::from(count));
         }
         for &index in &self.slots {

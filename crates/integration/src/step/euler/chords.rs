@@ -73,7 +73,8 @@ impl Chords {
         };
         let own = &mut projection.system;
         let places = own.locked_rows.iter().flat_map(|run| run.1);
-        for (place, row) in places.zip(step.locked_rows.iter().flat_map(|run| run.1)) {
+        let rows = step.locked_rows.iter().flat_map(|(own, rows)| own.zip(rows));
+        for (place, (_, row)) in places.zip(rows.filter(|own| data.plan.is_hard(own.0))) {
             own.problem.bias_mut()[place] = step.problem.bias()[row] - self.start_bias[place];
         }
         own.cold_start();

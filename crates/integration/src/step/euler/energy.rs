@@ -89,7 +89,7 @@ impl Balance {
             mean.velocities.extend(<[f64; 6]>::from(Twist::new(linear, angular)));
         }
         for (group, &source) in problem.groups().iter().zip(&attempt.system.sources) {
-            let (rows, workless) = (group.rows(), workless_rows(source));
+            let (rows, workless) = (group.rows(), workless_rows(data, source));
             match source {
                 Source::Contact(k) if problem.compliance()[rows.start] == 0.0 => {
                     let contact = &data.contacts[k as usize];
@@ -164,7 +164,7 @@ pub(super) fn joints_add_energy(attempt: &Attempt, data: &Data) -> bool {
     let mut allowed = kinetic_energy(problem, attempt.free_velocities());
     for (group, source) in problem.groups().iter().zip(&attempt.system.sources) {
         let work = |row: usize| (solution.impulses[row] * problem.bias()[row]).abs();
-        allowed += group.rows().skip(workless_rows(*source)).map(work).sum::<f64>();
+        allowed += group.rows().skip(workless_rows(data, *source)).map(work).sum::<f64>();
     }
     let energy = kinetic_energy(problem, &solution.velocities);
     energy.is_nan() || energy > 2.0 * allowed
@@ -179,9 +179,10 @@ fn energy_at_stake(attempt: &Attempt, data: &Data) -> f64 {
     kinetic_energy(problem, attempt.free_velocities()).max(solved) + rotors.sum::<f64>()
 }
 
-/// How many rows at the start of a group belong to a joint or a stop.
-fn workless_rows(source: Source) -> usize {
+/// How many rows at the start of a group belong to a hard joint or stop.
+fn workless_rows(data: &Data, source: Source) -> usize {
     match source {
+        _ if data.is_soft(source) => 0,
         Source::Joint { locked, .. } => locked as usize,
         _ => usize::from(source.stop().is_some()),
     }

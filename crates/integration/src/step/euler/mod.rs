@@ -30,12 +30,14 @@ use super::rows::assembler::Assembler;
 use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
 use super::rows::joint::Aim;
 use super::rows::view::{Rule, Travel};
+use super::soft_locks::{self, SoftLock, Velocities};
 use super::source::Source;
 use super::system::System;
 use crate::Error;
+use crate::span::Runs;
 use crate::state::Cause;
 
-/// An overrun stop counts as this share of an equally open joint, since it cannot tear anything.
+/// An overrun stop or a soft row counts as this share of an equally open joint, since it cannot tear.
 const STOP_WEIGHT: f64 = 0.01;
 
 pub(crate) struct Euler {
@@ -99,6 +101,7 @@ impl Euler {
     /// Starts a problem with M and v*, and guesses the trial's velocities.
     #[inline]
     pub fn predict(&mut self, data: &mut Data, h: f64, inertia: Inertia) -> Result<(), Error> {
+        soft_locks::measure(data, Rule::euler(h).into(), Velocities::Mean);
         let Attempt { trial, system, predictor, first_free, .. } = &mut self.attempt;
         first_free.clear();
         predictor.predict(data, h, inertia, trial, system)
@@ -158,11 +161,18 @@ impl Euler {
         let mut gap = trial.open_gap(data);
         if plan.has_limits && self.attempt.system.problem.has_inequalities() {
             let near = plan.tracked.iter().filter(|&&joint| trial.is_near_stop[joint]);
-            for q in near.flat_map(|&joint| plan.joints[joint].coordinates.range()) {
+            let near = near.flat_map(|&joint| plan.joints[joint].coordinates.range());
+            for q in near.filter(|&q| !plan.coordinates[q].has_soft_limits) {
                 for (side, _) in STOPS.into_iter().filter(|stop| is_in_reach(data, q, stop.0, h)) {
                     gap = gap.max(-STOP_WEIGHT * trial_clearance(data, trial, q, side, h));
                 }
             }
+        }
+        for (row, place) in soft_rows(data, &self.attempt.system.locked_rows) {
+            let (SoftLock { end, law, .. }, impulse) =
+                (&data.soft_locks.rows[row], self.attempt.system.solution.impulses[place]);
+            let miss = trial.errors[row] - end + h * law.compliance * impulse;
+            gap = gap.max(STOP_WEIGHT * miss.abs());
         }
         gap
     }
@@ -176,7 +186,8 @@ impl Euler {
         {
             self.take_up_slack(data, h);
         }
-        let (gain, System { problem, locked_rows, .. }) = (1.0 / h, &mut self.attempt.system);
+        let (gain, System { problem, solution, locked_rows, .. }) =
+            (1.0 / h, &mut self.attempt.system);
         for (own, rows) in locked_rows.iter() {
             let errors =
                 self.attempt.trial.errors[own.clone()].iter().zip(&data.plan.units[own.clone()]);
@@ -186,6 +197,13 @@ impl Euler {
                 let open = error - held.get(k).unwrap_or(&0.0);
                 *bias -= if *unit == Unit::Velocity { 0.0 } else { gain * open };
             }
+        }
+        // A soft row's J v is b − C p, and its φ aims for another end than zero.
+        for (row, place) in soft_rows(data, locked_rows) {
+            let (SoftLock { end, law, .. }, held) =
+                (&data.soft_locks.rows[row], data.held.get(row).unwrap_or(&0.0));
+            problem.bias_mut()[place] +=
+                gain * (end - held) - law.compliance * solution.impulses[place];
         }
         let Attempt { system, chords, .. } = &mut self.attempt;
         if self.is_relinearized { Ok(()) } else { chords.follow(data, system) }
@@ -205,7 +223,9 @@ impl Euler {
                         problem.bias_mut()[first + k] += slack[k];
                     }
                 }
-                Source::Coordinate(q, cause @ (Cause::LowerStop | Cause::UpperStop)) => {
+                Source::Coordinate(q, cause @ (Cause::LowerStop | Cause::UpperStop))
+                    if !data.is_soft(source) =>
+                {
                     let (side, _) = STOPS[usize::from(cause == Cause::UpperStop)];
                     let clearance = trial_clearance(data, &self.attempt.trial, q as usize, side, h);
                     let slack = problem.row_velocities(group, solution)[0];
@@ -324,4 +344,14 @@ impl Euler {
         data.hold_loose_gaps(&self.attempt.trial.gap, &self.attempt.trial.errors);
         Ok(())
     }
+}
+
+/// Each soft locked row's place in the island, and in the problem.
+#[inline]
+fn soft_rows<'a>(
+    data: &'a Data,
+    locked_rows: &'a Runs,
+) -> impl Iterator<Item = (usize, usize)> + 'a {
+    let runs = locked_rows.iter().take_while(|_| !data.plan.locks.is_empty());
+    runs.flat_map(|(own, rows)| own.zip(rows)).filter(|&(row, _)| !data.plan.is_hard(row))
 }

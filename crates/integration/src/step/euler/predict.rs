@@ -154,6 +154,7 @@ impl Predictor {
         if self.allowances.is_empty() || !system.locked_impulses().any(has_jumped) {
             return false;
         }
+        self.forces.clear();
         self.forces.resize(now.row_forces.len(), 0.0);
         for (rows, impulses) in system.locked_impulses() {
             self.forces[rows].iter_mut().zip(impulses).for_each(|(f, p)| *f = p / h);

@@ -17,7 +17,9 @@ use crate::step::jacobians::At;
 use crate::step::project::Projection;
 use crate::step::rows::assembler::Assembler;
 use crate::step::rows::joint::Aim;
+use crate::step::rows::soft::Timing;
 use crate::step::rows::view::Rule;
+use crate::step::soft_locks::{self, Velocities};
 use crate::step::source::Source;
 use crate::step::trial::Trial;
 
@@ -117,6 +119,14 @@ impl General {
         let Passes { trial, system, jacobians, travel, loads, start_errors, .. } = passes;
         let (instant, theta) = (&mut self.instant, self.theta);
         data.contacts.iter_mut().for_each(|contact| contact.join_arms(&instant.poses));
+        // Soft rows keep no memory, so a scheme that has some takes their acceleration as even.
+        let rule = Rule { theta, h };
+        let timing = if self.gain == 1.0 {
+            rule.into()
+        } else {
+            Timing { rule, change: 2.0, speed: 2.0 * theta }
+        };
+        soft_locks::measure(data, timing, Velocities::Present);
         system.clear();
         for (mass, free) in &self.bodies {
             system.problem.add_body(*mass, *free)?;

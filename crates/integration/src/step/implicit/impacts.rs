@@ -22,6 +22,8 @@ use crate::step::trial::Trial;
 
 /// Surfaces closer than this take part in an impact, m.
 const TOUCHING: f64 = 1e-9;
+/// A soft contact keeps its normal impulse through a compliance this many times its bodies' inverse mass.
+const YIELDING: f64 = 1e5;
 
 #[derive(Default)]
 pub(super) struct Impacts {
@@ -45,6 +47,7 @@ impl Impacts {
             // A row that pushes has closed its clearance, so that u = 0 but for sliding.
             let approach = match *source {
                 Source::Contact(k) => data.contacts[k as usize].gap.max(0.0) / h,
+                _ if data.is_soft(*source) => continue,
                 Source::Coordinate(k, Cause::LowerStop | Cause::UpperStop) => {
                     data.now.values[k as usize] / h - trial.values[k as usize] / h
                 }
@@ -89,9 +92,17 @@ impl Impacts {
         if work > *absorbed + doubt {
             copy(&system.solution, bouncing);
             system.problem.free_velocities_mut().copy_from_slice(&arrival.velocities);
+            for (row, taken) in arrival.impulses.iter().enumerate() {
+                let given = system.problem.compliance()[row] * taken;
+                system.problem.bias_mut()[row] -= given;
+            }
             system.cold_start();
             system.solve(data, settings)?;
             let taken = &arrival.impulses;
+            for (row, taken) in taken.iter().enumerate() {
+                let given = system.problem.compliance()[row] * taken;
+                system.problem.bias_mut()[row] += given;
+            }
             system.solution.impulses.iter_mut().zip(taken).for_each(|(p, taken)| *p += taken);
             // The work is convex in the mix, so it stays below this line.
             let least = impact_work(system, arrival).0.min(*absorbed);
@@ -108,15 +119,15 @@ impl Impacts {
     }
 }
 
-/// Whether a contact, a stop or dry friction takes an impulse in the solution.
+/// Whether a contact, a hard stop or dry friction takes an impulse in the solution.
 pub(super) fn is_pushing(system: &System) -> bool {
     system.problem.groups().iter().zip(&system.sources).any(|(group, source)| {
-        let is_rigid = matches!(
-            source,
-            Source::Contact(_)
-                | Source::Coordinate(_, Cause::LowerStop | Cause::UpperStop | Cause::Friction)
-        );
-        is_rigid && system.solution.impulses[group.rows().start] != 0.0
+        let row = group.rows().start;
+        let is_rigid = match source {
+            Source::Contact(_) | Source::Coordinate(_, Cause::Friction) => true,
+            _ => source.stop().is_some() && system.problem.compliance()[row] == 0.0,
+        };
+        is_rigid && system.solution.impulses[row] != 0.0
     })
 }
 
@@ -135,7 +146,9 @@ fn assemble(
         let stops = STOPS.map(|(side, cause)| (coordinate::stop(data, k, side, h), cause));
         let friction = coordinate::friction(data, k, h).map(|law| (law, Cause::Friction));
         for (law, cause) in stops.into_iter().chain(friction) {
-            if state.forces[cause as usize] != 0.0 {
+            if state.forces[cause as usize] != 0.0
+                && !data.is_soft(Source::Coordinate(k as u32, cause))
+            {
                 let (rows, [lower, upper]) = (projection.jacobians.row(&data.plan, k), law.bounds);
                 let (source, bias) =
                     (Source::Coordinate(k as u32, cause), -rows.known_rates::<1>(data)[0]);
@@ -144,11 +157,20 @@ fn assemble(
             }
         }
     }
-    for (local, touching) in data.contacts.iter_mut().enumerate() {
-        touching.join_arms(&data.now.poses);
+    data.contacts.iter_mut().for_each(|touching| touching.join_arms(&data.now.poses));
+    for (local, touching) in data.contacts.iter().enumerate() {
         let (forces, count) = (touching.last_forces(), touching.rows.count());
-        if forces[0] > 0.0 || touching.gap <= TOUCHING {
-            let law = contact::closed(touching);
+        let is_soft = data.spring(touching).is_some();
+        if forces[0] > 0.0 || touching.gap <= TOUCHING && !is_soft {
+            let mut law = contact::closed(touching);
+            // A spring makes no impact, so only its friction is solved again.
+            if is_soft {
+                let bodies =
+                    touching.bodies.iter().flat_map(|&body| data.plan.inertial(body as usize));
+                law.compliance[0] = YIELDING * bodies.map(|body| 1.0 / body.mass).sum::<f64>();
+                law.bias[0] +=
+                    touching.separation(&data.now.velocities) + law.compliance[0] * h * forces[0];
+            }
             system.push_contact(local, touching, count, law.law, [&law.bias, &law.compliance])?;
             arrival.impulses.extend(forces[..count].iter().map(|force| h * force));
         }

@@ -13,6 +13,7 @@ use crate::Error;
 use crate::model::Tracking;
 use crate::state::Cause;
 use crate::step::jacobians::{Jacobians, Rows};
+use crate::step::plan::Lock;
 use crate::step::source::Source;
 use crate::step::system::System;
 use crate::step::trial::Trial;
@@ -63,6 +64,7 @@ impl Assembler<'_> {
             self.jacobians.evaluate_locked(data, self.trial, joint);
             let count = locked + passive.len();
             if count > locked
+                && joint.is_hard
                 && count <= MAX_GROUP_ROWS
                 && with_row_count!(count, |N| { self.add_packed_rows::<N>(index)? })
             {
@@ -71,8 +73,17 @@ impl Assembler<'_> {
         }
         let mut first = 0;
         while first < locked {
-            with_row_count!(locked - first, |N| { self.add_locked_rows::<N>(index, first)? });
-            first += MAX_GROUP_ROWS;
+            // The rows of a group are all held in one way.
+            let (mut count, row) =
+                ((locked - first).min(MAX_GROUP_ROWS), joint.rows.start() + first);
+            if !joint.is_hard {
+                let locks = data.plan.locks[row..row + count].iter().map(std::mem::discriminant);
+                count = locks
+                    .take_while(|own| *own == std::mem::discriminant(&data.plan.locks[row]))
+                    .count();
+            }
+            with_row_count!(count, |N| { self.add_locked_rows::<N>(index, first)? });
+            first += count;
         }
         for coordinate in passive {
             if let Some(row) = self.passive_row(coordinate) {
@@ -92,7 +103,14 @@ impl Assembler<'_> {
         let (slots, entries) = (&data.plan.slots[joint.slots.range()], &self.jacobians.locked[..]);
         let rows = Rows { slots, entries, stride: joint.rows.len(), rows: first..first + N };
         let own = (joint.rows.start() + first, N);
-        let (bias, compliance) = joint::law::<N>(data, self.trial, &rows, own, self.aim, h);
+        let law = match data.plan.locks.get(own.0) {
+            None | Some(Lock::Hard) => {
+                Some(joint::law::<N>(data, self.trial, &rows, own, self.aim, h))
+            }
+            Some(Lock::Soft(_)) => joint::soft_law(data, self.trial, &rows, own.0, self.aim, h),
+            Some(Lock::Off) => None,
+        };
+        let Some((bias, compliance)) = law else { return Ok(()) };
         self.system.push(joint_source(index, own), Law::Equality, bias, compliance, &rows)
     }
 

@@ -3,7 +3,9 @@
 use linkwork_assembly::Law;
 use linkwork_math::{Twist, Vec3};
 
+use super::soft::{self, Deflection};
 use super::view::Rule;
+use crate::model::Spring;
 use crate::step::data::Data;
 use crate::step::local_contact::LocalContact;
 
@@ -27,14 +29,37 @@ pub(crate) struct ContactLaw {
 /// A contact may close its gap within the step. One that overlaps may stay so, since pushing it
 /// apart within the step would throw the bodies.
 #[inline(always)]
-pub(crate) fn law(data: &Data, contact: &LocalContact, Rule { h, .. }: Rule) -> ContactLaw {
+pub(crate) fn law(data: &Data, contact: &LocalContact, rule: Rule) -> ContactLaw {
     let mut law = closed(contact);
-    law.bias[0] -= if contact.gap > SKIN { contact.gap / h } else { 0.0 };
+    if let Some(spring) = data.spring(contact) {
+        let [rate, compliance] = soft_normal(data, contact, spring, rule);
+        (law.bias[0], law.compliance[0]) = (law.bias[0] + rate, compliance);
+        return law;
+    }
+    law.bias[0] -= if contact.gap > SKIN { contact.gap / rule.h } else { 0.0 };
     // Joints may leave a deep overlap no way to stay as it is, and then hard rows have no solution.
     if contact.gap < -DEEP && !data.plan.units.is_empty() {
         law.compliance = [trace_of_compliance(data); 6];
     }
     law
+}
+
+/// The rate and the compliance of a soft contact's normal. Its friction stays hard. With cohesion the
+/// spring also pulls, until it has used that up.
+fn soft_normal(data: &Data, contact: &LocalContact, spring: &Spring, rule: Rule) -> [f64; 2] {
+    let (value, rate) = (contact.gap, contact.separation(&data.now.velocities));
+    let cohesion = data.surfaces[contact.surface as usize].cohesion;
+    if cohesion == 0.0 {
+        return soft::pushing(data, spring, [value, rate], rule);
+    }
+    let law = soft::law(data, spring, Deflection { value, rate, size: value.abs() }, rule.into());
+    [law.rate + law.compliance * rule.h * cohesion, law.compliance]
+}
+
+/// Whether a hard contact overlaps by more than `depth`.
+#[inline(always)]
+pub(crate) fn overlaps(data: &Data, contact: &LocalContact, depth: f64) -> bool {
+    contact.gap < -depth && data.spring(contact).is_none()
 }
 
 /// The law of a contact that may not close any further.

@@ -4,6 +4,7 @@ use linkwork_constraints::Stop;
 
 use super::contact::{SLOWEST_IMPACT, rebound};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use super::soft;
 use super::view::{Rule, View};
 use crate::Error;
 use crate::state::Cause;
@@ -71,7 +72,12 @@ pub(crate) fn add_laws(view: &View, coordinate: usize, sink: &mut impl Sink) -> 
     }
     for (side, cause) in STOPS {
         if is_in_reach(data, coordinate, side, h) {
-            sink.rate(source(cause), coordinate, stop(data, coordinate, side, h))?;
+            let law = match data.plan.coordinates[coordinate].has_soft_limits {
+                true => soft_stop(data, coordinate, side, view.rule),
+                false => None,
+            };
+            let law = law.unwrap_or_else(|| stop(data, coordinate, side, h));
+            sink.rate(source(cause), coordinate, law)?;
         }
     }
     Ok(())
@@ -90,6 +96,16 @@ pub(crate) fn friction(data: &Data, coordinate: usize, h: f64) -> Option<RateLaw
 pub(crate) fn stop(data: &Data, coordinate: usize, side: Stop, h: f64) -> RateLaw {
     let rate = -side.inward() * start_clearance(data, coordinate, side).max(0.0) / h;
     RateLaw { rate, compliance: 0.0, bounds: stop_bounds(side) }
+}
+
+/// A soft stop pushes back a coordinate that is beyond it.
+fn soft_stop(data: &Data, coordinate: usize, side: Stop, rule: Rule) -> Option<RateLaw> {
+    let spring =
+        data.plan.coordinates[coordinate].properties.limit_spring(data.options.softness)?;
+    let opening = side.inward() * data.now.coordinates[coordinate].rate;
+    let [rate, compliance] =
+        soft::pushing(data, &spring, [start_clearance(data, coordinate, side), opening], rule);
+    Some(RateLaw { rate: side.inward() * rate, compliance, bounds: stop_bounds(side) })
 }
 
 /// A stop can only push its coordinate inward.

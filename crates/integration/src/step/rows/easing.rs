@@ -4,11 +4,13 @@ use linkwork_constraints::Stop;
 use linkwork_math::Twist;
 use linkwork_solvers::Status;
 
-use super::contact::{DEEP, trace_of_compliance};
+use super::contact::{DEEP, overlaps, trace_of_compliance};
 use super::coordinate::stop_bounds;
 use super::sink::RateLaw;
+use super::soft;
 use crate::Role;
 use crate::step::data::Data;
+use crate::step::local_contact::LocalContact;
 
 /// An overlap (m) or an overrun stop (m or rad) deeper than this is eased back to a fifth of it.
 pub(crate) const SLOP: f64 = 5e-5;
@@ -29,19 +31,34 @@ fn opening(clearance: f64, limit: f64, h: f64) -> f64 {
     if clearance > 0.0 { -clearance / h } else { ((-clearance - 0.2 * SLOP) / h).clamp(0.0, limit) }
 }
 
-/// The bias of a contact's one row. Its compliance is a [trace](trace_of_compliance), which gives a body
-/// wedged between walls an answer: it stays in the middle.
-pub(crate) fn separation(gap: f64, h: f64) -> f64 {
-    opening(gap, SPEED, h)
+/// That rate, and the row's compliance. A hard row has a [trace](trace_of_compliance), which gives a body
+/// wedged between walls an answer: it stays in the middle. A soft one only gets no deeper.
+#[inline]
+fn law(data: &Data, clearance: f64, is_soft: bool, limit: f64, h: f64) -> [f64; 2] {
+    match is_soft {
+        true => [opening(clearance, 0.0, h), soft::holding(data)],
+        false => [opening(clearance, limit, h), trace_of_compliance(data)],
+    }
+}
+
+/// The bias and the compliance of a contact's one row.
+#[inline]
+pub(crate) fn contact(data: &Data, contact: &LocalContact, h: f64) -> [f64; 2] {
+    law(data, contact.gap, data.spring(contact).is_some(), SPEED, h)
 }
 
 /// The law of a stop, if it is near enough to matter.
-pub(crate) fn stop(data: &Data, clearance: f64, side: Stop, h: f64) -> Option<RateLaw> {
-    let (rate, bounds) = (side.inward() * opening(clearance, RATE, h), stop_bounds(side));
-    (clearance < LARGEST_TURN).then(|| RateLaw {
-        rate,
-        compliance: trace_of_compliance(data),
-        bounds,
+pub(crate) fn stop(
+    data: &Data,
+    coordinate: usize,
+    clearance: f64,
+    side: Stop,
+    h: f64,
+) -> Option<RateLaw> {
+    (clearance < LARGEST_TURN).then(|| {
+        let is_soft = data.plan.coordinates[coordinate].has_soft_limits;
+        let [rate, compliance] = law(data, clearance, is_soft, RATE, h);
+        RateLaw { rate: side.inward() * rate, compliance, bounds: stop_bounds(side) }
     })
 }
 
@@ -61,11 +78,12 @@ pub(crate) fn limit(velocities: &mut [Twist], h: f64, [turn, way]: [f64; 2]) -> 
 /// Reports a deep overlap that these velocities, a `share` of the solution, do not shrink at all: that is
 /// a problem with no solution.
 pub(crate) fn report_stuck(data: &mut Data, velocities: &[Twist], share: f64, h: f64) {
-    let mut deep = data.contacts.iter().filter(|contact| contact.gap < -DEEP);
+    let separation = |gap: f64| opening(gap, SPEED, h);
+    let mut deep = data.contacts.iter().filter(|contact| overlaps(data, contact, DEEP));
     if let Some(contact) =
-        deep.find(|own| own.separation(velocities) < 0.01 * share * separation(own.gap, h))
+        deep.find(|own| own.separation(velocities) < 0.01 * share * separation(own.gap))
     {
-        let (unmet, report) = (separation(contact.gap, h), &mut data.report);
+        let (unmet, report) = (separation(contact.gap), &mut data.report);
         if unmet > report.residual {
             (report.residual, report.worst_row) = (unmet, Some(Role::Overlap(contact.colliders)));
         }

@@ -2,6 +2,7 @@
 
 use linkwork_constraints::Unit;
 
+use super::soft;
 use crate::step::data::Data;
 use crate::step::jacobians::Rows;
 use crate::step::trial::Trial;
@@ -57,6 +58,31 @@ pub(crate) fn law<const N: usize>(
         };
     }
     (bias, [compliance; N])
+}
+
+/// The same for `N` soft rows, unless the aim leaves them free.
+pub(crate) fn soft_law<const N: usize>(
+    data: &Data,
+    trial: &Trial,
+    rows: &Rows,
+    first_row: usize,
+    aim: Aim,
+    h: f64,
+) -> Option<([f64; N], [f64; N])> {
+    let lock = |k: usize| &data.soft_locks.rows[first_row + k];
+    let bias = match aim {
+        Aim::Closed | Aim::ClosedByMean(_) => {
+            let rates = rows.rates::<N>(&trial.velocities[..data.plan.moving()]);
+            std::array::from_fn(|k| rates[k] - (trial.errors[first_row + k] - lock(k).end) / h)
+        }
+        Aim::Baumgarte { .. } => {
+            let known = rows.known_rates::<N>(data);
+            std::array::from_fn(|k| lock(k).law.rate - lock(k).drift - known[k])
+        }
+        Aim::Displacement => return Some(([0.0; N], [soft::holding(data); N])),
+        Aim::Velocities => return None,
+    };
+    Some((bias, std::array::from_fn(|k| lock(k).law.compliance)))
 }
 
 /// The rate J v that closes an error within the time `h`.

@@ -11,4 +11,7 @@ pub(crate) mod coordinate;
 pub(crate) mod easing;
 pub(crate) mod joint;
 pub(crate) mod sink;
+pub(crate) mod soft;
+#[cfg(feature = "collision")]
+pub(crate) mod surface;
 pub(crate) mod view;

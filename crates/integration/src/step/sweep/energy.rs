@@ -9,6 +9,7 @@ use linkwork_math::{Twist, Wrench};
 use super::full_rows::Record;
 use crate::state::Cause;
 use crate::step::data::Data;
+use crate::step::rows::coordinate::STOPS;
 
 /// A step in which no joint turns by more than this is not checked, rad. Its error is of second order
 /// in that angle.
@@ -63,5 +64,31 @@ pub(super) fn has_gained(
         work -= (h * q.stiffness * stretch * (end - mean)).abs();
         at_stake += 0.5 * (inertia * end * end + q.stiffness * stretch * stretch);
     }
-    after - before - work > MOST_GAINED * at_stake && !data.is_disturbed()
+    let excess = after - before - work - MOST_GAINED * at_stake;
+    excess > 0.0 && excess > soft_work(data, record, h) && !data.is_disturbed()
+}
+
+/// What the soft contacts, stops and joints that gave energy back have put in.
+fn soft_work(data: &Data, record: &Record, h: f64) -> f64 {
+    let (plan, now) = (&data.plan, &data.now);
+    let contacts = data.contacts.iter().filter(|own| data.spring(own).is_some()).map(|own| {
+        let rates =
+            own.separation(record.start_velocities()) + own.separation(&record.mean_velocities);
+        own.last_forces()[0] * rates
+    });
+    let stops =
+        (0..plan.coordinates.len()).filter(|&k| plan.coordinates[k].has_soft_limits).map(|k| {
+            let forces = STOPS.map(|(_, cause)| now.coordinates[k].forces[cause as usize]);
+            (forces[0] + forces[1]) * (record.start_rate(k) + record.mean_rates[k])
+        });
+    let locks = data
+        .soft_locks
+        .rows
+        .iter()
+        .zip(&now.row_forces)
+        .enumerate()
+        .filter(|own| !plan.is_hard(own.0));
+    let locks =
+        locks.map(|(_, (lock, force))| force * (lock.start_rate + lock.mean_rate(h * force)));
+    0.5 * h * contacts.chain(stops).chain(locks).map(|twice| twice.max(0.0)).sum::<f64>()
 }

@@ -6,6 +6,7 @@ use linkwork_tree::Tree;
 
 use crate::model::Tracking;
 use crate::step::data::Data;
+use crate::step::plan::Lock;
 
 /// The sweep takes islands of up to this many freedoms, however they are tied together.
 const FEW_FREEDOMS: usize = 96;
@@ -80,10 +81,11 @@ impl Forest {
             let mut bodies = plan.slots[plan.joints[joint].slots.range()].iter();
             bodies.any(|&body| matches!(self.bearings.get(body as usize), Some(Some(own)) if own.joint == joint))
         };
+        let locks = |joint: usize| {
+            plan.joints[joint].rows.range().any(|row| plan.locks.get(row) != Some(&Lock::Off))
+        };
         self.closures.clear();
-        self.closures.extend(
-            (0..plan.joints.len()).filter(|&k| !plan.joints[k].rows.is_empty() && !is_bearing(k)),
-        );
+        self.closures.extend((0..plan.joints.len()).filter(|&k| locks(k) && !is_bearing(k)));
         let is_measured = |joint: &&usize| {
             self.freedoms[plan.joints[**joint].coordinates.range()]
                 .iter()
@@ -102,7 +104,9 @@ impl Forest {
             let is_actuated = || data.model.layout().actuators_on(own.index).next().is_some();
             self.freedoms[k].is_none()
                 && own.properties.armature == 0.0
-                && (own.properties.limits.is_some() || is_actuated())
+                && (own.properties.limits.is_some()
+                    || is_actuated()
+                    || !plan.joints[own.joint].is_hard)
         };
         self.rate_readers.clear();
         self.rate_readers.extend((0..plan.coordinates.len()).filter(reads_rate));
@@ -129,13 +133,16 @@ impl Forest {
                 .add_jointed(
                     bodies,
                     place.branch.slot,
-                    plan.joints[joint].constraint.as_ref()?,
+                    plan.joints[joint]
+                        .constraint
+                        .as_ref()
+                        .filter(|_| plan.joints[joint].is_hard)?,
                     mass,
                 )
                 .ok()?;
             Some(Bearing { joint, slot: place.branch.slot })
         });
-        // A joint that the tree refuses stays as rows. A free body that is new to it cannot be refused.
+        // A joint that is soft, or that the tree refuses, stays as rows. A free body that is new to it cannot be refused.
         let Some(bearing) = self.bearings[body] else {
             return drop(self.tree.add_free(body, mass));
         };

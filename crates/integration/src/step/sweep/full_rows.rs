@@ -64,7 +64,7 @@ impl Record {
     /// The island at the start of the step, with the forces of that step.
     fn rewind(&self, after: &Data) -> Data {
         let mut data = Data::new(&after.model, &after.solver, &after.options);
-        data.plan = after.plan.clone();
+        (data.plan, data.surfaces) = (after.plan.clone(), after.surfaces.clone());
         (data.now, data.contacts, data.guarded) =
             (after.now.clone(), after.contacts.clone(), after.guarded.clone());
         self.undo(&mut data);
@@ -87,6 +87,11 @@ impl Record {
     /// A body's pose and velocity at the start of the step.
     pub fn start_of(&self, body: usize) -> (&BodyPose, &Twist) {
         (&self.poses[body], &self.velocities[body])
+    }
+
+    /// The bodies' velocities at the start of the step.
+    pub fn start_velocities(&self) -> &[Twist] {
+        &self.velocities
     }
 
     /// A coordinate's rate at the start of the step.

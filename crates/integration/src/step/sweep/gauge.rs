@@ -85,15 +85,25 @@ impl Gauge<'_> {
     fn close(&mut self, trial: &mut Trial, first: usize, joint: &PlannedJoint, is_easing: bool) {
         let Some(constraint) = &joint.constraint else {
             let error = self.value(trial, joint.coordinates.start());
-            return trial.set_velocity(first, error / self.h);
+            return self.aim(trial, first, joint.rows.start(), error, is_easing);
         };
         self.read(trial, joint, joint.rows.len(), |at, errors| constraint.error(at, errors));
         for (k, unit) in self.data.plan.units[joint.rows.range()].iter().enumerate() {
             match unit {
                 Unit::Velocity if is_easing => {}
                 Unit::Velocity => trial.set_bias(first + k, -self.numbers[k]),
-                _ => trial.set_velocity(first + k, self.numbers[k] / self.h),
+                _ => self.aim(trial, first + k, joint.rows.start() + k, self.numbers[k], is_easing),
             }
+        }
+    }
+
+    /// Sets the velocity at `place` of a locked row that ends with this error.
+    #[inline]
+    fn aim(&self, trial: &mut Trial, place: usize, row: usize, error: f64, is_easing: bool) {
+        if self.data.plan.is_hard(row) {
+            trial.set_velocity(place, error / self.h);
+        } else if !is_easing {
+            trial.set_velocity(place, (error - self.data.soft_locks.rows[row].end) / self.h);
         }
     }
 }

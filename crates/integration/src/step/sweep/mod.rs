@@ -24,6 +24,7 @@ use super::rows::coordinate::{self, STOPS};
 use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
+use super::soft_locks::{self, Velocities};
 use super::source::Source;
 use super::system::System;
 use super::trace::Phase;
@@ -148,6 +149,7 @@ impl Sweeper {
             data.now.coordinates[k].rate =
                 stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
         }
+        soft_locks::measure(data, rule.into(), Velocities::Present);
         let (data, view) = (&*data, self.travel.about_start(data, rule));
         self.rotors.clear();
         stage.write(data, Purpose::Step, h, |writer| {
@@ -238,7 +240,8 @@ impl Sweeper {
             let (limits, value) = (data.plan.coordinates[k].properties.limits, self.values[k]);
             limits.map(|limits| STOPS.map(|(side, _)| side.clearance(value, &limits)))
         };
-        if self.overrun <= easing::SLOP && !data.contacts.iter().any(|own| own.gap < -easing::SLOP)
+        if self.overrun <= easing::SLOP
+            && !data.contacts.iter().any(|own| contact::overlaps(data, own, easing::SLOP))
         {
             return Ok(0.0);
         }
@@ -248,18 +251,15 @@ impl Sweeper {
         stage.write(data, Purpose::Easing, h, |writer| {
             for k in 0..self.values.len() {
                 for (clearance, (side, cause)) in clearances(k).into_iter().flatten().zip(STOPS) {
-                    if let Some(law) = easing::stop(data, clearance, side, h) {
+                    if let Some(law) = easing::stop(data, k, clearance, side, h) {
                         writer.rate(Source::Coordinate(k as u32, cause), k, law)?;
                     }
                 }
             }
             writer.add_closures();
             for (local, own) in data.contacts.iter().enumerate() {
-                writer.add_contact(
-                    local,
-                    &[easing::separation(own.gap, h)],
-                    [contact::trace_of_compliance(data); 2],
-                );
+                let [bias, compliance] = easing::contact(data, own, h);
+                writer.add_contact(local, &[bias], [compliance; 2]);
             }
             Ok(())
         })?;

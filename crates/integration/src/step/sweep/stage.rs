@@ -159,7 +159,7 @@ impl Stage {
     }
 
     /// Writes each limited coordinate's value at the end of the step that was solved, without easing.
-    /// Returns how far the worst of them is beyond its stop.
+    /// Returns how far the worst of them is beyond a hard stop.
     pub fn end_values(&mut self, data: &Data, h: f64, values: &mut Vec<f64>) -> f64 {
         let Self {
             forest,
@@ -182,7 +182,7 @@ impl Stage {
             *value = forest
                 .integral_of(k)
                 .map_or_else(|| gauge.value(&trial, k), |own| *value + h * rates[own]);
-            if *value < lower - overrun || *value > upper + overrun {
+            if (*value < lower - overrun || *value > upper + overrun) && !planned.has_soft_limits {
                 overrun = (lower - *value).max(*value - upper);
             }
         }

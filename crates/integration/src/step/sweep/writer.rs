@@ -12,6 +12,7 @@ use crate::step::data::{Data, Moment};
 use crate::step::plan::PlannedJoint;
 use crate::step::rows::joint::{INTERVAL, closing_rate, instant_rate};
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use crate::step::rows::soft;
 use crate::step::source::Source;
 
 /// Which of a step's problems is written.
@@ -224,7 +225,8 @@ impl Writer<'_> {
             );
             let bias =
                 if self.purpose == Purpose::Step { closing_rate(error, self.h) } else { 0.0 };
-            return self.add_row(source(0), line, RowLaw::new(UNBOUNDED, bias, 0.0));
+            let law = self.closure_law(first, bias);
+            return law.into_iter().for_each(|law| self.add_row(source(0), line, law));
         };
         // The gauge sets the biases of a step. Those of velocities need φ just after and before.
         let Contents { entries, errors, .. } = &mut *self.contents;
@@ -243,6 +245,7 @@ impl Writer<'_> {
         for k in 0..count {
             let (later, earlier) = (self.contents.errors[k], self.contents.errors[count + k]);
             let bias = instant_rate(plan.units[first + k], later, earlier);
+            let Some(law) = self.closure_law(first + k, bias) else { continue };
             self.contents.wrenches.clear();
             self.contents.wrenches.extend(row_of(
                 self.data,
@@ -252,7 +255,24 @@ impl Writer<'_> {
                 k,
             ));
             let line = self.sweep.along_bodies(self.start, &self.contents.wrenches);
-            self.add_row(source(k), line, RowLaw::new(UNBOUNDED, bias, 0.0));
+            self.add_row(source(k), line, law);
+        }
+    }
+
+    /// The law of a locked row, which has this bias if it is hard. A projection leaves a soft one free,
+    /// but for any inertia of its own, which had the step's mean rate.
+    #[inline]
+    fn closure_law(&self, row: usize, bias: f64) -> Option<RowLaw> {
+        if self.data.plan.is_hard(row) {
+            return Some(RowLaw::new(UNBOUNDED, bias, 0.0));
+        }
+        let lock = &self.data.soft_locks.rows[row];
+        let (law, mean_rate) = (lock.law, lock.mean_rate(self.h * self.data.now.row_forces[row]));
+        match self.purpose {
+            Purpose::Step => Some(RowLaw::new(UNBOUNDED, law.rate, law.compliance)),
+            Purpose::Easing => Some(RowLaw::new(UNBOUNDED, 0.0, soft::holding(self.data))),
+            Purpose::Projection => (law.inertia > 0.0)
+                .then(|| RowLaw::new(UNBOUNDED, bias + mean_rate, 1.0 / law.inertia)),
         }
     }
 

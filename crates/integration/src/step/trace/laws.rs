@@ -124,7 +124,7 @@ impl Laws {
         let (island, local) = self.contacts[index];
         let (data, mut own) = (&self.islands[island], self.islands[island].contacts[local].clone());
         let h = data.options.timestep;
-        own.gap = gap;
+        own.gap = gap - data.surfaces.get(own.surface as usize).map_or(0.0, |own| own.margin);
         own.known.linear += own.rows.normal() * opening;
         let (law, mut coefficients) = (contact::law(data, &own, Rule::euler(h)), [0.0; 3]);
         let known = own.rows.components(&own.known.linear, &own.known.angular);
@@ -135,8 +135,7 @@ impl Laws {
             bounds: [0.0, f64::INFINITY],
         });
         if phase == Phase::Easing {
-            laws[0].bias = easing::separation(gap, h);
-            laws[0].compliance = contact::trace_of_compliance(data);
+            [laws[0].bias, laws[0].compliance] = easing::contact(data, &own, h);
         } else {
             let discs = law.law.discs(own.rows.count());
             coefficients.iter_mut().zip(discs).for_each(|(mu, disc)| *mu = disc.1);
@@ -257,7 +256,8 @@ impl List<'_> {
             for (side, cause) in STOPS {
                 let clearance = start_clearance(self.data, k, side);
                 let near = clearance.min(0.5 * easing::LARGEST_TURN);
-                let law = easing::stop(self.data, near, side, h).filter(|_| clearance.is_finite());
+                let law =
+                    easing::stop(self.data, k, near, side, h).filter(|_| clearance.is_finite());
                 law.map_or(Ok(()), |law| self.rate(Source::Coordinate(k as u32, cause), k, law))?;
             }
         }

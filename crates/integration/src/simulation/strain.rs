@@ -1,0 +1,58 @@
+//! The energy in the springs of soft joints and limits, and what their dampers take.
+
+use linkwork_constraints::Unit;
+
+use super::Simulation;
+use crate::model::Spring;
+use crate::{Error, JointId};
+
+impl Simulation {
+    /// What compliant joints store, and what compliant limits do. An impedance has no potential.
+    pub(super) fn strain_energy(&self) -> [f64; 2] {
+        let (model, mut energy) = (self.model(), [0.0; 2]);
+        for (index, (id, joint)) in model.joints().enumerate() {
+            if self.state.active[index] && joint.compliance != [None; 2] {
+                for (&unit, error) in
+                    joint.rows().iter().zip(self.deflections(id).unwrap_or_default())
+                {
+                    if let Some(Spring::Compliance(own)) = joint.spring(unit, self.options.softness)
+                    {
+                        energy[0] += 0.5 * own.stiffness * error * error;
+                    }
+                }
+            }
+        }
+        for (id, item) in model.coordinates() {
+            if let (Some(own), Some([lower, upper])) = (item.limit_compliance, item.limits) {
+                let beyond = self.coordinate(id).map_or(0.0, |q| q - q.clamp(lower, upper));
+                energy[1] += 0.5 * own.stiffness * beyond * beyond;
+            }
+        }
+        energy
+    }
+
+    /// The error φ of each row that a joint locks, in metres or radians. For a soft row it is the deflection.
+    pub fn deflections(&self, joint: JointId) -> Result<Vec<f64>, Error> {
+        let (index, item) = (self.model().parts().joints.index(joint)?, self.model().joint(joint)?);
+        let mut errors = vec![0.0; item.rows().len()];
+        match (item.constraint(), &mut errors[..]) {
+            (Some(constraint), errors) => constraint.error(&self.context(index), errors),
+            (None, [error]) => *error = self.coordinate(joint)? - item.coordinates[0].offset,
+            (None, _) => {}
+        }
+        Ok(errors)
+    }
+
+    /// Each soft locked row's place among the model's, and its deflection.
+    pub(super) fn soft_rows(&self) -> Result<Vec<(usize, f64)>, Error> {
+        let mut rows = Vec::new();
+        for ((id, joint), layout) in self.model().joints().zip(&self.model().layout().joints) {
+            let is_soft = |unit: &Unit| joint.spring(*unit, self.options.softness).is_some();
+            if joint.rows().iter().any(is_soft) {
+                let all = layout.rows.range().zip(self.deflections(id)?).zip(joint.rows());
+                rows.extend(all.filter(|(_, unit)| is_soft(unit)).map(|(row, _)| row));
+            }
+        }
+        Ok(rows)
+    }
+}
