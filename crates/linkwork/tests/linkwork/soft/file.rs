@@ -20,6 +20,13 @@ fn arm(shoulder: &str, sections: &str) -> String {
     )
 }
 
+/// The arm, with its second link welded to the world at its origin.
+fn welded_arm(torque_scale: f64) -> String {
+    let weld =
+        format!(r#"<weld body1="m" anchor=".3 0 0" torquescale="{torque_scale}" solref=".05 1"/>"#);
+    arm("", &format!("<equality>{weld}</equality>"))
+}
+
 #[test]
 fn everything_rests_as_deep_as_in_mujoco() {
     let (floor, other) = (r#"solref=".05 .8" solimp=".5 .7 .01 .3 3""#, r#"solref=".03 1.5""#);
@@ -54,14 +61,7 @@ fn everything_rests_as_deep_as_in_mujoco() {
             3.0,
             -8.56898e-4,
         ),
-        (
-            arm(
-                "",
-                r#"<equality><weld body1="m" anchor=".3 0 0" torquescale=".2" solref=".05 1"/></equality>"#,
-            ),
-            1.0,
-            -8.14849e-4,
-        ),
+        (welded_arm(0.2), 3.0, -8.07469e-4),
     ];
     for (text, seconds, height) in cases {
         for mut simulation in under_each_scheme(&read(&text), Softness::File) {
@@ -71,6 +71,16 @@ fn everything_rests_as_deep_as_in_mujoco() {
                 (found / height - 1.0).abs() < 1e-3,
                 "{text}\n{simulation:?}: {found}, not {height}"
             );
+        }
+    }
+}
+
+#[test]
+fn a_weld_turns_as_far_as_in_mujoco() {
+    for (torque_scale, angle) in [(1.0, 0.0120872), (0.6, 0.0383331)] {
+        for mut simulation in under_each_scheme(&read(&welded_arm(torque_scale)), Softness::File) {
+            run(&mut simulation, 1.0);
+            assert_near(&simulation, simulation.qpos().unwrap()[1] / angle, 1.0, 1e-3);
         }
     }
 }
