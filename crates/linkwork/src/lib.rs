@@ -17,6 +17,7 @@ pub use linkwork_assembly as assembly;
 pub use linkwork_collision as collision;
 pub use linkwork_constraints as constraints;
 pub use linkwork_control as control;
+pub use linkwork_derivatives as derivatives;
 pub use linkwork_formats as formats;
 #[cfg(all(feature = "mjcf", feature = "urdf"))]
 pub use linkwork_formats::{LoadOptions, Loaded, load};

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use linkwork::control::Efforts;
+use linkwork::derivatives::Differentiator;
 use linkwork::integration::{self as native, BodyId};
 use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::exceptions::PyIndexError;
@@ -10,8 +11,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 
 use crate::arguments::{ANY, Any, Optional, array, count, shape_of, unit_quaternion};
+use crate::derivatives::{Derivatives, Members, Trajectory, configure};
 use crate::engine::{Tally, guarded, reset};
-use crate::failure::{Failure, Result, SimulationError, value_error};
+use crate::failure::{Failure, Result, SimulationError, caught, value_error};
 use crate::held::Held;
 use crate::joint_space::{one_frame, subtree};
 use crate::members::{Rows, roll_out};
@@ -589,6 +591,45 @@ impl Batch {
         let qvel = shaped(py, rollout.qvel, &[size, steps, model.nv()])?;
         let sensordata = shaped(py, rollout.sensordata, &[size, steps, model.sensor_size()])?;
         record(py, "Rollout", (qpos, qvel, sensordata, unconverged))
+    }
+
+    /// Each member's Jacobians of its next step, which is not taken.
+    #[pyo3(signature = (smoothing=0.0, parameters=None))]
+    fn derivatives(
+        mut this: Held<Self>,
+        py: Python,
+        smoothing: f64,
+        parameters: Optional,
+    ) -> Result<Derivatives> {
+        let mut settings = Differentiator::new();
+        configure(&mut settings, smoothing, parameters)?;
+        let found = this.map(py, |_, sim| Ok((sim.clone(), settings.clone().jacobians(sim)?)))?;
+        Derivatives::new(py, Members(Some(found.len())), settings, found)
+    }
+
+    /// A `rollout` that keeps what its gradient needs.
+    #[pyo3(signature = (controls, smoothing=0.0, parameters=None))]
+    fn trajectory(
+        mut this: Held<Self>,
+        controls: &Any,
+        smoothing: f64,
+        parameters: Optional,
+    ) -> Result<Trajectory> {
+        let (py, size, model) = (controls.py(), this.size(), this.model.get().native.clone());
+        let values = array("controls", controls, &[size, ANY, model.actuators().len()])?;
+        let (steps, mut settings) = (shape_of("controls", controls)?[1], Differentiator::new());
+        configure(&mut settings, smoothing, parameters)?;
+        let batch = this.native();
+        let outcomes = py.detach(|| caught(|| settings.rollouts(batch, steps, &values)))??;
+        let (mut runs, mut failures) = (Vec::new(), Vec::new());
+        for (member, outcome) in outcomes.into_iter().enumerate() {
+            match outcome {
+                Ok(run) => runs.push(run),
+                Err(error) => failures.push((member, error.into())),
+            }
+        }
+        blame(py, failures)?;
+        Trajectory::new(py, Members(Some(size)), model, steps, runs)
     }
 
     /// Size × actuators.

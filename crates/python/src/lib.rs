@@ -7,6 +7,7 @@ mod arguments;
 mod batch;
 mod builder;
 mod control;
+mod derivatives;
 mod engine;
 mod failure;
 mod held;
@@ -33,6 +34,7 @@ mod _linkwork {
         batch::Batch,
         builder::ModelBuilder,
         control::{Balance, Linkage, Pd, Target, Tracker, VelocityMotor, inverse_kinematics},
+        derivatives::{Derivatives, Trajectory},
         model::{Model, State, scenes, unpickle_model, unpickle_state},
         problem::{Problem, unpickle_problem},
         recorder::Recorder,

@@ -5,17 +5,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwork::constraints::Drive;
 use linkwork::control::Efforts;
+use linkwork::derivatives::Differentiator;
 use linkwork::integration::{self as native, BodyId, Error};
 use linkwork::math::{Pose, Twist, Vec3, Wrench};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyMapping};
 
 use crate::arguments::{
-    Any, Optional, all_finite, array, count, finite, pose_or, twist_or, vector,
+    ANY, Any, Optional, all_finite, array, count, finite, pose_or, shape_of, twist_or, vector,
 };
 use crate::builder::ModelBuilder;
+use crate::derivatives::{Derivatives, Members, Trajectory, configure};
 use crate::engine::{Tally, guarded, reset};
-use crate::failure::{Result, value_error};
+use crate::failure::{Result, caught, value_error};
 use crate::held::Held;
 use crate::joint_space::{one_frame, subtree};
 use crate::model::{Model, State};
@@ -37,13 +39,16 @@ pub struct Simulation {
     pub model: Py<Model>,
     pub solver: Chosen,
     outputs: Vec<Arc<Output>>,
+    /// Never locked either.
+    differentiator: Mutex<Differentiator>,
 }
 
 type Move = fn(&mut native::Simulation, BodyId, Pose, Twist) -> std::result::Result<(), Error>;
 
 impl Simulation {
     pub fn wrap(native: native::Simulation, model: Py<Model>, solver: Chosen) -> Self {
-        Self { native: native.into(), model, solver, outputs: Vec::new() }
+        let (outputs, differentiator) = Default::default();
+        Self { native: native.into(), model, solver, outputs, differentiator }
     }
 
     pub fn native(&mut self) -> &mut native::Simulation {
@@ -116,7 +121,7 @@ impl Simulation {
         threads: i64,
         softness: &str,
     ) -> Result<Self> {
-        let mut native = crate::failure::caught(|| native::Simulation::new(&model.get().native))?;
+        let mut native = caught(|| native::Simulation::new(&model.get().native))?;
         let (solver, mut options) = (Chosen::new(py, solver, factorization)?, native.options());
         options.timestep = timestep.unwrap_or(options.timestep);
         options.iterations = iterations.map(|limit| count("iterations", limit)).transpose()?;
@@ -278,6 +283,39 @@ impl Simulation {
     #[setter]
     fn set_act(mut this: Held<Self>, act: &Any) -> Result<()> {
         this.with(|sim| Ok(sim.set_act(&array("act", act, &[sim.model().na()])?)?))
+    }
+
+    /// The Jacobians of the next step, which is not taken. `smoothing` is a speed, m/s or rad/s.
+    #[pyo3(signature = (smoothing=0.0, parameters=None))]
+    fn derivatives(
+        mut this: Held<Self>,
+        py: Python,
+        smoothing: f64,
+        parameters: Optional,
+    ) -> Result<Derivatives> {
+        let start = this.native().clone();
+        let own = this.differentiator.get_mut().unwrap_or_else(PoisonError::into_inner);
+        configure(own, smoothing, parameters)?;
+        let (start, found) =
+            py.detach(|| caught(|| own.jacobians(&start)).map(|found| (start, found)))?;
+        Derivatives::new(py, Members(None), own.clone(), vec![(start, found?)])
+    }
+
+    /// Takes a step for each row of `controls`, steps × nu, and keeps what the run's gradient needs.
+    #[pyo3(signature = (controls, smoothing=0.0, parameters=None))]
+    fn trajectory(
+        mut this: Held<Self>,
+        controls: &Any,
+        smoothing: f64,
+        parameters: Optional,
+    ) -> Result<Trajectory> {
+        let (py, model, mut own) =
+            (controls.py(), this.native().model().clone(), Differentiator::new());
+        let values = array("controls", controls, &[ANY, model.actuators().len()])?;
+        let steps = shape_of("controls", controls)?[0];
+        configure(&mut own, smoothing, parameters)?;
+        let run = this.with(|sim| Ok(py.detach(move || own.rollout(sim, steps, &values))?))?;
+        Trajectory::new(py, Members(None), model, steps, vec![run])
     }
 
     /// M of the joint tree, with armature: nv × nv.

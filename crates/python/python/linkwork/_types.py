@@ -31,6 +31,10 @@ class FileWarning(UserWarning):
     """Something in a file that was ignored, approximated or repaired."""
 
 
+class DerivativeWarning(UserWarning):
+    """Derivatives of a step that did not converge, or that are only approximate."""
+
+
 @dataclass(frozen=True)
 class BodyState:
     """The pose and the velocity of a frame, in the world."""
@@ -110,6 +114,25 @@ class Rollout:
     sensordata: Array
     unconverged_steps: list[int]
     """For each member, how many of its steps missed a tolerance."""
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """The gradient of a function of a trajectory. A batch's fields have a row for each member."""
+
+    state: Array
+    """By the first state (δqpos, qvel, act), of size 2 nv + na."""
+    qpos: Array
+    """By the entries of the first qpos itself, quaternions included."""
+    qvel: Array
+    act: Array
+    controls: Array
+    parameters: Array
+    """By each number of each parameter in turn."""
+    switch_steps: int | list[int]
+    """How many steps lay on a switch."""
+    approximate_steps: int | list[int]
+    """How many have only approximate derivatives."""
 
 
 @dataclass(frozen=True)
