@@ -1,22 +1,35 @@
 //! What has derivatives. Anything else is refused by name.
 
 use linkwork_integration::trace::{Phase, Row, Trace};
-use linkwork_integration::{Error, Role, Simulation};
+use linkwork_integration::{Error, Joint, Role, Simulation, Softness};
 
 use crate::equations::mechanism::Mechanism;
 
 /// Refuses a simulation whose steps have no derivatives.
 pub(crate) fn check_settings(simulation: &Simulation) -> Result<(), Error> {
-    match simulation.integrator().name() {
-        "stable" if simulation.options().sleeping => {
-            Err(Error::invalid("option \"sleeping\"", "has no derivatives; turn it off"))
-        }
-        "stable" => Ok(()),
-        name => Err(Error::invalid(
-            format!("integrator {name:?}"),
-            "has no derivatives; use \"stable\"",
-        )),
+    let name = simulation.integrator().name();
+    if name != "stable" {
+        let cause = "has no derivatives; use \"stable\"";
+        return Err(Error::invalid(format!("integrator {name:?}"), cause));
     }
+    if simulation.options().sleeping {
+        return Err(Error::invalid("option \"sleeping\"", "has no derivatives; turn it off"));
+    }
+    let model = simulation.model();
+    if let Some((_, own)) = model.actuators().find(|(_, own)| own.adhesion.is_some()) {
+        let cause = "an actuator of adhesion has no derivatives";
+        return Err(Error::invalid(format!("actuator {:?}", own.name), cause));
+    }
+    let is_of_file = simulation.options().softness == Softness::File;
+    let is_soft = |joint: &&Joint| {
+        joint.compliance != [None; 2] || is_of_file && joint.impedance != [None; 2]
+    };
+    if let Some(joint) = model.tree_joints().flat_map(|(id, _)| model.joint(id)).find(is_soft) {
+        let cause = "a soft joint of the tree has no derivatives, since qpos lacks its deflection; \
+                     make it close a loop, or use a bushing";
+        return Err(Error::invalid(format!("joint {:?}", joint.name), cause));
+    }
+    Ok(())
 }
 
 /// Refuses a step in which something acted that has none.

@@ -88,12 +88,14 @@ impl Reading<'_> {
         reader.set_qvel(&qvel.map(|(rate, offset)| rate + offset).collect::<Vec<_>>())?;
 
         let (poses, velocities, contacts) = subject.start(solution, &offsets);
-        let (mut wrenches, mut forces) =
-            (vec![Wrench::ZERO; contacts.len()], Vec::<(Row, f64)>::new());
+        let pulls = contacts.iter().map(|own| own.found.normal * -own.pull);
+        let mut wrenches: Vec<_> = pulls.map(|force| Wrench::new(force, Vec3::zeros())).collect();
+        let mut forces = Vec::<(Row, f64)>::new();
         for (&&Impulse { phase, row, component, .. }, change) in self.impulses.iter().zip(changes) {
             let force = (solution.impulse(phase, row)[component] + change) / solution.h;
             if let Row::Contact(c) = row {
-                let (along, zero) = (contacts[c as usize].1[component % 3] * force, Vec3::zeros());
+                let (along, zero) =
+                    (contacts[c as usize].directions[component] * force, Vec3::zeros());
                 wrenches[c as usize] +=
                     if component < 3 { Wrench::new(along, zero) } else { Wrench::new(zero, along) };
             } else if let Some(known) = forces.iter_mut().find(|known| known.0 == row) {
@@ -102,7 +104,7 @@ impl Reading<'_> {
                 forces.push((row, force));
             }
         }
-        let found: Vec<_> = contacts.iter().take(solution.met).map(|own| own.0).collect();
+        let found: Vec<_> = contacts.iter().take(solution.met).map(|own| own.found).collect();
         reader.record_step(trace, (&poses, &velocities), (&found, &wrenches), &forces);
         reader.sensordata()
     }

@@ -60,6 +60,6 @@ pub use substep::Substep;
 pub mod trace {
     pub use crate::model::JointOutline;
     pub use crate::simulation::trace::{Trace, TracedEnd, TracedIsland};
-    pub use crate::step::trace::laws::{LawInputs, Laws, ListedLaw, RowLaw};
+    pub use crate::step::trace::laws::{Hold, LawInputs, Laws, ListedLaw, PlacedContact, RowLaw};
     pub use crate::step::trace::{Phase, Row};
 }

@@ -1,5 +1,7 @@
 """Central differences of a whole step, which the derivatives are judged against."""
 
+import copy
+
 import numpy as np
 
 
@@ -13,7 +15,7 @@ def place(sim, state):
 
 def after(start, state, change, parameters=None):
     """A copy of `start` after a step from a state that was changed by (δqpos, qvel, act, ctrl)."""
-    sim, (qpos, qvel, act, controls) = start.copy(), state
+    sim, (qpos, qvel, act, controls) = copy.copy(start), state
     if parameters:
         sim.set_parameters(parameters)
     dq, dv, da, du = np.split(change, np.cumsum([len(qvel), len(qvel), len(act)]))

@@ -2,10 +2,10 @@
 
 use linkwork_integration::constraints::{BodyPose, Context, Unit};
 use linkwork_integration::math::{Twist, Vec3, Wrench};
-use linkwork_integration::trace::{Laws, Phase, Row};
+use linkwork_integration::trace::{Hold, Laws, Phase, PlacedContact, Row};
 use linkwork_integration::{Error, Model};
 
-use super::contact::{Change, Placed};
+use super::contact::Change;
 use super::mechanism::{
     Instant, Line, Mechanism, Posture, after, mean_twist, rate_along, write_lines,
 };
@@ -47,13 +47,18 @@ impl Subject {
         offsets: &Offsets,
     ) -> Outputs<f64> {
         let Self { mechanism, laws, ends, changes } = self;
-        let motion = Motion::new(solution, mechanism, ends, changes, offsets);
+        let motion = Motion::new(solution, (mechanism, laws), ends, changes, offsets);
         let mut sheet = Sheet {
             outputs: Outputs::new(solution.counts),
             wrenches: vec![Wrench::ZERO; mechanism.bodies.len()],
+            holds: vec![Hold::Hard; mechanism.units.len()],
             impulses,
         };
         laws.set_bodies(motion.start.poses(), &motion.velocities);
+        if !mechanism.closures.is_empty() {
+            let start = [&motion.start.values[..], &motion.start_rates()];
+            laws.holds(solution.trace, start, &mut sheet.holds);
+        }
         let end = match phase {
             Phase::Closing => motion.close(&mut sheet),
             Phase::Step | Phase::Bounce => motion.step(&mut sheet, laws, phase == Phase::Bounce),
@@ -69,7 +74,7 @@ impl Subject {
     /// How far from the step's own end the rates lead.
     pub fn advance(&self, solution: &Solution, offsets: &Offsets) -> Vec<f64> {
         let Self { mechanism, laws, ends, changes } = self;
-        let motion = Motion::new(solution, mechanism, ends, changes, offsets);
+        let motion = Motion::new(solution, (mechanism, laws), ends, changes, offsets);
         let (trace, easing) = (solution.trace, motion.rates(&solution.easing, Block::Easing));
         let twists = mechanism.twists(&motion.start.tree, &easing, &[]);
         let shares: Vec<f64> =
@@ -90,7 +95,8 @@ impl Subject {
     /// The line of each speed of a phase, and the instant at which those hold.
     pub fn lines(&self, solution: &Solution, phase: Phase) -> (Instant, Vec<(Output, Line)>) {
         let (mechanism, offsets) = (&self.mechanism, Offsets::default());
-        let motion = Motion::new(solution, mechanism, &self.ends, &self.changes, &offsets);
+        let motion =
+            Motion::new(solution, (mechanism, &self.laws), &self.ends, &self.changes, &offsets);
         let contacts = motion.contacts.iter().enumerate().flat_map(|(c, own)| {
             let poses = motion.start.poses();
             (0..6).map(move |row| (Output::Contact(c, row), contact_line(own, row, poses)))
@@ -108,8 +114,14 @@ impl Subject {
         &self,
         solution: &Solution,
         offsets: &Offsets,
-    ) -> (Vec<BodyPose>, Vec<Twist>, Vec<Placed>) {
-        let motion = Motion::new(solution, &self.mechanism, &self.ends, &self.changes, offsets);
+    ) -> (Vec<BodyPose>, Vec<Twist>, Vec<PlacedContact>) {
+        let motion = Motion::new(
+            solution,
+            (&self.mechanism, &self.laws),
+            &self.ends,
+            &self.changes,
+            offsets,
+        );
         (motion.start.poses().to_vec(), motion.velocities, motion.contacts)
     }
 }
@@ -118,6 +130,7 @@ impl Subject {
 struct Sheet<'a> {
     outputs: Outputs<f64>,
     wrenches: Vec<Wrench>,
+    holds: Vec<Hold>,
     impulses: &'a Outputs<f64>,
 }
 
@@ -131,6 +144,13 @@ impl Sheet<'_> {
         self.apply(line, self.impulses[output]);
         self.outputs[output] = speed;
     }
+
+    /// The same for a locked row, with its speed and its compliance unless it is free.
+    fn add_locked(&mut self, row: usize, line: &Line, law: Option<[f64; 2]>) {
+        let [speed, compliance] = law.unwrap_or([0.0, f64::INFINITY]);
+        self.add_row(Output::Locked(row), line, speed);
+        self.outputs[Output::Give(row)] = compliance;
+    }
 }
 
 /// The start of a step and the way to its end, before any easing.
@@ -143,14 +163,14 @@ struct Motion<'a> {
     start: Instant,
     lines: Vec<Line>,
     velocities: Vec<Twist>,
-    contacts: Vec<Placed>,
+    contacts: Vec<PlacedContact>,
     mean_rates: Vec<f64>,
 }
 
 impl<'a> Motion<'a> {
     fn new(
         solution: &'a Solution,
-        mechanism: &'a Mechanism,
+        (mechanism, laws): (&'a Mechanism, &Laws),
         ends: &'a [Posture],
         changes: &[Change],
         offsets: &'a Offsets,
@@ -167,8 +187,11 @@ impl<'a> Motion<'a> {
         let velocities =
             mechanism.twists(given.as_ref().unwrap_or(&start.tree), &rates, trace.velocities());
         let change = |c: usize| changes.get(c).copied().unwrap_or_else(Change::zeros);
-        let contacts = solution.contacts.iter().enumerate();
-        let contacts = contacts.map(|(c, own)| own.at(start.poses(), &change(c))).collect();
+        let contacts = solution.contacts.iter().enumerate().map(|(c, own)| {
+            let (found, axes) = own.at(start.poses(), &change(c));
+            laws.place(own.index, &found, axes, start.poses())
+        });
+        let contacts = contacts.collect();
         let (lines, mean_rates) =
             (mechanism.lines(&start), plus(&solution.mean, offsets, Block::Mean));
         Self {
@@ -187,6 +210,11 @@ impl<'a> Motion<'a> {
 
     fn rates(&self, solved: &[f64], block: Block) -> Vec<f64> {
         plus(solved, self.offsets, block)
+    }
+
+    /// Each coordinate's rate at the start.
+    fn start_rates(&self) -> Vec<f64> {
+        self.lines.iter().map(|line| rate_along(line, &self.velocities)).collect()
     }
 
     /// The instant at the end of the step, with the links in this posture and the bases at their end.
@@ -260,11 +288,18 @@ impl<'a> Motion<'a> {
             sheet.wrenches[body] =
                 mechanism.momentum(body, &self.start.poses()[body], &twists[body]);
         }
-        self.add_closures(sheet, &self.start, |row, line, error| match mechanism.units[row] {
-            Unit::Velocity => rate_along(line, &twists),
-            _ => error,
-        });
+        self.add_correction(sheet, &self.start, &twists, 1.0);
         None
+    }
+
+    /// Adds the locked rows to a correction of the poses, which reaches `end` by these twists in the time `h`.
+    fn add_correction(&self, sheet: &mut Sheet, end: &Instant, twists: &[Twist], h: f64) {
+        self.add_closures(sheet, end, |unit, hold, line, error| match (hold, unit) {
+            (Hold::Off, _) => None,
+            (Hold::Soft { holding, .. }, _) => Some([rate_along(line, twists), holding]),
+            (Hold::Hard, Unit::Velocity) => Some([rate_along(line, twists), 0.0]),
+            (Hold::Hard, _) => Some([error / h, 0.0]),
+        });
     }
 
     /// Adds the locked rows with their lines at the start, and φ at another instant.
@@ -272,11 +307,15 @@ impl<'a> Motion<'a> {
         &self,
         sheet: &mut Sheet,
         end: &Instant,
-        speed: impl Fn(usize, &Line, f64) -> f64,
+        law: impl Fn(Unit, Hold, &Line, f64) -> Option<[f64; 2]>,
     ) {
         let lines = self.mechanism.locked_lines(&self.start, &self.lines);
         for (row, (line, error)) in lines.iter().zip(self.mechanism.errors(end, 0.0)).enumerate() {
-            sheet.add_row(Output::Locked(row), line, speed(row, line, error));
+            sheet.add_locked(
+                row,
+                line,
+                law(self.mechanism.units[row], sheet.holds[row], line, error),
+            );
         }
     }
 
@@ -301,29 +340,41 @@ impl<'a> Motion<'a> {
         }
         self.add_loads(sheet, &solved);
 
-        let (along_lines, mut rates) = (self.line_twists(&solved), Vec::new());
+        let (along_lines, rates) = (self.line_twists(&solved), self.start_rates());
         for (k, line) in self.lines.iter().enumerate() {
             sheet.add_row(Output::Speed(k), line, rate_along(line, &along_lines));
             let travel = (end.values[k] - self.start.values[k]) / h;
             sheet.outputs[Output::Travel(k)] = travel + rate_along(line, &rebounds);
             sheet.outputs[Output::Value(k)] = self.start.values[k];
-            sheet.outputs[Output::Rate(k)] = *rates.push_mut(rate_along(line, &self.velocities));
+            sheet.outputs[Output::Rate(k)] = rates[k];
         }
         for island in 0..self.solution.trace.islands.len() {
             sheet.outputs[Output::Smoothness(island)] = laws.smoothness(island, &rates);
         }
-        self.add_closures(sheet, &end, |row, line, error| match mechanism.units[row] {
-            Unit::Velocity => rate_along(line, &along_lines) + error,
-            _ => error / h + rate_along(line, &rebounds),
+        self.add_closures(sheet, &end, |unit, hold, line, error| match (hold, unit) {
+            (Hold::Off, _) => None,
+            (Hold::Soft { end, compliance, .. }, _) => {
+                Some([(error - end) / h + rate_along(line, &rebounds), compliance])
+            }
+            (Hold::Hard, Unit::Velocity) => Some([rate_along(line, &along_lines) + error, 0.0]),
+            (Hold::Hard, _) => Some([error / h + rate_along(line, &rebounds), 0.0]),
         });
         for (c, contact) in self.contacts.iter().enumerate() {
-            let twists = if mechanism.joins(contact.0.bodies) { &along_lines } else { &solved };
+            let twists = if mechanism.joins(contact.found.bodies) { &along_lines } else { &solved };
             self.add_contact(sheet, c, twists);
+            for (row, direction) in contact.directions.iter().enumerate() {
+                let Twist { linear, angular } = &contact.running;
+                sheet.outputs[Output::Contact(c, row)] +=
+                    direction.dot(if row < 3 { linear } else { angular });
+            }
+            if contact.pull > 0.0 {
+                sheet.apply(&contact_line(contact, 0, poses), -h * contact.pull);
+            }
             sheet.outputs[Output::Opening(c)] = self.opening(c, &self.velocities);
-            if is_bounce {
+            if is_bounce && !self.solution.is_soft[c] {
                 sheet.outputs[Output::Contact(c, 0)] -= self.least_rebound(laws, c, &arrival);
             } else {
-                sheet.outputs[Output::Gap(c)] = contact.0.gap;
+                sheet.outputs[Output::Gap(c)] = contact.found.gap;
             }
         }
         None
@@ -345,7 +396,7 @@ impl<'a> Motion<'a> {
     /// as much as keeps it from closing further than its gap.
     fn least_rebound(&self, laws: &Laws, c: usize, arrival: &[Twist]) -> f64 {
         let (known, h, mut found) =
-            (&self.solution.contacts[c], self.solution.h, self.contacts[c].0);
+            (&self.solution.contacts[c], self.solution.h, self.contacts[c].found);
         let left = found.gap + h * self.opening(c, arrival);
         let is_pushed =
             self.solution.impulse(Phase::Step, Row::Contact(known.index as u32))[0] != 0.0;
@@ -402,15 +453,10 @@ impl<'a> Motion<'a> {
             sheet.outputs[Output::Value(k)] = end.values[k];
         }
         let total: Vec<f64> = self.mean_rates.iter().zip(&rates).map(|(a, b)| a + b).collect();
-        self.add_closures(sheet, &self.after(&total), |row, line, error| {
-            match mechanism.units[row] {
-                Unit::Velocity => rate_along(line, &twists),
-                _ => error / h,
-            }
-        });
+        self.add_correction(sheet, &self.after(&total), &twists, *h);
         for (c, contact) in self.contacts.iter().enumerate() {
             self.add_contact(sheet, c, &twists);
-            sheet.outputs[Output::Gap(c)] = contact.0.gap + h * self.opening(c, &arrival);
+            sheet.outputs[Output::Gap(c)] = contact.found.gap + h * self.opening(c, &arrival);
         }
         None
     }
@@ -424,6 +470,11 @@ impl<'a> Motion<'a> {
         let displacement = self.rates(&vec![0.0; mechanism.nv()], Block::End);
         let end = self.at_end(&mechanism.moved(&self.ends[1], &displacement, 1.0));
 
+        let mut rotors: Vec<_> =
+            mechanism.coordinates.iter().map(|own| own.properties.armature).collect();
+        if mechanism.has_springs() {
+            laws.add_reliefs(trace, [&self.start.values, &self.start_rates()], &mut rotors);
+        }
         let mut left = solved.clone();
         for body in mechanism.moving().filter(|&body| !solution.is_swept(body)) {
             [_, left[body].angular] = self.gyroscopic(laws, body, &before, &solved[body]);
@@ -449,17 +500,27 @@ impl<'a> Motion<'a> {
         }
 
         let (lines, along_lines) = (mechanism.lines(&end), self.line_twists(&solved));
-        for ((first, last), own) in self.lines.iter().zip(&lines).zip(&mechanism.coordinates) {
+        for ((first, last), inertia) in self.lines.iter().zip(&lines).zip(rotors) {
             let lost = rate_along(first, &along_lines) - rate_along(last, &twists);
-            sheet.apply(last, own.properties.armature * lost);
+            sheet.apply(last, inertia * lost);
         }
         let [later, earlier] = [INTERVAL, -INTERVAL].map(|time| mechanism.errors(&end, time));
+        let [first, last] = [&self.start, &before].map(|at| mechanism.errors(at, 0.0));
         for (row, line) in mechanism.locked_lines(&end, &lines).iter().enumerate() {
             let driven = match mechanism.units[row] {
                 Unit::Velocity => 0.5 * (later[row] + earlier[row]),
                 _ => (later[row] - earlier[row]) / (2.0 * INTERVAL),
             };
-            sheet.add_row(Output::Locked(row), line, rate_along(line, &twists) + driven);
+            let speed = rate_along(line, &twists) + driven;
+            // A soft row is free, but for any inertia of its own, which had the step's mean rate.
+            let law = match sheet.holds[row] {
+                Hold::Hard => Some([speed, 0.0]),
+                Hold::Soft { inertia, .. } if inertia > 0.0 => {
+                    Some([speed - (last[row] - first[row]) / solution.h, inertia.recip()])
+                }
+                _ => None,
+            };
+            sheet.add_locked(row, line, law);
         }
         Some(end)
     }
@@ -476,8 +537,8 @@ fn plus(solved: &[f64], offsets: &Offsets, block: Block) -> Vec<f64> {
     sum
 }
 
-fn contact_line((found, axes): &Placed, row: usize, poses: &[BodyPose]) -> Line {
-    let (axis, zero) = (axes[row % 3], Vec3::zeros());
+fn contact_line(contact: &PlacedContact, row: usize, poses: &[BodyPose]) -> Line {
+    let (found, axis, zero) = (&contact.found, contact.directions[row], Vec3::zeros());
     let wrench = if row < 3 { Wrench::new(axis, zero) } else { Wrench::new(zero, axis) };
     let on = |body: usize, sign: f64| {
         (body, wrench.shifted(&(poses[body].center() - found.point)) * sign)

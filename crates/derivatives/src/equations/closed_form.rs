@@ -97,9 +97,8 @@ impl ClosedForm {
     /// There is none for a mechanism with more than a tree of hinges, slides and ball joints.
     pub fn new(mechanism: &Mechanism) -> Option<Self> {
         let is_plain = |body: &Body| body.motion != Motion::Moving || body.gravity_scale == 1.0;
-        let has_springs = mechanism.coordinates.iter().any(|own| own.properties.stiffness > 0.0);
         if mechanism.model.loads().len() > 0
-            || has_springs
+            || mechanism.has_springs()
             || !mechanism.bodies.iter().all(is_plain)
         {
             return None;
@@ -152,6 +151,7 @@ impl ClosedForm {
         let is_covered = trace.islands.iter().all(|own| own.is_swept)
             && solution.shares.iter().flatten().all(|share| *share == 1.0)
             && trace.applied().is_empty()
+            && solution.has_plain_contacts
             && trace.velocities().iter().enumerate().all(is_still);
         if is_covered {
             self.place(mechanism, &ends[0], 0);
@@ -469,7 +469,7 @@ impl ClosedForm {
                 false => &Velocities::Mean,
             };
             self.add_speeds(sink.out, mechanism, (&point, velocities, h), (rows, &row, 1.0));
-            if solution.reads_opening {
+            if solution.is_soft[c] {
                 self.add_speeds(
                     sink.out,
                     mechanism,

@@ -18,9 +18,6 @@ const KINK: f64 = 1e-2;
 /// A change of the point, the normal and the gap.
 pub(crate) type Change = SVector<f64, 7>;
 
-/// A contact with its three axes.
-pub(crate) type Placed = (Found, [Vec3; 3]);
-
 /// A contact's geometry, to first order in the displacement of one body relative to the other.
 pub(crate) struct Manifold {
     /// Its place among the step's contacts.
@@ -39,7 +36,7 @@ pub(crate) struct Manifold {
 
 impl Manifold {
     /// The contact where the bodies have these poses, with its axes. `change` is added beforehand.
-    pub fn at(&self, poses: &[BodyPose], change: &Change) -> Placed {
+    pub fn at(&self, poses: &[BodyPose], change: &Change) -> (Found, [Vec3; 3]) {
         let moved = [0, 1].map(|k| poses[self.found.bodies[k]].pose() * self.frames[k].inverse());
         let carried = moved[self.reference];
         let relative = carried.inv_mul(&moved[1 - self.reference]);

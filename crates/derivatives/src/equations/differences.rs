@@ -23,9 +23,10 @@ fn inputs(subject: &Subject, solution: &Solution, phase: Option<Phase>) -> Vec<B
         Some(Phase::Easing) | None => &[Start, Mean, Easing],
         Some(Phase::Projection) => &[Given, Velocity, Start, Mean, Rebound, End, Final],
     };
-    // Only the full rows' gyroscopic term lets the projection see the first velocities.
-    let sees_velocities =
-        phase != Some(Phase::Projection) || solution.trace.islands.iter().any(|own| !own.is_swept);
+    // The projection sees the first velocities only through the full rows' gyroscopic term, and springs.
+    let sees_velocities = phase != Some(Phase::Projection)
+        || solution.trace.islands.iter().any(|own| !own.is_swept)
+        || subject.mechanism.has_springs();
     let is_used = |block: &Block| match block {
         Given => sees_velocities && !subject.mechanism.closures.is_empty(),
         Velocity => sees_velocities,

@@ -108,6 +108,10 @@ impl Mechanism {
         self.body_of.len()
     }
 
+    pub fn has_springs(&self) -> bool {
+        self.coordinates.iter().any(|own| own.properties.stiffness > 0.0)
+    }
+
     pub fn moving(&self) -> impl Iterator<Item = usize> {
         (0..self.bodies.len()).filter(|&body| self.bodies[body].motion == Motion::Moving)
     }

@@ -54,8 +54,9 @@ pub(crate) enum Output {
     /// The value and the rate that a coordinate's laws read.
     Value(usize),
     Rate(usize),
-    /// The speed by which a locked row misses its aim.
+    /// The speed by which a locked row misses its aim, and its compliance. That is infinite if it is free.
     Locked(usize),
+    Give(usize),
     /// The speed of one of a contact's six rows.
     Contact(usize, usize),
     /// The gap that a contact's law reads, and the rate at which it opens at the start.
@@ -87,8 +88,8 @@ impl<T: Clone + Default> Outputs<T> {
     pub fn reset(&mut self, counts: Counts, clear: impl FnMut(&mut T)) {
         let [freedoms, coordinates, locked, islands, contacts] = counts;
         let first_locked = freedoms + 4 * coordinates;
-        let first_contact = first_locked + locked + islands;
-        self.firsts = [freedoms, first_locked, first_locked + locked, first_contact];
+        let first_contact = first_locked + 2 * locked + islands;
+        self.firsts = [freedoms, first_locked, first_locked + 2 * locked, first_contact];
         self.items.iter_mut().for_each(clear);
         self.items.resize(self.items.len().max(first_contact + 8 * contacts), T::default());
     }
@@ -104,7 +105,8 @@ impl<T> Outputs<T> {
             Output::Travel(k) => coordinates + 4 * k + 1,
             Output::Value(k) => coordinates + 4 * k + 2,
             Output::Rate(k) => coordinates + 4 * k + 3,
-            Output::Locked(row) => locked + row,
+            Output::Locked(row) => locked + 2 * row,
+            Output::Give(row) => locked + 2 * row + 1,
             Output::Smoothness(island) => islands + island,
             Output::Contact(c, row) => contacts + 8 * c + row,
             Output::Gap(c) => contacts + 8 * c + 6,

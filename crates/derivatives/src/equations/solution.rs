@@ -23,9 +23,11 @@ pub(crate) struct Solution<'a> {
     pub shares: Vec<Option<f64>>,
     /// The contacts that play a part.
     pub contacts: Vec<Manifold>,
-    /// How many rows each of those has, and whether any law reads how fast its contact opens.
+    /// How many rows each of those has, and whether it is soft. Its law then reads how fast it opens.
     pub rows: Vec<usize>,
-    pub reads_opening: bool,
+    pub is_soft: Vec<bool>,
+    /// Whether none of them runs, adheres or has an elliptic cone.
+    pub has_plain_contacts: bool,
     /// How many of them the step itself had. The rest are only near.
     pub met: usize,
     pub counts: Counts,
@@ -82,17 +84,18 @@ impl<'a> Solution<'a> {
             });
             let is_pushed = |phase| impulse(trace, phase, Row::Contact(index as u32))[0] != 0.0;
             all_contacts
+                || !laws.is_plain(index)
                 || [Phase::Step, Phase::Bounce, Phase::Easing].into_iter().any(is_pushed)
                 || found.gap.max(0.0) + found.normal.dot(&(b - a)) < APART
         };
         let contacts = trace.contacts.iter().copied().enumerate().filter(plays_part);
         let contacts = probe.manifolds(mechanism, contacts);
-        let (mut rows, mut reads_opening) = (Vec::new(), false);
+        let (mut rows, mut is_soft) = (Vec::new(), Vec::new());
         for own in &contacts {
             let ([normal, ..], [_, torsional, rolling]) =
                 laws.contact(Phase::Step, own.index, [own.found.gap, 0.0]);
             rows.push(if torsional > 0.0 || rolling > 0.0 { 6 } else { 3 });
-            reads_opening |= normal.compliance > 0.0;
+            is_soft.push(normal.compliance > 0.0);
         }
         let counts =
             [nv, mechanism.coordinates.len(), mechanism.units.len(), islands, contacts.len()];
@@ -104,9 +107,10 @@ impl<'a> Solution<'a> {
             easing,
             has_bounced,
             shares,
+            has_plain_contacts: contacts.iter().all(|own| laws.is_plain(own.index)),
             contacts,
             rows,
-            reads_opening,
+            is_soft,
             met: usize::MAX,
             counts,
         }

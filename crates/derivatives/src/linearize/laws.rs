@@ -175,12 +175,13 @@ impl Table {
         for row in
             mechanism.closures.iter().flat_map(|&joint| mechanism.joints[joint].0.rows.clone())
         {
-            let law = RowLaw {
-                slope: 1.0,
-                bounds: [f64::NEG_INFINITY, f64::INFINITY],
-                ..RowLaw::default()
-            };
-            self.push(scene, Row::Locked(row as u32), [Output::Locked(row); 2], law);
+            let compliance = scene.values[Output::Give(row)];
+            if compliance.is_finite() {
+                let bounds = [f64::NEG_INFINITY, f64::INFINITY];
+                let law = RowLaw { slope: 1.0, bias: 0.0, compliance, bounds };
+                let own = self.push(scene, Row::Locked(row as u32), [Output::Locked(row); 2], law);
+                own.slopes.push((Input::Output(Output::Give(row)), own.impulse));
+            }
         }
     }
 
@@ -320,7 +321,7 @@ impl Table {
                 Input::Output(Output::Gap(contact)),
                 [(&ahead, NUDGE), (&behind, -NUDGE)],
             );
-            if scene.solution.reads_opening && scene.phase != Phase::Easing {
+            if scene.solution.is_soft[contact] && scene.phase != Phase::Easing {
                 let [ahead, behind] = [NUDGE, -NUDGE].map(|change| law(laws, gap, change).0[0]);
                 own.add_slope(
                     Input::Output(Output::Opening(contact)),

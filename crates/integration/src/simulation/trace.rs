@@ -10,7 +10,7 @@ use super::collide::describe::describe;
 use crate::state::Cause;
 use crate::step::local_contact::ContactProperties;
 use crate::step::trace::{Phase, Row};
-use crate::{Contact, Error, Model, Options, State, StepReport};
+use crate::{Contact, Error, Model, Options, Softness, State, StepReport};
 
 /// One end of a step.
 #[derive(Clone)]
@@ -97,7 +97,10 @@ pub(crate) fn described(
     found: &[Found],
 ) -> (Vec<Contact>, Vec<ContactProperties>) {
     let (mut contacts, mut properties) = (Vec::new(), Vec::new());
-    let (moment, lists) = ((&trace.ends[0].poses[..], &[][..]), (&mut contacts, &mut properties));
+    // Static friction reads the last step's forces.
+    let is_special = model.layout().surfaces.are_special(Softness::Hard);
+    let earlier = if is_special { &trace.state.contacts[..] } else { &[] };
+    let (moment, lists) = ((&trace.ends[0].poses[..], earlier), (&mut contacts, &mut properties));
     describe(found, moment, model, &trace.options, lists);
     super::collide::adhesion::add_pulls(
         found,

@@ -66,7 +66,7 @@ pub(crate) fn apply(data: &mut Data, state: &State, contact: &Contact, found: &C
 }
 
 /// An anisotropy's unit direction in the plane of a contact, unless it is along the normal.
-fn direction(own: &Anisotropy, poses: [&BodyPose; 2], normal: &Vec3) -> Option<Vec3> {
+pub(crate) fn direction(own: &Anisotropy, poses: [&BodyPose; 2], normal: &Vec3) -> Option<Vec3> {
     let axis = match own.axis {
         Some(axis) => poses[usize::from(own.is_on_second)].rotation() * axis.normalize(),
         None if normal.y.abs() < 0.5 => Vec3::y(),

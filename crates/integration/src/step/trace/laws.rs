@@ -13,12 +13,14 @@ use crate::step::data::Data;
 use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotropic};
 use crate::step::exchange::gather;
 use crate::step::implicit::easing::compensated;
+use crate::step::plan::Lock;
 use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use crate::step::rows::view::{Rule, Travel};
-use crate::step::rows::{actuator, contact, easing};
+use crate::step::rows::{actuator, contact, easing, soft, surface};
+use crate::step::soft_locks::{self, Velocities};
 use crate::step::source::Source;
-use crate::{Error, Model};
+use crate::{Contact, Error, Model, Softness};
 
 /// One row's law: slope · speed − bias + compliance · p is zero while p is within its bounds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,25 +47,65 @@ pub struct LawInputs<'a> {
     pub activation: f64,
 }
 
+/// How a locked row is held.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hold {
+    /// Exactly.
+    Hard,
+    /// By (φ⁺ − end) / h + compliance · p = 0.
+    #[allow(missing_docs)]
+    Soft {
+        end: f64,
+        compliance: f64,
+        /// Its compliance while poses are corrected, and the inertia that a projection gives it.
+        holding: f64,
+        inertia: f64,
+    },
+    /// Not at all.
+    Off,
+}
+
+/// A contact at some poses, with what its surfaces add.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct PlacedContact {
+    pub found: Found,
+    /// Those of its three linear rows, and of its three angular ones.
+    pub directions: [Vec3; 6],
+    /// How the second surface runs past the first.
+    pub running: Twist,
+    /// The force of adhesion, N.
+    pub pull: f64,
+}
+
 /// The islands of a traced step, in a model that may have other parameters.
 pub struct Laws {
     model: Model,
     islands: Vec<Data>,
     /// Each contact's island, and its place there.
     contacts: Vec<(usize, usize)>,
+    records: Vec<Contact>,
     travel: Travel,
+    /// What the islands' plans depend on: the softness, and which joints are driven and active.
+    planned_for: (Softness, [Vec<bool>; 2]),
 }
 
 impl Laws {
     /// Memory for the steps of a model.
     pub fn new(model: &Model) -> Self {
-        let (islands, contacts, travel) = Default::default();
-        Self { model: model.clone(), islands, contacts, travel }
+        let (islands, contacts, records, travel, planned_for) = Default::default();
+        Self { model: model.clone(), islands, contacts, records, travel, planned_for }
     }
 
     /// Goes to the start of a step. Stops are listed if they may act, or in any case with `all_stops`.
     pub fn load(&mut self, trace: &Trace, all_stops: bool) -> Result<(), Error> {
         let (state, h) = (&trace.state, trace.options.timestep);
+        let (softness, [driven, active]) = &self.planned_for;
+        if (*softness, driven, active) != (trace.options.softness, &state.driven, &state.active) {
+            self.planned_for =
+                (trace.options.softness, [state.driven.clone(), state.active.clone()]);
+            self.islands.clear();
+        }
         self.islands.resize_with(trace.islands.len(), || {
             Data::new(&self.model, &(Arc::new(Auto::new()) as Arc<dyn Solver>), &trace.options)
         });
@@ -88,7 +130,95 @@ impl Laws {
             self.contacts.push((island, self.islands[island].contacts.len()));
             self.islands[island].add_contact(state, index, contact, own);
         }
+        self.records = contacts;
         Ok(())
+    }
+
+    /// A contact that was found with these axes at these poses.
+    pub fn place(
+        &self,
+        index: usize,
+        found: &Found,
+        axes: [Vec3; 3],
+        poses: &[BodyPose],
+    ) -> PlacedContact {
+        let (island, local) = self.contacts[index];
+        let (data, own) = (&self.islands[island], &self.islands[island].contacts[local]);
+        let mut placed = PlacedContact {
+            found: *found,
+            directions: std::array::from_fn(|k| axes[k % 3]),
+            running: Twist::ZERO,
+            pull: data.surfaces.get(own.surface as usize).map_or(0.0, |own| own.pull),
+        };
+        if self.is_plain(index) {
+            return placed;
+        }
+        let (parts, poses) = (self.model.parts(), found.bodies.map(|body| &poses[body]));
+        let (normal, arms) = (found.normal, poses.map(|pose| found.point - pose.center()));
+        let colliders = found.id.colliders.map(|k| &parts.colliders.items[k as usize]);
+        placed.running = Contact { normal, arms, ..self.records[index] }.running(colliders, poses);
+        let anisotropy = self.model.geometry().material(parts, found.id.colliders).anisotropy;
+        let axis = anisotropy.and_then(|own| surface::direction(&own, poses, &normal));
+        if let Some(axis) = axis.filter(|_| own.rows.count() >= 3) {
+            let is_along = axis.dot(&own.rows.axes()[1]).abs() > 0.5;
+            let first = if is_along { axis } else { normal.cross(&axis) };
+            placed.directions =
+                std::array::from_fn(|k| [normal, first, normal.cross(&first)][k % 3]);
+            placed.directions[2] *= own.rows.direction(2).norm();
+        }
+        placed
+    }
+
+    /// Whether a contact neither runs nor adheres, and has a round cone.
+    pub fn is_plain(&self, index: usize) -> bool {
+        if !self.model.layout().surfaces.are_special(Softness::Hard) {
+            return true;
+        }
+        let (parts, (island, local)) = (self.model.parts(), self.contacts[index]);
+        let (data, own) = (&self.islands[island], &self.islands[island].contacts[local]);
+        let colliders = own.colliders.map(|id| parts.colliders.index(id).unwrap_or(0));
+        colliders.iter().all(|&k| parts.colliders.items[k].surface_velocity == Twist::ZERO)
+            && self
+                .model
+                .geometry()
+                .material(parts, colliders.map(|k| k as u32))
+                .anisotropy
+                .is_none()
+            && data.surfaces.get(own.surface as usize).is_none_or(|own| own.pull == 0.0)
+    }
+
+    /// Writes how each locked row is held, where the coordinates start with these values and rates. It
+    /// leaves the entries of an island whose rows are all hard.
+    pub fn holds(&mut self, trace: &Trace, [values, rates]: [&[f64]; 2], out: &mut [Hold]) {
+        let islands = self.islands.iter_mut().zip(&trace.islands);
+        for (data, island) in islands.filter(|own| !own.0.plan.locks.is_empty()) {
+            set_coordinates(data, values, rates);
+            let velocities = if island.is_swept { Velocities::Present } else { Velocities::Mean };
+            soft_locks::measure(data, Rule::euler(trace.options.timestep).into(), velocities);
+            for (own, row) in data.plan.model_rows.iter().flat_map(|(own, rows)| own.zip(rows)) {
+                out[row] = match data.plan.locks.get(own) {
+                    Some(Lock::Soft(_)) => {
+                        let lock = &data.soft_locks.rows[own];
+                        let (compliance, holding) = (lock.law.compliance, soft::holding(data));
+                        let inertia = if island.is_swept { lock.law.inertia } else { 0.0 };
+                        Hold::Soft { end: lock.end, compliance, holding, inertia }
+                    }
+                    Some(Lock::Off) => Hold::Off,
+                    _ => Hold::Hard,
+                };
+            }
+        }
+    }
+
+    /// Adds to each coordinate's entry the inertia that a sweep's springs give its rate.
+    pub fn add_reliefs(&mut self, trace: &Trace, [values, rates]: [&[f64]; 2], out: &mut [f64]) {
+        for (data, _) in self.islands.iter_mut().zip(&trace.islands).filter(|own| own.1.is_swept) {
+            set_coordinates(data, values, rates);
+            let view = self.travel.about_start(data, Rule::euler(trace.options.timestep));
+            for (k, planned) in data.plan.coordinates.iter().enumerate() {
+                out[planned.index] += coordinate::relief(&view, k);
+            }
+        }
     }
 
     /// Lists the laws of coordinates and actuators. Their order does not depend on the inputs.
@@ -96,10 +226,7 @@ impl Laws {
         let (all, h) = (&trace.state.variables, trace.options.timestep);
         out.clear();
         for (data, &smoothness) in self.islands.iter_mut().zip(at.smoothness) {
-            for (k, planned) in data.plan.coordinates.iter().enumerate() {
-                data.now.values[k] = at.values[planned.index];
-                data.now.coordinates[k].rate = at.rates[planned.index];
-            }
+            set_coordinates(data, at.values, at.rates);
             for (planned, state) in data.plan.actuators.iter().zip(&mut data.now.actuators) {
                 state.control = all.actuators[planned.index].control + at.control;
                 state.activation = all.actuators[planned.index].activation + at.activation;
@@ -219,6 +346,15 @@ impl Laws {
         };
         let _ = if data.is_disturbed() { displace(data) } else { compensated(data, displace) };
         data.moving_bodies().zip(&data.now.velocities).for_each(|(k, own)| velocities[k] = *own);
+    }
+}
+
+/// The lists are by coordinate of the model.
+#[inline]
+fn set_coordinates(data: &mut Data, values: &[f64], rates: &[f64]) {
+    for (k, planned) in data.plan.coordinates.iter().enumerate() {
+        data.now.values[k] = values[planned.index];
+        data.now.coordinates[k].rate = rates[planned.index];
     }
 }
 
