@@ -1,5 +1,6 @@
 //! Inverse dynamics with loops: the forces that make a mechanism follow a trajectory.
 
+use linkwork_integration::constraints::Unit;
 use linkwork_integration::math::{Pose, Twist, Vec3, rotation_vector};
 use linkwork_integration::{CoordinateId, FrameId, Motion, Simulation};
 use nalgebra::{DMatrix, DVector};
@@ -75,6 +76,8 @@ pub fn actuator_forces(
 struct Goals {
     matrix: DMatrix<f64>,
     sizes: DVector<f64>,
+    /// The rows on velocities alone, which say nothing of the pose.
+    rate_rows: Vec<usize>,
     /// What each row must change by.
     errors: DVector<f64>,
     names: Vec<String>,
@@ -183,7 +186,9 @@ impl Waypoint {
                     linkwork_integration::Error::invalid("waypoint", "must be finite").into()
                 );
             }
-            let space = RowSpace::new(&goals.matrix, &goals.sizes, &mechanism.units);
+            let mut placing = goals.matrix.clone();
+            goals.rate_rows.iter().for_each(|&row| placing.row_mut(row).fill(0.0));
+            let space = RowSpace::new(&placing, &goals.sizes, &mechanism.units);
             let motion = space.motion(&goals.errors);
             iterations += 1;
             if mechanism.length_of(&motion) < 1e-12 || iterations == MOST_ITERATIONS {
@@ -199,8 +204,12 @@ impl Waypoint {
 
     fn goals(&self, mechanism: &Mechanism) -> Result<Goals> {
         let (simulation, model) = (&mechanism.simulation, mechanism.model());
-        let (mut rows, mut names) = (Vec::new(), Vec::new());
+        let (mut rows, mut names, mut rate_rows) = (Vec::new(), Vec::new(), Vec::new());
         for group in rows::closures(simulation)? {
+            if let Source::Joint(id) = group.source {
+                let units = model.joint(id)?.rows().iter().zip(rows.len()..);
+                rate_rows.extend(units.filter(|own| *own.0 == Unit::Velocity).map(|own| own.1));
+            }
             names.extend(group.rows.iter().map(|_| group.role().describe(model)));
             rows.extend(group.rows);
         }
@@ -221,7 +230,7 @@ impl Waypoint {
             sizes.extend((0..count).map(|k| if k < 3 { mechanism.size } else { 1.0 }));
             names.resize(first + count, format!("frame {:?}", model.frame(frame)?.name));
         }
-        Ok(Goals { matrix, sizes: sizes.into(), errors: errors.into(), names })
+        Ok(Goals { matrix, sizes: sizes.into(), rate_rows, errors: errors.into(), names })
     }
 
     /// How far a coordinate must move along its row. Those of a rotation vector move together.

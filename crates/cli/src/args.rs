@@ -60,6 +60,17 @@ pub struct StoppingArgs {
     iterations: Option<usize>,
 }
 
+/// The state and the inputs to start with.
+#[derive(Args)]
+pub struct StartArgs {
+    /// Start from this keyframe
+    #[arg(long, value_name = "NAME")]
+    key: Option<String>,
+    /// Constant actuator controls, in the model's order
+    #[arg(long, value_name = "A,B,…", value_parser = number::list, allow_hyphen_values = true)]
+    ctrl: Option<Box<[f64]>>,
+}
+
 /// How to start and step a model.
 #[derive(Args)]
 #[command(next_help_heading = "Simulation")]
@@ -70,12 +81,8 @@ pub struct SteppingArgs {
     /// Seconds a step, such as 0.002 or 1/240 [default: the model's, else 1/240]
     #[arg(long, value_name = "S", value_parser = number::positive, allow_hyphen_values = true)]
     dt: Option<f64>,
-    /// Start from this keyframe
-    #[arg(long, value_name = "NAME")]
-    key: Option<String>,
-    /// Constant actuator controls, in the model's order
-    #[arg(long, value_name = "A,B,…", value_parser = number::list, allow_hyphen_values = true)]
-    ctrl: Option<Box<[f64]>>,
+    #[command(flatten)]
+    start: StartArgs,
     /// The restitution of every contact, from 0 to 1
     #[arg(long, value_name = "E", value_parser = number::share, allow_hyphen_values = true)]
     restitution: Option<f64>,
@@ -121,6 +128,22 @@ impl StoppingArgs {
     }
 }
 
+impl StartArgs {
+    pub fn apply(&self, simulation: &mut Simulation) -> Result<(), Failure> {
+        let model = simulation.model().clone();
+        if let Some(key) = &self.key {
+            simulation.reset_to_keyframe(key).map_err(|error| {
+                let names: Vec<_> = model.keyframes().iter().map(|key| &key.name).collect();
+                Failure::flag("--key", format!("{error}; its keyframes are {names:?}"))
+            })?;
+        }
+        if let Some(controls) = &self.ctrl {
+            simulation.set_controls(controls).map_err(|error| Failure::flag("--ctrl", error))?;
+        }
+        Ok(())
+    }
+}
+
 impl SteppingArgs {
     /// A simulation at its start.
     pub fn start(&self, model: &Model, contacts: bool) -> Result<Simulation, Failure> {
@@ -136,15 +159,7 @@ impl SteppingArgs {
         options.threads = self.threads;
         options.sleeping = self.sleep;
         simulation.set_options(options).map_err(Failure::input)?;
-        if let Some(key) = &self.key {
-            simulation.reset_to_keyframe(key).map_err(|error| {
-                let names: Vec<_> = model.keyframes().iter().map(|key| &key.name).collect();
-                Failure::flag("--key", format!("{error}; its keyframes are {names:?}"))
-            })?;
-        }
-        if let Some(controls) = &self.ctrl {
-            simulation.set_controls(controls).map_err(|error| Failure::flag("--ctrl", error))?;
-        }
+        self.start.apply(&mut simulation)?;
         Ok(simulation)
     }
 
@@ -161,8 +176,8 @@ impl SteppingArgs {
     /// Whether any flag was given that only a simulation has a use for.
     pub fn is_used(&self) -> bool {
         [self.time, self.dt, self.restitution, self.budget].iter().any(Option::is_some)
-            || self.key.is_some()
-            || self.ctrl.is_some()
+            || self.start.key.is_some()
+            || self.start.ctrl.is_some()
             || self.softness.is_some()
             || self.sleep
     }

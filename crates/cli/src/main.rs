@@ -6,6 +6,7 @@ mod compare;
 mod driver;
 mod failure;
 mod input;
+mod modes;
 mod number;
 mod output;
 mod recorders;
@@ -49,6 +50,8 @@ enum Command {
     Solve(solve::SolveArgs),
     /// Run several solvers or integrators on one model or saved problem
     Compare(compare::CompareArgs),
+    /// Find a model's equilibrium, and list and animate its modes of vibration
+    Modes(modes::ModesArgs),
     /// Make a character follow a motion clip with joint torques
     Track(track::TrackArgs),
 }
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::Scenes => Ok(scenes()),
         Command::Solve(args) => solve::solve(args),
         Command::Compare(args) => compare::compare(args),
+        Command::Modes(args) => modes::modes(args),
         Command::Track(args) => track::track(args),
     };
     match answer.and_then(|answer| show(answer, cli.json)) {

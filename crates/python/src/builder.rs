@@ -11,6 +11,7 @@ use linkwork::integration::{
 use linkwork::math::{MassProperties, Mat3, Pose, Twist, Vec3};
 use pyo3::prelude::*;
 
+use crate::analysis::profile;
 use crate::arguments::{
     Any, Optional, all_finite, array, choice, finite, pose_or, twist_or, vector, vector_or,
 };
@@ -425,6 +426,22 @@ impl ModelBuilder {
         self.push_joint(Joint::shared(name, &bodies, script.clone()))?;
         self.scripts.push(script);
         Ok(())
+    }
+
+    /// Adds a joint that makes a coordinate follow a `polynomial` in time, a `harmonic` of a mean, an
+    /// amplitude, a frequency in Hz and a phase, or a `spline` through rows of a time and a value.
+    #[pyo3(signature = (name, coordinate, *, polynomial=None, harmonic=None, spline=None))]
+    fn prescribe(
+        &mut self,
+        name: &str,
+        coordinate: &str,
+        polynomial: Optional,
+        harmonic: Optional,
+        spline: Optional,
+    ) -> Result<()> {
+        let (id, profile) =
+            (self.coordinates.get(coordinate)?, profile(polynomial, harmonic, spline)?);
+        self.joints.add(name, || Ok(self.native.prescribe(name, id, profile)?)).map(drop)
     }
 
     /// Adds an actuator that puts `gear` times its control on a coordinate.

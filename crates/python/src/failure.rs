@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 
+use linkwork::analysis;
 use linkwork::assembly::ProblemError;
 use linkwork::formats::{self, ErrorKind};
 use linkwork::integration::Error;
@@ -70,6 +71,15 @@ impl From<Error> for Failure {
             }
             Error::Io { path, source, .. } => os_error(&path, &source),
             _ => value_error(error),
+        }
+    }
+}
+
+impl From<analysis::Error> for Failure {
+    fn from(error: analysis::Error) -> Self {
+        match error {
+            analysis::Error::Simulation(error) => error.into(),
+            _ => Self(SimulationError::new_err(error.to_string())),
         }
     }
 }

@@ -3,6 +3,7 @@
 // Keyword arguments are Python's builders.
 #![allow(clippy::too_many_arguments)]
 
+mod analysis;
 mod arguments;
 mod batch;
 mod builder;

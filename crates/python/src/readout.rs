@@ -150,8 +150,11 @@ impl Quantity {
 
 /// The last step's contacts as a `Contacts`.
 pub fn contacts<'py>(py: Python<'py>, simulation: &Simulation) -> Result<Any<'py>> {
-    let all: Vec<_> = simulation.contacts().collect();
-    let name = |body| simulation.model().body(body).map(|body| body.name.as_str());
+    contact_record(py, simulation.model(), simulation.contacts().collect())
+}
+
+pub fn contact_record<'py>(py: Python<'py>, model: &Model, all: Vec<&Contact>) -> Result<Any<'py>> {
+    let name = |body| model.body(body).map(|body| body.name.as_str());
     let pair = |contact: &&Contact| -> Result<_> {
         Ok((name(contact.bodies[0])?, name(contact.bodies[1])?))
     };

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use linkwork::analysis::{Equilibrium, accelerations, actuator_forces, modes};
 use linkwork::constraints::Drive;
 use linkwork::control::Efforts;
 use linkwork::derivatives::Differentiator;
@@ -11,6 +12,7 @@ use linkwork::math::{Pose, Twist, Vec3, Wrench};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyMapping};
 
+use crate::analysis::{self, Motions};
 use crate::arguments::{
     ANY, Any, Optional, all_finite, array, count, finite, pose_or, shape_of, twist_or, vector,
 };
@@ -66,6 +68,16 @@ impl Simulation {
     ) -> Result<T> {
         let has_scripts = self.has_scripts();
         guarded(self.native(), has_scripts, work)
+    }
+
+    /// The same without the GIL, for long work.
+    fn detached<T: Send>(
+        &mut self,
+        py: Python,
+        work: impl FnOnce(&mut native::Simulation) -> Result<T> + Send,
+    ) -> Result<T> {
+        let (has_scripts, sim) = (self.has_scripts(), self.native());
+        py.detach(|| guarded(sim, has_scripts, work))
     }
 
     fn read<'py>(&mut self, py: Python<'py>, quantity: Quantity) -> Result<Any<'py>> {
@@ -702,6 +714,47 @@ impl Simulation {
     /// The number of freedoms, and the number of redundant joint rows.
     fn mobility(mut this: Held<Self>) -> Result<(usize, usize)> {
         this.with(|sim| Ok(sim.mobility().map(|count| (count.freedoms, count.redundant_rows))?))
+    }
+
+    /// The accelerations and the reactions at this instant, with loops, limits, friction and contacts.
+    fn accelerations<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        let found = this.detached(py, |sim| Ok(accelerations(sim)?))?;
+        analysis::accelerations(py, this.native().model(), &found)
+    }
+
+    /// The forces on the `driven` coordinates, by default the actuators', that make the mechanism follow
+    /// a trajectory. Each name has its values, rates and accelerations, with one row for each time.
+    #[pyo3(signature = (times, *, coordinates=None, points=None, frames=None, driven=None))]
+    fn actuator_forces<'py>(
+        mut this: Held<Self>,
+        times: &Any<'py>,
+        coordinates: Motions,
+        points: Motions,
+        frames: Motions,
+        driven: Option<Vec<String>>,
+    ) -> Result<Any<'py>> {
+        let (py, model) = (times.py(), this.native().model().clone());
+        let waypoints = analysis::waypoints(&model, times, [coordinates, points, frames])?;
+        let driven = analysis::driven(&model, driven)?;
+        let samples = this.detached(py, |sim| Ok(actuator_forces(sim, &driven, &waypoints)?))?;
+        analysis::trajectory(py, &model, &samples, driven.len())
+    }
+
+    /// Puts the simulation at rest in the equilibrium that it would settle in, and raises if there is
+    /// none or it is unstable. With `stable=False` it takes the nearest one, stable or not.
+    #[pyo3(signature = (*, stable=true))]
+    fn equilibrate<'py>(mut this: Held<Self>, py: Python<'py>, stable: bool) -> Result<Any<'py>> {
+        let find = if stable { Equilibrium::stable } else { Equilibrium::nearest };
+        let found = this.detached(py, |sim| Ok(find(sim)?))?;
+        let described = analysis::equilibrium(py, this.native().model(), &found)?;
+        this.with(|sim| Ok(found.apply(sim)?)).map(|()| described)
+    }
+
+    /// The frequencies and the mode shapes about the equilibrium that `equilibrate` would find. The
+    /// simulation stays as it is.
+    fn modes<'py>(mut this: Held<Self>, py: Python<'py>) -> Result<Any<'py>> {
+        let found = this.detached(py, |sim| Ok(modes(sim)?))?;
+        analysis::modes(py, this.native().model(), &found)
     }
 
     /// Calls `change` with a builder of this model, and carries on with what it leaves. If it

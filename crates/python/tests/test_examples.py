@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 PAGES = ["README.md", "crates/python/README.md", "docs/python.md", "docs/joint-space.md", "docs/contact.md"]
+PAGES += ["docs/analysis.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

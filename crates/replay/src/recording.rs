@@ -27,6 +27,8 @@ pub struct Recording {
     pub(crate) subtitle: String,
     /// When the run stopped early, and why.
     pub(crate) stop: Option<(f64, String)>,
+    /// When each chapter starts, with its title and a line of detail.
+    pub(crate) chapters: Vec<(f64, String, String)>,
     pub(crate) cast: Cast,
     pub(crate) frames: Timeline<Frame>,
     /// The curves of the whole run, and those of the cast's subjects.
@@ -110,6 +112,7 @@ impl Recording {
             title: simulation.model().name().to_owned(),
             subtitle: format!("{bodies} · {method}"),
             stop: None,
+            chapters: Vec::new(),
             overview: Table::new(overview, &step, time),
             readings: Table::new(series_of(simulation, &cast, is_simulated), &step, time),
             loads: Timeline::for_plots(Loads::of(&frame.manifolds, time)),
@@ -182,6 +185,11 @@ impl Recording {
             }
         }
         self.frames.last_mut().ghost = ghost;
+    }
+
+    /// Starts a chapter at the latest state. The page lists the chapters, and plays one over and over.
+    pub fn start_chapter(&mut self, title: impl Into<String>, detail: impl Into<String>) {
+        self.chapters.push((self.frames.last().time, title.into(), detail.into()));
     }
 
     /// Makes the page say that the run stopped at the latest state, and why.

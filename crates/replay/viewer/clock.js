@@ -13,7 +13,8 @@ export class Clock {
   lastTick;
 
   /** @param {Replay} replay @param {() => void} changed */
-  constructor({ times, overview }, changed) {
+  constructor({ times, overview, chapters = [] }, changed) {
+    this.chapterStarts = chapters.map(({ start }) => start);
     this.times = times;
     this.changed = changed;
     this.start = this.time = times[0];
@@ -39,6 +40,11 @@ export class Clock {
   /** The frame that ends the steps among which the reading lies. */
   get frame() {
     return indexAfter(this.times, this.reading - 0.501 * 10 ** -this.decimals);
+  }
+
+  /** The index of the chapter that the time lies in, or -1. */
+  get chapter() {
+    return this.chapterStarts.filter((start) => start <= this.time).length - 1;
   }
 
   toggle() {
@@ -71,7 +77,9 @@ export class Clock {
       // A tab that was hidden carries on where it was.
       const elapsed = Math.min((now - (this.lastTick ?? now)) / 1000, 0.25);
       this.lastTick = now;
-      this.time = Math.min(this.time + elapsed * Number(this.speed.value), this.end);
+      const [from, to = this.end] = this.chapter < 0 ? [] : this.chapterStarts.slice(this.chapter);
+      const later = this.time + elapsed * Number(this.speed.value);
+      this.time = from < to ? from + ((later - from) % (to - from)) : Math.min(later, this.end);
       if (this.time < this.end) this.changed();
       else this.setPlaying(false);
     }

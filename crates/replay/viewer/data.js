@@ -27,12 +27,15 @@ export const PART_FLOATS = 16;
 
 /** A packed mesh, and the grid that its points lie on. @typedef {{triangles: number, origin: number[], cell: number}} Surface */
 
+/** @typedef {{start: number, title: string, detail: string}} Chapter */
+
 /**
  * @typedef {object} Header
  * @property {number} version
  * @property {string} title
  * @property {string} subtitle
  * @property {{time: number, cause: string} | null} [stop] When the run stopped early, and why.
+ * @property {Chapter[]} [chapters]
  * @property {string[]} bodies Their names.
  * @property {Batch[]} batches
  * @property {Surface[]} [surfaces]

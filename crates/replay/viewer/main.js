@@ -1,4 +1,5 @@
 // Ties the 3D view, the plots and the list to one clock and one picked item.
+import { Chapters } from "./chapters.js";
 import { Clock } from "./clock.js";
 import { readReplay } from "./data.js";
 import { element } from "./dom.js";
@@ -17,6 +18,7 @@ class Player {
   constructor(replay) {
     const items = new Items(replay);
     this.clock = new Clock(replay, this.redraw);
+    this.chapters = new Chapters(replay.chapters ?? [], this.clock);
     this.stage = new Stage(items, this.clock, this.redraw, this.pick);
     this.panel = new Panel(items, this.clock, this.redraw);
     this.finder = new Finder(items, this.pick, (item) => {
@@ -42,6 +44,7 @@ class Player {
     requestAnimationFrame((now) => {
       this.pending = false;
       this.clock.tick(now);
+      this.chapters.draw();
       this.stage.draw();
       this.panel.draw();
     });

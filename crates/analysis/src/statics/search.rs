@@ -40,6 +40,7 @@ pub(super) fn run(mut mechanism: Mechanism, mut is_any: bool) -> Result<(Balance
             is_any = first.is_some_and(|step| balance.mechanism.length_of(&step.motion) < NEARBY);
         }
         let next = advance(&balance, &tangent, &mut shift, is_any)?;
+        if std::env::var("TRACE").is_ok() { eprintln!("{iteration} shift {shift:.1e} len {:.2e} acc {:.2e} E {:.9} sup {} bal {is_balanced} eased {is_eased} {}", next.as_ref().map_or(0.0, |n| n.1), balance.mechanism.length_of(&balance.qacc), balance.mechanism.simulation.energy().potential, balance.supports.len(), balance.failure(0).to_string().split_off(46)); } //TRACE
         let pays = |length: f64| (1e-13..(0.5 * last_length).min(1e-3)).contains(&length);
         (mechanism, last_length) = match next {
             Some((moved, length)) if !is_balanced || pays(length) => (moved, length),

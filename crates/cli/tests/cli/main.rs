@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod fields;
+mod modes;
 mod problems;
 mod run;
 mod track;

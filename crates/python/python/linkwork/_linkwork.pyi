@@ -6,17 +6,20 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array, sparray, spmatrix
 
 from ._types import (
+    Accelerations,
     Array,
     BodyState,
     Constraint,
     Contacts,
     Energy,
+    Equilibrium,
     Gradient,
     Group,
     IkSolution,
     JointAddress,
     JointForces,
     Ledger,
+    Modes,
     RayHits,
     Rollout,
     Separation,
@@ -24,6 +27,7 @@ from ._types import (
     Solver,
     Totals,
     TrackingReport,
+    Trajectory,
 )
 
 __all__ = [
@@ -187,6 +191,15 @@ class ModelBuilder:
     ) -> None: ...
     def add_adhesion(self, name: str, body: str, *, gain: float = 1.0) -> None: ...
     def add_constraint(self, name: str, constraint: Constraint, bodies: Sequence[str]) -> None: ...
+    def prescribe(
+        self,
+        name: str,
+        coordinate: str,
+        *,
+        polynomial: ArrayLike | None = None,
+        harmonic: ArrayLike | None = None,
+        spline: ArrayLike | None = None,
+    ) -> None: ...
     def add_motor(self, name: str, coordinate: str, *, gear: float = 1.0) -> None: ...
     def add_servo(
         self, name: str, coordinate: str, *, stiffness: float, damping: float = 0.0
@@ -488,6 +501,18 @@ class Simulation:
     def point_jacobian(self, body: str, point: ArrayLike | None = None) -> csc_array: ...
     def inverse_mass_at(self, body: str, point: ArrayLike | None = None) -> Array: ...
     def mobility(self) -> tuple[int, int]: ...
+    def accelerations(self) -> Accelerations: ...
+    def actuator_forces(
+        self,
+        times: ArrayLike,
+        *,
+        coordinates: Mapping[str, Sequence[ArrayLike]] | None = None,
+        points: Mapping[str, Sequence[ArrayLike]] | None = None,
+        frames: Mapping[str, Sequence[ArrayLike]] | None = None,
+        driven: Sequence[str] | None = None,
+    ) -> Trajectory: ...
+    def equilibrate(self, *, stable: bool = True) -> Equilibrium: ...
+    def modes(self) -> Modes: ...
     def edit(self, change: Callable[[ModelBuilder], object]) -> None: ...
     def snapshot(self) -> State: ...
     def save(self, path: _Path) -> None: ...

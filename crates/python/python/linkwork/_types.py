@@ -92,6 +92,84 @@ class Contacts:
 
 
 @dataclass(frozen=True)
+class Reactions:
+    """The forces in a mechanism at one instant, by the names of its joints and coordinates."""
+
+    joints: dict[str, Array]
+    """The force and the torque of each joint's locked rows on its child, about the joint."""
+    multipliers: dict[str, Array]
+    """The force along each of those rows."""
+    drive: dict[str, float]
+    limit: dict[str, float]
+    friction: dict[str, float]
+    passive: dict[str, float]
+    actuators: Array
+    """The force of each actuator on its coordinate, gear included."""
+    contacts: Contacts
+
+
+@dataclass(frozen=True)
+class Accelerations:
+    """The rate of `qvel`, and the accelerations of each body's frame in world axes, n × 3."""
+
+    qacc: Array
+    linear: Array
+    angular: Array
+    reactions: Reactions
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """The forces on the driven coordinates, and the motion of all joints. One row a time."""
+
+    forces: Array
+    qpos: Array
+    qvel: Array
+    qacc: Array
+    reactions: list[Reactions]
+
+
+@dataclass(frozen=True)
+class Linearized:
+    """M ẍ + C ẋ + K x = 0, for small motions `basis @ x` about an equilibrium."""
+
+    mass: Array
+    damping: Array
+    stiffness: Array
+    basis: Array
+    independent: list[int]
+    """The entries of `qvel` that x stands for."""
+    held: list[str]
+    """The limits, the contacts and the dry friction that do not give way."""
+    switches: list[str]
+    """Those that hold against a small motion one way only."""
+
+
+@dataclass(frozen=True)
+class Equilibrium:
+    """A pose at which the forces balance."""
+
+    qpos: Array
+    stable: bool
+    iterations: int
+    reactions: Reactions
+    linearized: Linearized | None
+    """None where a force has a kink, as a spring has at the edge of its slack."""
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Natural frequencies in Hz, ascending, and a row of nv entries for the shape of each."""
+
+    frequencies: Array
+    shapes: Array
+    damping_ratios: Array
+    leaders: list[str]
+    """The freedom that has most of each motion, in words."""
+    equilibrium: Equilibrium
+
+
+@dataclass(frozen=True)
 class JointAddress:
     """Where a joint lies in `qpos` and `qvel`."""
 

@@ -27,7 +27,7 @@ macro_rules! modules {
 const MODULES: &[&str] = modules!(
     "vector" "dom" "numbers" "times" "format1" "data" "normals" "surfaces" "motion" "contacts"
     "items" "charts" "camera" "shaders" "gl" "parts" "renderer" "arrows" "legend" "pointer" "stage"
-    "clock" "span" "axes" "plot" "panel" "finder" "keys" "main"
+    "clock" "span" "axes" "plot" "panel" "finder" "chapters" "keys" "main"
 );
 
 impl Recording {
@@ -43,11 +43,16 @@ impl Recording {
         self.add_contacts(&mut arrays);
         self.add_loads(&mut arrays);
         catalogue::add(&mut arrays, self);
+        let chapters = self.chapters.iter();
+        let chapters = chapters.map(
+            |(start, title, detail)| json!({ "start": start, "title": title, "detail": detail }),
+        );
         let header = json!({
             "version": FORMAT_VERSION,
             "title": self.title,
             "subtitle": self.subtitle,
             "stop": self.stop.as_ref().map(|(time, cause)| json!({ "time": time, "cause": cause })),
+            "chapters": chapters.collect::<Vec<_>>(),
             "bodies": self.cast.members.iter().map(|member| &member.name).collect::<Vec<_>>(),
             "batches": batches,
             "surfaces": surfaces,

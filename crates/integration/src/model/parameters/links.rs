@@ -7,7 +7,7 @@ use super::path::LinkField;
 use super::{Draft, exactly};
 use crate::error::{Check, finite, not_negative, require};
 use crate::model::{Hierarchy, Relation};
-use crate::{BodyId, Error, FrameKind, Model, ModelBuilder};
+use crate::{BodyId, Error, FrameKind, Joint, Model, ModelBuilder};
 
 const FOLDED: &str = "a massless link here is folded into a joint; give it a mass in the file";
 /// The joints whose saved parameters start with their two frames, of seven numbers each.
@@ -117,7 +117,7 @@ fn shift(draft: &mut Draft, link: usize, to: Vec3) -> Check {
         let Some(joint) = hierarchy.placed_by[body] else { continue };
         let mut ends = layout.bodies_of(joint).iter().map(|&end| end as usize).enumerate();
         if let Some((slot, above)) = ends.find(|&(_, end)| !moves(end)) {
-            shift_joint(&mut parts.joints.items[joint].relation, slot, &seen_from(above))?;
+            shift_joint(&mut parts.joints.items, joint, slot, &seen_from(above))?;
         }
     }
     let id = parts.frames.items[link].body;
@@ -127,7 +127,7 @@ fn shift(draft: &mut Draft, link: usize, to: Vec3) -> Check {
     }
 
     // The link is fused, so it moves within its body.
-    let is_tied = |(index, joint): (usize, &crate::Joint)| {
+    let is_tied = |(index, joint): (usize, &Joint)| {
         joint.bodies().contains(&id) && !hierarchy.placed_by.contains(&Some(index))
     };
     let is_tied = parts.joints.items.iter().enumerate().any(is_tied)
@@ -149,13 +149,21 @@ fn shift(draft: &mut Draft, link: usize, to: Vec3) -> Check {
     Ok(())
 }
 
-/// Moves a joint's frame on the body at `slot`.
-fn shift_joint(relation: &mut Relation, slot: usize, offset: &Vec3) -> Check {
-    let Relation::Bodies { constraint, .. } = relation else { return Ok(()) };
-    let saved = constraint.save().filter(|saved| FRAMED.contains(&saved.kind.as_str()));
-    let mut saved =
-        saved.ok_or("the joint that holds it is not built in, so it cannot be moved")?;
-    saved.parameters.iter_mut().skip(7 * slot).zip(offset).for_each(|(at, by)| *at += by);
-    *constraint = restore(&saved).map_err(|error| error.to_string())?.into();
+/// Moves a joint's frame on the body at `slot`, and that of each prescribed motion of it, whose
+/// saved numbers end with the joint's.
+fn shift_joint(joints: &mut [Joint], index: usize, slot: usize, offset: &Vec3) -> Check {
+    let (ends, own) = (joints[index].bodies().to_vec(), joints[index].constraint());
+    let own = own.and_then(|own| own.save()).filter(|own| FRAMED.contains(&own.kind.as_str()));
+    let own = own.ok_or("the joint that holds it is not built in, so it cannot be moved")?;
+    let driver = format!("prescribed {}", own.kind);
+    for (k, joint) in joints.iter_mut().enumerate().filter(|(_, joint)| joint.bodies() == ends) {
+        let Relation::Bodies { constraint, .. } = &mut joint.relation else { continue };
+        let Some(mut saved) = constraint.save() else { continue };
+        if k == index || saved.kind == driver && saved.parameters.ends_with(&own.parameters) {
+            let first = saved.parameters.len() - own.parameters.len() + 7 * slot;
+            saved.parameters[first..].iter_mut().zip(offset).for_each(|(at, by)| *at += by);
+            *constraint = restore(&saved).map_err(|error| error.to_string())?.into();
+        }
+    }
     Ok(())
 }
