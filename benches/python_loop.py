@@ -133,12 +133,43 @@ def rollout(name: str, members: int, threads: int) -> None:
     compare(label, members * controls.shape[1], ours, theirs, time.perf_counter)
 
 
+def parameters(name: str, body: str, geom: str) -> None:
+    """Against linkwork's own step. The second row includes all that a change leaves to the next step."""
+    robot = Robot(name)
+    sim, rows = robot.sim, robot.controls(2.0, 1)
+    mass, friction = f"body/{body}/mass", f"geom/{geom}/friction"
+    values = [sim.model.parameter(mass), sim.model.parameter(friction)]
+    scales = np.random.default_rng(0).uniform(0.99, 1.01, (len(rows), 2))
+    changes = [{mass: m, friction: mu} for m, mu in (scales * values).tolist()]
+
+    def steps() -> None:
+        sim.reset(robot.keyframe)
+        for row in rows:
+            sim.step(controls=row)
+
+    def copies() -> None:
+        model = sim.model
+        for change in changes:
+            model.with_parameters(change)
+
+    def changed_steps() -> None:
+        sim.reset(robot.keyframe)
+        for row, change in zip(rows, changes, strict=True):
+            sim.set_parameters(change)
+            sim.step(controls=row)
+
+    compare(f"{name}: `with_parameters` of a mass and a friction", len(rows), copies, steps)
+    compare(f"{name}: `set_parameters` of the same, and a step", len(rows), changed_steps, steps)
+
+
 def main() -> None:
     print("| Work | linkwork, µs | MuJoCo, µs | Ratio |\n|---|---|---|---|")
     control_loop("go1")
     control_loop("g1")
     dynamics("g1", "left_ankle_roll_link")
     rollout("go1", 256, 2)
+    print("\n| Work | µs | A step of linkwork, µs | Ratio |\n|---|---|---|---|")
+    parameters("go1", "trunk", "FR")
 
 
 if __name__ == "__main__":

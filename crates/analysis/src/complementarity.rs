@@ -14,6 +14,8 @@ use crate::{Error, Result};
 /// The residual that is aimed at, and the one that is accepted, as shares of the free motion.
 const TARGET: f64 = 1e-13;
 const TOLERANCE: f64 = 1e-8;
+/// The problem is dense.
+const MOST_ROWS: usize = 5000;
 
 /// A linear response to forces, in the coordinates of a basis.
 pub(crate) struct Response<'a> {
@@ -32,6 +34,11 @@ impl Response<'_> {
         force: &DVector<f64>,
         groups: &mut [Group],
     ) -> Result<(DVector<f64>, Option<Role>)> {
+        let count = all_rows(groups).count();
+        if count > MOST_ROWS {
+            let cause = format!("have {count} rows, and an analysis takes at most {MOST_ROWS}");
+            return Err(Error::unsupported("the contacts, limits and dry friction", cause));
+        }
         let rows = self.rows_of(groups)?;
         let mut forces = rows.transpose().insert_column(0, 0.0);
         forces.set_column(0, &self.basis.tr_mul(force));

@@ -1,4 +1,4 @@
-"""Design a four-bar by gradient, so that its rocker turns as the logarithm of its crank's angle.
+"""Design a four-bar by gradient, so that its rocker's angle is half the sine of its crank's.
 
 Each link is a slide, so its length is a coordinate. By virtual work, the force that holds that
 slide against a unit torque on the rocker is minus the derivative of the rocker's angle by the length.
@@ -30,7 +30,7 @@ sim = linkwork.Simulation(
 sim.set_effort("output", 1.0)
 LINKS = ["crank", "coupler", "rocker"]
 ANGLES = np.linspace(-0.5, 0.5, 11)
-WANTED = 0.9 * np.log(1 + ANGLES / 2)
+WANTED = 0.5 * np.sin(ANGLES)
 
 
 def rocker_angles(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +44,7 @@ def rocker_angles(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 if __name__ == "__main__":
     lengths = np.array([0.5, 1.0, 0.7])
-    for _ in range(30):  # Gauss-Newton, with steps of at most 5 cm
+    for _ in range(15):  # Gauss-Newton, with steps of at most 5 cm
         angles, gradient = rocker_angles(lengths)
         step = np.linalg.lstsq(gradient, WANTED - angles)[0]
         lengths += step * min(1.0, 0.05 / np.abs(step).max())

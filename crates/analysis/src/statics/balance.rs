@@ -2,7 +2,7 @@
 
 use nalgebra::DVector;
 
-use crate::complementarity::Response;
+use crate::complementarity::{Response, solve};
 use crate::equations::Equations;
 use crate::mechanism::Mechanism;
 use crate::rows::{self, Group, Row, Source, all_rows, stack};
@@ -45,8 +45,18 @@ pub(super) fn clamped_supports(swept: &linkwork_integration::Simulation) -> Resu
     Ok(supports)
 }
 
+/// A support with the forces that it has among `known`, or with none.
+fn loaded_as(group: &Group, known: &[Group]) -> Group {
+    let same = known.iter().find(|other| other.is_same(group));
+    let (mut group, mut forces) = (group.clone(), same.into_iter().flat_map(Group::forces));
+    group.rows.iter_mut().for_each(|row| row.force = forces.next().unwrap_or(0.0));
+    group
+}
+
 impl Balance {
-    pub fn new(mechanism: Mechanism) -> Result<Self> {
+    /// With friction, the same pose may both slip and hold. It takes the forces of the `known` supports
+    /// if they leave less unbalanced than those that it finds.
+    pub fn new(mechanism: Mechanism, known: &[Group]) -> Result<Self> {
         let (simulation, mut equations) = (&mechanism.simulation, Equations::new(&mechanism)?);
         let mut supports = clamped_supports(simulation)?;
         supports.retain(|group| group.rows[0].gap == 0.0);
@@ -55,7 +65,16 @@ impl Balance {
         let matrix = &equations.mass_in(&mechanism, basis)?;
         let response = Response { mechanism: &mechanism, basis, matrix, compliance: 0.0 };
         // An unmet law does no harm: the forces are admissible, so they prove a balance if they make one.
-        let qacc = basis * response.solve(&equations.force, &mut supports)?.0;
+        let mut free = response.solve(&equations.force, &mut supports)?.0;
+        if !known.is_empty() {
+            let held: Vec<Group> = supports.iter().map(|group| loaded_as(group, known)).collect();
+            let loads = simulation.generalized_forces(all_rows(&held).flat_map(Row::loads))?;
+            let left = solve(matrix, basis.tr_mul(&(&equations.force + loads)))?;
+            if left.dot(&(matrix * &left)) < free.dot(&(matrix * &free)) {
+                (free, supports) = (left, held);
+            }
+        }
+        let qacc = basis * free;
         let unbalanced = &equations.mass * &qacc;
         equations.load_closures(&mechanism, &supports, &unbalanced)?;
 

@@ -20,13 +20,16 @@ const SHIFTS: [f64; 2] = [1e-9, 1e12];
 const FIRST_SHIFT: f64 = 1e-2;
 /// A start within this of an unstable equilibrium is meant to be at it, in radians and sizes.
 const NEARBY: f64 = 1e-6;
+/// After a step shorter than this, the forces that held it back still apply.
+const STALLED: f64 = 1e-8;
 
 /// Returns the forces at the equilibrium, and the number of steps to it.
 pub(super) fn run(mut mechanism: Mechanism, mut is_any: bool) -> Result<(Balance, usize)> {
     let (mut shift, mut last_length) = (FIRST_SHIFT, f64::INFINITY);
+    let mut holding = Vec::new();
     for iteration in 0.. {
         let (eased, is_eased) = ease(mechanism)?;
-        let balance = Balance::new(eased)?;
+        let balance = Balance::new(eased, if last_length < STALLED { &holding } else { &[] })?;
         let tangent = Tangent::new(&balance, balance.supports.clone())?;
         let extent = (balance.mechanism.extent()? / balance.mechanism.size).max(1.0);
         let is_balanced = is_eased && is_balanced(&balance, &tangent, extent);
@@ -40,10 +43,9 @@ pub(super) fn run(mut mechanism: Mechanism, mut is_any: bool) -> Result<(Balance
             is_any = first.is_some_and(|step| balance.mechanism.length_of(&step.motion) < NEARBY);
         }
         let next = advance(&balance, &tangent, &mut shift, is_any)?;
-        if std::env::var("TRACE").is_ok() { eprintln!("{iteration} shift {shift:.1e} len {:.2e} acc {:.2e} E {:.9} sup {} bal {is_balanced} eased {is_eased} {}", next.as_ref().map_or(0.0, |n| n.1), balance.mechanism.length_of(&balance.qacc), balance.mechanism.simulation.energy().potential, balance.supports.len(), balance.failure(0).to_string().split_off(46)); } //TRACE
         let pays = |length: f64| (1e-13..(0.5 * last_length).min(1e-3)).contains(&length);
-        (mechanism, last_length) = match next {
-            Some((moved, length)) if !is_balanced || pays(length) => (moved, length),
+        (mechanism, last_length, holding) = match next {
+            Some(next) if !is_balanced || pays(next.1) => next,
             _ if is_balanced => return Ok((balance, iteration)),
             _ => return Err(balance.failure(iteration)),
         };
@@ -60,13 +62,14 @@ fn is_balanced(balance: &Balance, tangent: &Tangent, extent: f64) -> bool {
     left.iter().zip(&allowed).all(|(left, allowed)| left.abs() <= *allowed)
 }
 
-/// Takes the step with the least shift from `shift` on that is acceptable, and gives its length.
+/// Takes the step with the least shift from `shift` on that is acceptable, and gives its length and its
+/// supports.
 fn advance(
     balance: &Balance,
     first: &Tangent,
     shift: &mut f64,
     is_any: bool,
-) -> Result<Option<(Mechanism, f64)>> {
+) -> Result<Option<(Mechanism, f64, Vec<Group>)>> {
     let mechanism = &balance.mechanism;
     while *shift < SHIFTS[1] {
         let absolute = *shift * balance.pace;
@@ -83,7 +86,7 @@ fn advance(
                 && tangent.is_trusted(&step)?
                 && let Ok(moved) = mechanism.moved(&step.motion)
             {
-                return Ok(Some((moved, mechanism.length_of(&step.motion))));
+                return Ok(Some((moved, mechanism.length_of(&step.motion), step.supports)));
             }
         }
         *shift *= 4.0;

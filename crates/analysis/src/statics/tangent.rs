@@ -19,6 +19,9 @@ use crate::{Error, Result};
 const DIFFERENCE: f64 = 1e-6;
 /// How often a step is solved again with the limits and contacts that it would run into.
 const MOST_ROUNDS: usize = 12;
+/// A round adds the first this many of them, and one more for each freedom. A long step through rough
+/// ground passes thousands.
+const MOST_OBSTACLES: usize = 16;
 
 pub(super) struct Tangent<'a> {
     balance: &'a Balance,
@@ -164,16 +167,16 @@ impl<'a> Tangent<'a> {
     }
 }
 
-/// The limits and the contacts that a motion would overrun, other than those `known`.
+/// The first limits and contacts that a motion would overrun, other than those `known`.
 fn obstacles(mechanism: &Mechanism, motion: &DVector<f64>, known: &[Group]) -> Result<Vec<Group>> {
     let mut met = Vec::new();
     for group in clamped_supports(&mechanism.swept(motion)?)? {
         let row = &group.rows[0];
-        if !known.iter().any(|other| other.is_same(&group))
-            && row.gap + row.gradient(&mechanism.simulation)?.dot(motion) < -group.skin()
-        {
-            met.push(group);
+        let approach = -row.gradient(&mechanism.simulation)?.dot(motion);
+        if approach > row.gap + group.skin() && !known.iter().any(|other| other.is_same(&group)) {
+            met.push((row.gap / approach, group));
         }
     }
-    Ok(met)
+    met.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(met.into_iter().take(MOST_OBSTACLES + motion.len()).map(|(_, group)| group).collect())
 }
