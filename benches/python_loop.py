@@ -134,7 +134,7 @@ def rollout(name: str, members: int, threads: int) -> None:
 
 
 def parameters(name: str, body: str, geom: str) -> None:
-    """Against linkwork's own step. The second row includes all that a change leaves to the next step."""
+    """Against linkwork's own step. The second row includes what a change adds to a step."""
     robot = Robot(name)
     sim, rows = robot.sim, robot.controls(2.0, 1)
     mass, friction = f"body/{body}/mass", f"geom/{geom}/friction"

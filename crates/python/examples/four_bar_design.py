@@ -1,7 +1,7 @@
 """Design a four-bar by gradient, so that its rocker's angle is half the sine of its crank's.
 
 Each link is a slide, so its length is a coordinate. By virtual work, the force that holds that
-slide against a unit torque on the rocker is minus the derivative of the rocker's angle by the length.
+slide against a unit torque on the rocker is minus the derivative of its angle by the length.
 """
 
 import numpy as np
@@ -18,7 +18,8 @@ sim = linkwork.Simulation(
     <body><joint name="input"/>{BAR.format("0 .5 0")}
       <body pos="0 .5 0"><joint name="crank" type="slide" axis="0 1 0" ref=".5"/>{MASS}
         <body><joint/>{BAR.format("1 0 0")}
-          <body name="pin" pos="1 0 0"><joint name="coupler" type="slide" axis="1 0 0" ref="1"/>{MASS}
+          <body name="pin" pos="1 0 0">
+            <joint name="coupler" type="slide" axis="1 0 0" ref="1"/>{MASS}
     </body></body></body></body>
     <body pos="1 -.2 0"><joint name="output"/>{BAR.format("0 .7 0")}
       <body name="tip" pos="0 .7 0"><joint name="rocker" type="slide" axis="0 1 0" ref=".7"/>{MASS}

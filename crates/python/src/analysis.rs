@@ -157,7 +157,7 @@ pub fn trajectory<'py>(
     let (qvel, qacc) =
         (each(|own| &own.qvel, model.nv())?, each(|own| own.accelerations.qacc(), model.nv())?);
     let all = samples.iter().map(|own| reactions(py, model, own.accelerations.reactions()));
-    record(py, "Trajectory", (forces, qpos, qvel, qacc, all.collect::<Result<Vec<_>>>()?))
+    record(py, "ActuatorForces", (forces, qpos, qvel, qacc, all.collect::<Result<Vec<_>>>()?))
 }
 
 fn described(model: &Model, roles: &[Role]) -> Vec<String> {

@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[3]
-PAGES = ["README.md", "crates/python/README.md", "docs/python.md", "docs/joint-space.md", "docs/contact.md"]
+PAGES = [
+    "README.md",
+    "crates/python/README.md",
+    "docs/python.md",
+    "docs/joint-space.md",
+    "docs/contact.md",
+]
 PAGES += ["docs/analysis.md"]
 
 

@@ -137,3 +137,16 @@ fn a_ball_that_slides_over_a_dome_presses_less() {
     let found = accelerations(&start(builder)).unwrap();
     assert_near(contact_force(found.reactions()).as_slice(), &[0.0, 0.0, G - 4.0], 1e-7);
 }
+
+#[test]
+fn a_ball_comes_to_rest_on_finely_divided_ground() {
+    let field = integration::collision::HeightField::new(120, 120, vec![0.0; 14400], [3.0, 3.0]);
+    let (mut builder, ball) = (ModelBuilder::new("ground"), Shape::sphere(0.3));
+    builder.add_collider(Collider::new(WORLD, Shape::height_field(field.unwrap()))).unwrap();
+    let body = Body::moving("ball", ball.mass_properties(1.0).with_mass(2.0));
+    let body = builder.add_body(body.at(Pose::translation(0.01, 0.02, 1.0))).unwrap();
+    builder.add_collider(Collider::new(body, ball)).unwrap();
+    let found = equilibrate(&mut start(builder)).unwrap();
+    assert_near(&[found.qpos()[2]], &[0.3], 1e-6);
+    assert_near(contact_force(found.reactions()).as_slice(), &[0.0, 0.0, 2.0 * G], 1e-8);
+}

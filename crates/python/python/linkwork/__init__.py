@@ -19,6 +19,7 @@ from ._linkwork import (
 )
 from ._types import (
     Accelerations,
+    ActuatorForces,
     BodyState,
     Constraint,
     Contacts,
@@ -42,11 +43,11 @@ from ._types import (
     Solution,
     Solver,
     Totals,
-    Trajectory,
 )
 
 __all__ = [
     "Accelerations",
+    "ActuatorForces",
     "Batch",
     "BodyState",
     "Constraint",

@@ -7,6 +7,7 @@ from scipy.sparse import csc_array, sparray, spmatrix
 
 from ._types import (
     Accelerations,
+    ActuatorForces,
     Array,
     BodyState,
     Constraint,
@@ -27,7 +28,6 @@ from ._types import (
     Solver,
     Totals,
     TrackingReport,
-    Trajectory,
 )
 
 __all__ = [
@@ -510,7 +510,7 @@ class Simulation:
         points: Mapping[str, Sequence[ArrayLike]] | None = None,
         frames: Mapping[str, Sequence[ArrayLike]] | None = None,
         driven: Sequence[str] | None = None,
-    ) -> Trajectory: ...
+    ) -> ActuatorForces: ...
     def equilibrate(self, *, stable: bool = True) -> Equilibrium: ...
     def modes(self) -> Modes: ...
     def edit(self, change: Callable[[ModelBuilder], object]) -> None: ...

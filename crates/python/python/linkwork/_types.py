@@ -119,7 +119,7 @@ class Accelerations:
 
 
 @dataclass(frozen=True)
-class Trajectory:
+class ActuatorForces:
     """The forces on the driven coordinates, and the motion of all joints. One row a time."""
 
     forces: Array
