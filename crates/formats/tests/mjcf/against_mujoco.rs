@@ -109,7 +109,13 @@ fn load(answer: &Value, flags: &str, states: &Value, contacts: bool) -> Outcome<
     xml.insert_str(end, &format!("<option><flag {flags}/></option><keyframe>{keys}</keyframe>"));
     let mut options = Options::default();
     options.contacts = contacts;
-    Ok(mjcf::from_str(&xml, path, &options)?.model)
+    let model = mjcf::from_str(&xml, path, &options)?.model;
+    // The answers are those of hard equalities, to mocap bodies too.
+    let mut builder = model.to_builder();
+    for (id, _) in model.joints() {
+        builder.joint_mut(id)?.is_target = false;
+    }
+    Ok(builder.build()?)
 }
 
 fn start(model: &Model, state: usize, step: f64) -> Outcome<Simulation> {
