@@ -51,7 +51,8 @@ pub fn accelerations(simulation: &Simulation) -> Result<Accelerations> {
     rows.zip(&gaps).for_each(|(row, gap)| row.gap = *gap);
 
     let matrix = &equations.mass_in(&mechanism, basis)?;
-    let response = Response { mechanism: &mechanism, basis, matrix, compliance: 0.0 };
+    let response =
+        Response { mechanism: &mechanism, basis, matrix, compliance: 0.0, is_instant: true };
     let (free, unmet) =
         response.solve(&(&equations.force - &equations.mass * &carried), &mut supports)?;
     if let Some(role) = unmet {
@@ -88,7 +89,12 @@ fn closed_supports(mechanism: &Mechanism) -> Result<Vec<Group>> {
     let (simulation, mut closed) = (&mechanism.simulation, Vec::new());
     for mut group in rows::supports(simulation)? {
         let rates = group.rates(simulation)?;
-        if group.is_unilateral() && (group.rows[0].gap > TOUCHING || rates[0] > RESTING) {
+        if group.is_soft() {
+            if group.rows[0].gap > 0.0 {
+                continue;
+            }
+            group.load_springs(simulation)?;
+        } else if group.is_unilateral() && (group.rows[0].gap > TOUCHING || rates[0] > RESTING) {
             continue;
         } else if group.is_unilateral() && rates[0] < -RESTING {
             let cause = format!(

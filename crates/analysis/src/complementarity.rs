@@ -8,7 +8,7 @@ use nalgebra_sparse::CscMatrix;
 
 use crate::mechanism::Mechanism;
 use crate::row_space::NEGLIGIBLE;
-use crate::rows::{Group, all_rows, stack};
+use crate::rows::{Group, Row, all_rows, stack};
 use crate::{Error, Result};
 
 /// The residual that is aimed at, and the one that is accepted, as shares of the free motion.
@@ -25,6 +25,8 @@ pub(crate) struct Response<'a> {
     pub matrix: &'a DMatrix<f64>,
     /// How far each row gives way, as a share of the largest response.
     pub compliance: f64,
+    /// Whether x is an acceleration, in which soft rows keep their forces. Otherwise it deflects them.
+    pub is_instant: bool,
 }
 
 impl Response<'_> {
@@ -47,21 +49,33 @@ impl Response<'_> {
         let (mut delassus, mut values) = (&rows * responses, &rows * free);
 
         // The solver's tolerances suit numbers near 1.
-        let gaps = all_rows(groups).map(|row| row.gap);
-        let reach = gaps.fold(values.amax(), |most, gap| most.max(-gap));
-        let [reach, mobility] = [reach, delassus.amax()].map(|x| if x > 0.0 { x } else { 1.0 });
+        let or_one = |x: f64| if x > 0.0 { x } else { 1.0 };
+        let mobility = or_one(delassus.amax());
+        let needs = all_rows(groups).map(|row| self.known(row).map_or(-row.gap, |f| f * mobility));
+        let reach = or_one(needs.fold(values.amax(), f64::max));
         delassus /= mobility;
         for (k, row) in all_rows(groups).enumerate() {
             values[k] = row.slip.unwrap_or((values[k] + row.gap) / reach);
             delassus[(k, k)] += self.compliance;
             if row.slip.is_some() {
                 delassus.row_mut(k).fill(0.0);
+            } else if let Some(force) = self.known(row) {
+                // u = p − force, so the row pushes with that force but never pulls.
+                delassus.row_mut(k).fill(0.0);
+                (delassus[(k, k)], values[k]) = (1.0, -force * mobility / reach);
+            } else if let Some(spring) = row.spring {
+                delassus[(k, k)] += 1.0 / (spring.stiffness * mobility);
             }
         }
         let (forces, unmet) = solve_scaled(&delassus, &values, groups, reach / mobility)?;
         let rows = groups.iter_mut().flat_map(|group| &mut group.rows);
         rows.zip(&forces).for_each(|(row, force)| row.force = *force);
         Ok((free + responses * forces, unmet))
+    }
+
+    /// The force of a soft row, if it does not depend on x. A damper alone bears nothing at rest.
+    fn known(&self, row: &Row) -> Option<f64> {
+        row.spring.filter(|own| self.is_instant || own.stiffness == 0.0).map(|_| row.force)
     }
 
     /// H. A row that the basis hardly moves is made zero, lest rounding lend it a lever.

@@ -110,12 +110,13 @@ pub(crate) fn row_accelerations(
     mechanism.rate_of(qacc, |at| all_rates(&rows::follow(groups, at, mechanism.size)?, at))
 }
 
-/// What loads and the forces on coordinates put on the bodies, about their centres of mass.
+/// What loads, soft joints and the forces on coordinates put on the bodies, about their centres of mass.
 pub(crate) fn applied_loads(
     simulation: &Simulation,
     applied: &AppliedForces,
 ) -> Result<Vec<(BodyId, Wrench)>> {
     let mut loads = applied.bodies.clone();
+    loads.extend(all_rows(&rows::springs(simulation)?).flat_map(Row::loads));
     for ((id, _), forces) in simulation.model().coordinates().zip(&applied.coordinates) {
         let force = forces.drive + forces.passive;
         if force != 0.0 {

@@ -2,6 +2,7 @@
 
 mod accelerations;
 mod complementarity;
+mod coverage;
 mod equations;
 mod error;
 mod linearized;

@@ -6,7 +6,7 @@ use nalgebra::{Complex, DMatrix, DVector};
 use crate::equations::net_force;
 use crate::mechanism::Mechanism;
 use crate::row_space::{NEGLIGIBLE, RowSpace};
-use crate::rows::{self, all_rows, stack};
+use crate::rows::{self, Group, all_rows, stack};
 use crate::spectrum::{eigenvalues, eigenvector, symmetric_modes};
 use crate::statics::{Balance, Hold};
 use crate::{Error, Result};
@@ -54,13 +54,16 @@ impl Linearized {
             let (matrix, sizes) = stack(mechanism, all_rows(&equations.closures).chain(held))?;
             Ok::<_, Error>(RowSpace::new(&matrix, &sizes, &mechanism.units))
         };
-        let RowSpace { basis, independent, .. } = space_of(|hold| hold != Hold::Open)?;
+        let RowSpace { basis, independent, .. } = space_of(Hold::is_rigid)?;
         let (held, switches) = sort_supports(balance, &space_of(|hold| hold == Hold::Firm)?)?;
 
         let (units, terms) =
             (mechanism.units.select_rows(&independent), basis.abs().tr_mul(&balance.terms));
         let (mut probe, mut kink) = (mechanism.simulation.clone(), None);
         let (mut stiffness, mut damping) = (basis.tr_mul(&basis), basis.tr_mul(&basis));
+        let slack = |own: &Group| own.is_soft() && balance.holds(own)[0] == Hold::Open;
+        let loaded: Vec<&Group> = supports.iter().filter(|own| !slack(own)).collect();
+        let loaded = || loaded.iter().copied();
         let floor = terms.component_mul(&units).amax();
         for (matrix, is_rate) in [(&mut stiffness, false), (&mut damping, true)] {
             mechanism.displace(&mut probe, &DVector::zeros(basis.nrows()))?;
@@ -68,17 +71,18 @@ impl Linearized {
                 let length = mechanism.length_of(&direction.into());
                 let (slope, is_smooth) = derivative(floor, |distance| {
                     let motion = direction * (distance / length);
-                    let groups = if is_rate {
+                    let mut groups = if is_rate {
                         probe.set_qvel(motion.as_slice())?;
-                        Vec::new()
+                        rows::follow(loaded().filter(|own| own.is_soft()), &probe, mechanism.size)?
                     } else {
                         mechanism.displace(&mut probe, &motion)?;
                         rows::follow(
-                            equations.closures.iter().chain(supports),
+                            equations.closures.iter().chain(loaded()),
                             &probe,
                             mechanism.size,
                         )?
                     };
+                    groups.iter_mut().try_for_each(|group| group.load_springs(&probe))?;
                     let force = net_force(&probe, &probe.applied_forces()?, &groups)?;
                     Ok(basis.tr_mul(&force).component_mul(&units))
                 })?;
@@ -130,7 +134,7 @@ impl Linearized {
         &self.stiffness
     }
 
-    /// The limits and the contacts that bear a load, and the dry friction. None gives way to a small motion.
+    /// The hard limits and contacts that bear a load, and the friction. None gives way to a small motion.
     pub fn held(&self) -> &[Role] {
         &self.held
     }
@@ -223,9 +227,10 @@ fn sort_supports(balance: &Balance, firm: &RowSpace) -> Result<(Vec<Role>, Vec<R
         };
         let is_switch =
             |k: usize| (holds[k] == Hold::Slipping || k == 0 && holds[k] == Hold::Open) && moves(k);
-        for (list, belongs) in
-            [(&mut held, holds[0] != Hold::Open), (&mut switches, (0..holds.len()).any(is_switch))]
-        {
+        for (list, belongs) in [
+            (&mut held, holds.iter().any(|hold| hold.is_rigid())),
+            (&mut switches, (0..holds.len()).any(is_switch)),
+        ] {
             if belongs && !list.contains(&group.role()) {
                 list.push(group.role());
             }

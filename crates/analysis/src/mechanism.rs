@@ -5,6 +5,7 @@ use linkwork_integration::math::{Pose, Quat, Twist};
 use linkwork_integration::{BodyId, JointKind, Model, Motion, Simulation};
 use nalgebra::DVector;
 
+use crate::coverage::expect_covered;
 use crate::{Error, Result};
 
 /// The matrices are dense, so the work grows with the cube of the freedoms.
@@ -34,6 +35,7 @@ impl Mechanism {
             );
             return Err(Error::unsupported(format!("model {:?}", model.name()), cause));
         }
+        expect_covered(&simulation)?;
         simulation.set_timestep(INSTANT)?;
         simulation.assemble()?;
         let mut mechanism = Self { simulation, size: 0.0, units: DVector::zeros(0) };

@@ -10,7 +10,7 @@ use linkwork_integration::{
 use crate::Result;
 use crate::equations::{Equations, applied_loads};
 use crate::mechanism::{body_pose, center_velocity, moving_bodies};
-use crate::rows::{Group, Row, Source, all_rows, with_constraint};
+use crate::rows::{Group, Row, Source, all_rows, springs, with_constraint};
 
 /// The forces of joints, actuators and contacts at one instant. They are laid out as those that a
 /// [`Simulation`] reports of its last step. Where rigid rows are redundant their shares of a load are
@@ -53,8 +53,12 @@ impl Reactions {
             contacts: Vec::new(),
             model,
         };
+        for (id, joint) in reactions.model.joints() {
+            reactions.joints.insert(id, (vec![0.0; joint.rows().len()], Wrench::ZERO));
+        }
         let tree = tree_reactions(simulation, loads, kinetics)?;
-        for group in tree.iter().chain(&equations.closures).chain(supports) {
+        let springs = springs(simulation)?;
+        for group in tree.iter().chain(&equations.closures).chain(&springs).chain(supports) {
             reactions.record(simulation, group)?;
         }
         Ok(reactions)
@@ -73,7 +77,10 @@ impl Reactions {
                     let origin = constraint.frame(joint.bodies().len() - 1).translation.vector;
                     own.for_each(|(_, load)| wrench += load.shifted(&pose.arm(&origin)));
                 }
-                self.joints.insert(*id, (forces, wrench));
+                // A joint that is partly soft comes in two groups.
+                let sums = self.joints.entry(*id).or_default();
+                sums.0.iter_mut().zip(forces).for_each(|(sum, force)| *sum += force);
+                sums.1 += wrench;
             }
             Source::Stop(id, side) => {
                 self.coordinates.entry(*id).or_default().limit += side.inward() * forces[0];

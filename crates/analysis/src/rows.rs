@@ -3,7 +3,9 @@
 use linkwork_integration::assembly::Law;
 use linkwork_integration::constraints::{Constraint, ContactRows, Context, Jacobian, Stop, Unit};
 use linkwork_integration::math::{Pose, Quat, Wrench};
-use linkwork_integration::{BodyId, Contact, CoordinateId, JointId, Role, Simulation};
+use linkwork_integration::{
+    BodyId, Compliance, Contact, CoordinateId, FoundContact, Joint, JointId, Role, Simulation,
+};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Result;
@@ -33,6 +35,8 @@ pub(crate) struct Row {
     pub force: f64,
     /// For a row of friction that slips already, its entry of the direction of slip.
     pub slip: Option<f64>,
+    /// The spring and the damper of a soft row.
+    pub spring: Option<Compliance>,
 }
 
 /// Rows under one law. A stop's row points inward, so its force is never negative.
@@ -103,20 +107,33 @@ impl Group {
             };
             (0..units.len()).map(row).collect()
         })?;
-        let rows = match rows {
+        let mut rows = match rows {
             Some(rows) => rows,
             None => {
                 let gap = simulation.coordinate(id)? - joint.coordinates[0].offset;
                 vec![Row::of_coordinate(simulation, id.into(), gap)?]
             }
         };
+        rows.iter_mut().zip(units).for_each(|(row, &unit)| row.spring = joint.compliance_of(unit));
         Ok(Self { source: Source::Joint(id), law: Law::Equality, rows })
     }
 
+    /// The same with the soft rows made zero, since they hold nothing. [`springs`] has their forces.
+    fn closure(simulation: &Simulation, id: JointId) -> Result<Self> {
+        let mut group = Self::joint(simulation, id)?;
+        group
+            .rows
+            .iter_mut()
+            .filter(|row| row.spring.is_some())
+            .for_each(|row| *row = Row::default());
+        Ok(group)
+    }
+
     fn stop(simulation: &Simulation, id: CoordinateId, side: Stop) -> Result<Self> {
-        let (q, limits) = (simulation.coordinate(id)?, simulation.model().coordinate(id)?.limits);
-        let gap = limits.map_or(f64::INFINITY, |limits| side.clearance(q, &limits));
-        let mut row = Row::of_coordinate(simulation, id, gap)?;
+        let (q, own) = (simulation.coordinate(id)?, simulation.model().coordinate(id)?);
+        let gap = own.limits.map_or(f64::INFINITY, |limits| side.clearance(q, &limits));
+        let mut row =
+            Row { spring: own.limit_compliance, ..Row::of_coordinate(simulation, id, gap)? };
         row.wrenches.iter_mut().for_each(|(_, unit)| *unit = *unit * side.inward());
         Ok(Self { source: Source::Stop(id, side), law: Law::UNILATERAL, rows: vec![row] })
     }
@@ -132,7 +149,7 @@ impl Group {
     fn contact(
         simulation: &Simulation,
         mut contact: Contact,
-        axes: ContactRows,
+        (axes, spring): (ContactRows, Option<Compliance>),
         turn: &Quat,
     ) -> Result<Self> {
         let [first, second] = contact.bodies.map(|body| body_pose(simulation, body));
@@ -143,7 +160,8 @@ impl Group {
                 (contact, axes.wrench(&std::array::from_fn::<_, 6, _>(|i| f64::from(i == k))));
             unit.wrench = Wrench::new(turn * along.force, turn * along.torque);
             let wrenches = contact.bodies.into_iter().zip(unit.body_wrenches()).collect();
-            Row { wrenches, gap: if k == 0 { contact.gap } else { 0.0 }, ..Row::default() }
+            let (gap, spring) = if k == 0 { (contact.gap, spring) } else { (0.0, None) };
+            Row { wrenches, gap, spring, ..Row::default() }
         };
         let rows = (0..axes.count()).map(row).collect();
         let source = Source::Contact(Box::new((contact, axes, poses.map(|pose| pose.pose()))));
@@ -172,6 +190,23 @@ impl Group {
     /// Whether its first row can only push.
     pub fn is_unilateral(&self) -> bool {
         matches!(self.source, Source::Stop(..) | Source::Contact(_))
+    }
+
+    /// Whether it is a limit or a contact that gives way.
+    pub fn is_soft(&self) -> bool {
+        self.rows[0].spring.is_some()
+    }
+
+    /// Gives each soft row the force −k r − c ṙ, even where that pulls.
+    pub fn load_springs(&mut self, simulation: &Simulation) -> Result<()> {
+        if self.rows.iter().any(|row| row.spring.is_some()) {
+            for (rate, row) in self.rates(simulation)?.into_iter().zip(&mut self.rows) {
+                if let Some(own) = row.spring {
+                    row.force = -own.stiffness * row.gap - own.damping * rate;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The gap below which it is closed.
@@ -205,15 +240,30 @@ impl Group {
     }
 }
 
-/// The locked rows of the joints outside the tree.
+/// The hard rows of the joints outside the tree that are switched on.
 pub(crate) fn closures(simulation: &Simulation) -> Result<Vec<Group>> {
     let model = simulation.model();
     let mut tree: Vec<JointId> = model.tree_joints().map(|(id, _)| id).collect();
     tree.sort_unstable();
-    let others = model
-        .joints()
-        .filter(|(id, joint)| !joint.rows().is_empty() && tree.binary_search(id).is_err());
-    others.map(|(id, _)| Group::joint(simulation, id)).collect()
+    let others = active_joints(simulation).filter(|(id, joint)| {
+        let holds = joint.rows().iter().any(|&unit| joint.compliance_of(unit).is_none());
+        holds && tree.binary_search(id).is_err()
+    });
+    others.map(|(id, _)| Group::closure(simulation, id)).collect()
+}
+
+/// The soft joints that are switched on, with the forces of their springs and dampers.
+pub(crate) fn springs(simulation: &Simulation) -> Result<Vec<Group>> {
+    let soft = active_joints(simulation).filter(|(_, joint)| joint.compliance != [None; 2]);
+    let loaded = |(id, _)| {
+        let mut group = Group::joint(simulation, id)?;
+        group.load_springs(simulation).map(|()| group)
+    };
+    soft.map(loaded).collect()
+}
+
+fn active_joints(simulation: &Simulation) -> impl Iterator<Item = (JointId, &Joint)> {
+    simulation.model().joints().filter(|&(id, _)| simulation.is_active(id).unwrap_or(false))
 }
 
 /// Every limit and dry friction, and the contacts that `swept` finds. That is the same simulation,
@@ -232,8 +282,8 @@ pub(crate) fn supports(swept: &Simulation) -> Result<Vec<Group>> {
             groups.push(Group::friction(swept, id)?);
         }
     }
-    for (contact, axes) in swept.find_contacts()? {
-        groups.push(Group::contact(swept, contact, axes, &Quat::identity())?);
+    for FoundContact { contact, rows, compliance, .. } in swept.find_contacts()? {
+        groups.push(Group::contact(swept, contact, (rows, compliance), &Quat::identity())?);
     }
     Ok(groups)
 }
@@ -247,7 +297,7 @@ pub(crate) fn follow<'a>(
     let mut found = None;
     let follow_one = |old: &Group| {
         let mut new = match &old.source {
-            Source::Joint(id) => Group::joint(nearby, *id)?,
+            Source::Joint(id) => Group::closure(nearby, *id)?,
             Source::Stop(id, side) => Group::stop(nearby, *id, *side)?,
             Source::Friction(id) => Group::friction(nearby, *id)?,
             Source::Contact(own) => {
@@ -258,7 +308,12 @@ pub(crate) fn follow<'a>(
                 let (contact, axes, poses) = &**own;
                 let moved = follow_contact(contact, poses, nearby, found, length)?;
                 let turn = Quat::rotation_between(&contact.normal, &moved.normal);
-                Group::contact(nearby, moved, *axes, &turn.unwrap_or_default())?
+                Group::contact(
+                    nearby,
+                    moved,
+                    (*axes, old.rows[0].spring),
+                    &turn.unwrap_or_default(),
+                )?
             }
         };
         new.rows.iter_mut().zip(&old.rows).for_each(|(new, old)| new.force = old.force);
@@ -273,7 +328,7 @@ fn follow_contact(
     contact: &Contact,
     poses: &[Pose; 2],
     nearby: &Simulation,
-    found: &[(Contact, ContactRows)],
+    found: &[FoundContact],
     length: f64,
 ) -> Result<Contact> {
     let [first, second] =
@@ -282,12 +337,14 @@ fn follow_contact(
     carried.point = second.transform_point(&contact.point.into()).coords;
     carried.normal = first.rotation * contact.normal;
     let slide = carried.point - first.transform_point(&contact.point.into()).coords;
+    carried.gap += slide.dot(&carried.normal);
     let turn = 2.0 * (first.rotation.inverse() * second.rotation).imag().norm();
     let reach = MOST_TRAVEL * (slide.norm() + length * turn);
     let distance = |new: &Contact| {
         (new.point - carried.point).norm() + length * (new.normal - carried.normal).norm()
     };
-    let successors = found.iter().map(|new| new.0).filter(|new| new.colliders == contact.colliders);
+    let successors =
+        found.iter().map(|new| new.contact).filter(|new| new.colliders == contact.colliders);
     let nearest = successors.min_by(|a, b| distance(a).total_cmp(&distance(b)));
     Ok(nearest.filter(|new| distance(new) < reach).unwrap_or(carried))
 }

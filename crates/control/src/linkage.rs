@@ -35,7 +35,8 @@ impl Linkage {
         let mut tree_joints: Vec<_> = model.tree_coordinates().iter().map(|c| c.joint()).collect();
         tree_joints.sort_unstable();
         for (id, joint) in model.joints() {
-            let is_weld = joint.rows().len() == 6 && !joint.closes_loop;
+            let is_loose = joint.closes_loop || joint.is_target || !joint.is_active;
+            let is_weld = joint.rows().len() == 6 && !is_loose;
             if let (&[parent, child], true) =
                 (joint.bodies(), is_weld || tree_joints.binary_search(&id).is_ok())
             {

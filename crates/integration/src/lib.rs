@@ -46,8 +46,8 @@ pub use queries::Hit;
 pub use report::{Gap, GaveWay, Role, StepReport};
 pub use rollout::Rollout;
 pub use simulation::{
-    AppliedForces, CoordinateForces, Energy, JointForces, Linearization, Mobility, Simulation,
-    Totals,
+    AppliedForces, CoordinateForces, Energy, FoundContact, JointForces, Linearization, Mobility,
+    Simulation, Totals,
 };
 pub use state::{Contact, State};
 pub use step::euler::predict::Inertia;

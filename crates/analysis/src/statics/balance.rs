@@ -30,16 +30,25 @@ pub(crate) struct Balance {
 pub(crate) enum Hold {
     /// It stays closed.
     Firm,
+    /// It is a soft limit or contact under a load.
+    Elastic,
     /// It is friction at its bound, which holds only one way.
     Slipping,
     /// It bears no load.
     Open,
 }
 
-/// The supports at their gaps, where one that is closed or overlaps may stay as it is.
+impl Hold {
+    /// Whether a small motion leaves the row as it is.
+    pub fn is_rigid(self) -> bool {
+        matches!(self, Self::Firm | Self::Slipping)
+    }
+}
+
+/// The supports at their gaps, where a hard one that is closed or overlaps may stay as it is.
 pub(super) fn clamped_supports(swept: &linkwork_integration::Simulation) -> Result<Vec<Group>> {
     let mut supports = rows::supports(swept)?;
-    for group in supports.iter_mut().filter(|group| group.rows[0].gap <= group.skin()) {
+    for group in supports.iter_mut().filter(|own| own.rows[0].gap <= own.skin() && !own.is_soft()) {
         group.rows[0].gap = 0.0;
     }
     Ok(supports)
@@ -59,11 +68,13 @@ impl Balance {
     pub fn new(mechanism: Mechanism, known: &[Group]) -> Result<Self> {
         let (simulation, mut equations) = (&mechanism.simulation, Equations::new(&mechanism)?);
         let mut supports = clamped_supports(simulation)?;
-        supports.retain(|group| group.rows[0].gap == 0.0);
+        supports.retain(|group| group.rows[0].gap <= group.skin());
+        supports.iter_mut().try_for_each(|group| group.load_springs(simulation))?;
 
         let (size, basis) = (mechanism.size, &equations.space.basis);
         let matrix = &equations.mass_in(&mechanism, basis)?;
-        let response = Response { mechanism: &mechanism, basis, matrix, compliance: 0.0 };
+        let response =
+            Response { mechanism: &mechanism, basis, matrix, compliance: 0.0, is_instant: true };
         // An unmet law does no harm: the forces are admissible, so they prove a balance if they make one.
         let mut free = response.solve(&equations.force, &mut supports)?.0;
         if !known.is_empty() {
@@ -81,7 +92,9 @@ impl Balance {
         let (weight, fall) = (simulation.bias_forces()?, mechanism.model().gravity().norm() / size);
         let mut terms = weight.abs() + (&equations.force + weight).abs();
         terms += equations.mass.diagonal().component_mul(&mechanism.units) * fall;
-        let rows = all_rows(&equations.closures).chain(all_rows(&supports));
+        let springs = rows::springs(simulation)?;
+        let rows =
+            [&equations.closures, &springs, &supports].into_iter().flat_map(|own| all_rows(own));
         let forces: Vec<f64> = rows.clone().map(|row| row.force.abs()).collect();
         terms += stack(&mechanism, rows)?.0.abs().tr_mul(&DVector::from(forces));
         let work = equations.force.component_mul(&mechanism.units).amax();
@@ -102,7 +115,7 @@ impl Balance {
             let bound = self.mechanism.model().coordinate(id).map_or(0.0, |own| own.friction);
             holds[0] = grip(forces[0].abs(), bound);
         } else if is_loaded {
-            holds[0] = Hold::Firm;
+            holds[0] = if group.is_soft() { Hold::Elastic } else { Hold::Firm };
             for (own, coefficient) in group.law.discs(forces.len()).filter(|disc| disc.1 > 0.0) {
                 let force = forces[own.clone()].iter().map(|f| f * f).sum::<f64>().sqrt();
                 holds[own].fill(grip(force, coefficient * forces[0]));

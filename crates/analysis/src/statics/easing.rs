@@ -18,7 +18,7 @@ const COMPLIANCE: f64 = 1e-9;
 pub(super) fn ease(mut mechanism: Mechanism) -> Result<(Mechanism, bool)> {
     for _ in 0..MOST_ROUNDS {
         let mut supports = rows::supports(&mechanism.simulation)?;
-        supports.retain(|group| group.is_unilateral());
+        supports.retain(|group| group.is_unilateral() && !group.is_soft());
         if supports.iter().all(|group| group.rows[0].gap >= -group.skin()) {
             return Ok((mechanism, true));
         }
@@ -29,7 +29,13 @@ pub(super) fn ease(mut mechanism: Mechanism) -> Result<(Mechanism, bool)> {
         let equations = Equations::new(&mechanism)?;
         let basis = &equations.space.basis;
         let matrix = &equations.mass_in(&mechanism, basis)?;
-        let response = Response { mechanism: &mechanism, basis, matrix, compliance: COMPLIANCE };
+        let response = Response {
+            mechanism: &mechanism,
+            basis,
+            matrix,
+            compliance: COMPLIANCE,
+            is_instant: false,
+        };
         let motion = basis * response.solve(&DVector::zeros(basis.nrows()), &mut supports)?.0;
         if mechanism.length_of(&motion) < 1e-10 {
             return Ok((mechanism, true));

@@ -110,7 +110,7 @@ fn at_rest(simulation: &Simulation) -> Result<Mechanism> {
     let copy = &mut mechanism.simulation;
     copy.set_act(&act)?;
     copy.set_qvel(&vec![0.0; model.nv()])?;
-    for group in rows::closures(copy)? {
+    for group in [rows::closures(copy)?, rows::springs(copy)?].concat() {
         if group.rates(copy)?.iter().any(|rate| rate.abs() > 1e-9) {
             return restless(group.role().describe(model));
         }

@@ -49,8 +49,10 @@ impl<'a> Tangent<'a> {
     /// The tangent under the forces of these supports.
     pub fn new(balance: &'a Balance, supports: Vec<Group>) -> Result<Self> {
         let Balance { mechanism, equations, .. } = balance;
-        let (held, sizes) =
-            stack(mechanism, balance.held_rows(&supports, |hold| hold == Hold::Firm))?;
+        let (held, sizes) = stack(
+            mechanism,
+            balance.held_rows(&supports, |hold| matches!(hold, Hold::Firm | Hold::Elastic)),
+        )?;
         let loops = &equations.space;
         let units = mechanism.units.select_rows(&loops.independent);
         let space = RowSpace::new(&(held * &loops.basis), &sizes, &units);
@@ -82,6 +84,12 @@ impl<'a> Tangent<'a> {
             slope.copy_from(&(change * length));
         }
         let stiffness = basis.tr_mul(&slopes);
+        for row in all_rows(&supports).filter(|row| row.gap < 0.0) {
+            if let Some(spring) = row.spring {
+                let force = spring.stiffness * row.size(mechanism.size);
+                sensitivity += row.gradient(&mechanism.simulation)?.abs() * force;
+            }
+        }
 
         let own = |matrix: &DMatrix<f64>| matrix.view((0, 0), (free, free)).into_owned();
         let (squares, shapes) = symmetric_modes(&own(&stiffness), &own(&mass))?;
@@ -119,7 +127,13 @@ impl<'a> Tangent<'a> {
     pub fn step(&self, shift: f64, is_any: bool) -> Result<Option<Step>> {
         let Balance { mechanism, equations, .. } = self.balance;
         let Some(matrix) = self.positive_matrix(shift) else { return Ok(None) };
-        let response = Response { mechanism, basis: &self.basis, matrix: &matrix, compliance: 0.0 };
+        let response = Response {
+            mechanism,
+            basis: &self.basis,
+            matrix: &matrix,
+            compliance: 0.0,
+            is_instant: false,
+        };
         let mut supports = self.supports.clone();
         for _ in 0..MOST_ROUNDS {
             let (mut step, None) = response.solve(&equations.force, &mut supports)? else { break };

@@ -5,6 +5,7 @@ mod contacts;
 mod dense;
 mod modes;
 mod prescribed;
+mod soft;
 mod statics;
 mod stewart;
 mod support;

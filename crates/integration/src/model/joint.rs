@@ -280,6 +280,11 @@ impl Joint {
         }
     }
 
+    /// The spring and damper in its locked rows of this unit.
+    pub fn compliance_of(&self, unit: Unit) -> Option<Compliance> {
+        self.spring(unit, Softness::Hard)?.compliance()
+    }
+
     /// What makes its locked rows of this unit soft. Rows on velocities have no deflection.
     pub(crate) fn spring(&self, unit: Unit, softness: Softness) -> Option<Spring> {
         let kind = [Unit::Length, Unit::Angle].iter().position(|&own| own == unit)?;

@@ -192,6 +192,11 @@ impl Spring {
         let of_file = || impedance.filter(|_| softness == Softness::File).map(Self::Impedance);
         compliance.map(Self::Compliance).or_else(of_file)
     }
+
+    /// Its stiffness and damping, if it has them in physical units.
+    pub fn compliance(&self) -> Option<Compliance> {
+        if let Self::Compliance(own) = self { Some(*own) } else { None }
+    }
 }
 
 /// Checks the two that an item may have.

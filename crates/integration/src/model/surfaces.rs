@@ -7,6 +7,8 @@ use crate::{Error, Material, ModelBuilder, Softness};
 pub(crate) struct Surfaces {
     is_special: bool,
     has_impedance: bool,
+    /// Whether a material has a compliance.
+    pub has_compliance: bool,
     /// Whether a material or an actuator has adhesion.
     pub adheres: bool,
     /// The actuators of adhesion.
@@ -39,11 +41,13 @@ impl Surfaces {
             *hard = hard.max(if adheres { material.reach } else { 0.0 });
             *soft = soft.max(*hard).max(material.margin);
         }
+        let has_compliance = any(|own| own.compliance.is_some());
         Ok(Self {
             is_special: adheres
                 || runs
-                || any(|own| own.compliance.is_some() || own.anisotropy.is_some())
-                || any(|own| own.static_friction.is_some()),
+                || has_compliance
+                || any(|own| own.anisotropy.is_some() || own.static_friction.is_some()),
+            has_compliance,
             has_impedance: any(|own| own.impedance.is_some()),
             adheres,
             suckers,

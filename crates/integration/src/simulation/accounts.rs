@@ -159,7 +159,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// The work that soft joints and limits take is lost, but for what their springs store.
+    /// The work that soft joints, limits and contacts take is lost, but for what their springs store.
     fn enter_soft_rows(&self, start: &Opening, ledger: &mut Ledger) -> Result<(), Error> {
         for ((row, end), (_, first)) in self.soft_rows()?.into_iter().zip(&start.soft_rows) {
             ledger.damping -= self.state.variables.row_forces[row] * (end - first);

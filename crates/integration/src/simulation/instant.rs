@@ -8,13 +8,14 @@ use super::collide::{Collisions, expect_room};
 use super::threads::Threads;
 use super::{CoordinateForces, Simulation};
 use crate::error::finite;
+use crate::model::Spring;
 use crate::step::data::{Data, Moment};
 use crate::step::loads::Loads;
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink};
 use crate::step::rows::view::{Rule, Travel, View};
 use crate::step::rows::{actuator, coordinate};
 use crate::step::source::Source;
-use crate::{BodyId, Contact, Error};
+use crate::{BodyId, Compliance, Contact, Error};
 
 /// The forces that follow from the present poses, velocities and inputs alone. Gravity is not among
 /// them, nor is whatever depends on the accelerations: armature, dry friction, limits and contacts.
@@ -27,6 +28,18 @@ pub struct AppliedForces {
     pub actuators: Vec<f64>,
     /// The loads and the applied wrenches on moving bodies, about their centres of mass.
     pub bodies: Vec<(BodyId, Wrench)>,
+}
+
+/// A contact at the present poses, which carries no force yet.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct FoundContact {
+    /// Where it is, and between what.
+    pub contact: Contact,
+    /// Its rows, with the friction that holds at the present velocities.
+    pub rows: ContactRows,
+    /// The spring and the damper along its normal, if its materials have them.
+    pub compliance: Option<Compliance>,
 }
 
 /// The sink that evaluates each force law at its coordinate's present rate.
@@ -112,18 +125,22 @@ impl Simulation {
         Ok(self.with_configuration(|tree| tree.forces(indexed)))
     }
 
-    /// The contacts that touch now, or could within a step at the present velocities, each with its
-    /// rows. They carry no force yet.
-    pub fn find_contacts(&self) -> Result<Vec<(Contact, ContactRows)>, Error> {
+    /// The contacts that touch now, or could within a step at the present velocities.
+    pub fn find_contacts(&self) -> Result<Vec<FoundContact>, Error> {
         let mut found = Collisions::default();
         found.collide(&self.state, &self.options, &Threads::One);
         expect_room(self.model(), &found.contacts)?;
-        let described =
-            found.contacts.iter().zip(&found.properties).map(|(contact, properties)| {
-                let rows = ContactRows::new(&contact.normal, properties.coefficients);
-                (Contact { wrench: Wrench::ZERO, ..*contact }, rows)
+        self.project(|_, data| {
+            for (k, (contact, own)) in found.contacts.iter().zip(&found.properties).enumerate() {
+                data.add_contact(&self.state, k, contact, own);
+            }
+            let described = found.contacts.iter().zip(&data.contacts).map(|(contact, own)| {
+                let compliance = data.spring(own).and_then(Spring::compliance);
+                let contact = Contact { wrench: Wrench::ZERO, ..*contact };
+                FoundContact { contact, rows: own.rows, compliance }
             });
-        Ok(described.collect())
+            Ok(described.collect())
+        })
     }
 
     /// Sets the clock, s. The next step first closes the joints that move with time.

@@ -32,7 +32,7 @@ use linkwork_solvers::{Auto, Solver};
 use accounts::Accounts;
 use collide::Collisions;
 pub use forces::{CoordinateForces, JointForces};
-pub use instant::AppliedForces;
+pub use instant::{AppliedForces, FoundContact};
 pub use matrices::{Linearization, Mobility};
 use partition::Partition;
 use posture::Posture;

@@ -1,31 +1,34 @@
-//! The energy in the springs of soft joints and limits, and what their dampers take.
+//! The energy in the springs of soft joints, limits and contacts, and how far joints have given way.
 
 use linkwork_constraints::Unit;
 
 use super::Simulation;
-use crate::model::Spring;
-use crate::{Error, JointId};
+use crate::{Compliance, Error, JointId};
 
 impl Simulation {
-    /// What compliant joints store, and what compliant limits do. An impedance has no potential.
+    /// What compliant joints store, and what compliant limits and contacts do. An impedance has no potential.
     pub(super) fn strain_energy(&self) -> [f64; 2] {
         let (model, mut energy) = (self.model(), [0.0; 2]);
+        let stored = |spring: Option<Compliance>, deflection: f64| {
+            spring.map_or(0.0, |own| 0.5 * own.stiffness * deflection * deflection)
+        };
         for (index, (id, joint)) in model.joints().enumerate() {
             if self.state.active[index] && joint.compliance != [None; 2] {
-                for (&unit, error) in
-                    joint.rows().iter().zip(self.deflections(id).unwrap_or_default())
-                {
-                    if let Some(Spring::Compliance(own)) = joint.spring(unit, self.options.softness)
-                    {
-                        energy[0] += 0.5 * own.stiffness * error * error;
-                    }
-                }
+                let rows = joint.rows().iter().zip(self.deflections(id).unwrap_or_default());
+                rows.for_each(|(&unit, error)| {
+                    energy[0] += stored(joint.compliance_of(unit), error)
+                });
             }
         }
         for (id, item) in model.coordinates() {
-            if let (Some(own), Some([lower, upper])) = (item.limit_compliance, item.limits) {
+            if let (Some(_), Some([lower, upper])) = (item.limit_compliance, item.limits) {
                 let beyond = self.coordinate(id).map_or(0.0, |q| q - q.clamp(lower, upper));
-                energy[1] += 0.5 * own.stiffness * beyond * beyond;
+                energy[1] += stored(item.limit_compliance, beyond);
+            }
+        }
+        if model.layout().surfaces.has_compliance {
+            for found in self.find_contacts().unwrap_or_default() {
+                energy[1] += stored(found.compliance, found.contact.gap.min(0.0));
             }
         }
         energy

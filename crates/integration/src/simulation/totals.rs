@@ -41,8 +41,8 @@ pub struct Totals {
 }
 
 impl Simulation {
-    /// The energy of the whole model: bodies, armature, springs, compliant joints and limits, and
-    /// conservative loads. What soft contacts store is left out.
+    /// The energy of the whole model: bodies, armature, springs, compliant joints, limits and
+    /// contacts, and conservative loads.
     pub fn energy(&self) -> Energy {
         let (model, all) = (self.model(), &self.state.variables);
         let mut energy = self.sum_bodies(0..all.poses.len()).energy;

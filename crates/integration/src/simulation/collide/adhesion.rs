@@ -11,16 +11,24 @@ use crate::{Adhesion, Contact, Model, State};
 
 /// Gives each contact within reach its material's adhesion and its share of the actuators'. Its warm
 /// start becomes the force of its rows.
-#[inline]
+#[inline(always)]
 pub(crate) fn add_pulls(
     found: &[Found],
     (model, state): (&Model, &State),
     contacts: &mut [Contact],
     properties: &mut [ContactProperties],
 ) {
-    if !model.layout().surfaces.adheres {
-        return;
+    if model.layout().surfaces.adheres {
+        find_pulls(found, (model, state), properties);
+        shift(contacts, properties, 1.0);
     }
+}
+
+fn find_pulls(
+    found: &[Found],
+    (model, state): (&Model, &State),
+    properties: &mut [ContactProperties],
+) {
     let parts = model.parts();
     let adhesion = |own: &Found| {
         let material = model.geometry().material(parts, own.id.colliders);
@@ -45,7 +53,6 @@ pub(crate) fn add_pulls(
         let share = actuator.pull(&state.variables.actuators[index]) / sharing().count() as f64;
         sharing().for_each(|k| properties[k].pull += share);
     }
-    shift(contacts, properties, 1.0);
 }
 
 /// Adds `sign` times its pull to each contact's force.

@@ -28,6 +28,7 @@ impl Collisions {
     }
 
     /// Turns the forces of the contacts' rows into those that the bodies feel.
+    #[inline]
     pub fn subtract_adhesion(&mut self, state: &State) {
         if state.model.layout().surfaces.adheres {
             adhesion::shift(&mut self.contacts, &self.properties, -1.0);

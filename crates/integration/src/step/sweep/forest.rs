@@ -142,7 +142,8 @@ impl Forest {
                 .ok()?;
             Some(Bearing { joint, slot: place.branch.slot })
         });
-        // A joint that is soft, or that the tree refuses, stays as rows. A free body that is new to it cannot be refused.
+        // A joint that is soft, or that the tree refuses, stays as rows. A free body that is new to it
+        // cannot be refused.
         let Some(bearing) = self.bearings[body] else {
             return drop(self.tree.add_free(body, mass));
         };

@@ -171,6 +171,26 @@ fn a_soft_joint_stores_energy_and_the_ledger_balances() {
     assert!(simulation.ledger().unwrap().peak_kinetic > 1.0);
 }
 
+#[test]
+fn a_soft_contact_stores_the_energy_of_a_fall() {
+    for model in &held_masses(1e4, 0.0)[..2] {
+        let mut simulation = start(model, ["conserving", "auto"], Softness::Hard);
+        simulation.set_timestep(2e-4).unwrap();
+        simulation
+            .set_pose(model.body_named("m").unwrap(), Pose::translation(0.0, 0.0, 0.1))
+            .unwrap();
+        simulation.start_ledger();
+        let (fall, mut lowest) = (MASS * G * 0.1, 0.0_f64);
+        each_step(&mut simulation, 0.25, |simulation, _| {
+            assert_near(simulation, simulation.energy().total() / fall, 1.0, 1e-3);
+            assert_near(simulation, simulation.ledger().unwrap().impacts / fall, 0.0, 1e-3);
+            lowest = lowest.min(position(simulation, "m").z);
+        });
+        // ½ k δ² = m g (height + δ)
+        assert_near(&simulation, 5e3 * lowest * lowest / (fall - MASS * G * lowest), 1.0, 1e-3);
+    }
+}
+
 /// A symmetric matrix with no zero entry, whose eigenvalues are above `scale`.
 fn full_matrix(scale: f64) -> Matrix6<f64> {
     let root = Matrix6::from_fn(|i, j| ((7 * i + 3 * j * j) as f64).sin());
