@@ -90,3 +90,22 @@ fn a_version_1_snapshot_opens_in_the_model_as_it_is_read_now() {
     assert!(!simulation.is_active(model.joint_named("spare").unwrap()).unwrap());
     run(&mut simulation, 0.1);
 }
+
+/// The customized file after 25 steps, with "spare" switched on and the target about to move.
+#[test]
+fn the_samples_of_version_2_open_whole() {
+    let sample = |ending: &str| {
+        let folder = env!("CARGO_MANIFEST_DIR");
+        std::fs::read(format!("{folder}/tests/linkwork/soft/cases/everything-2.{ending}")).unwrap()
+    };
+    // A snapshot opens only in a model with all the same softness and surfaces.
+    for model in [model::from_bytes(&sample("lwm"), &mut ()).unwrap(), everything(&customized())] {
+        let mut simulation = start(&model, SCHEMES[0], Softness::File);
+        simulation.set_state(&State::from_bytes(&model, &sample("state")).unwrap()).unwrap();
+        assert_near(&simulation, simulation.time(), 0.05, 1e-12);
+        assert_eq!(simulation.controls().collect::<Vec<_>>(), [0.5, 0.1]);
+        assert!(simulation.is_active(model.joint_named("spare").unwrap()).unwrap());
+        run(&mut simulation, 0.1);
+        assert_near(&simulation, position(&simulation, "target").x, 2.001, 1e-12);
+    }
+}
