@@ -21,6 +21,14 @@ fn mesh(vertices: &Any, triangles: Vec<[u32; 3]>) -> Result<Mesh> {
         .map_err(value_error)
 }
 
+fn corners(triangles: &Any) -> Result<Vec<[u32; 3]>> {
+    let indices = array("triangles", triangles, &[ANY, 3])?;
+    if let Some(bad) = indices.iter().find(|&&index| f64::from(index as u32) != index) {
+        return Err(value_error(format!("triangles must hold indices, not {bad}")));
+    }
+    Ok(indices.as_chunks().0.iter().map(|corners| corners.map(|k| k as u32)).collect())
+}
+
 #[pymethods]
 impl Shape {
     /// The half-space z ≤ 0.
@@ -72,12 +80,15 @@ impl Shape {
     /// A surface for scenery, from n × 3 points and m × 3 indices.
     #[staticmethod]
     fn triangle_mesh(vertices: &Any, triangles: &Any) -> Result<Self> {
-        let indices = array("triangles", triangles, &[ANY, 3])?;
-        if let Some(bad) = indices.iter().find(|&&index| f64::from(index as u32) != index) {
-            return Err(value_error(format!("triangles must hold indices, not {bad}")));
-        }
-        let triangles = indices.as_chunks().0.iter().map(|corners| corners.map(|k| k as u32));
-        checked(native::Shape::triangle_mesh(mesh(vertices, triangles.collect())?))
+        checked(native::Shape::triangle_mesh(mesh(vertices, corners(triangles)?)?))
+    }
+
+    /// The same mesh as convex pieces, so that it keeps its hollows on a body that moves.
+    #[staticmethod]
+    fn convex_decomposition(py: Python, vertices: &Any, triangles: &Any) -> Result<Self> {
+        let mesh = mesh(vertices, corners(triangles)?)?;
+        let failed = |cause| value_error(format!("the mesh cannot be decomposed: {cause}"));
+        py.detach(|| native::convex_decomposition(&mesh)).map(Self).map_err(failed)
     }
 
     /// Terrain. Columns of `heights` run along x and rows along y, out to `half_extents` (x, y).

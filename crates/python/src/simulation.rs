@@ -609,6 +609,16 @@ impl Simulation {
         this.with(|sim| Ok(sim.set_drive(id, drive)?))
     }
 
+    /// How far each row that a joint locks has given way, in metres or radians.
+    fn deflections<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        joint: &str,
+    ) -> Result<Bound<'py, numpy::PyArray1<f64>>> {
+        let errors = this.with(|sim| Ok(sim.deflections(sim.model().joint_named(joint)?)?))?;
+        Ok(numpy::PyArray1::from_vec(py, errors))
+    }
+
     /// The force along each row that a joint or a coupling locks, in the last step.
     fn multipliers<'py>(
         mut this: Held<Self>,

@@ -43,6 +43,21 @@ def test_contacts_joints_limits_and_bushings_sink_by_weight_over_stiffness():
     start = sim.positions
     sim.step(500)
     assert_allclose((start - sim.positions)[:, 2], 2 * G / np.array([1e3, 2e3, 3e3, 4e3]), 1e-5)
+    assert np.linalg.norm(sim.deflections("pin")) == pytest.approx(2 * G / 2e3, rel=1e-5)
+
+
+def test_a_decomposed_funnel_holds_a_ball():
+    rim = [(0.1, 0, 0.1), (0, 0.1, 0.1), (-0.1, 0, 0.1), (0, -0.1, 0.1)]
+    sides = [(4, k, (k + 1) % 4) for k in range(4)]
+    builder = ModelBuilder(timestep=2e-3)
+    builder.add_body("funnel", Shape.convex_decomposition([*rim, (0, 0, 0)], sides), mass=1.0)
+    builder.add_joint("rail", "slider", "world", "funnel", axis=(0, 0, 1), limits=(0, 1))
+    builder.add_body("ball", Shape.sphere(0.03), position=(0, 0, 0.15))
+    sim = Simulation(builder.build())
+    sim.step(300)
+    assert_allclose(sim.body("ball").position, (0, 0, 0.03 * np.sqrt(3)), atol=5e-3)
+    with pytest.raises(ValueError, match="cannot be decomposed"):
+        Shape.convex_decomposition(rim, [(0, 1, 2)])
 
 
 def test_a_belt_grips_across_its_grooves_and_not_along_them():
