@@ -173,7 +173,7 @@ def test_the_robotiq_holds_a_cylinder_that_it_shakes(tmp_path):
 
 
 class Sawyer:
-    """Meta-World's arm. Its weld keeps the hand where the file has it, relative to the mocap body."""
+    """Meta-World's arm. Its weld keeps the hand where the file has it on the mocap body."""
 
     DOWN = Rotation.from_quat([1, 0, 1, 0], scalar_first=True)
 
