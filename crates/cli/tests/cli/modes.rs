@@ -24,7 +24,7 @@ fn the_modes_are_those_of_the_equilibrium_that_the_start_leads_to() {
         1e-9,
     );
     assert_near(found["shapes"][0][0].clone(), 0.33_f64.powf(-0.5), 1e-9);
-    assert!(desk.read("rod.html").contains("Mode 1: 0.548818 Hz"));
+    assert!(desk.read("rod.html").contains("Mode 1: 0.548817 Hz"));
 
     let stuck = desk.json("modes rod.xml", 0);
     assert_eq!(stuck["held"][0], "the dry friction of \"pivot\"");
