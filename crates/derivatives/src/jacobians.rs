@@ -5,7 +5,7 @@ use std::sync::Arc;
 use linkwork_integration::{Error, Role, Simulation};
 use nalgebra::DMatrix;
 
-use crate::linearize::Linearizer;
+use crate::linearize::{Linearizer, Purpose};
 use crate::{Differentiator, coverage, sensors};
 
 /// How far the derivatives of a step can be trusted.
@@ -42,18 +42,18 @@ pub struct Jacobians {
 impl Differentiator {
     /// The Jacobians of the state after a simulation's next step, which it does not take.
     pub fn jacobians(&mut self, simulation: &Simulation) -> Result<Jacobians, Error> {
-        self.differentiate(simulation, false)
+        self.differentiate(simulation, Purpose::State)
     }
 
     /// The Jacobians of [`sensordata`](Simulation::sensordata) after that step.
     pub fn sensor_jacobians(&mut self, simulation: &Simulation) -> Result<Jacobians, Error> {
-        self.differentiate(simulation, true)
+        self.differentiate(simulation, Purpose::Sensors)
     }
 
     fn differentiate(
         &mut self,
         simulation: &Simulation,
-        of_sensors: bool,
+        purpose: Purpose,
     ) -> Result<Jacobians, Error> {
         coverage::check_settings(simulation)?;
         let model = simulation.model();
@@ -69,27 +69,23 @@ impl Differentiator {
             copy = simulation.clone();
         }
         let mut trace = copy.traced_step()?;
-        let (solution, caveats) = linearizer.linearize(&mut trace, of_sensors)?;
+        let (solution, caveats) = linearizer.linearize(&mut trace, purpose)?;
         let [states, controls, parameters] = linearizer.sizes;
-        let all = match of_sensors {
+        let all = match purpose == Purpose::Sensors {
             true => sensors::jacobian(&linearizer, &solution, &copy)?,
-            false => linearizer.tape.jacobian(&linearizer.outputs, states + controls + parameters),
+            false => linearizer.tape.jacobian(&linearizer.outputs),
         };
         self.memory = Some(Box::new((copy, linearizer)));
         crate::expect_finite(all.as_slice(), solution.trace.time())?;
         let part = |first: usize, count: usize| {
-            DMatrix::from_column_slice(
-                all.nrows(),
-                count,
-                &all.as_slice()[first * all.nrows()..][..count * all.nrows()],
-            )
+            let entries = &all.as_slice()[first * all.nrows()..][..count * all.nrows()];
+            DMatrix::from_vec(all.nrows(), count, entries.to_vec())
         };
-        let (by_state, by_controls) = (part(0, states), part(states, controls));
-        Ok(Jacobians {
-            by_state,
-            by_controls,
-            by_parameters: part(states + controls, parameters),
-            caveats,
-        })
+        let (by_controls, by_parameters) =
+            (part(states, controls), part(states + controls, parameters));
+        let (rows, mut entries) = (all.nrows(), Vec::from(all.data));
+        entries.truncate(rows * states);
+        let by_state = DMatrix::from_vec(rows, states, entries);
+        Ok(Jacobians { by_state, by_controls, by_parameters, caveats })
     }
 }

@@ -79,7 +79,7 @@ impl fmt::Debug for Differentiator {
 
 /// Refuses the derivatives of the step from this time if they overflowed.
 fn expect_finite(derivatives: &[f64], time: f64) -> Result<(), Error> {
-    if derivatives.iter().sum::<f64>().is_finite() {
+    if derivatives.iter().fold(true, |all, own| all & own.is_finite()) {
         return Ok(());
     }
     let cause = "its derivatives are not finite; try a shorter run, or some smoothing";

@@ -5,7 +5,7 @@ use linkwork_integration::trace::Trace;
 use linkwork_integration::{Batch, Error, JointAddress, Model, Simulation, State};
 use rayon::prelude::*;
 
-use crate::linearize::Linearizer;
+use crate::linearize::{Linearizer, Purpose};
 use crate::{Differentiator, Settings, coverage};
 
 /// A run under given controls, with what it takes to find the gradient of any function of it.
@@ -166,7 +166,8 @@ impl Trajectory {
                     .zip(&by_qvel[step * nv..][..nv])
                     .for_each(|(x, y)| *x += y);
 
-                let (solution, caveats) = linearizer.linearize(&mut trace, false)?;
+                let purpose = if step == 0 { Purpose::State } else { Purpose::Sequel };
+                let (solution, caveats) = linearizer.linearize(&mut trace, purpose)?;
                 linearizer.tape.pull_back(&linearizer.outputs, &sum.state, &mut slots);
                 crate::expect_finite(
                     &slots[..states + controls + parameters],

@@ -33,7 +33,7 @@ pub(crate) fn jacobian(
         .flat_map(|first| first..first + nv as u32)
         .chain(impulses.iter().map(|own| own.slot))
         .collect();
-    let (changes, qpos) = (tape.jacobian(&outputs, inputs), after.qpos()?);
+    let (changes, qpos) = (tape.jacobian(&outputs), after.qpos()?);
 
     let mut jacobian = DMatrix::zeros(after.model().sensor_size(), inputs);
     let (mut reader, step) =

@@ -4,6 +4,7 @@
 //! operations of its elimination, so one list serves for Jacobians and for gradients.
 
 use nalgebra::DMatrix;
+use pulp::{Simd, WithSimd};
 
 /// The columns that go through the tape together.
 const WIDTH: usize = 16;
@@ -23,6 +24,9 @@ struct Operation {
 #[derive(Default)]
 pub(crate) struct Tape {
     operations: Vec<Operation>,
+    /// Those that read an input, by the [`WIDTH`] inputs that go together. Each touches one column.
+    seeds: Vec<Vec<Operation>>,
+    inputs: u32,
     size: u32,
 }
 
@@ -30,7 +34,9 @@ impl Tape {
     /// Starts again, with the inputs in the first slots.
     pub fn clear(&mut self, inputs: usize) {
         self.operations.clear();
-        self.size = inputs as u32;
+        self.seeds.resize(inputs.div_ceil(WIDTH), Vec::new());
+        self.seeds.iter_mut().for_each(Vec::clear);
+        (self.inputs, self.size) = (inputs as u32, inputs as u32);
     }
 
     /// The first of `count` new slots, which hold zero.
@@ -39,49 +45,36 @@ impl Tape {
         self.size - count as u32
     }
 
-    #[inline]
+    /// Adds to a slot that nothing has read yet.
+    #[inline(always)]
     pub fn add(&mut self, to: Slot, from: Slot, factor: f64) {
         if factor != 0.0 {
-            self.operations.push(Operation { to, from, factor });
+            let list = match from < self.inputs {
+                true => &mut self.seeds[from as usize / WIDTH],
+                false => &mut self.operations,
+            };
+            list.push(Operation { to, from, factor });
         }
     }
 
-    /// The derivatives of some slots, by rows, with respect to the first `inputs` slots.
-    pub fn jacobian(&self, outputs: &[Slot], inputs: usize) -> DMatrix<f64> {
-        let mut jacobian = DMatrix::zeros(outputs.len(), inputs);
-        let mut slots = vec![[0.0; WIDTH]; self.size as usize];
-        for first in (0..inputs).step_by(WIDTH) {
+    /// The derivatives of some slots, by rows, with respect to the inputs.
+    pub fn jacobian(&self, outputs: &[Slot]) -> DMatrix<f64> {
+        let (inputs, mut slots) =
+            (self.inputs as usize, vec![Lanes::default(); self.size as usize]);
+        let mut entries = Vec::with_capacity(outputs.len() * inputs);
+        for (first, seeds) in (0..inputs).step_by(WIDTH).zip(&self.seeds) {
             let count = WIDTH.min(inputs - first);
-            slots.fill([0.0; WIDTH]);
-            (0..count).for_each(|lane| slots[first + lane][lane] = 1.0);
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || self.run_forward(&mut slots),
-            );
-            for (lane, mut column) in
-                jacobian.columns_mut(first, count).column_iter_mut().enumerate()
-            {
-                column.iter_mut().zip(outputs).for_each(|(x, &k)| *x = slots[k as usize][lane]);
+            slots.fill(Lanes::default());
+            (0..count).for_each(|lane| slots[first + lane].0[lane] = 1.0);
+            seeds
+                .iter()
+                .for_each(|own| slots[own.to as usize].0[own.from as usize % WIDTH] += own.factor);
+            pulp::Arch::new().dispatch(Forward(&self.operations, &mut slots));
+            for lane in 0..count {
+                entries.extend(outputs.iter().map(|&k| slots[k as usize].0[lane]));
             }
         }
-        jacobian
-    }
-
-    #[inline(always)]
-    fn run_forward(&self, slots: &mut [[f64; WIDTH]]) {
-        let Some(mut to) = self.operations.first().map(|first| first.to) else { return };
-        let mut sum = slots[to as usize];
-        for operation in &self.operations {
-            if operation.to != to {
-                slots[to as usize] = sum;
-                (to, sum) = (operation.to, slots[operation.to as usize]);
-            }
-            let from = &slots[operation.from as usize];
-            for lane in 0..WIDTH {
-                sum[lane] += operation.factor * from[lane];
-            }
-        }
-        slots[to as usize] = sum;
+        DMatrix::from_vec(outputs.len(), inputs, entries)
     }
 
     /// Turns the gradient by some slots into that by the inputs, which come first in `slots`.
@@ -89,9 +82,42 @@ impl Tape {
         slots.clear();
         slots.resize(self.size as usize, 0.0);
         outputs.iter().zip(gradient).for_each(|(&k, x)| slots[k as usize] += x);
-        for operation in self.operations.iter().rev() {
-            slots[operation.from as usize] += operation.factor * slots[operation.to as usize];
+        let mut undo =
+            |own: &Operation| slots[own.from as usize] += own.factor * slots[own.to as usize];
+        self.operations.iter().rev().for_each(&mut undo);
+        self.seeds.iter().flatten().for_each(undo);
+    }
+}
+
+/// One slot's entries in the columns that go together.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Lanes([f64; WIDTH]);
+
+/// A run of operations, in the processor's widest registers.
+struct Forward<'a>(&'a [Operation], &'a mut [Lanes]);
+
+impl WithSimd for Forward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(operations, slots) = self;
+        let Some(mut to) = operations.first().map(|first| first.to) else { return };
+        let mut sum = slots[to as usize];
+        for operation in operations {
+            if operation.to != to {
+                slots[to as usize] = sum;
+                (to, sum) = (operation.to, slots[operation.to as usize]);
+            }
+            let (factor, from) =
+                (simd.splat_f64s(operation.factor), &slots[operation.from as usize]);
+            let (sums, terms) = (S::as_mut_simd_f64s(&mut sum.0).0, S::as_simd_f64s(&from.0).0);
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum = simd.mul_add_e_f64s(factor, *term, *sum);
+            }
         }
+        slots[to as usize] = sum;
     }
 }
 
@@ -104,6 +130,8 @@ pub(crate) struct Equations {
     first: Slot,
     /// For each equation, the slot that sums its known terms.
     sums: Vec<Slot>,
+    /// The rows that have an entry in the column that is being eliminated.
+    filled: Vec<usize>,
 }
 
 impl Equations {
@@ -118,7 +146,7 @@ impl Equations {
         self.first
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, tape: &mut Tape, equation: usize, slot: Slot, factor: f64) {
         match slot.wrapping_sub(self.first) as usize {
             unknown if unknown < self.size => self.matrix[equation * self.size + unknown] += factor,
@@ -131,11 +159,14 @@ impl Equations {
     /// It eliminates from the last unknown to the first, and skips zeros. So a tree whose leaves come
     /// last causes no fill, which a dense factorisation from a library could not exploit.
     pub fn solve(&mut self, tape: &mut Tape) -> Option<()> {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || (0..self.size).rev().try_for_each(|k| self.eliminate(tape, k)),
-        )?;
-        for (k, row) in self.matrix.chunks(self.size.max(1)).enumerate() {
+        pulp::Arch::new().dispatch(&mut *self)?;
+        let rows = || self.matrix.chunks(self.size.max(1)).enumerate();
+        for (k, row) in rows().rev() {
+            for (&sum, &factor) in self.sums[k + 1..].iter().zip(&row[k + 1..]) {
+                tape.add(self.sums[k], sum, factor);
+            }
+        }
+        for (k, row) in rows() {
             let (unknown, scale) = (self.first + k as u32, -1.0 / row[k]);
             tape.add(unknown, self.sums[k], scale);
             for (slot, entry) in (self.first..).zip(&row[..k]) {
@@ -145,27 +176,48 @@ impl Equations {
         Some(())
     }
 
+    /// Clears a column above the diagonal, and leaves the multiples of its row there.
     #[inline(always)]
-    fn eliminate(&mut self, tape: &mut Tape, k: usize) -> Option<()> {
-        let size = self.size;
-        let (above, rest) = self.matrix.split_at_mut(k * size);
-        let (pivot_row, mut best, mut largest) = (&mut rest[..size], 0, 0.0);
-        for (index, row) in above.chunks_exact(size).enumerate() {
-            if row[k].abs() > largest {
-                (best, largest) = (index, row[k].abs());
+    fn eliminate(&mut self, k: usize) -> Option<()> {
+        let Self { matrix, size, sums, filled, .. } = self;
+        let (size, (above, rest)) = (*size, matrix.split_at_mut(k * *size));
+        let (pivot_row, mut count) = (&mut rest[..size], 0);
+        filled.resize(size, 0);
+        for index in 0..k {
+            filled[count] = index;
+            count += usize::from(above[index * size + k] != 0.0);
+        }
+        let (mut best, mut largest) = (0, 0.0);
+        for &index in &filled[..count] {
+            if above[index * size + k].abs() > largest {
+                (best, largest) = (index, above[index * size + k].abs());
             }
         }
         if pivot_row[k].abs() < THRESHOLD * largest {
             pivot_row.swap_with_slice(&mut above[best * size..][..size]);
-            self.sums.swap(best, k);
+            sums.swap(best, k);
         }
         let scale = Some(-1.0 / pivot_row[k]).filter(|scale| scale.is_finite())?;
-        for (row, &sum) in above.chunks_exact_mut(size).zip(&self.sums) {
-            if row[k] != 0.0 {
-                let factor = scale * row[k];
-                row[..k].iter_mut().zip(&pivot_row[..k]).for_each(|(x, y)| *x += factor * y);
-                tape.add(sum, self.sums[k], factor);
+        for &index in &filled[..count] {
+            let (row, rest) = above[index * size..].split_at_mut(k);
+            rest[0] *= scale;
+            let factor = rest[0];
+            for (x, y) in row.iter_mut().zip(&pivot_row[..k]) {
+                *x += factor * y;
             }
+        }
+        Some(())
+    }
+}
+
+/// The elimination, in the processor's widest registers.
+impl WithSimd for &mut Equations {
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Option<()> {
+        for k in (0..self.size).rev() {
+            self.eliminate(k)?;
         }
         Some(())
     }
@@ -189,7 +241,7 @@ mod tests {
         }
         equations.solve(&mut tape).unwrap();
         let (outputs, inverse) = (Vec::from_iter(first..first + 21), matrix.try_inverse().unwrap());
-        assert!((tape.jacobian(&outputs, size) - &inverse).amax() < 1e-9);
+        assert!((tape.jacobian(&outputs) - &inverse).amax() < 1e-9);
         let mut slots = Vec::new();
         tape.pull_back(&outputs[3..], &[1.0], &mut slots);
         assert!((0..size).all(|j| (slots[j] - inverse[(3, j)]).abs() < 1e-9));

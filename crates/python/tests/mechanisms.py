@@ -18,7 +18,10 @@ def numbers(values):
 
 
 def mechanism(seed, loops=True):
-    """A tree of seven links that falls on the floor, beside a loose body."""
+    """A tree of seven links that falls on the floor, with a loose body above it.
+
+    Without `loops` all its coordinates are linear in qpos, so its slopes have a closed form.
+    """
     rng = np.random.default_rng(seed)
     parents = [None, 0, 1, 2, *(rng.integers(k - 2, k) for k in range(4, 7))]
 
@@ -36,15 +39,21 @@ def mechanism(seed, loops=True):
     def body(k):
         position = rng.uniform(-0.12, 0.12, 3) * (1, 1, 0.3) if k else (0, 0, 0.2)
         return (
-            f'<body name="b{k}" pos="{numbers(position)}" euler="{numbers(rng.normal(size=3) / 5)}">'
+            f'<body name="b{k}" pos="{numbers(position)}" gravcomp="{0.5 * (k == 2)}"'
+            f' euler="{numbers(rng.normal(size=3) / 5)}">'
             f'{joint(k)}<site name="s{k}" pos=".02 .01 .03"/>'
             f'<geom name="g{k}" {rng.choice(SHAPES)} pos="{numbers(rng.normal(size=3) / 50)}"/>'
             + "".join(body(child) for child in range(7) if parents[child] == k)
             + "</body>"
         )
 
-    equalities = """<connect body1="b6" body2="b0" anchor=".05 .03 -.02"/>
-        <joint joint1="j3" joint2="j2" polycoef="0 .5 .3 0 0"/>"""
+    if loops:
+        kind, cord = "spatial", '<site site="s1"/><site site="s5"/>'
+        equalities = """<connect body1="b6" body2="b0" anchor=".05 .03 -.02"/>
+            <joint joint1="j3" joint2="j2" polycoef="0 .5 .3 0 0"/>"""
+    else:
+        kind, cord = "fixed", '<joint joint="j2" coef=".1"/>'
+        equalities = '<joint joint1="j3" joint2="j2" polycoef="0 .5 0 0 0"/>' * (seed % 3 == 0)
     return Model.from_mjcf(f"""<mujoco>
       <compiler angle="radian"/><option timestep=".002"/>
       <default><geom contype="1" conaffinity="2" friction=".3"/></default>
@@ -55,10 +64,9 @@ def mechanism(seed, loops=True):
       </worldbody>
       <tendon>
         <fixed name="sum" damping=".01"><joint joint="j1" coef="1"/><joint joint="j3" coef="-2"/></fixed>
-        <spatial name="cord" stiffness="{20 * (seed % 2)}" damping=".3">
-          <site site="s1"/><site site="s5"/></spatial>
+        <{kind} name="cord" stiffness="{20 * (seed % 2)}" damping=".3">{cord}</{kind}>
       </tendon>
-      <equality>{equalities if loops else ""}</equality>
+      <equality>{equalities}</equality>
       <actuator>
         <position name="servo" joint="j1" kp="8" kv=".1" forcerange="-1.5 1.5"/>
         <motor name="motor" tendon="sum" gear=".3"/>

@@ -181,8 +181,7 @@ impl<'a> Motion<'a> {
         let start =
             mechanism.instant(&posture, (&[], trace.last_values()), [trace.time(), solution.h]);
         // Closing the loops moves the bodies, and leaves their velocities as they were given.
-        let given =
-            (!mechanism.closures.is_empty()).then(|| mechanism.place(&displaced(Block::Given)));
+        let given = solution.may_be_open.then(|| mechanism.place(&displaced(Block::Given)));
         let rates = plus(&trace.ends[0].qvel, offsets, Block::Velocity);
         let velocities =
             mechanism.twists(given.as_ref().unwrap_or(&start.tree), &rates, trace.velocities());

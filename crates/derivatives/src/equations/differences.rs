@@ -28,7 +28,7 @@ fn inputs(subject: &Subject, solution: &Solution, phase: Option<Phase>) -> Vec<B
         || solution.trace.islands.iter().any(|own| !own.is_swept)
         || subject.mechanism.has_springs();
     let is_used = |block: &Block| match block {
-        Given => sees_velocities && !subject.mechanism.closures.is_empty(),
+        Given => sees_velocities && solution.may_be_open,
         Velocity => sees_velocities,
         Rebound => solution.has_bounced.contains(&true),
         Easing => solution.shares.iter().any(Option::is_some),

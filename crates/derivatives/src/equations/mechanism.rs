@@ -3,7 +3,7 @@
 use linkwork_integration::constraints::{BodyPose, Context, Jacobian, Unit};
 use linkwork_integration::math::{Mat3, Twist, Vec3, Wrench};
 use linkwork_integration::math::{quat_from_rotation_vector, rotation_vector};
-use linkwork_integration::trace::{JointOutline, Row, Trace, TracedEnd};
+use linkwork_integration::trace::{Hold, JointOutline, Laws, Row, Trace, TracedEnd};
 use linkwork_integration::{
     Body, Coordinate, CoordinateId, Error, Joint, JointKind, Model, Motion,
 };
@@ -141,6 +141,25 @@ impl Mechanism {
             Row::Contact(c) => self.first_moving(trace.contacts[c as usize].bodies),
             Row::Locked(row) => self.carrier_of_joint(self.joint_of_row(row)?),
             _ => self.carrier_of(self.coordinate_of(row)?),
+        }
+    }
+
+    /// The island of each joint that locks rows.
+    pub fn locking_islands(&self, trace: &Trace) -> impl Iterator<Item = usize> {
+        let locking = (0..self.joints.len()).filter(|&index| !self.joints[index].0.rows.is_empty());
+        locking.filter_map(|index| trace.island_of[self.carrier_of_joint(index)?])
+    }
+
+    /// Whether no joint outside the tree is soft or switched off.
+    pub fn are_closures_hard(&self, trace: &Trace, laws: &mut Laws) -> bool {
+        self.closures.is_empty() || {
+            let mut holds = vec![Hold::Hard; self.units.len()];
+            laws.holds(
+                trace,
+                [trace.last_values(), &vec![0.0; self.coordinates.len()]],
+                &mut holds,
+            );
+            holds.iter().all(|hold| *hold == Hold::Hard)
         }
     }
 

@@ -5,7 +5,7 @@
 //! [`Block`]s of variables: the balance itself, the rows' speeds, and whatever their laws read.
 //!
 //! - [`balance`] evaluates those functions, and [`differences`] finds their slopes from that.
-//! - [`closed_form`] gives the same slopes much faster, for a tree with contacts and nothing else.
+//! - [`closed_form`] gives the same slopes much faster, for what most robots are made of.
 
 pub(crate) mod balance;
 pub(crate) mod closed_form;
@@ -152,6 +152,16 @@ impl Expansion {
     pub fn add(&mut self, output: Output, block: Block, index: usize, factor: f64) {
         if factor != 0.0 {
             self.terms[output].push(Term { block, index: index as u32, factor });
+        }
+    }
+
+    /// Adds a multiple of one output's terms to another's.
+    pub fn add_multiple(&mut self, to: Output, from: Output, scale: f64) {
+        if scale != 0.0 {
+            let terms = std::mem::take(&mut self.terms[from]);
+            self.terms[to]
+                .extend(terms.iter().map(|own| Term { factor: scale * own.factor, ..*own }));
+            self.terms[from] = terms;
         }
     }
 }

@@ -30,6 +30,8 @@ pub(crate) struct Solution<'a> {
     pub has_plain_contacts: bool,
     /// How many of them the step itself had. The rest are only near.
     pub met: usize,
+    /// Whether a change of the given position may open a loop, which the step then closes first.
+    pub may_be_open: bool,
     pub counts: Counts,
 }
 
@@ -112,6 +114,7 @@ impl<'a> Solution<'a> {
             rows,
             is_soft,
             met: usize::MAX,
+            may_be_open: false,
             counts,
         }
     }

@@ -165,9 +165,11 @@ impl Table {
             self.add_contacts(scene, &subject.laws, variations);
         }
         for own in self.rows.iter_mut().filter(|_| is_relaxed && scene.phase == Phase::Step) {
-            match own.outputs[0] {
-                Output::Travel(k) => own.close_gap(Output::Value(k), scene.solution.h),
-                Output::Contact(c, _) => own.close_gap(Output::Gap(c), scene.solution.h),
+            match (own.row, own.outputs[1]) {
+                (Row::LowerStop(_) | Row::UpperStop(_), Output::Speed(k)) => {
+                    own.close_gap(Output::Value(k), scene.solution.h)
+                }
+                (_, Output::Contact(c, _)) => own.close_gap(Output::Gap(c), scene.solution.h),
                 _ => {}
             }
         }
@@ -196,13 +198,14 @@ impl Table {
     }
 
     fn push_on(&mut self, scene: Scene, (row, k, law): ListedLaw) {
-        let is_stop = matches!(row, Row::LowerStop(_) | Row::UpperStop(_));
-        self.push(
-            scene,
-            row,
-            [if is_stop { Output::Travel(k) } else { Output::Speed(k) }, Output::Speed(k)],
-            law,
-        );
+        let own = self.push(scene, row, [Output::Speed(k); 2], law);
+        if matches!(row, Row::LowerStop(_) | Row::UpperStop(_)) {
+            // A stop holds its coordinate's travel, unless the full rows' first pass was close enough.
+            let (by_speed, travel) = (own.miss(&law), scene.values[Output::Travel(k)]);
+            if own.impulse == 0.0 || (by_speed + travel - own.speed).abs() <= by_speed.abs() {
+                (own.outputs[0], own.speed) = (Output::Travel(k), travel);
+            }
+        }
     }
 
     fn add_coordinates(

@@ -28,6 +28,17 @@ const REACH: f64 = 100.0;
 /// Equations that the step misses by more than this many of its tolerances are not those that it solved.
 const MISMATCH: f64 = 100.0;
 
+/// What a step is differentiated for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The next state, after any change of this one.
+    State,
+    /// The same with every contact and every impulse.
+    Sensors,
+    /// The next state, after a change that an earlier step made. That leaves no loop to close.
+    Sequel,
+}
+
 /// The slot of the change of one impulse.
 pub(crate) struct Impulse {
     pub phase: Phase,
@@ -153,14 +164,17 @@ impl Linearizer {
         &self.subject.mechanism.model
     }
 
-    /// Writes a step onto the tape. With `for_sensors`, it keeps every contact and every impulse.
+    /// Writes a step onto the tape.
     pub fn linearize<'a>(
         &mut self,
         trace: &'a mut Trace,
-        for_sensors: bool,
+        purpose: Purpose,
     ) -> Result<(Solution<'a>, Caveats), Error> {
         coverage::check(&self.subject.mechanism, trace)?;
-        let (solution, mut findings) = (self.load(trace, for_sensors)?, Findings::default());
+        let for_sensors = purpose == Purpose::Sensors;
+        let (mut solution, mut findings) = (self.load(trace, for_sensors)?, Findings::default());
+        solution.may_be_open =
+            purpose != Purpose::Sequel && !self.subject.mechanism.closures.is_empty();
         let (nv, [states, controls, parameters]) = (self.subject.mechanism.nv(), self.sizes);
         self.tape.clear(states + controls + parameters);
         self.slots.blocks = [None; BLOCKS];
@@ -176,12 +190,13 @@ impl Linearizer {
         self.slots.activation_stride = activations - 2 * nv as u32;
         self.slots.impulses = for_sensors.then(Vec::new);
 
-        let Subject { mechanism, ends, .. } = &self.subject;
-        let is_closed_form =
-            self.closed_form.as_mut().is_some_and(|own| own.prepare(mechanism, &solution, ends));
+        let Subject { mechanism, laws, ends, .. } = &mut self.subject;
+        let is_closed_form = !solution.may_be_open
+            && mechanism.are_closures_hard(solution.trace, laws)
+            && self.closed_form.as_mut().is_some_and(|own| own.prepare(mechanism, &solution, ends));
         // A relaxed step closes its gaps itself, so that it leaves nothing to ease.
         let phases = [
-            (Phase::Closing, !mechanism.closures.is_empty()),
+            (Phase::Closing, solution.may_be_open),
             (Phase::Step, true),
             (Phase::Bounce, solution.has_bounced.contains(&true)),
             (Phase::Easing, self.smoothing == 0.0 && solution.shares.iter().any(Option::is_some)),
@@ -244,7 +259,12 @@ impl Linearizer {
         let impulses = solution.impulses(phase, &subject.mechanism);
         expansion.reset(solution.counts);
         match self.closed_form.as_mut().filter(|_| is_closed_form) {
-            Some(own) => own.expand(&subject.mechanism, solution, (phase, &impulses), expansion),
+            Some(own) => own.expand(
+                (&subject.mechanism, &subject.laws),
+                solution,
+                (phase, &impulses),
+                expansion,
+            ),
             None => differences::expand(subject, solution, (phase, &impulses), expansion),
         }
         for (index, variation) in variations.iter_mut().enumerate() {
@@ -310,10 +330,10 @@ fn caveats(mechanism: &Mechanism, trace: &Trace, findings: Findings) -> Caveats 
     let is_missed = residual > allowed || of_easing > allowed.max(1e-5 / trace.options.timestep);
     let approximation = match () {
         _ if trace.islands.iter().any(|own| own.substeps > 1) => Some("it was split into substeps"),
-        _ if !is_missed => None,
-        _ if trace.islands.iter().any(|own| own.has_joints && !own.is_swept) => {
+        _ if mechanism.locking_islands(trace).any(|island| !trace.islands[island].is_swept) => {
             Some("its joints took the full rows and not the sweep")
         }
+        _ if !is_missed => None,
         _ if trace.twists.iter().any(|own| own.0 == Phase::Bounce) => {
             Some("an impact took several rounds, or was cut to keep energy")
         }

@@ -176,7 +176,7 @@ impl System {
                 );
             }
             // The impulse has the last word, should the step have solved other equations.
-            if own.law.bounds[0] < p && p < own.law.bounds[1] && miss.abs() > 100.0 * tolerance {
+            if (scale * p - bounds[0]).min(bounds[1] - scale * p) > 100.0 * tolerance {
                 miss = 0.0;
             }
             // A point that touches without load is redundant, and would take over as the others let go.

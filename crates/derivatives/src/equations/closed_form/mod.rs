@@ -1,15 +1,20 @@
-//! The slopes of a sweep's equations in closed form, for a tree with contacts and laws on its freedoms.
+//! The slopes of a sweep's equations in closed form, for trees with contacts and linear [`Coordinates`].
 //!
 //! A change of freedom j displaces all beyond it by the twist Sⱼ, and carries its twists and wrenches
 //! along. What is left over is linear in sums over subtrees, as in the composite rigid body algorithm,
 //! so each entry costs a few dot products. All is about one origin, in world axes.
 
-use linkwork_integration::math::{Mat3, Twist, Vec3, cross_matrix, quat_from_rotation_vector};
-use linkwork_integration::trace::Phase;
-use linkwork_integration::{Body, Motion};
+mod coordinates;
+mod loose;
+
+use linkwork_integration::math::{
+    Mat3, Twist, Vec3, Wrench, cross_matrix, quat_from_rotation_vector,
+};
+use linkwork_integration::trace::{Laws, Phase, TracedIsland};
 use linkwork_tree::Configuration;
 use nalgebra::Matrix6;
 
+use self::coordinates::Coordinates;
 use super::balance::bent;
 use super::mechanism::{Mechanism, Posture, mean_twist, vector};
 use super::solution::Solution;
@@ -27,8 +32,6 @@ struct Topology {
     movers: Vec<Vec<usize>>,
     /// Each body that moves, with its last freedom.
     links: Vec<(usize, usize)>,
-    /// The freedom of each coordinate.
-    places: Vec<usize>,
 }
 
 impl Topology {
@@ -84,6 +87,7 @@ struct Travel {
 
 pub(crate) struct ClosedForm {
     topology: Topology,
+    coordinates: Coordinates,
     configuration: Configuration,
     origin: Vec3,
     /// At the start and at the end.
@@ -94,31 +98,16 @@ pub(crate) struct ClosedForm {
 }
 
 impl ClosedForm {
-    /// There is none for a mechanism with more than a tree of hinges, slides and ball joints.
+    /// There is none for a mechanism with a load, a loop or a joint of the user's.
     pub fn new(mechanism: &Mechanism) -> Option<Self> {
-        let is_plain = |body: &Body| body.motion != Motion::Moving || body.gravity_scale == 1.0;
-        if mechanism.model.loads().len() > 0
-            || mechanism.has_springs()
-            || !mechanism.bodies.iter().all(is_plain)
-        {
-            return None;
-        }
+        let coordinates =
+            Coordinates::new(mechanism).filter(|_| mechanism.model.loads().len() == 0)?;
         let nv = mechanism.nv();
-        let (mut groups, mut places) =
-            (Vec::from_iter(0..nv), vec![0; mechanism.coordinates.len()]);
+        let mut groups = Vec::from_iter(0..nv);
         for first in
             mechanism.free.iter().map(|own| own.1 + 3).chain(mechanism.balls.iter().copied())
         {
             groups[first..][..3].fill(first);
-        }
-        for (outline, joint) in &mechanism.joints {
-            let (first, mobilizer) = (outline.place?, joint.constraint()?.mobilizer()?);
-            let is_forward = || mechanism.body_of[first] == outline.bodies[1] as usize;
-            let is_limited = joint.coordinates.iter().any(|own| own.limits.is_some());
-            if mobilizer.ball.is_some() && (is_limited || !is_forward()) {
-                return None;
-            }
-            outline.coordinates.clone().zip(first..).for_each(|(k, place)| places[k] = place);
         }
         let (mut parents, mut movers) = (vec![None; nv], vec![Vec::new(); nv]);
         for path in &mechanism.paths {
@@ -132,10 +121,10 @@ impl ClosedForm {
         let links = links.filter_map(|(body, path)| Some((body, *path.first()?))).collect();
         let mut order = Vec::from_iter(0..nv);
         order.sort_by_key(|&j| std::iter::successors(Some(j), |&k| parents[k]).count());
-        let topology = Topology { order, parents, groups, movers, links, places };
+        let topology = Topology { order, parents, groups, movers, links };
         let (origin, frames, travel, stiffness) = Default::default();
         let configuration = mechanism.model.configuration();
-        Some(Self { topology, configuration, origin, frames, travel, stiffness })
+        Some(Self { topology, coordinates, configuration, origin, frames, travel, stiffness })
     }
 
     /// Whether it covers a step. If so, it is ready for that step's phases.
@@ -148,9 +137,12 @@ impl ClosedForm {
         let trace = solution.trace;
         let is_still =
             |(body, own): (usize, &Twist)| trace.island_of[body].is_some() || *own == Twist::ZERO;
-        let is_covered = trace.islands.iter().all(|own| own.is_swept)
-            && solution.shares.iter().flatten().all(|share| *share == 1.0)
-            && trace.applied().is_empty()
+        let is_plain = |(own, share): (&TracedIsland, &Option<f64>)| match own.is_swept {
+            true => share.is_none_or(|share| share == 1.0),
+            false => share.is_none() && !own.has_joints,
+        };
+        let is_covered = trace.islands.iter().zip(&solution.shares).all(is_plain)
+            && !solution.has_bounced.contains(&true)
             && solution.has_plain_contacts
             && trace.velocities().iter().enumerate().all(is_still);
         if is_covered {
@@ -234,12 +226,18 @@ impl ClosedForm {
 
     pub fn expand(
         &mut self,
-        mechanism: &Mechanism,
+        (mechanism, laws): (&Mechanism, &Laws),
         solution: &Solution,
         (phase, impulses): (Phase, &Outputs<f64>),
         out: &mut Expansion,
     ) {
         let (nv, h, ends) = (mechanism.nv(), solution.h, &solution.trace.ends);
+        if phase != Phase::Easing {
+            loose::expand(out, (mechanism, laws), solution, phase);
+            if mechanism.has_springs() {
+                self.add_smoothness(out, mechanism, solution);
+            }
+        }
         let mut stiffness = std::mem::take(&mut self.stiffness);
         stiffness.clear();
         stiffness.resize(2 * nv * nv, 0.0);
@@ -257,14 +255,13 @@ impl ClosedForm {
                 Six::zeros(),
                 &fixed,
             );
-            for (&j, own) in self.topology.places.iter().zip(&mechanism.coordinates) {
-                let armature = own.properties.armature;
-                out.values[Output::Balance(j)] += armature * (ends[1].qvel[j] - solution.mean[j]);
-                out.add(Output::Balance(j), Block::Final, j, armature);
-                out.add(Output::Balance(j), Block::Mean, j, -armature);
-            }
+            self.coordinates.expand_projection(out, mechanism, solution, impulses);
         } else {
             self.add_contacts(&mut sink, mechanism, solution, (phase, impulses), &mut fixed);
+            if phase == Phase::Step {
+                self.add_loads(&mut sink, mechanism, solution, &mut fixed);
+            }
+            self.topology.sum_inward(&mut fixed);
             if phase == Phase::Easing {
                 self.add_instant(
                     &mut sink,
@@ -288,7 +285,7 @@ impl ClosedForm {
                 );
                 self.add_travel(&mut sink, 0, 1.0);
             }
-            self.add_coordinates(out, mechanism, solution, (phase, impulses));
+            self.coordinates.expand(out, solution, (phase, impulses));
         }
         let blocks = if phase == Phase::Projection {
             &[Block::Start, Block::End][..]
@@ -305,6 +302,18 @@ impl ClosedForm {
         self.stiffness = stiffness;
     }
 
+    /// The lags at these rates, and the momentum of all beyond each freedom.
+    fn motion(&self, end: usize, rates: &[f64], base: Six) -> (Vec<Six>, Vec<Six>) {
+        let (topology, Frame { subspaces, inertias, .. }) = (&self.topology, &self.frames[end]);
+        let (twists, mut momenta) =
+            (topology.twists(subspaces, rates, base), vec![Six::zeros(); rates.len()]);
+        for (&(_, last), inertia) in topology.links.iter().zip(inertias) {
+            momenta[last] += inertia * twists[last];
+        }
+        topology.sum_inward(&mut momenta);
+        (topology.lags(subspaces, &twists, base), momenta)
+    }
+
     /// Adds Sᵀ (sign · I (S rates + base) + fixed) at one end. `fixed` is summed beyond each freedom, and
     /// counts as constant.
     fn add_instant(
@@ -315,15 +324,9 @@ impl ClosedForm {
         base: Six,
         fixed: &[Six],
     ) {
-        let (topology, Frame { subspaces, inertias, composites }) =
-            (&self.topology, &self.frames[end]);
+        let (topology, Frame { subspaces, composites, .. }) = (&self.topology, &self.frames[end]);
         let ((block, rates, sign), nv) = (variable, subspaces.len());
-        let twists = topology.twists(subspaces, rates, base);
-        let (lags, mut momenta) = (topology.lags(subspaces, &twists, base), vec![Six::zeros(); nv]);
-        for (&(_, last), inertia) in topology.links.iter().zip(inertias) {
-            momenta[last] += inertia * twists[last];
-        }
-        topology.sum_inward(&mut momenta);
+        let (lags, momenta) = self.motion(end, rates, base);
         for (k, axis) in subspaces.iter().enumerate() {
             sink.out.values[Output::Balance(k)] += axis.dot(&(momenta[k] * sign + fixed[k]));
             let (own, left) = (composites[k] * axis * sign, carry_wrench(axis, &fixed[k]));
@@ -363,40 +366,80 @@ impl ClosedForm {
         }
     }
 
-    /// Each coordinate is a freedom, so its outputs are the variables themselves.
-    fn add_coordinates(
+    /// Adds the slopes of the wrenches that are constant in the world, and leaves those in `fixed`.
+    fn add_loads(
         &self,
-        out: &mut Expansion,
+        sink: &mut Sink,
         mechanism: &Mechanism,
         solution: &Solution,
-        (phase, impulses): (Phase, &Outputs<f64>),
+        fixed: &mut [Six],
     ) {
-        let (start, is_easing) = (&solution.trace.ends[0], phase == Phase::Easing);
-        let (block, rates) = if is_easing {
-            (Block::Easing, &solution.easing)
-        } else {
-            (Block::Mean, &solution.mean)
-        };
-        let elapsed = if is_easing { solution.h } else { 0.0 };
-        for (k, &j) in self.topology.places.iter().enumerate() {
-            out.values[Output::Balance(j)] -= impulses[Output::Speed(k)];
-            out.directions[Output::Speed(k)].push((j, 1.0));
-            for output in [Output::Speed(k), Output::Travel(k)] {
-                out.values[output] = rates[j];
-                out.add(output, block, j, 1.0);
+        let (subspaces, nv) = (&self.frames[0].subspaces, fixed.len());
+        for &(body, last) in &self.topology.links {
+            let own = &mechanism.bodies[body];
+            let lift = mechanism.model.gravity() * (own.mass.mass * (own.gravity_scale - 1.0));
+            let applied = solution.trace.applied().get(body).copied().unwrap_or(Wrench::ZERO);
+            let load = (applied + Wrench::new(lift, Vec3::zeros())) * solution.h;
+            if load == Wrench::ZERO {
+                continue;
             }
-            out.values[Output::Rate(k)] = start.qvel[j];
-            out.add(Output::Rate(k), Block::Velocity, j, 1.0);
-            out.values[Output::Value(k)] = start.values[j] + elapsed * solution.mean[j];
-            out.add(Output::Value(k), Block::Mean, j, elapsed);
-            let first = self.topology.groups[j];
-            if mechanism.balls.contains(&first) {
-                let slope = log_slope(&-vector(&start.values, first));
-                (0..3).for_each(|i| {
-                    out.add(Output::Value(k), Block::Start, first + i, slope[(j - first, i)])
+            let (center, path) = (&self.travel.bodies[body].1[0], &mechanism.paths[body]);
+            fixed[last] -= six(load.force, load.torque + center.cross(&load.force));
+            for &j in path {
+                let torque = twist(&subspaces[j]).shifted(center).linear.cross(&load.force);
+                path.iter().for_each(|&k| {
+                    sink.stiffness[k * nv + j] -= parts(&subspaces[k]).1.dot(&torque)
                 });
-            } else {
-                out.add(Output::Value(k), Block::Start, j, 1.0);
+            }
+        }
+    }
+
+    /// Adds each island's smoothness 1 − (e / K)², with e = h² Σ k q̇² and K twice the kinetic energy. That
+    /// of an island that floats leaves out its drift.
+    fn add_smoothness(&self, out: &mut Expansion, mechanism: &Mechanism, solution: &Solution) {
+        let (topology, Frame { subspaces, composites, .. }) = (&self.topology, &self.frames[0]);
+        let (trace, rates) = (solution.trace, &solution.trace.ends[0].qvel);
+        let (lags, momenta) = self.motion(0, rates, Six::zeros());
+        for island in 0..trace.islands.len() {
+            let is_own = |j: &usize| trace.island_of[mechanism.body_of[*j]] == Some(island);
+            // Half the slopes of e and of K by each rate.
+            let mut slopes = vec![[0.0; 2]; rates.len()];
+            for (k, own) in mechanism.coordinates.iter().enumerate() {
+                let (own, rate) = (&own.properties, self.coordinates.rate(k, rates));
+                for &(j, c) in self.coordinates.sum(k).iter().filter(|entry| is_own(&entry.0)) {
+                    slopes[j][0] += c * rate * solution.h * solution.h * own.stiffness;
+                    slopes[j][1] += c * rate * own.armature;
+                }
+            }
+            let freedoms = || (0..rates.len()).filter(is_own);
+            let roots = || freedoms().filter(|&j| topology.parents[j].is_none());
+            let mut drift = Vec3::zeros();
+            if roots().all(|j| mechanism.free.iter().any(|own| own.0 == mechanism.body_of[j])) {
+                let mass: f64 = roots().map(|j| composites[j][0]).sum();
+                drift = roots().map(|j| parts(&momenta[j]).0).sum::<Vec3>() / mass;
+            }
+            for j in freedoms() {
+                let push = parts(&(composites[j] * subspaces[j])).0;
+                slopes[j][1] += subspaces[j].dot(&momenta[j]) - drift.dot(&push);
+            }
+            let [elastic, kinetic] =
+                [0, 1].map(|k| freedoms().map(|j| slopes[j][k] * rates[j]).sum::<f64>());
+            if elastic == 0.0 || elastic >= kinetic {
+                continue;
+            }
+            let (output, ratio) = (Output::Smoothness(island), elastic / kinetic);
+            let gain = 4.0 * ratio / kinetic;
+            out.values[output] = 1.0 - ratio * ratio;
+            for j in freedoms() {
+                let push =
+                    parts(&(carry_wrench(&subspaces[j], &momenta[j]) - composites[j] * lags[j])).0;
+                out.add(
+                    output,
+                    Block::Start,
+                    j,
+                    -gain * ratio * (lags[j].dot(&momenta[j]) + drift.dot(&push)),
+                );
+                out.add(output, Block::Velocity, j, gain * (ratio * slopes[j][1] - slopes[j][0]));
             }
         }
     }
@@ -478,7 +521,6 @@ impl ClosedForm {
                 );
             }
         }
-        self.topology.sum_inward(fixed);
     }
 
     /// Adds `scale` times the speeds of a contact's first rows to some outputs.
