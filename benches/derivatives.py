@@ -24,19 +24,20 @@ def jacobians(name: str) -> None:
     robot = Robot(name)
     sim, model, data = robot.sim, robot.model, robot.data
     reset(robot)
-    sims, datas, size = [], [], 2 * model.nv + model.na
+    states, datas, size = [], [], 2 * model.nv + model.na
     for rows in np.array_split(robot.controls(1.0, 1), STATES):
         for row in rows:
             sim.step(controls=row)
             data.ctrl[:] = row
             mujoco.mj_step(model, data)
-        sims.append(copy.copy(sim))
+        states.append(sim.snapshot())
         datas.append(copy.copy(data))
     a, b = np.zeros((size, size)), np.zeros((size, model.nu))
 
     def ours() -> None:
-        for start in sims:
-            found = start.derivatives()
+        for start in states:
+            sim.restore(start)
+            found = sim.derivatives()
             _ = found.A, found.B
 
     def theirs() -> None:

@@ -187,7 +187,7 @@ impl<'a> Motion<'a> {
             mechanism.twists(given.as_ref().unwrap_or(&start.tree), &rates, trace.velocities());
         let change = |c: usize| changes.get(c).copied().unwrap_or_else(Change::zeros);
         let contacts = solution.contacts.iter().enumerate().map(|(c, own)| {
-            let (found, axes) = own.at(start.poses(), &change(c));
+            let (found, axes) = own.at(start.poses(), &velocities, &change(c));
             laws.place(own.index, &found, axes, start.poses())
         });
         let contacts = contacts.collect();

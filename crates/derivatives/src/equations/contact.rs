@@ -1,8 +1,12 @@
 //! How a contact's point, normal and gap move with its bodies.
+//!
+//! Two shapes that are about to close have their contact where they would meet, so that depends on their
+//! velocities too.
 
 use linkwork_integration::collision::{Contact as Found, Detector, Shape, Sweep};
 use linkwork_integration::constraints::{BodyPose, ContactRows};
 use linkwork_integration::math::{Pose, Twist, Vec3, quat_from_rotation_vector, rotation_vector};
+use linkwork_integration::trace::Trace;
 use linkwork_integration::{Model, Motion};
 use nalgebra::{SMatrix, SVector, Vector6};
 
@@ -10,6 +14,8 @@ use super::mechanism::Mechanism;
 
 /// The displacement by which collision detection is differenced, m or rad.
 const NUDGE: f64 = 1e-6;
+/// The same for the travel in one step, on which a contact depends more sharply.
+const TRAVEL_NUDGE: f64 = 1e-8;
 /// A point that is further away than this after a nudge is another one, m.
 const SAME_POINT: f64 = 1e-3;
 /// Slopes to either side that differ by more than this share belong to different features.
@@ -30,19 +36,37 @@ pub(crate) struct Manifold {
     /// By the other body's twist about `pivot`.
     slopes: SMatrix<f64, 7, 6>,
     pivot: Vec3,
+    /// The same by each body's velocity about `pivot`, with that velocity, if those have a say.
+    approach: Option<Box<[(SMatrix<f64, 7, 6>, Twist); 2]>>,
     /// Whether the nearest features are about to change.
     pub is_on_switch: bool,
 }
 
 impl Manifold {
-    /// The contact where the bodies have these poses, with its axes. `change` is added beforehand.
-    pub fn at(&self, poses: &[BodyPose], change: &Change) -> (Found, [Vec3; 3]) {
+    /// The contact where the bodies have these poses and velocities, with its axes. `change` is added beforehand.
+    pub fn at(
+        &self,
+        poses: &[BodyPose],
+        velocities: &[Twist],
+        change: &Change,
+    ) -> (Found, [Vec3; 3]) {
         let moved = [0, 1].map(|k| poses[self.found.bodies[k]].pose() * self.frames[k].inverse());
         let carried = moved[self.reference];
         let relative = carried.inv_mul(&moved[1 - self.reference]);
         let shift = relative.transform_point(&self.pivot.into()).coords - self.pivot;
         let twist = Twist::new(shift, rotation_vector(&relative.rotation));
-        let (shift, turn, opening) = self.split(&(self.respond(&twist) + change));
+        let mut change = respond(&self.slopes, &twist) + change;
+        for ((slopes, known), body) in
+            self.approach.as_deref().into_iter().flatten().zip(self.found.bodies)
+        {
+            let pivot = carried.transform_point(&self.pivot.into()).coords;
+            let Twist { linear, angular } =
+                velocities[body].shifted(&(pivot - poses[body].center()));
+            let [linear, angular] =
+                [linear, angular].map(|own| carried.inverse_transform_vector(&own));
+            change += respond(slopes, &(Twist::new(linear, angular) - *known));
+        }
+        let (shift, turn, opening) = self.split(&change);
         let axes = self.axes.map(|axis| carried.rotation * (axis + turn.cross(&axis)));
         let mut found = self.found;
         found.point = carried.transform_point(&(found.point + shift).into()).coords;
@@ -55,16 +79,27 @@ impl Manifold {
     #[inline]
     pub fn rates(&self, side: usize, twist: &Twist, origin: &Vec3) -> (Vec3, Vec3, f64) {
         let (shift, turn, opening) =
-            self.split(&self.respond(&twist.shifted(&(self.pivot - origin))));
+            self.split(&respond(&self.slopes, &twist.shifted(&(self.pivot - origin))));
         if side != self.reference {
             return (shift, turn, opening);
         }
         (twist.shifted(&(self.found.point - origin)).linear - shift, twist.angular - turn, -opening)
     }
 
+    /// The side whose frame the geometry is seen from, if the bodies' velocities have a say in it.
     #[inline]
-    fn respond(&self, twist: &Twist) -> Change {
-        self.slopes * Vector6::from(<[f64; 6]>::from(*twist))
+    pub fn watcher(&self) -> Option<usize> {
+        self.approach.as_ref().map(|_| self.reference)
+    }
+
+    /// The same rates when the bodies' velocities change by these twists, as the watcher sees them.
+    pub fn rates_by_approach(&self, twists: [Twist; 2], origin: &Vec3) -> (Vec3, Vec3, f64) {
+        let sides = self.approach.as_deref().into_iter().flatten().zip(twists);
+        self.split(
+            &sides
+                .map(|(own, twist)| respond(&own.0, &twist.shifted(&(self.pivot - origin))))
+                .sum(),
+        )
     }
 
     #[inline]
@@ -104,19 +139,16 @@ impl Manifold {
         Some(())
     }
 
-    /// Sets one column from the changes after a nudge forward and one back.
-    fn set_column(&mut self, column: usize, changes: [Option<Change>; 2]) {
-        let sides = [changes[0].map(|own| own / NUDGE), changes[1].map(|own| own / -NUDGE)];
-        let slope = match sides {
-            [Some(a), Some(b)] if (a - b).amax() <= KINK * (1.0 + a.amax()) => (a + b) * 0.5,
+    /// The slope between the contacts after a nudge forward and one back. At a corner it is the lesser side's.
+    fn slope(&mut self, sides: &[Vec<Found>; 2], nudge: f64) -> Option<Change> {
+        let sides = [0, 1].map(|k| Some(self.change_to(&sides[k])? / [nudge, -nudge][k]));
+        match sides {
+            [Some(a), Some(b)] if (a - b).amax() <= KINK * (1.0 + a.amax()) => Some((a + b) * 0.5),
             _ => {
                 self.is_on_switch = true;
-                let least =
-                    sides.into_iter().flatten().min_by(|a, b| a.amax().total_cmp(&b.amax()));
-                least.unwrap_or_else(|| self.as_corner(column))
+                sides.into_iter().flatten().min_by(|a, b| a.amax().total_cmp(&b.amax()))
             }
-        };
-        self.slopes.set_column(column, &slope);
+        }
     }
 
     /// A column of the slopes if the point were fixed in the other body.
@@ -126,6 +158,11 @@ impl Manifold {
             self.found.normal.dot(&velocity) * if self.reference == 0 { 1.0 } else { -1.0 };
         Change::from([velocity.x, velocity.y, velocity.z, 0.0, 0.0, 0.0, opening])
     }
+}
+
+#[inline]
+fn respond(slopes: &SMatrix<f64, 7, 6>, twist: &Twist) -> Change {
+    slopes * Vector6::from(<[f64; 6]>::from(*twist))
 }
 
 fn unit_twist(column: usize) -> Twist {
@@ -174,6 +211,7 @@ impl Probe {
     pub fn manifolds(
         &mut self,
         mechanism: &Mechanism,
+        trace: &Trace,
         contacts: impl Iterator<Item = (usize, Found)>,
     ) -> Vec<Manifold> {
         let (mut all, mut curved) = (Vec::new(), Vec::new());
@@ -186,6 +224,7 @@ impl Probe {
                 reference: usize::from(mechanism.bodies[found.bodies[1]].motion != Motion::Moving),
                 slopes: SMatrix::zeros(),
                 pivot: found.point,
+                approach: None,
                 is_on_switch: false,
             };
             if manifold.set_slopes_on_plane(&mechanism.model).is_none() {
@@ -196,30 +235,90 @@ impl Probe {
         curved.sort_unstable();
         for pair in curved.chunk_by(|a, b| a.0 == b.0) {
             self.difference(&mechanism.model, pair, &mut all);
+            self.difference_approach(&mechanism.model, trace, pair, &mut all);
         }
         all
     }
 
+    /// The contacts between two bodies once one of them is displaced about `pivot`, and travels further.
+    fn nudged(
+        &mut self,
+        model: &Model,
+        [body, other]: [usize; 2],
+        pivot: &Vec3,
+        [shift, travel]: [Twist; 2],
+    ) -> Vec<Found> {
+        let (frame, sweep) = (self.frames[body], self.sweeps[body]);
+        let turn =
+            Pose::rotation_wrt_point(quat_from_rotation_vector(&shift.angular), (*pivot).into());
+        self.frames[body] = Pose::from(shift.linear) * turn * frame;
+        // The centre moves along, in a field of velocities that stays as it is.
+        let (own, arm) = (&mut self.sweeps[body], sweep.pivot - pivot);
+        let way = shift.shifted(&arm).linear;
+        own.pivot += way;
+        own.translation += sweep.rotation.cross(&way) + travel.shifted(&arm).linear;
+        own.rotation += travel.angular;
+        let found =
+            self.detect(model, |pair| pair == [body, other] || pair == [other, body]).to_vec();
+        (self.frames[body], self.sweeps[body]) = (frame, sweep);
+        found
+    }
+
     /// Finds the slopes of the contacts between two bodies by nudging one of those.
     fn difference(&mut self, model: &Model, pair: &[([usize; 2], usize)], all: &mut [Manifold]) {
-        let (bodies, Manifold { pivot, reference, .. }) = (pair[0].0, &all[pair[0].1]);
-        let (body, pivot) = (bodies[1 - reference], *pivot);
-        let frame = self.frames[body];
+        let Manifold { pivot, reference, found, .. } = all[pair[0].1];
+        let bodies = [found.bodies[1 - reference], found.bodies[reference]];
         for column in 0..6 {
             let sides = [NUDGE, -NUDGE].map(|nudge| {
-                let Twist { linear, angular } = unit_twist(column) * nudge;
-                let turn =
-                    Pose::rotation_wrt_point(quat_from_rotation_vector(&angular), pivot.into());
-                self.frames[body] = Pose::from(linear) * turn * frame;
-                self.detect(model, |[a, b]| [a, b] == bodies || [b, a] == bodies).to_vec()
+                self.nudged(model, bodies, &pivot, [unit_twist(column) * nudge, Twist::ZERO])
             });
             for &(_, place) in pair {
                 let own = &mut all[place];
                 own.pivot = pivot;
-                own.set_column(column, [own.change_to(&sides[0]), own.change_to(&sides[1])]);
+                let slope = own.slope(&sides, NUDGE).unwrap_or_else(|| own.as_corner(column));
+                own.slopes.set_column(column, &slope);
             }
         }
-        self.frames[body] = frame;
+    }
+
+    /// The same by their velocities. Most contacts ignore those, which one nudge shows.
+    fn difference_approach(
+        &mut self,
+        model: &Model,
+        trace: &Trace,
+        pair: &[([usize; 2], usize)],
+        all: &mut [Manifold],
+    ) {
+        let Manifold { pivot, reference, found: Found { bodies, .. }, .. } = all[pair[0].1];
+        let mut nudged = |side: usize, travel: Twist| {
+            self.nudged(model, [bodies[side], bodies[1 - side]], &pivot, [Twist::ZERO, travel])
+        };
+        let others =
+            nudged(1 - reference, Twist::from([0.9, 0.7, 1.1, 1.3, 0.6, 0.8]) * TRAVEL_NUDGE);
+        if pair
+            .iter()
+            .all(|own| all[own.1].change_to(&others).is_none_or(|own| own == Change::zeros()))
+        {
+            return;
+        }
+        let unknown = bodies.map(|body| {
+            (
+                SMatrix::zeros(),
+                trace.velocities()[body].shifted(&(pivot - trace.ends[0].poses[body].center())),
+            )
+        });
+        for side in (0..2).filter(|&side| trace.island_of[bodies[side]].is_some()) {
+            for column in 0..6 {
+                let sides = [TRAVEL_NUDGE, -TRAVEL_NUDGE]
+                    .map(|nudge| nudged(side, unit_twist(column) * nudge));
+                for &(_, place) in pair {
+                    let slope = all[place].slope(&sides, TRAVEL_NUDGE).unwrap_or_default()
+                        * trace.options.timestep;
+                    let approach = all[place].approach.get_or_insert_with(|| Box::new(unknown));
+                    approach[side].0.set_column(column, &slope);
+                }
+            }
+        }
     }
 
     /// How each contact differs in a model with other colliders, where the bodies' frames are the same.

@@ -20,6 +20,9 @@ fn inputs(subject: &Subject, solution: &Solution, phase: Option<Phase>) -> Vec<B
         Some(Phase::Closing) => &[Given, Start],
         Some(Phase::Step) => &[Given, Velocity, Start, Mean],
         Some(Phase::Bounce) => &[Given, Velocity, Start, Mean, Rebound],
+        Some(Phase::Easing) if solution.contacts.iter().any(|own| own.watcher().is_some()) => {
+            &[Given, Velocity, Start, Mean, Easing]
+        }
         Some(Phase::Easing) | None => &[Start, Mean, Easing],
         Some(Phase::Projection) => &[Given, Velocity, Start, Mean, Rebound, End, Final],
     };

@@ -91,7 +91,7 @@ impl<'a> Solution<'a> {
                 || found.gap.max(0.0) + found.normal.dot(&(b - a)) < APART
         };
         let contacts = trace.contacts.iter().copied().enumerate().filter(plays_part);
-        let contacts = probe.manifolds(mechanism, contacts);
+        let contacts = probe.manifolds(mechanism, trace, contacts);
         let (mut rows, mut is_soft) = (Vec::new(), Vec::new());
         for own in &contacts {
             let ([normal, ..], [_, torsional, rolling]) =

@@ -324,13 +324,16 @@ fn caveats(mechanism: &Mechanism, trace: &Trace, findings: Findings) -> Caveats 
         }
     }
     // Easing is solved only roughly, unless the options name a tolerance.
-    let allowed =
-        MISMATCH * trace.options.tolerance.unwrap_or(1e-6).max(1e-8).max(trace.report.residual);
+    let has_passes = trace.islands.iter().any(|own| own.has_joints && !own.is_swept);
+    let tolerance = trace.options.tolerance.unwrap_or(if has_passes { 0.0 } else { 1e-6 });
+    let allowed = MISMATCH * tolerance.max(1e-8).max(trace.report.residual);
     let [residual, of_easing] = findings.residuals;
     let is_missed = residual > allowed || of_easing > allowed.max(1e-5 / trace.options.timestep);
     let approximation = match () {
         _ if trace.islands.iter().any(|own| own.substeps > 1) => Some("it was split into substeps"),
-        _ if mechanism.locking_islands(trace).any(|island| !trace.islands[island].is_swept) => {
+        _ if has_passes && is_missed
+            || mechanism.locking_islands(trace).any(|island| !trace.islands[island].is_swept) =>
+        {
             Some("its joints took the full rows and not the sweep")
         }
         _ if !is_missed => None,

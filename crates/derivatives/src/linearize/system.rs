@@ -23,11 +23,14 @@ const NEAR: f64 = 3.0;
 const DISCS: [Range<usize>; 3] = [1..3, 3..4, 4..6];
 
 /// How a row responds, and its unknown if it has one.
+#[derive(Clone, Copy)]
 struct Mode {
     clamp: Clamp,
     inverse_mass: f64,
     /// The impulse of the relaxed law.
     load: f64,
+    is_held: bool,
+    /// A row on one freedom has none. It acts as a stiff damper, which only adds to that freedom's pivot.
     unknown: Option<usize>,
 }
 
@@ -109,12 +112,15 @@ impl System {
         let first = self.equations.start(tape, count + nv);
         slots.blocks[parts.unknown() as usize] = Some(first + count as u32);
         for j in 0..nv {
-            self.form.clear();
-            match parts.is_free(j) {
-                true => slots.add_output(&mut self.form, parts.expansion, Output::Balance(j), 1.0),
-                false => self.form.push((first + (count + j) as u32, 1.0)),
+            if !parts.is_free(j) {
+                self.equations.add(tape, count + j, first + (count + j) as u32, 1.0);
+                continue;
             }
-            self.add_form(tape, count + j, 1.0);
+            for term in &parts.expansion.terms[Output::Balance(j)] {
+                if let Some(block) = slots.blocks[term.block as usize] {
+                    self.equations.add(tape, count + j, block + term.index, term.factor);
+                }
+            }
         }
         for index in 0..self.modes.len() {
             self.add_row(parts, index, first, tape, slots);
@@ -195,10 +201,12 @@ impl System {
                 findings.note_switch(own.row);
             }
             let is_held = !is_force && reach > 0.0 && clamp.held > FAINTEST;
-            let unknown = is_held.then_some(self.count);
-            self.count += usize::from(is_held);
+            let is_simple = matches!(own.outputs[1], Output::Speed(_))
+                && parts.expansion.directions[own.outputs[1]].len() == 1;
+            let unknown = (is_held && !is_simple).then_some(self.count);
+            self.count += usize::from(unknown.is_some());
             let load = if smoothing > 0.0 { ramp(z, smoothing) / scale } else { p };
-            self.modes.push(Mode { clamp, inverse_mass: scale, load, unknown });
+            self.modes.push(Mode { clamp, inverse_mass: scale, load, is_held, unknown });
         }
         for (index, friction) in parts.table.frictions.iter().enumerate() {
             if self.modes[friction.normal].unknown.is_some() {
@@ -290,13 +298,13 @@ impl System {
         tape: &mut Tape,
         slots: &mut Slots,
     ) {
-        let (own, Mode { clamp, inverse_mass: w, unknown, .. }) =
-            (&parts.table.rows[index], &self.modes[index]);
-        let (clamp, w, unknown) = (*clamp, *w, *unknown);
+        let (own, Mode { clamp, inverse_mass: w, is_held, unknown, .. }) =
+            (&parts.table.rows[index], self.modes[index]);
+        let give = (1.0 - clamp.held + SOFTNESS) * w + clamp.held * own.law.compliance;
         // A force's law is stated in impulses, and that of any other row in speeds.
-        let (held, unit) = match unknown {
-            Some(_) => (clamp.held, w),
-            None => (if is_force(own.row) { clamp.held } else { 0.0 }, 1.0),
+        let (held, unit) = match is_held {
+            true => (clamp.held / give, w / give),
+            false => (if is_force(own.row) { clamp.held } else { 0.0 }, 1.0),
         };
         self.form.clear();
         add_miss(&mut self.form, own, parts.expansion, slots, -held);
@@ -307,8 +315,8 @@ impl System {
         }
         if let Some(unknown) = unknown {
             let slot = first + unknown as u32;
-            self.form.push((slot, -(1.0 - held + SOFTNESS) * w - held * own.law.compliance));
-            self.add_form(tape, unknown, -1.0);
+            self.form.push((slot, -1.0));
+            self.add_form(tape, unknown, -give);
             self.form.clear();
             self.form.push((slot, 1.0));
         }

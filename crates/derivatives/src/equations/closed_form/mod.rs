@@ -458,8 +458,10 @@ impl ClosedForm {
             let twists = self.topology.twists(subspaces, rates, Six::zeros());
             Velocities::Instant(block, self.topology.lags(subspaces, &twists, Six::zeros()), twists)
         };
-        let first = instant(Block::Velocity, &solution.trace.ends[0].qvel);
-        let mut solved = None;
+        let is_read = solution.is_soft.contains(&true)
+            || solution.contacts.iter().any(|own| own.watcher().is_some());
+        let first = is_read.then(|| instant(Block::Velocity, &solution.trace.ends[0].qvel));
+        let (mut solved, mut changes, mut by_velocities) = (None, Vec::new(), Vec::new());
         for (c, contact) in solution.contacts.iter().enumerate() {
             let (axes, arm) = (&contact.axes, contact.found.point - self.origin);
             let sum = |first: usize| {
@@ -469,17 +471,51 @@ impl ClosedForm {
             let sides = [0, 1]
                 .map(|side| (&mechanism.paths[contact.found.bodies[side]], [-1.0, 1.0][side]));
             let rows = if phase == Phase::Easing { 1 } else { solution.rows[c] };
-            let mut changes = Vec::with_capacity(sides[0].0.len() + sides[1].0.len());
+            changes.clear();
+            by_velocities.clear();
+            // The change of the wrench when the point shifts and the axes turn.
+            let moved = |shift: &Vec3, turn: &Vec3| {
+                let turned = turn.cross(&force);
+                six(turned, turn.cross(&torque) + shift.cross(&force) + arm.cross(&turned))
+            };
             for (side, (path, sign)) in sides.into_iter().enumerate() {
                 if let Some(&last) = path.first() {
                     fixed[last] -= six(force, torque + arm.cross(&force)) * sign;
                 }
                 for &j in path {
                     let axis = twist(&subspaces[j]);
-                    let (shift, turn, opening) = contact.rates(side, &axis, &self.origin);
-                    let turned = turn.cross(&force);
-                    let wrench =
-                        six(turned, turn.cross(&torque) + shift.cross(&force) + arm.cross(&turned));
+                    let (mut shift, mut turn, mut opening) =
+                        contact.rates(side, &axis, &self.origin);
+                    if let (Some(watcher), Some(Velocities::Instant(_, lags, twists))) =
+                        (contact.watcher(), &first)
+                    {
+                        let other =
+                            sides[1 - watcher].0.first().map_or(Six::zeros(), |&last| twists[last]);
+                        // The watcher's frame turns with its own freedoms, and the other body's velocity does not.
+                        let mut changes = [[Twist::ZERO; 2]; 2];
+                        changes[0][1 - watcher] = twist(&carry_twist(&subspaces[j], &other))
+                            * if side == watcher { -1.0 } else { 1.0 };
+                        changes[0][side] -= twist(&lags[j]);
+                        changes[1][side] = axis;
+                        let [by_start, by_rate] =
+                            changes.map(|own| contact.rates_by_approach(own, &self.origin));
+                        (shift, turn, opening) =
+                            (shift + by_start.0, turn + by_start.1, opening + by_start.2);
+                        let wrench = moved(&by_rate.0, &by_rate.1);
+                        for (&k, sign) in
+                            sides.iter().flat_map(|own| own.0.iter().map(|k| (k, own.1)))
+                        {
+                            sink.out.add(
+                                Output::Balance(k),
+                                Block::Velocity,
+                                j,
+                                -sign * subspaces[k].dot(&wrench),
+                            );
+                        }
+                        sink.out.add(Output::Gap(c), Block::Velocity, j, by_rate.2);
+                        by_velocities.push((j, by_rate.0, by_rate.1));
+                    }
+                    let wrench = moved(&shift, &turn);
                     for (path, sign) in sides {
                         path.iter().for_each(|&k| {
                             sink.stiffness[k * nv + j] -= sign * subspaces[k].dot(&wrench)
@@ -494,7 +530,13 @@ impl ClosedForm {
                 }
             }
             sink.out.values[Output::Gap(c)] = contact.found.gap;
-            let point = Point { bodies: contact.found.bodies, axes, arm, changes: &changes };
+            let point = Point {
+                bodies: contact.found.bodies,
+                axes,
+                arm,
+                changes: &changes,
+                by_velocities: &by_velocities,
+            };
             let row = |row: usize| Output::Contact(c, row);
             if phase == Phase::Easing {
                 let solved = solved.get_or_insert_with(|| instant(Block::Easing, &solution.easing));
@@ -512,11 +554,11 @@ impl ClosedForm {
                 false => &Velocities::Mean,
             };
             self.add_speeds(sink.out, mechanism, (&point, velocities, h), (rows, &row, 1.0));
-            if solution.is_soft[c] {
+            if let Some(first) = first.as_ref().filter(|_| solution.is_soft[c]) {
                 self.add_speeds(
                     sink.out,
                     mechanism,
-                    (&point, &first, h),
+                    (&point, first, h),
                     (1, &|_| Output::Opening(c), 1.0),
                 );
             }
@@ -541,6 +583,17 @@ impl ClosedForm {
         let relative = twist(&(twists[1] - twists[0])).shifted(&point.arm);
         (0..rows)
             .for_each(|row| out.values[output(row)] += scale * along(point.axes, row, &relative));
+        // The change of that velocity when the point shifts and the axes turn.
+        let moved = |shift: &Vec3, turn: &Vec3| {
+            let linear = relative.linear.cross(turn) + relative.angular.cross(shift);
+            Twist::new(linear, relative.angular.cross(turn)) * scale
+        };
+        for (j, shift, turn) in point.by_velocities {
+            let change = moved(shift, turn);
+            (0..rows).for_each(|row| {
+                out.add(output(row), Block::Velocity, *j, along(point.axes, row, &change))
+            });
+        }
         for &(side, j, shift, turn) in point.changes {
             let (_, [from, to], by_turn) = &bodies[point.bodies[side]];
             // The change of the mean twist for a displacement at the end.
@@ -556,8 +609,7 @@ impl ClosedForm {
             let [by_start, by_rate] =
                 [by_start + carry_twist(&subspaces[j], &twists[side]), by_rate]
                     .map(|own| twist(&own).shifted(&point.arm) * [-scale, scale][side]);
-            let linear = relative.linear.cross(&turn) + relative.angular.cross(&shift);
-            let by_start = by_start + Twist::new(linear, relative.angular.cross(&turn)) * scale;
+            let by_start = by_start + moved(&shift, &turn);
             for row in 0..rows {
                 out.add(output(row), Block::Start, j, along(point.axes, row, &by_start));
                 out.add(output(row), block, j, along(point.axes, row, &by_rate));
@@ -595,6 +647,8 @@ struct Point<'a> {
     axes: &'a [Vec3; 3],
     arm: Vec3,
     changes: &'a [(usize, usize, Vec3, Vec3)],
+    /// The same for the freedoms' velocities, if they have a say.
+    by_velocities: &'a [(usize, Vec3, Vec3)],
 }
 
 #[inline(always)]
