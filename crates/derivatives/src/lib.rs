@@ -8,6 +8,8 @@ mod parameters;
 mod rollout;
 mod sensors;
 mod tape;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

@@ -4,7 +4,11 @@ import numpy as np
 
 from linkwork import Model
 
-SHAPES = ['type="sphere" size=".06"', 'type="capsule" size=".04 .06"', 'type="box" size=".07 .05 .04"']
+SHAPES = [
+    'type="sphere" size=".06"',
+    'type="capsule" size=".04 .06"',
+    'type="box" size=".07 .05 .04"',
+]
 PARAMETERS = [
     *("gravity", "body/b1/mass", "body/b2/inertia", "body/b3/center", "body/b2/position"),
     *("geom/floor/friction", "geom/g3/size", "joint/j1/damping", "joint/j1/stiffness"),
@@ -63,7 +67,8 @@ def mechanism(seed, loops=True):
           <geom {SHAPES[seed % 3]} conaffinity="3"/></body>
       </worldbody>
       <tendon>
-        <fixed name="sum" damping=".01"><joint joint="j1" coef="1"/><joint joint="j3" coef="-2"/></fixed>
+        <fixed name="sum" damping=".01">
+          <joint joint="j1" coef="1"/><joint joint="j3" coef="-2"/></fixed>
         <{kind} name="cord" stiffness="{20 * (seed % 2)}" damping=".3">{cord}</{kind}>
       </tendon>
       <equality>{equalities}</equality>

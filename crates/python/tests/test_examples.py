@@ -16,8 +16,9 @@ PAGES = [
     "docs/python.md",
     "docs/joint-space.md",
     "docs/contact.md",
+    "docs/analysis.md",
+    "docs/derivatives.md",
 ]
-PAGES += ["docs/analysis.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -35,11 +36,15 @@ def test_the_ray_sweep_matches_the_closed_form():
     np.testing.assert_allclose(rows[:, 1], 2.0**2 / (2 * rows[:, 0] * 9.81), rtol=0.01)
 
 
-def figure_of(example, *arguments):
-    """The last number that an example prints."""
+def figures_of(example, *arguments):
+    """The numbers that an example prints."""
     script = ROOT / f"crates/python/examples/{example}.py"
     output = subprocess.check_output([sys.executable, script, *arguments], text=True, timeout=240)
-    return float(re.findall(r"\d+\.\d+", output)[-1])
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", output)]
+
+
+def figure_of(example, *arguments):
+    return figures_of(example, *arguments)[-1]
 
 
 def test_operational_space_control_follows_the_circle_within_a_millimetre():
@@ -61,3 +66,26 @@ def test_a_trained_gait_walks_from_the_sensors(robot, distance_in_mujoco):
     scene = Path(os.environ["LINKWORK_ROBOTS"]) / path
     weights = Path(os.environ["LINKWORK_SHARED"]) / f"policies/{robot}.npz"
     assert figure_of("gait", scene, weights) == pytest.approx(distance_in_mujoco, rel=0.15)
+
+
+def test_identification_finds_a_mass_and_a_friction():
+    gradients, *found = figures_of("identification")
+    assert gradients <= 30
+    assert found == pytest.approx([3.0, 0.45], rel=0.01)
+
+
+def test_ilqr_finds_hops_to_a_goal():
+    landings, distance = figures_of("ilqr", "hopper")
+    assert landings >= 2 and distance < 0.05
+
+
+def test_ilqr_pushes_a_box_to_a_pose():
+    millimetres, degrees = figures_of("ilqr", "finger")
+    assert millimetres < 5 and degrees < 2
+
+
+@pytest.mark.corpus
+def test_lqr_keeps_a_humanoid_standing_after_a_push_that_fells_it():
+    [path] = re.findall(r" g1 (.*)", (ROOT / "benches/robots.txt").read_text())
+    start, without, held = figures_of("lqr", Path(os.environ["LINKWORK_ROBOTS"]) / path)
+    assert without < 0.3 and held == pytest.approx(start, abs=0.01)

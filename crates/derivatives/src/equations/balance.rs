@@ -451,11 +451,14 @@ impl<'a> Motion<'a> {
             sheet.outputs[Output::Travel(k)] = sheet.outputs[Output::Speed(k)];
             sheet.outputs[Output::Value(k)] = end.values[k];
         }
+        let along_lines = self.line_twists(&arrival);
         let total: Vec<f64> = self.mean_rates.iter().zip(&rates).map(|(a, b)| a + b).collect();
         self.add_correction(sheet, &self.after(&total), &twists, *h);
         for (c, contact) in self.contacts.iter().enumerate() {
             self.add_contact(sheet, c, &twists);
-            sheet.outputs[Output::Gap(c)] = contact.found.gap + h * self.opening(c, &arrival);
+            let solved =
+                if mechanism.joins(contact.found.bodies) { &along_lines } else { &arrival };
+            sheet.outputs[Output::Gap(c)] = contact.found.gap + h * self.opening(c, solved);
         }
         None
     }

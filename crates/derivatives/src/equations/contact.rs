@@ -23,6 +23,8 @@ const KINK: f64 = 1e-2;
 
 /// A change of the point, the normal and the gap.
 pub(crate) type Change = SVector<f64, 7>;
+/// Those for the six parts of a twist.
+type Slopes = SMatrix<f64, 7, 6>;
 
 /// A contact's geometry, to first order in the displacement of one body relative to the other.
 pub(crate) struct Manifold {
@@ -34,10 +36,10 @@ pub(crate) struct Manifold {
     frames: [Pose; 2],
     reference: usize,
     /// By the other body's twist about `pivot`.
-    slopes: SMatrix<f64, 7, 6>,
+    slopes: Slopes,
     pivot: Vec3,
     /// The same by each body's velocity about `pivot`, with that velocity, if those have a say.
-    approach: Option<Box<[(SMatrix<f64, 7, 6>, Twist); 2]>>,
+    approach: Option<Box<[(Slopes, Twist); 2]>>,
     /// Whether the nearest features are about to change.
     pub is_on_switch: bool,
 }
@@ -161,7 +163,7 @@ impl Manifold {
 }
 
 #[inline]
-fn respond(slopes: &SMatrix<f64, 7, 6>, twist: &Twist) -> Change {
+fn respond(slopes: &Slopes, twist: &Twist) -> Change {
     slopes * Vector6::from(<[f64; 6]>::from(*twist))
 }
 

@@ -67,7 +67,12 @@ impl Sloped {
     #[inline]
     fn add_slope(&mut self, input: Input, sides: [(&RowLaw, f64); 2]) {
         let here = self.miss(&self.law);
-        let [a, b] = sides.map(|(law, change)| (self.miss(law) - here) / change);
+        let [a, b] =
+            sides.map(
+                |(law, change)| {
+                    if change == 0.0 { f64::NAN } else { (self.miss(law) - here) / change }
+                },
+            );
         if a == 0.0 && b == 0.0 {
             return;
         }
@@ -287,7 +292,18 @@ impl Table {
     fn vary_parameter(&mut self, scene: Scene, index: usize, variation: &mut Variation) {
         let mut lists = std::mem::take(&mut self.sides);
         for (side, list) in variation.sides.iter_mut().zip(&mut lists) {
-            side.subject.laws.list(scene.solution.trace, scene.phase, inputs(&self.readings), list);
+            // An island's first spring makes its smoothness jump from zero.
+            let (laws, at) = (&mut side.subject.laws, inputs(&self.readings));
+            let own = |(island, &known): (usize, &f64)| {
+                if known == 0.0 { laws.smoothness(island, at.rates) } else { known }
+            };
+            let smoothness: Vec<_> = at.smoothness.iter().enumerate().map(own).collect();
+            laws.list(
+                scene.solution.trace,
+                scene.phase,
+                LawInputs { smoothness: &smoothness, ..at },
+                list,
+            );
             // A parameter that leaves zero may bring a law of its own.
             for (place, &(row, k, _)) in list.iter().enumerate() {
                 if self.rows.get(place).into_iter().chain(&self.rows).all(|own| own.row != row) {

@@ -95,6 +95,8 @@ struct Findings {
     switches: Vec<Row>,
     /// The most by which the solution misses the equations, m/s or rad/s, in the easing and elsewhere.
     residuals: [f64; 2],
+    /// Whether the equations have other solutions.
+    is_ambiguous: bool,
 }
 
 impl Findings {
@@ -272,6 +274,12 @@ impl Linearizer {
                 own.evaluate(solution, phase, &impulses, &Offsets::default()).items
             });
         }
+        // Laws see the bodies through the outputs alone.
+        for side in variations.iter_mut().flat_map(|own| &mut own.sides) {
+            side.subject
+                .laws
+                .set_bodies(&solution.trace.ends[0].poses, solution.trace.velocities());
+        }
         table.fill(
             Scene { solution, phase, values: &expansion.values },
             subject,
@@ -316,9 +324,7 @@ impl Linearizer {
 
 fn caveats(mechanism: &Mechanism, trace: &Trace, findings: Findings) -> Caveats {
     let mut switches: Vec<Role> = Vec::new();
-    for role in
-        findings.switches.into_iter().filter_map(|row| coverage::role(mechanism, trace, row))
-    {
+    for role in findings.switches.iter().filter_map(|&row| coverage::role(mechanism, trace, row)) {
         if !switches.contains(&role) {
             switches.push(role);
         }
@@ -335,6 +341,9 @@ fn caveats(mechanism: &Mechanism, trace: &Trace, findings: Findings) -> Caveats 
             || mechanism.locking_islands(trace).any(|island| !trace.islands[island].is_swept) =>
         {
             Some("its joints took the full rows and not the sweep")
+        }
+        _ if findings.is_ambiguous => {
+            Some("a link slides and turns on points whose loads are not unique")
         }
         _ if !is_missed => None,
         _ if trace.twists.iter().any(|own| own.0 == Phase::Bounce) => {

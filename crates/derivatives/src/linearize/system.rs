@@ -19,6 +19,8 @@ const SOFTNESS: f64 = 1e-9;
 const FAINTEST: f64 = 1e-7;
 /// A row within this many of the solver's tolerances of changing its mode is on a switch.
 const NEAR: f64 = 3.0;
+/// Points whose directions of sliding differ by less than this slide as one, rad.
+const PARALLEL: f64 = 1e-2;
 /// The rows of sliding, torsional and rolling friction.
 const DISCS: [Range<usize>; 3] = [1..3, 3..4, 4..6];
 
@@ -213,6 +215,28 @@ impl System {
                 (0..3).for_each(|kind| self.find_grip(parts, (index, kind), least, findings));
             }
         }
+        findings.is_ambiguous |= parts.smoothing == 0.0 && self.is_ambiguous(parts);
+    }
+
+    /// Whether a link slides and turns on more than three points. Their loads are then not unique, and nor
+    /// is their friction. The full rows choose much as the derivatives do, but a sweep does not.
+    fn is_ambiguous(&self, parts: Parts) -> bool {
+        let sliding = || {
+            let all = self
+                .grips
+                .iter()
+                .filter(|own| own.kind == 0 && own.disc.by_radius != Vector2::zeros());
+            all.map(|own| {
+                let contact = &parts.solution.contacts[parts.table.frictions[own.friction].contact];
+                (contact.found.bodies, own.disc.by_radius)
+            })
+        };
+        sliding().any(|(bodies, direction)| {
+            let others = || sliding().filter(|other| other.0 == bodies);
+            others().count() > 3
+                && bodies.iter().any(|&body| parts.solution.is_swept(body))
+                && others().any(|other| (other.1 - direction).norm() > PARALLEL)
+        })
     }
 
     fn find_grip(

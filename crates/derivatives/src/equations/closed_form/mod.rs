@@ -461,7 +461,8 @@ impl ClosedForm {
         let is_read = solution.is_soft.contains(&true)
             || solution.contacts.iter().any(|own| own.watcher().is_some());
         let first = is_read.then(|| instant(Block::Velocity, &solution.trace.ends[0].qvel));
-        let (mut solved, mut changes, mut by_velocities) = (None, Vec::new(), Vec::new());
+        let (mut solved, mut eased, mut changes, mut by_velocities) =
+            (None, None, Vec::new(), Vec::new());
         for (c, contact) in solution.contacts.iter().enumerate() {
             let (axes, arm) = (&contact.axes, contact.found.point - self.origin);
             let sum = |first: usize| {
@@ -538,21 +539,21 @@ impl ClosedForm {
                 by_velocities: &by_velocities,
             };
             let row = |row: usize| Output::Contact(c, row);
-            if phase == Phase::Easing {
-                let solved = solved.get_or_insert_with(|| instant(Block::Easing, &solution.easing));
-                self.add_speeds(sink.out, mechanism, (&point, solved, h), (1, &row, 1.0));
-                self.add_speeds(
-                    sink.out,
-                    mechanism,
-                    (&point, &Velocities::Mean, h),
-                    (1, &|_| Output::Gap(c), h),
-                );
-                continue;
-            }
             let velocities = match mechanism.joins(point.bodies) {
                 true => &*solved.get_or_insert_with(|| instant(Block::Mean, &solution.mean)),
                 false => &Velocities::Mean,
             };
+            if phase == Phase::Easing {
+                let eased = eased.get_or_insert_with(|| instant(Block::Easing, &solution.easing));
+                self.add_speeds(sink.out, mechanism, (&point, eased, h), (1, &row, 1.0));
+                self.add_speeds(
+                    sink.out,
+                    mechanism,
+                    (&point, velocities, h),
+                    (1, &|_| Output::Gap(c), h),
+                );
+                continue;
+            }
             self.add_speeds(sink.out, mechanism, (&point, velocities, h), (rows, &row, 1.0));
             if let Some(first) = first.as_ref().filter(|_| solution.is_soft[c]) {
                 self.add_speeds(
