@@ -68,8 +68,11 @@ pub enum Quantity {
 
 /// A matrix's entries, row by row.
 fn by_rows<R: Dim, S: RawStorage<f64, R, Dyn>>(matrix: Matrix<f64, R, Dyn, S>) -> Vec<f64> {
-    let columns = matrix.ncols();
-    (0..matrix.len()).map(|k| matrix[(k / columns, k % columns)]).collect()
+    let mut values = Vec::with_capacity(matrix.len());
+    for row in 0..matrix.nrows() {
+        values.extend((0..matrix.ncols()).map(|column| matrix[(row, column)]));
+    }
+    values
 }
 
 impl Quantity {

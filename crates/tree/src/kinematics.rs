@@ -261,12 +261,6 @@ impl Kinematics {
         matrix
     }
 
-    /// The momentum of a link with this twist.
-    #[inline(always)]
-    pub(crate) fn momentum(&self, link: usize, twist: &Six) -> Six {
-        self.placed[link].momentum(twist.load(Portable)).store()
-    }
-
     /// Sets each link's entry of `velocities` to that of its centre of mass at these `rates`. Those of
     /// the bases are read.
     ///

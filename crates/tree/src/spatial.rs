@@ -6,13 +6,6 @@ use linkwork_math::{Mat3, Twist, Vec3, Wrench};
 
 use crate::lanes::Lanes;
 
-/// Runs `work` on the widest instructions at hand. Nothing is fused or reordered, so the bits are the
-/// same on any. What it calls must be inlined into it.
-#[inline(always)]
-pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
-
 /// A twist or a wrench: the linear part, a zero, the angular part, a zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Six(pub [Lanes; 2]);

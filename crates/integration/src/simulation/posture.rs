@@ -66,12 +66,12 @@ impl Simulation {
 
     pub(super) fn tree_rates(&self) -> Vec<f64> {
         let (model, velocities) = (self.model(), self.reported_velocities());
-        let mut rates = vec![0.0; model.nv()];
+        let (mut rates, mut room) = (vec![0.0; model.nv()], [[0.0; 6]; 12]);
         for &(joint, first) in &model.joint_space().joints {
             let item = &model.parts().joints.items[joint];
             let count = item.coordinates.len();
             let Some(constraint) = item.constraint().filter(|_| count > 0) else { continue };
-            let entries = &mut [[0.0; 6]; 12][..2 * count];
+            let entries = &mut room[..2 * count];
             constraint
                 .coordinate_jacobian(&self.context(joint), &mut Jacobian::new(entries, count));
             for (block, &body) in entries.chunks(count).zip(model.layout().bodies_of(joint)) {

@@ -9,7 +9,8 @@ use linkwork_math::{Twist, Vec3, Wrench, quat_from_rotation_vector};
 use nalgebra::{DMatrix, DVector, Matrix6xX};
 
 pub use self::motion::Motion;
-use crate::spatial::{Matrix, Six, vectorized};
+use crate::lanes::with_simd;
+use crate::spatial::{Matrix, Six};
 use crate::tree::{Kind, Link, NONE};
 use crate::{Kinematics, Tree};
 
@@ -125,28 +126,27 @@ impl Configuration {
         let Self { tree, kinematics, places, .. } = self;
         let size = places.len();
         let mut matrix = DMatrix::zeros(size, size);
-        let entries = matrix.as_mut_slice();
-        vectorized(
-            #[inline(always)]
-            || {
-                for (link, inertia) in tree.links.iter().zip(&self.composite_inertias(|_| true)) {
-                    for j in link.freedoms() {
-                        let (momentum, own) = (inertia.times(&kinematics.subspaces[j]), places[j]);
-                        for i in tree.path(j as u32 + 1) {
-                            let entry = kinematics.subspaces[i].dot(&momentum);
-                            entries[own * size + places[i]] = entry;
-                            entries[places[i] * size + own] = entry;
-                        }
-                        entries[own * size + own] += armatures[own];
-                    }
+        let (entries, mut inertias) = (matrix.as_mut_slice(), kinematics.inertias.clone());
+        let (subspaces, places) = (&kinematics.subspaces[..size], &places[..size]);
+        with_simd!(|simd| {
+            for j in (0..size).rev() {
+                let (inner, outer) = inertias.split_at_mut(j);
+                if let Some(carrier) = inner.get_mut(tree.family[j].parent as usize) {
+                    carrier.add(simd, &outer[0]);
                 }
-            },
-        );
+                let (momentum, own) = (outer[0].load(simd).times(&subspaces[j]), places[j]);
+                for i in tree.path(j as u32 + 1) {
+                    let entry = subspaces[i].load(simd).dot(momentum).first();
+                    entries[own * size + places[i]] = entry;
+                    entries[places[i] * size + own] = entry;
+                }
+                entries[own * size + own] += armatures[own];
+            }
+        });
         matrix
     }
 
     /// For each link, the inertia of those at and beyond it that count.
-    #[inline(always)]
     fn composite_inertias(&self, counts: impl Fn(usize) -> bool) -> Vec<Matrix> {
         let mut inertias = vec![Matrix::ZERO; self.tree.links.len()];
         for (index, link) in self.tree.links.iter().enumerate().rev() {
@@ -218,6 +218,7 @@ impl Configuration {
     }
 
     /// Each freedom takes its share of the wrenches on all the links that it moves.
+    #[inline(always)]
     fn pass_inward(&self, mut wrenches: Vec<Six>) -> DVector<f64> {
         let mut forces = DVector::zeros(self.places.len());
         for (index, link) in self.tree.links.iter().enumerate().rev() {

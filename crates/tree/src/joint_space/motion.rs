@@ -5,8 +5,10 @@ use linkwork_math::{Twist, Vec3, quat_from_rotation_vector};
 use nalgebra::{DVector, Matrix6xX};
 
 use super::{Carrier, Configuration};
+use crate::lanes::{Simd, with_simd};
 use crate::spatial::Six;
 use crate::tree::{Kind, Link, NONE};
+use crate::wide::Screw;
 
 /// The motion over which a joint without a mobilizer is differenced, m or rad. Near the cube root of
 /// the rounding error, it leaves ten digits.
@@ -24,64 +26,77 @@ pub struct Motion<'a> {
 }
 
 /// v × s: the rate of a twist that is fixed in a body whose twist is v.
-fn swept(v: &Six, s: &Six) -> Six {
-    let (v, w, linear, angular) = (v.linear(), v.angular(), s.linear(), s.angular());
-    Six::new(&(w.cross(&linear) + v.cross(&angular)), &w.cross(&angular))
+#[inline(always)]
+fn swept<S: Simd>(v: Screw<S>, s: Screw<S>) -> Screw<S> {
+    let linear = v.angular.cross(s.linear) + v.linear.cross(s.angular);
+    Screw { linear, angular: v.angular.cross(s.angular) }
 }
 
 /// v ×* p: the same for a momentum.
-fn swept_momentum(v: &Six, p: &Six) -> Six {
-    let (v, w, linear, angular) = (v.linear(), v.angular(), p.linear(), p.angular());
-    Six::new(&w.cross(&linear), &(w.cross(&angular) + v.cross(&linear)))
+#[inline(always)]
+fn swept_momentum<S: Simd>(v: Screw<S>, p: Screw<S>) -> Screw<S> {
+    let angular = v.angular.cross(p.angular) + v.linear.cross(p.linear);
+    Screw { linear: v.angular.cross(p.linear), angular }
 }
 
 impl<'a> Motion<'a> {
     /// The tree at these rates. Each base keeps the velocity that `velocities` gives its centre of mass.
     pub fn new(configuration: &'a Configuration, rates: &[f64], velocities: &[Twist]) -> Self {
-        let Configuration { tree, kinematics, places, poses, .. } = configuration;
-        let mut subspace_rates = vec![Six::ZERO; places.len()];
-        let [mut twists, mut drifts] = [0; 2].map(|_| Vec::<Six>::with_capacity(tree.links.len()));
-        for link in &tree.links {
-            let (start, mut drift) = match twists.get(link.parent_link as usize) {
-                Some(parent) => (*parent, Six::ZERO),
-                None => {
-                    // A base's twist about the origin changes as its centre moves on.
-                    let base = velocities.get(link.parent as usize).unwrap_or(&Twist::ZERO);
-                    let drift = Six::new(&base.linear.cross(&base.angular), &Vec3::zeros());
-                    (kinematics.carried(link, poses, velocities), drift)
-                }
-            };
-            let part = |j: usize| kinematics.subspaces[j] * rates[places[j]];
-            let end = link.freedoms().fold(start, |twist, j| twist + part(j));
-            if link.general.is_some() {
-                configuration.difference(
-                    link,
-                    &(end - start),
-                    &mut subspace_rates[link.freedoms()],
-                );
+        let Configuration { tree, places, .. } = configuration;
+        let [twists, drifts] = [0; 2].map(|_| Vec::with_capacity(tree.links.len()));
+        let subspace_rates = vec![Six::ZERO; places.len()];
+        let mut motion = Self { configuration, subspace_rates, twists, drifts };
+        with_simd!(|simd| {
+            for link in &tree.links {
+                motion.add_link(simd, link, rates, velocities);
             }
-            // `carrier` is the twist of the frame in which the axis at hand is fixed.
-            let (mut twist, mut carrier) = (start, start);
-            for j in link.freedoms() {
-                carrier = match tree.freedoms[j].kind {
-                    Kind::Ball { turns_axes } if turns_axes || link.parent == NONE => end,
-                    Kind::Rest => carrier,
-                    _ => twist,
-                };
-                subspace_rates[j] += swept(&carrier, &kinematics.subspaces[j]);
-                drift += subspace_rates[j] * rates[places[j]];
-                twist += part(j);
+        });
+        motion
+    }
+
+    /// Its parent has been added.
+    #[inline(always)]
+    fn add_link<S: Simd>(&mut self, simd: S, link: &Link, rates: &[f64], velocities: &[Twist]) {
+        let Configuration { tree, kinematics, places, poses, .. } = self.configuration;
+        let (start, mut drift) = match self.twists.get(link.parent_link as usize) {
+            Some(parent) => (parent.load(simd), Screw::zero(simd)),
+            None => {
+                // A base's twist about the origin changes as its centre moves on.
+                let base = velocities.get(link.parent as usize).unwrap_or(&Twist::ZERO);
+                let drift = Six::new(&base.linear.cross(&base.angular), &Vec3::zeros());
+                (kinematics.carried(link, poses, velocities).load(simd), drift.load(simd))
             }
-            twists.push(end);
-            drifts.push(drift);
+        };
+        let mut end = start;
+        for j in link.freedoms() {
+            end = end.plus(kinematics.subspaces[j].load(simd), simd.splat(rates[places[j]]));
         }
-        Self { configuration, subspace_rates, twists, drifts }
+        if link.general.is_some() {
+            let own = &mut self.subspace_rates[link.freedoms()];
+            self.configuration.difference(link, &(end - start).store(), own);
+        }
+        // `carrier` is the twist of the frame in which the axis at hand is fixed.
+        let (mut twist, mut carrier) = (start, start);
+        for j in link.freedoms() {
+            carrier = match tree.freedoms[j].kind {
+                Kind::Ball { turns_axes } if turns_axes || link.parent == NONE => end,
+                Kind::Rest => carrier,
+                _ => twist,
+            };
+            let (subspace, rate) =
+                (kinematics.subspaces[j].load(simd), simd.splat(rates[places[j]]));
+            let change = self.subspace_rates[j].load(simd) + swept(carrier, subspace);
+            self.subspace_rates[j] = change.store();
+            (drift, twist) = (drift.plus(change, rate), twist.plus(subspace, rate));
+        }
+        self.twists.push(end.store());
+        self.drifts.push(drift.store());
     }
 
     /// b: the forces that keep the rates constant against gravity and the Coriolis terms, by the
     /// recursive Newton–Euler algorithm.
     pub fn bias_forces(&self, gravity: &Vec3) -> DVector<f64> {
-        self.forces(gravity, |_| 0.0)
+        self.forces(gravity, &[])
     }
 
     /// M q̈ + b.
@@ -91,28 +106,35 @@ impl<'a> Motion<'a> {
         armatures: &[f64],
         accelerations: &[f64],
     ) -> DVector<f64> {
-        let mut forces = self.forces(gravity, |place| accelerations[place]);
+        let mut forces = self.forces(gravity, accelerations);
         for (place, force) in forces.iter_mut().enumerate() {
             *force += armatures[place] * accelerations[place];
         }
         forces
     }
 
-    fn forces(&self, gravity: &Vec3, acceleration: impl Fn(usize) -> f64) -> DVector<f64> {
+    /// M q̈ + b without armature. Entries that `qacc` lacks are zero.
+    fn forces(&self, gravity: &Vec3, qacc: &[f64]) -> DVector<f64> {
         let Configuration { tree, kinematics, places, .. } = self.configuration;
         let lift = Six::new(&-gravity, &Vec3::zeros());
         let [mut accelerations, mut wrenches] =
             [0; 2].map(|_| Vec::<Six>::with_capacity(tree.links.len()));
-        for (index, link) in tree.links.iter().enumerate() {
-            let mut own = *accelerations.get(link.parent_link as usize).unwrap_or(&lift);
-            own += self.drifts[index];
-            link.freedoms().for_each(|j| own += kinematics.subspaces[j] * acceleration(places[j]));
-            let momentum = kinematics.momentum(index, &self.twists[index]);
-            let turning = swept_momentum(&self.twists[index], &momentum);
-            wrenches.push(kinematics.momentum(index, &own) + turning);
-            accelerations.push(own);
-        }
-        self.configuration.pass_inward(wrenches)
+        with_simd!(|simd| {
+            for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
+                let carried = accelerations.get(link.parent_link as usize).unwrap_or(&lift);
+                let mut own = carried.load(simd) + self.drifts[index].load(simd);
+                for j in link.freedoms() {
+                    if let Some(&rate) = qacc.get(places[j]) {
+                        own = own.plus(kinematics.subspaces[j].load(simd), simd.splat(rate));
+                    }
+                }
+                let twist = self.twists[index].load(simd);
+                let turning = swept_momentum(twist, placed.momentum(twist));
+                wrenches.push((placed.momentum(own) + turning).store());
+                accelerations.push(own.store());
+            }
+            self.configuration.pass_inward(std::mem::take(&mut wrenches))
+        })
     }
 
     /// The time derivative of [`Configuration::jacobian`], for a point that has this velocity.
