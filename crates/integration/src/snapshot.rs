@@ -54,7 +54,10 @@ impl State {
             return refuse("it is cut short or damaged: the checksum does not match");
         }
         if !print.matches(&model.fingerprint(version)) {
-            return refuse(&format!("it was taken of another model than this {:?}", model.name()));
+            let name = model.name();
+            return refuse(&format!(
+                "it was taken of another model than this {name:?}, or with other parameters"
+            ));
         }
         let mut state = Self::new(model);
         walk(&mut state, &mut codec, version)?;

@@ -263,7 +263,15 @@ impl Batch {
     ) -> Result<()> {
         match member {
             Some(member) => Ok(this.member(member)?.set_state(&state.native)?),
-            None => this.map(py, |_, sim| Ok(sim.set_state(&state.native)?)).map(drop),
+            None => {
+                // None is changed unless all can be, and some may have other parameters.
+                let check = |_, sim: &mut native::Simulation| {
+                    let is_shared = sim.model().is_same(state.native.model());
+                    Ok(if is_shared { Ok(()) } else { sim.clone().set_state(&state.native) }?)
+                };
+                this.map(py, check)?;
+                this.map(py, |_, sim| Ok(sim.set_state(&state.native)?)).map(drop)
+            }
         }
     }
 
@@ -489,6 +497,22 @@ impl Batch {
         let hits = this.map(py, |k, sim| Ok(sim.raycast(rays[k].iter().copied())?))?;
         let count = rays.first().map_or(0, Vec::len);
         hits_record(py, &this.model.get().native, &hits.concat(), &[size, count])
+    }
+
+    /// The signed distance between two geoms in each member.
+    fn distance<'py>(
+        mut this: Held<Self>,
+        py: Python<'py>,
+        first: &str,
+        second: &str,
+    ) -> Result<Any<'py>> {
+        let model = &this.model.get().native;
+        let geoms = [model.collider_named(first)?, model.collider_named(second)?];
+        let all = this.map(py, |_, sim| Ok(sim.distance(geoms)?))?;
+        let points = all.iter().flat_map(|own| own.points.iter().flatten().copied());
+        let points = shaped(py, points, &[all.len(), 2, 3])?;
+        let normals = shaped(py, all.iter().flat_map(|own| own.normal.data.0[0]), &[all.len(), 3])?;
+        record(py, "Separation", (flat(py, all.iter().map(|own| own.distance)), points, normals))
     }
 
     /// Applies a force during the next step, at a point of the world or at the centre of mass. Like

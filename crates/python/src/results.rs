@@ -3,12 +3,13 @@
 use linkwork::assembly::nalgebra_sparse::CscMatrix;
 use linkwork::math::{Quat, Vec3, Wrench};
 use numpy::PyArray1;
+use numpy::ndarray::ArrayD;
 use numpy::prelude::*;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 
 use crate::arguments::Any;
-use crate::failure::Result;
+use crate::failure::{Result, value_error};
 
 /// A new array that owns these values.
 pub fn flat(py: Python<'_>, values: impl IntoIterator<Item = f64>) -> Any<'_> {
@@ -21,8 +22,8 @@ pub fn shaped<'py>(
     values: impl IntoIterator<Item = f64>,
     shape: &[usize],
 ) -> Result<Any<'py>> {
-    let array = PyArray1::from_vec(py, values.into_iter().collect());
-    Ok(if shape.len() == 1 { array.into_any() } else { array.reshape(shape)?.into_any() })
+    let array = ArrayD::from_shape_vec(shape, values.into_iter().collect());
+    Ok(array.map_err(value_error)?.into_pyarray(py).into_any())
 }
 
 pub fn vector<'py>(py: Python<'py>, vector: &Vec3) -> Any<'py> {

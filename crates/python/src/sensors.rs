@@ -29,7 +29,8 @@ pub fn read_only(array: Any<'_>) -> Result<Any<'_>> {
 
 /// One point or direction, or a row for each of several.
 fn vectors(name: &str, value: &Any) -> Result<Vec<Vec3>> {
-    let numbers = array(name, value, &[3]).or_else(|_| array(name, value, &[ANY, 3]))?;
+    let is_single = shape_of(name, value)?.len() == 1;
+    let numbers = array(name, value, &[ANY, 3][usize::from(is_single)..])?;
     Ok(numbers.chunks(3).map(Vec3::from_column_slice).collect())
 }
 

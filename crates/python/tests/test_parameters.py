@@ -42,6 +42,8 @@ def test_a_bad_change_is_refused_whole(crate):
     batch = Batch(Simulation(crate), 1)
     for change, cause in [
         ({"body/bx/mass": 1}, 'nearest is "body/box/mass"'),
+        ({"box/mass": 1}, 'nearest is "body/box/mass"'),
+        ({"box/friction": 1}, 'nearest is "geom/box/friction"'),
         ({"body/box/mass": -1}, "not negative"),
         ({"body/box/mass": "heavy"}, "real numbers"),
         ({"body/box/center": (0, 0)}, "takes 3 numbers"),
@@ -61,3 +63,18 @@ def test_the_distance_between_geoms_is_signed(crate):
     assert_allclose(apart.normal, (1, 0, 0), atol=1e-9)
     sim.set_parameters({"geom/ball/size": 0.95})
     assert sim.distance("ball", "box").distance == pytest.approx(-0.05)
+    batch = Batch(sim, 2)
+    batch.set_parameters(1, {"geom/ball/size": 0.5})
+    both = batch.distance("box", "ball")
+    assert_allclose(both.distance, (-0.05, 0.4), atol=1e-9)
+    assert_allclose([*both.points[1], both.normal[1]], [*apart.points, apart.normal], atol=1e-9)
+
+
+def test_a_state_goes_to_all_members_or_to_none(crate):
+    sim = Simulation(crate)
+    batch = Batch(sim, 3)
+    batch.set_parameters(1, {"body/box/mass": 7})
+    sim.step()
+    with pytest.raises(ValueError, match="other parameters"):
+        batch.restore(None, sim.snapshot())
+    assert not batch.times.any()

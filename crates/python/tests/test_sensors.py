@@ -77,6 +77,7 @@ def test_bad_input_names_its_cause(builder):
         (lambda: sim.body("bal"), 'nearest is "ball"'),
         (lambda: sim.sensor("tuch"), 'nearest is "touch"'),
         (lambda: sim.raycast((0, 0, 1), (0, 0, 0)), "must not be zero"),
+        (lambda: sim.raycast((0, 0, np.nan), (0, 0, 1)), "origins must be finite"),
         (lambda: sim.raycast(np.ones((2, 3)), np.ones((3, 3))), "2 origins but 3"),
         (lambda: builder.add_sensor("new", "giro", "site/root"), 'nearest is "gyro"'),
         (lambda: builder.add_sensor("new", "gyro", "root"), "KIND/NAME"),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linkwork_constraints::{Axis, BodyPose, Constraint, Mobilizer};
-use linkwork_math::{MassProperties, Pose, Quat, Vec3};
+use linkwork_math::{MassProperties, Pose, Quat, Twist, Vec3};
 
 /// Stands for no link and no body.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -175,6 +175,21 @@ impl Tree {
         let is_same = |body: u32| first.get(body as usize) == second.get(body as usize);
         self.roots.iter().all(|&root| is_same(self.links[root as usize].parent))
             && self.links.iter().all(|link| !link.has_ball || is_same(link.body))
+    }
+
+    /// The rate of a link's joint, if that is one hinge. With its axis a in the parent and b in the
+    /// link, which differ only while it is open, q̇ = 2 (a + b) · (ω₁ − ω₀) / |a + b|².
+    #[doc(hidden)]
+    #[inline]
+    pub fn hinge_rate(&self, body: usize, poses: &[BodyPose], velocities: &[Twist]) -> Option<f64> {
+        let link = &self.links[self.link(body)?];
+        let [Freedom { kind: Kind::Hinge, axis, .. }] = &self.freedoms[link.freedoms()] else {
+            return None;
+        };
+        let (parent, own) = (link.parent as usize, link.rest.inverse_transform_vector(axis));
+        let sum = poses[parent].rotation() * axis + poses[body].rotation() * own;
+        let spin = velocities[body].angular - velocities[parent].angular;
+        (sum.norm_squared() > 1.0).then(|| 2.0 * sum.dot(&spin) / sum.norm_squared())
     }
 
     /// Whether two bodies are links that hang from one root.

@@ -83,6 +83,8 @@ pub(crate) struct JointSpace {
     pub places: Arc<[usize]>,
     /// Each joint of the tree, with its first entry.
     pub joints: Vec<(usize, usize)>,
+    /// The body that each of those joints places.
+    pub bodies: Vec<usize>,
     pub armatures: Vec<f64>,
     /// Whether no other joint locks anything, so that every `qpos` closes all joints.
     pub is_open_chain: bool,
@@ -110,6 +112,7 @@ impl JointSpace {
             }
             if let Some(branch) = branch {
                 first_of[placed(branch)] = space.armatures.len();
+                space.bodies.push(placed(branch));
                 space.add_joint(model, branch.joint, parts.bodies.handle(placed(branch)));
             }
         }

@@ -67,7 +67,12 @@ impl Simulation {
     pub(super) fn tree_rates(&self) -> Vec<f64> {
         let (model, velocities) = (self.model(), self.reported_velocities());
         let (mut rates, mut room) = (vec![0.0; model.nv()], [[0.0; 6]; 12]);
-        for &(joint, first) in &model.joint_space().joints {
+        let (space, poses) = (model.joint_space(), &self.state.variables.poses);
+        for (&(joint, first), &body) in space.joints.iter().zip(&space.bodies) {
+            if let Some(rate) = space.tree.hinge_rate(body, poses, velocities) {
+                rates[first] = rate;
+                continue;
+            }
             let item = &model.parts().joints.items[joint];
             let count = item.coordinates.len();
             let Some(constraint) = item.constraint().filter(|_| count > 0) else { continue };

@@ -62,7 +62,8 @@ class RayHits:
 class Separation:
     """The gap between two geoms, negative in an overlap. The normal leads to the second."""
 
-    distance: float
+    distance: Any
+    """A float, or from a batch an array. All fields then have a leading axis of members."""
     points: Array
     normal: Array
 

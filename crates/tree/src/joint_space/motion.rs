@@ -20,9 +20,8 @@ pub struct Motion<'a> {
     configuration: &'a Configuration,
     /// Ṡ, by freedom.
     subspace_rates: Vec<Six>,
-    /// By link: its twist, and what its joint or its base adds to its acceleration at q̈ = 0.
-    twists: Vec<Six>,
-    drifts: Vec<Six>,
+    /// By link: its twist, and its acceleration at q̈ = 0.
+    links: Vec<[Six; 2]>,
 }
 
 /// v × s: the rate of a twist that is fixed in a body whose twist is v.
@@ -43,9 +42,9 @@ impl<'a> Motion<'a> {
     /// The tree at these rates. Each base keeps the velocity that `velocities` gives its centre of mass.
     pub fn new(configuration: &'a Configuration, rates: &[f64], velocities: &[Twist]) -> Self {
         let Configuration { tree, places, .. } = configuration;
-        let [twists, drifts] = [0; 2].map(|_| Vec::with_capacity(tree.links.len()));
+        let links = Vec::with_capacity(tree.links.len());
         let subspace_rates = vec![Six::ZERO; places.len()];
-        let mut motion = Self { configuration, subspace_rates, twists, drifts };
+        let mut motion = Self { configuration, subspace_rates, links };
         with_simd!(|simd| {
             for link in &tree.links {
                 motion.add_link(simd, link, rates, velocities);
@@ -58,8 +57,8 @@ impl<'a> Motion<'a> {
     #[inline(always)]
     fn add_link<S: Simd>(&mut self, simd: S, link: &Link, rates: &[f64], velocities: &[Twist]) {
         let Configuration { tree, kinematics, places, poses, .. } = self.configuration;
-        let (start, mut drift) = match self.twists.get(link.parent_link as usize) {
-            Some(parent) => (parent.load(simd), Screw::zero(simd)),
+        let (start, mut drift) = match self.links.get(link.parent_link as usize) {
+            Some([twist, drift]) => (twist.load(simd), drift.load(simd)),
             None => {
                 // A base's twist about the origin changes as its centre moves on.
                 let base = velocities.get(link.parent as usize).unwrap_or(&Twist::ZERO);
@@ -89,8 +88,7 @@ impl<'a> Motion<'a> {
             self.subspace_rates[j] = change.store();
             (drift, twist) = (drift.plus(change, rate), twist.plus(subspace, rate));
         }
-        self.twists.push(end.store());
-        self.drifts.push(drift.store());
+        self.links.push([end.store(), drift.store()]);
     }
 
     /// b: the forces that keep the rates constant against gravity and the Coriolis terms, by the
@@ -113,27 +111,28 @@ impl<'a> Motion<'a> {
         forces
     }
 
-    /// M q̈ + b without armature. Entries that `qacc` lacks are zero.
+    /// M q̈ + b without armature. An empty `qacc` stands for zeros.
     fn forces(&self, gravity: &Vec3, qacc: &[f64]) -> DVector<f64> {
         let Configuration { tree, kinematics, places, .. } = self.configuration;
         let lift = Six::new(&-gravity, &Vec3::zeros());
-        let [mut accelerations, mut wrenches] =
-            [0; 2].map(|_| Vec::<Six>::with_capacity(tree.links.len()));
         with_simd!(|simd| {
-            for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
-                let carried = accelerations.get(link.parent_link as usize).unwrap_or(&lift);
-                let mut own = carried.load(simd) + self.drifts[index].load(simd);
-                for j in link.freedoms() {
-                    if let Some(&rate) = qacc.get(places[j]) {
-                        own = own.plus(kinematics.subspaces[j].load(simd), simd.splat(rate));
+            // By link, the acceleration that gravity and q̈ add.
+            let mut added = Vec::<Six>::new();
+            let mut wrenches = Vec::with_capacity(tree.links.len());
+            let links = tree.links.iter().zip(&kinematics.placed).zip(&self.links);
+            for ((link, placed), [twist, drift]) in links {
+                let mut own = added.get(link.parent_link as usize).unwrap_or(&lift).load(simd);
+                if !qacc.is_empty() {
+                    for j in link.freedoms() {
+                        let subspace = kinematics.subspaces[j].load(simd);
+                        own = own.plus(subspace, simd.splat(qacc[places[j]]));
                     }
+                    added.push(own.store());
                 }
-                let twist = self.twists[index].load(simd);
-                let turning = swept_momentum(twist, placed.momentum(twist));
-                wrenches.push((placed.momentum(own) + turning).store());
-                accelerations.push(own.store());
+                let turning = swept_momentum(twist.load(simd), placed.momentum(twist.load(simd)));
+                wrenches.push((placed.momentum(own + drift.load(simd)) + turning).store());
             }
-            self.configuration.pass_inward(std::mem::take(&mut wrenches))
+            self.configuration.pass_inward(wrenches)
         })
     }
 

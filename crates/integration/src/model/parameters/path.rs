@@ -2,6 +2,8 @@
 
 use crate::{Actuator, ActuatorId, CoordinateId, Error, Model};
 
+const KINDS: [&str; 4] = ["body", "geom", "joint", "actuator"];
+
 pub(super) enum Parameter {
     Gravity,
     /// A link, by its index among the frames.
@@ -66,6 +68,13 @@ impl Parameter {
             None => return Err(unknown(path, Some("gravity".to_owned()))),
         }
         .map(str::to_owned);
+        if !KINDS.contains(&pieces[0].as_str()) {
+            // The kind may have been left out.
+            let mut whole = KINDS.iter().map(|kind| format!("{kind}/{path}"));
+            if let Some(meant) = whole.find(|whole| Self::at(model, whole).is_ok()) {
+                return Err(unknown(path, Some(meant)));
+            }
+        }
         // Each pass mends the kind, the name or the field.
         for pass in 0..=pieces.len() {
             let (place, nearest) = match Self::of(model, &pieces) {
@@ -100,12 +109,7 @@ impl Parameter {
                 model.actuator_named(name).map_err(in_name)?,
                 ActuatorField::named(field).map_err(in_field)?,
             ),
-            _ => {
-                return Err((
-                    0,
-                    Error::unknown_name("", kind, ["body", "geom", "joint", "actuator"]),
-                ));
-            }
+            _ => return Err((0, Error::unknown_name("", kind, KINDS))),
         })
     }
 }
