@@ -150,7 +150,7 @@ impl<'a> Tangent<'a> {
             {
                 break;
             }
-            let met = obstacles(mechanism, &motion, &supports)?;
+            let met = first_obstacles(mechanism, &motion, &supports)?;
             if met.is_empty() {
                 return Ok(Some(Step { motion, supports, matrix }));
             }
@@ -181,7 +181,23 @@ impl<'a> Tangent<'a> {
     }
 }
 
-/// The first limits and contacts that a motion would overrun, other than those `known`.
+/// The first limits and contacts that a motion would overrun, other than those `known`. It looks along
+/// ever more of the motion, since a long sweep over rough ground is costly.
+fn first_obstacles(
+    mechanism: &Mechanism,
+    motion: &DVector<f64>,
+    known: &[Group],
+) -> Result<Vec<Group>> {
+    let mut share = 1.0 / mechanism.length_of(motion);
+    loop {
+        let met = obstacles(mechanism, &(motion * share.min(1.0)), known)?;
+        if share >= 1.0 || !met.is_empty() {
+            return Ok(met);
+        }
+        share *= 4.0;
+    }
+}
+
 fn obstacles(mechanism: &Mechanism, motion: &DVector<f64>, known: &[Group]) -> Result<Vec<Group>> {
     let mut met = Vec::new();
     for group in clamped_supports(&mechanism.swept(motion)?)? {

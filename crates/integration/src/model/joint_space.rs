@@ -8,7 +8,7 @@ use linkwork_math::{Quat, Vec3, quat_from_rotation_vector, rotation_vector};
 use linkwork_tree::Tree;
 use nalgebra::{Quaternion, Vector4};
 
-use super::Branch;
+use super::{Branch, Tracking};
 use crate::error::finite;
 use crate::{BodyId, CoordinateId, Dynamics, Error, Joint, Model};
 
@@ -85,6 +85,10 @@ pub(crate) struct JointSpace {
     pub joints: Vec<(usize, usize)>,
     /// The body that each of those joints places.
     pub bodies: Vec<usize>,
+    /// For each of their coordinates, its entry and its place among all coordinates.
+    pub coordinates: Vec<[usize; 2]>,
+    /// Those of the joints whose coordinates a step does not keep up to date.
+    pub untracked: Vec<(usize, usize)>,
     pub armatures: Vec<f64>,
     /// Whether no other joint locks anything, so that every `qpos` closes all joints.
     pub is_open_chain: bool,
@@ -140,7 +144,10 @@ impl JointSpace {
 
     fn add_joint(&mut self, model: &Model, index: usize, body: BodyId) {
         let (joint, id) = (&model.parts().joints.items[index], model.parts().joints.handle(index));
-        self.joints.push((index, self.armatures.len()));
+        let (layout, first) = (&model.layout().joints[index], self.armatures.len());
+        self.joints.push((index, first));
+        self.untracked.extend((layout.tracking < Tracking::Values).then_some((index, first)));
+        self.coordinates.extend((first..).zip(layout.coordinates.range()).map(<[_; 2]>::from));
         self.armatures.extend(joint.coordinates.iter().map(|coordinate| coordinate.armature));
         let scalars = joint.coordinates.len() - if ends_in_ball(joint) { 3 } else { 0 };
         let ball =

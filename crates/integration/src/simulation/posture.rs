@@ -9,7 +9,6 @@ use linkwork_tree::Configuration;
 
 use super::Simulation;
 use crate::Model;
-use crate::model::Tracking;
 
 /// The tree as it was last placed, which serves every question about one pose.
 #[derive(Default)]
@@ -41,18 +40,13 @@ impl Simulation {
     }
 
     pub(super) fn tree_values(&self) -> Vec<f64> {
-        let (model, all) = (self.model(), &self.state.variables);
-        let mut values = vec![0.0; model.nv()];
-        for &(joint, first) in &model.joint_space().joints {
-            let layout = &model.layout().joints[joint];
-            let own = &mut values[first..][..layout.coordinates.len()];
-            if layout.tracking >= Tracking::Values && !self.state.flags.poses_edited {
-                own.iter_mut()
-                    .zip(&all.values[layout.coordinates.range()])
-                    .for_each(|(q, x)| *q = *x);
-            } else {
-                self.measure_values(joint, own);
-            }
+        let (model, kept) = (self.model(), &self.state.variables.values);
+        let (space, mut values) = (model.joint_space(), vec![0.0; model.nv()]);
+        space.coordinates.iter().for_each(|&[entry, place]| values[entry] = kept[place]);
+        let stale = if self.state.flags.poses_edited { &space.joints } else { &space.untracked };
+        for &(joint, first) in stale {
+            let count = model.layout().joints[joint].coordinates.len();
+            self.measure_values(joint, &mut values[first..][..count]);
         }
         values
     }
@@ -97,16 +91,13 @@ impl Simulation {
             all.poses.copy_from_slice(configuration.poses());
             configuration.carry(rates, &mut all.velocities);
         });
-        for &(joint, first) in &model.joint_space().joints {
-            let own = &mut all.values[model.layout().joints[joint].coordinates.range()];
-            own.iter_mut().zip(&values[first..]).for_each(|(q, x)| *q = *x);
-        }
-        for branch in model.branches() {
-            let body = model.layout().bodies_of(branch.joint)[branch.slot];
-            all.torques[body as usize] = Default::default();
-        }
-        if model.joint_space().is_open_chain {
-            self.update_other_values();
+        let space = model.joint_space();
+        space.coordinates.iter().for_each(|&[entry, place]| all.values[place] = values[entry]);
+        space.bodies.iter().for_each(|&body| all.torques[body] = Default::default());
+        if space.is_open_chain {
+            if space.coordinates.len() < all.values.len() {
+                self.update_other_values();
+            }
             (self.state.flags.poses_edited, self.state.flags.loose) = (false, false);
         }
     }

@@ -9,9 +9,10 @@ use linkwork_math::{Twist, Vec3, Wrench, quat_from_rotation_vector};
 use nalgebra::{DMatrix, DVector, Matrix6xX};
 
 pub use self::motion::Motion;
-use crate::lanes::with_simd;
+use crate::lanes::{Simd, with_simd};
 use crate::spatial::{Matrix, Six};
 use crate::tree::{Kind, Link, NONE};
+use crate::wide::Screw;
 use crate::{Kinematics, Tree};
 
 /// What a point moves with.
@@ -112,13 +113,27 @@ impl Configuration {
     /// Sets the velocity of each jointed link's centre of mass. Bases and free links keep theirs.
     pub fn carry(&self, rates: &[f64], velocities: &mut [Twist]) {
         let Self { tree, kinematics, places, poses, .. } = self;
-        for (link, placed) in tree.links.iter().zip(&kinematics.placed) {
-            if link.parent != NONE {
-                let mut twist = kinematics.carried(link, poses, velocities);
-                link.freedoms().for_each(|j| twist += kinematics.subspaces[j] * rates[places[j]]);
-                velocities[link.body as usize] = twist.twist_at(&placed.center);
+        with_simd!(|simd| {
+            for (link, placed) in tree.links.iter().zip(&kinematics.placed) {
+                if link.parent == NONE {
+                    continue;
+                }
+                let (parent, from) =
+                    (velocities[link.parent as usize], &poses[link.parent as usize]);
+                let (center, spin) =
+                    (simd.load(&placed.station.point), simd.vector(&parent.angular));
+                let arm = simd.vector(&(from.center() - kinematics.origin));
+                let linear = simd.vector(&parent.linear) + arm.cross(spin);
+                let mut twist = Screw { linear, angular: spin };
+                for j in link.freedoms() {
+                    let subspace = kinematics.subspaces[j].load(simd);
+                    twist = twist.plus(subspace, simd.splat(rates[places[j]]));
+                }
+                let linear = twist.linear + twist.angular.cross(center);
+                velocities[link.body as usize] =
+                    Twist::new(linear.lanes().vector(), twist.angular.lanes().vector());
             }
-        }
+        })
     }
 
     /// M, by composite rigid bodies: Mᵢⱼ = Sᵢᵀ Iᶜ Sⱼ, with the inertia Iᶜ of all that both move.
