@@ -13,7 +13,7 @@ use crate::{Plan, Result};
 type Setup = (&'static str, Option<usize>);
 
 /// The row, the setup that is measured, the one that it is measured against, and the steps.
-const ROWS: [(&str, Setup, Setup, f64); 5] = [
+const ROWS: [(&str, Setup, Setup, f64); 6] = [
     ("chain-10000 against chain-1000", ("chain-10000", Some(1)), ("chain-1000", Some(1)), 120.0),
     ("chain-100000 against chain-10000", ("chain-100000", Some(1)), ("chain-10000", Some(1)), 36.0),
     (
@@ -28,6 +28,7 @@ const ROWS: [(&str, Setup, Setup, f64); 5] = [
         ("ragdolls-100", Some(2)),
         240.0,
     ),
+    ("pile-1000, one thread against two", ("pile-1000", Some(1)), ("pile-1000", Some(2)), 120.0),
     ("ragdoll, all threads against one", ("ragdoll", None), ("ragdoll", Some(1)), 720.0),
 ];
 

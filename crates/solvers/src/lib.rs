@@ -19,6 +19,7 @@ mod settings;
 mod simd;
 mod solver;
 mod space;
+mod team;
 
 pub use admm::Admm;
 pub use auto::Auto;
@@ -37,3 +38,5 @@ pub use pgs::Pgs;
 pub use report::{Report, Status};
 pub use settings::Settings;
 pub use solver::{Solver, Workspace};
+#[doc(hidden)]
+pub use team::Team;

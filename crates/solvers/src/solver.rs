@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use linkwork_assembly::{Law, Problem, Solution};
 
-use crate::{Factorization, Report, Settings, SolveError};
+use crate::{Factorization, Report, Settings, SolveError, Team};
 
 /// A method of solving [`Problem`]s. It holds only settings, so threads can share it; the memory
 /// that a solve needs is in a [`Workspace`].
@@ -94,6 +94,19 @@ pub trait Workspace: Send {
         settings: &Settings,
         solution: &mut Solution,
     ) -> Result<Report, SolveError>;
+
+    /// [`solve`](Self::solve), with threads that it may use. They change no bit of the answer.
+    #[doc(hidden)]
+    fn solve_with(
+        &mut self,
+        team: Option<&dyn Team>,
+        problem: &Problem,
+        settings: &Settings,
+        solution: &mut Solution,
+    ) -> Result<Report, SolveError> {
+        let _ = team;
+        self.solve(problem, settings, solution)
+    }
 
     /// Says that no solve follows before the next `prepare`, so that its memory may serve another.
     fn release(&mut self) {}

@@ -5,6 +5,9 @@ use linkwork_assembly::Islands;
 use crate::step::local_contact::ContactProperties;
 use crate::{Error, Island, State};
 
+/// The contacts from which an island's solves gain by sharing threads.
+const GIANT: usize = 2000;
+
 /// An island, with this step's members.
 pub(super) struct Slot {
     pub island: Island,
@@ -30,8 +33,11 @@ pub(super) struct Partition {
     pub is_stale: bool,
     /// Whether the islands note what they solve.
     pub is_traced: bool,
-    /// The bodies and contacts that could be handled beside the largest island.
+    /// The bodies and contacts that threads could share: those beside the largest island, or all
+    /// if that is a giant.
     pub shared_work: usize,
+    /// The slot of an island that is most of the work, and large enough to share its solves.
+    pub giant: Option<usize>,
     /// For each mechanism, the memory of the last island in which it was the lowest.
     idle: Vec<Option<Box<Slot>>>,
     separate: Islands,
@@ -140,7 +146,7 @@ impl Partition {
         self.slots
             .iter_mut()
             .try_for_each(|slot| slot.island.set_members(&slot.mechanisms, state))?;
-        self.shared_work = self.count_shared_work();
+        self.weigh_islands();
         Ok(())
     }
 
@@ -151,11 +157,13 @@ impl Partition {
         Some(&self.slots[self.slot_of[mechanism as usize] as usize].island)
     }
 
-    fn count_shared_work(&self) -> usize {
+    fn weigh_islands(&mut self) {
         let sizes =
             self.slots.iter().map(|slot| slot.island.moving_bodies().len() + slot.contacts.len());
-        let (total, largest) =
-            sizes.fold((0, 0), |(total, largest), size| (total + size, size.max(largest)));
-        total - largest
+        let total: usize = sizes.clone().sum();
+        let (largest, slot) = sizes.zip(0..).max().unwrap_or_default();
+        let is_giant = 2 * largest > total && self.slots[slot].contacts.len() >= GIANT;
+        self.giant = is_giant.then_some(slot);
+        self.shared_work = if is_giant { total } else { total - largest };
     }
 }

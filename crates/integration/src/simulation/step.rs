@@ -14,7 +14,7 @@ use crate::{Error, Island, State, StepReport};
 
 /// How often a step is taken again with contacts that its own motion brought into reach.
 const MOST_RETRIES: usize = 2;
-/// The bodies and contacts outside the largest island below which threads cost more than they save.
+/// The bodies and contacts to share below which threads cost more than they save.
 const LEAST_SHARED_WORK: usize = 200;
 
 /// What it takes to undo the preparation of a step that then fails.
@@ -153,8 +153,15 @@ impl Simulation {
         };
         // Islands differ in cost, so their turns are shorter than those of even work.
         let length = (partition.slots.len() / (16 * threads.turns())).max(1);
-        threads.for_each(partition.slots.chunks_mut(length), |slots| {
-            slots.iter_mut().for_each(|slot| run(slot))
+        let giant = partition.giant.map(|index| &mut partition.slots[index]);
+        if let Some(slot) = giant {
+            slot.island.data.team = threads.team();
+            run(slot);
+            slot.island.data.team = None;
+        }
+        threads.for_each(partition.slots.chunks_mut(length).enumerate(), |(turn, slots)| {
+            let slots = (turn * length..).zip(slots);
+            slots.filter(|own| Some(own.0) != partition.giant).for_each(|(_, slot)| run(slot))
         });
         partition.slots.iter_mut().find_map(|slot| slot.error.take()).map_or(Ok(()), Err)
     }

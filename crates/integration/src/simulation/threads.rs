@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwork_collision::executor::Executor;
+use linkwork_solvers::Team;
 use rayon::{Scope, Yield};
 
 use crate::Error;
@@ -14,6 +15,8 @@ const TURNS: usize = 4;
 /// How often an idle thread looks for news before it sleeps: for about a millisecond. Waking a
 /// thread takes as long as a whole stage of a step.
 const PATIENCE: usize = 3000;
+/// More threads than this would only wait for each other in one solve.
+const LARGEST_TEAM: usize = 8;
 
 /// The calling thread and its helpers. It works too, which saves the wait for a thread to wake.
 #[derive(Clone, Default)]
@@ -42,6 +45,20 @@ impl Threads {
             Self::All => rayon::current_num_threads(),
             Self::One => 1,
             Self::Own(pool) => pool.threads() + 1,
+        }
+    }
+
+    /// These threads for a solver, unless there is only one.
+    pub fn team(&self) -> Option<Arc<dyn Team>> {
+        (self.count() > 1).then(|| Arc::new(self.clone()) as _)
+    }
+
+    /// Runs `work` here, and on this many helpers.
+    fn share(&self, helpers: usize, work: &(dyn Fn(bool) + Sync)) {
+        let busy = AtomicUsize::new(helpers);
+        match self {
+            Self::Own(pool) => pool.get().in_place_scope(|scope| share(scope, &busy, work)),
+            _ => rayon::in_place_scope(|scope| share(scope, &busy, work)),
         }
     }
 
@@ -96,7 +113,7 @@ impl Executor for Threads {
             return turns.for_each(work);
         }
         let helpers = self.count().min(turns.size_hint().0).saturating_sub(1);
-        let (turns, busy) = (Mutex::new(turns), AtomicUsize::new(helpers));
+        let turns = Mutex::new(turns);
         // Helpers start from the back, so that most items stay with one thread's cache.
         let take_turns = |is_helper: bool| {
             loop {
@@ -108,10 +125,13 @@ impl Executor for Threads {
                 work(turn);
             }
         };
-        match self {
-            Self::Own(pool) => pool.get().in_place_scope(|scope| share(scope, &busy, &take_turns)),
-            _ => rayon::in_place_scope(|scope| share(scope, &busy, &take_turns)),
-        }
+        self.share(helpers, &take_turns)
+    }
+}
+
+impl Team for Threads {
+    fn run(&self, work: &(dyn Fn(bool) + Sync)) {
+        self.share(self.count().min(LARGEST_TEAM) - 1, work)
     }
 }
 

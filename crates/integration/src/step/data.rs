@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use linkwork_constraints::{BodyPose, ContactRows, Context};
 use linkwork_math::Twist;
-use linkwork_solvers::{Solver, Status};
+use linkwork_solvers::{Solver, Status, Team};
 
 use super::local_contact::{ContactProperties, LocalContact, Surface};
 use super::plan::{Plan, PlannedJoint};
@@ -28,6 +28,8 @@ const LOOSE_SPEED: f64 = 1.0;
 pub(crate) struct Data {
     pub model: Model,
     pub solver: Arc<dyn Solver>,
+    /// The threads that its solves may use, while no other island is being stepped.
+    pub team: Option<Arc<dyn Team>>,
     pub options: Options,
     pub plan: Plan,
     /// The variables at the start of the substep.
@@ -109,6 +111,7 @@ impl Data {
         Self {
             model,
             solver,
+            team: None,
             options,
             plan,
             now,

@@ -187,7 +187,8 @@ impl System {
         let Self { problem, solution, workspace, .. } = self;
         let mut settings = *settings;
         (settings.budget, settings.gives_way) = (Some(data.budget_left()), true);
-        let report = unlocked(workspace).solve(problem, &settings, solution)?;
+        let report =
+            unlocked(workspace).solve_with(data.team.as_deref(), problem, &settings, solution)?;
         let sizes = (solution.impulses.len(), solution.velocities.len());
         if sizes != (problem.row_count(), problem.free_velocities().len()) {
             let solver = format!("solver {:?}", data.solver.name());

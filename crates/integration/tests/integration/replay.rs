@@ -57,6 +57,31 @@ fn one_and_two_threads_give_the_same_bits() {
     assert!(one == two);
 }
 
+/// Balls packed in three layers, which slide on each other from the first step.
+#[test]
+fn threads_within_one_large_pile_give_the_same_bits() {
+    let (mut builder, mut rng) = (ModelBuilder::new("packed"), Rng::with_seed(3));
+    add_floor(&mut builder);
+    let (ball, side) = (Shape::sphere(0.1), 22);
+    for k in 0..3 * side * side {
+        let [x, y, layer] = [k % side, k / side % side, k / (side * side)].map(|n| n as f64);
+        let place = Vec3::new(x + 0.5 * layer, y + 0.5 * layer, 0.0) * 0.21;
+        let pose = Pose::translation(place.x, place.y, 0.1 + 0.134 * layer);
+        add_solid(&mut builder, "ball", ball.clone(), 1.0 + rng.f64(), pose);
+    }
+    let model = builder.build().unwrap();
+    let [one, two, five] = [1, 2, 5].map(|threads| {
+        let mut simulation = Simulation::new(&model);
+        let mut options = simulation.options();
+        options.threads = Some(threads);
+        simulation.set_options(options).unwrap();
+        let state = advance(&mut simulation, 2);
+        assert!(simulation.contacts().count() > 2000);
+        state
+    });
+    assert!(one == two && one == five);
+}
+
 /// Each then has helpers that are busy with another simulation, or none at all.
 #[test]
 fn simulations_that_step_inside_a_pool_reach_the_same_bits() {

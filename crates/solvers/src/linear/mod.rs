@@ -2,9 +2,11 @@
 
 mod dense;
 mod ordering;
+pub(crate) mod pair;
 pub(crate) mod paired;
 mod pattern;
 mod pivot;
+mod tasks;
 mod tile_matrix;
 
 pub(crate) use dense::{DenseLu, Square};

@@ -33,6 +33,8 @@ pub(crate) struct Graph {
     queue: Queue,
     /// Whether the nodes are eliminated in the order that they were added.
     is_ordered: bool,
+    /// Whether the nodes of each subtree are to be consecutive, however short the columns are.
+    pub is_gathered: bool,
     /// The nodes in elimination order.
     pub(super) order: Vec<u32>,
     /// The neighbours that each had when it was eliminated.
@@ -86,7 +88,7 @@ impl Graph {
         self.steps.clear();
         self.steps.extend(0..self.nodes.len() as u32);
         // Where columns are long, finding them in the cache matters more than overlapping pivots.
-        if self.fill.len() > 4 * self.nodes.len() {
+        if self.is_gathered || self.fill.len() > 4 * self.nodes.len() {
             self.gather_subtrees();
         }
     }

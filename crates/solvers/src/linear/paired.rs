@@ -1,75 +1,56 @@
 //! Single-precision L D⁻¹ U of a sparse matrix of 6 × 6 blocks, where D is the diagonal of both
-//! L and U.
+//! L and U. L and Uᵀ undergo the same updates, so they are stored as [`Pair`]s.
 //!
-//! L and Uᵀ undergo the same updates, so they are stored interleaved, and fill every lane.
+//! Each column is filled, updated by the earlier ones in their order, and eliminated while it is in
+//! the cache. No sum depends on which thread has a column, so neither does any bit of the answer.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::pair::{Pair, Spread, Twin, add_product, doubled};
+use super::tasks::Tasks;
 use super::{Graph, Pattern};
-use crate::buffers::{refill, span};
-use crate::simd::{Octet, Quad, Single};
+use crate::buffers::span;
+use crate::simd::{Octet, Single, vectorized};
+use crate::team::{Queue, Team, reduce, wait};
 
-/// Two vectors of six, its *members*, entry by entry.
-pub(crate) type Twin = [Quad; 3];
-
-/// Block (i, j) and the transpose of block (j, i). An octet holds two rows of two columns of both.
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-pub(crate) struct Pair([[Octet; 3]; 3]);
-
-/// A twin with each entry repeated to fill a quad.
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-pub(crate) struct Spread([Octet; 3]);
-
-impl Spread {
-    #[inline(always)]
-    pub fn new(s: impl Single, twin: &Twin) -> Self {
-        Self([s.spread(twin[0]), s.spread(twin[1]), s.spread(twin[2])])
-    }
+/// A linear system, given column by column.
+pub(crate) trait Entries: Sync {
+    /// Adds a column's entries to its slots, which hold those of the identity. Returns its part of
+    /// the right-hand side.
+    fn fill(&self, s: impl Single, column: usize, pairs: &mut [Pair]) -> [f32; 6];
 }
 
-impl Pair {
-    #[inline(always)]
-    fn column(&self, k: usize) -> Twin {
-        let [a, b, c] = &self.0[k / 2];
-        [a[k % 2], b[k % 2], c[k % 2]]
-    }
-
-    #[inline(always)]
-    fn columns(&self) -> [Twin; 6] {
-        let column = |k| self.column(k);
-        [column(0), column(1), column(2), column(3), column(4), column(5)]
-    }
-
-    #[inline(always)]
-    fn set_columns(&mut self, columns: &[Twin; 6]) {
-        for (k, column) in columns.iter().enumerate() {
-            (0..3).for_each(|rows| self.0[k / 2][rows][k % 2] = column[rows]);
-        }
-    }
-
-    /// Adds A Bᵀ in each member, given the columns of A and of B.
-    #[inline(always)]
-    pub fn add_outer<const N: usize>(&mut self, s: impl Single, a: &[Twin; N], b: &[Spread; N]) {
-        let mut sums = self.0;
-        for (a, b) in a.iter().zip(b) {
-            for (sums, b) in sums.iter_mut().zip(&b.0) {
-                for (sum, a) in sums.iter_mut().zip(a) {
-                    *sum = s.fused_wide(*sum, a, *b);
-                }
-            }
-        }
-        self.0 = sums;
-    }
+/// What a column has besides its blocks.
+#[derive(Clone, Copy, Default)]
+struct Pivot {
+    /// −D⁻¹.
+    scales: [f32; 6],
+    /// −D⁻¹ L⁻¹ b after the forward pass.
+    known: [f32; 6],
 }
 
-/// A structurally symmetric matrix, which its factors overwrite.
+/// Consecutive columns, with their first one's number and slot.
+struct Run<Pairs, Pivots> {
+    first: [usize; 2],
+    pairs: Pairs,
+    pivots: Pivots,
+}
+
+type Open<'a> = Run<&'a mut [Pair], &'a mut [Pivot]>;
+type Finished<'a> = Run<&'a [Pair], &'a [Pivot]>;
+
+/// The memory for solving structurally symmetric systems of one pattern.
 #[derive(Default)]
 pub(crate) struct PairedMatrix {
     pub pattern: Pattern,
+    /// Planned when threads first come.
+    tasks: Tasks,
+    is_planned: bool,
     /// One for each slot.
-    pub pairs: Vec<Pair>,
-    /// −D⁻¹.
-    scales: Vec<[f32; 6]>,
+    pairs: Vec<Pair>,
+    pivots: Vec<Pivot>,
+    solution: Vec<Twin>,
     /// For each row, its position in the column being factored.
     positions: Vec<u32>,
 }
@@ -78,134 +59,184 @@ impl PairedMatrix {
     /// Orders a graph whose nodes have one tile each, and lays out its factor.
     pub fn analyse(&mut self, graph: &mut Graph) {
         self.pattern.analyse(graph);
+        self.is_planned = false;
+        self.pairs.resize(self.pattern.slots(), Pair::default());
+        self.pivots.resize(self.pattern.size(), Pivot::default());
+        self.solution.resize(self.pattern.size(), Twin::default());
         self.positions.resize(self.pattern.size(), 0);
-        self.scales.resize(self.pattern.size(), [0.0; 6]);
     }
 
+    /// One column's part of the last solution.
     #[inline(always)]
-    pub fn set_identity(&mut self) {
-        let mut identity = Pair::default();
-        for k in 0..3 {
-            identity.0[k][k] = [[1.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]];
-        }
-        refill(&mut self.pairs, self.pattern.rows.len(), Pair::default());
-        for block in 0..self.pattern.size() as u32 {
-            self.pairs[self.pattern.diagonal(block)] = identity;
-        }
+    pub fn solution(&self, column: usize) -> [f32; 6] {
+        std::array::from_fn(|k| self.solution[column].as_flattened()[2 * k])
     }
 
-    #[inline(always)]
-    pub fn factor(&mut self, s: impl Single) {
-        for column in 0..self.pattern.size() {
-            self.update_column(s, column);
-            self.finish_column(s, column);
+    /// Factors a system and solves it.
+    pub fn solve(&mut self, team: Option<&dyn Team>, entries: &impl Entries) {
+        if team.is_some() && !std::mem::replace(&mut self.is_planned, true) {
+            self.tasks.plan(&self.pattern);
         }
+        if let Some(team) = team.filter(|_| self.tasks.list.len() > 1) {
+            self.forward_together(team, entries);
+            return self.backward_together(team);
+        }
+        let Self { pattern, pairs, pivots, solution, positions, .. } = self;
+        let mut all = Run { first: [0; 2], pairs: &mut pairs[..], pivots: &mut pivots[..] };
+        forward(pattern, entries, &mut all, (&[], &[]), positions);
+        backward(pattern, pairs, pivots, 0..solution.len(), solution, &[]);
     }
 
-    /// Subtracts L D⁻¹ U of the earlier columns from a column and its row.
-    #[inline(always)]
-    fn update_column(&mut self, s: impl Single, column: usize) {
-        let Pattern { column_start, rows, left, left_start, .. } = &self.pattern;
-        let (slots, positions) = (span(column_start, column), &mut self.positions[..]);
-        for (position, &row) in rows[slots.clone()].iter().enumerate() {
+    fn forward_together(&mut self, team: &dyn Team, entries: &impl Entries) {
+        let Self { pattern, tasks, pairs, pivots, .. } = self;
+        let (mut pairs, mut pivots) = (&mut pairs[..], &mut pivots[..]);
+        let finished: Vec<_> = tasks.list.iter().map(|_| OnceLock::new()).collect();
+        let mut runs = Vec::with_capacity(finished.len());
+        for ((columns, is_subtree), result) in tasks.list.iter().zip(&finished) {
+            let slots =
+                pattern.diagonal(columns.start as u32)..pattern.diagonal(columns.end as u32);
+            let run = Run {
+                first: [columns.start, slots.start],
+                pairs: pairs.split_off_mut(..slots.len()).unwrap_or_default(),
+                pivots: pivots.split_off_mut(..columns.len()).unwrap_or_default(),
+            };
+            runs.push((!is_subtree, run, result));
+        }
+        // Whatever a task waits for has been taken before it.
+        runs.sort_by_key(|run| run.0);
+        let queue = Queue::new(runs.into_iter());
+        team.run(&|_| {
+            let mut positions = vec![0; pattern.size()];
+            while let Some((_, mut run, result)) = queue.take(false) {
+                forward(pattern, entries, &mut run, (&tasks.owners, &finished), &mut positions);
+                _ = result.set(Run { first: run.first, pairs: &*run.pairs, pivots: &*run.pivots });
+            }
+        });
+    }
+
+    fn backward_together(&mut self, team: &dyn Team) {
+        let Self { pattern, tasks, pairs, pivots, solution, .. } = self;
+        for (columns, _) in tasks.list.iter().rev().filter(|task| !task.1) {
+            let (own, later) = solution[columns.start..].split_at_mut(columns.len());
+            backward(pattern, pairs, pivots, columns.clone(), own, later);
+        }
+        let (top, mut rest, mut subtrees) = (solution.clone(), &mut solution[..], Vec::new());
+        for (columns, is_subtree) in &tasks.list {
+            let own = rest.split_off_mut(..columns.len()).filter(|_| *is_subtree);
+            subtrees.extend(own.map(|own| (columns, own)));
+        }
+        let work = |(columns, own): (&Range<usize>, &mut [Twin])| {
+            backward(pattern, pairs, pivots, columns.clone(), own, &top[columns.end..])
+        };
+        reduce(Some(team), subtrees.into_iter(), work, |(), ()| ());
+    }
+}
+
+/// Factors a run of columns and substitutes forward. `others` has the task of each earlier column,
+/// and each task's result.
+#[inline(never)]
+fn forward(
+    pattern: &Pattern,
+    entries: &impl Entries,
+    run: &mut Open,
+    others: (&[u32], &[OnceLock<Finished>]),
+    positions: &mut [u32],
+) {
+    let (Pattern { column_start, rows, left, left_start, .. }, first) = (pattern, run.first);
+    vectorized!(|s| for column in first[0]..first[0] + run.pivots.len() {
+        let slots = span(column_start, column);
+        let (pairs, own) = run.pairs.split_at_mut(slots.start - first[1]);
+        let (own, done) =
+            (&mut own[..slots.len()], Run { first, pairs: &*pairs, pivots: &*run.pivots });
+        own.fill(Pair::default());
+        own[0] = Pair::IDENTITY;
+        let mut rest = doubled(entries.fill(s, column, own));
+        for (position, &row) in rows[slots].iter().enumerate() {
             positions[row as usize] = position as u32;
         }
-        let (done, targets) = self.pairs.split_at_mut(slots.start);
         for &(earlier, slot) in &left[span(left_start, column)] {
-            let below = slot as usize..column_start[earlier as usize + 1] as usize;
-            let (first, scales) = (&done[below.start], &self.scales[earlier as usize]);
+            let (earlier, slot) = (earlier as usize, slot as usize);
+            let from = if earlier >= first[0] {
+                &done
+            } else {
+                wait(&others.1[others.0[earlier] as usize])
+            };
+            let rows = &rows[slot..column_start[earlier + 1] as usize];
+            let (below, pivot) = (
+                &from.pairs[slot - from.first[1]..][..rows.len()],
+                &from.pivots[earlier - from.first[0]],
+            );
+            // Subtracts L D⁻¹ U of that column from this one and its row.
             let mut factors = [Spread::default(); 6];
             for (k, factor) in factors.iter_mut().enumerate() {
-                *factor = Spread::new(s, &multipliers(s, &first.column(k), scales[k]));
+                let part = below[0].column(k);
+                add_product(s, &mut rest, &part, [pivot.known[k]; 4]);
+                *factor = Spread::new(s, &multipliers(s, &part, pivot.scales[k]));
             }
-            for (pair, &row) in done[below.clone()].iter().zip(&rows[below]) {
-                targets[positions[row as usize] as usize].add_outer(s, &pair.columns(), &factors);
+            for (pair, &row) in below.iter().zip(rows) {
+                own[positions[row as usize] as usize].add_outer(s, &pair.columns(), &factors);
             }
         }
-    }
+        run.pivots[column - first[0]] = finish_column(s, own, rest);
+    })
+}
 
-    /// Eliminates within a column of blocks.
-    #[inline(always)]
-    fn finish_column(&mut self, s: impl Single, column: usize) {
-        let slots = span(&self.pattern.column_start, column);
-        let Some((pivot, below)) = self.pairs[slots].split_first_mut() else { return };
-        let (mut columns, mut factors) = (pivot.columns(), [Twin::default(); 6]);
-        for k in 0..6 {
-            let scale = -1.0 / columns[k][k / 2][k % 2 * 2];
-            (self.scales[column][k], factors[k]) = (scale, multipliers(s, &columns[k], scale));
+/// Eliminates within a column of blocks, and in what is left of its right-hand side.
+#[inline(always)]
+fn finish_column(s: impl Single, pairs: &mut [Pair], mut rest: Twin) -> Pivot {
+    let (mut columns, mut factors) = (pairs[0].columns(), [Twin::default(); 6]);
+    let mut pivot = Pivot::default();
+    for k in 0..6 {
+        let scale = -1.0 / columns[k][k / 2][k % 2 * 2];
+        (pivot.scales[k], pivot.known[k]) = (scale, scale * rest[k / 2][k % 2 * 2]);
+        add_product(s, &mut rest, &columns[k], [pivot.known[k]; 4]);
+        factors[k] = multipliers(s, &columns[k], scale);
+        eliminate(s, &mut columns, k, &factors[k]);
+    }
+    pairs[0].set_columns(&columns);
+    for pair in &mut pairs[1..] {
+        let mut columns = pair.columns();
+        for k in 0..5 {
             eliminate(s, &mut columns, k, &factors[k]);
         }
-        pivot.set_columns(&columns);
-        for pair in below {
-            let mut columns = pair.columns();
-            for k in 0..5 {
-                eliminate(s, &mut columns, k, &factors[k]);
-            }
-            pair.set_columns(&columns);
-        }
+        pair.set_columns(&columns);
     }
-
-    /// Overwrites a right-hand side with the solution, which is then in both members. Only the
-    /// first member is read.
-    #[inline(always)]
-    pub fn solve(&self, s: impl Single, x: &mut [Twin]) {
-        let Pattern { column_start, rows, .. } = &self.pattern;
-        for (column, scales) in self.scales.iter().enumerate() {
-            let (slots, mut known, mut rest) = (span(column_start, column), [0.0; 6], x[column]);
-            for k in 0..6 {
-                known[k] = scales[k] * rest[k / 2][k % 2 * 2];
-                add_product(s, &mut rest, &self.pairs[slots.start].column(k), [known[k]; 4]);
-            }
-            for slot in slots.start + 1..slots.end {
-                let (pair, mut sum) = (&self.pairs[slot], x[rows[slot] as usize]);
-                for k in 0..6 {
-                    add_product(s, &mut sum, &pair.column(k), [known[k]; 4]);
-                }
-                x[rows[slot] as usize] = sum;
-            }
-            x[column] = doubled(known);
-        }
-        self.backward(s, x);
-    }
-
-    /// Solves D⁻¹ U x = −b.
-    #[inline(always)]
-    fn backward(&self, s: impl Single, x: &mut [Twin]) {
-        let Pattern { column_start, rows, .. } = &self.pattern;
-        for (column, scales) in self.scales.iter().enumerate().rev() {
-            let (slots, mut sums) = (span(column_start, column), [Octet::default(); 3]);
-            for slot in (slots.start + 1..slots.end).rev() {
-                let known = &x[rows[slot] as usize];
-                for (sum, octets) in sums.iter_mut().zip(&self.pairs[slot].0) {
-                    for (known, octet) in known.iter().zip(octets) {
-                        *sum = s.fused_wide(*sum, known, *octet);
-                    }
-                }
-            }
-            let mut solved = [0.0; 6];
-            for k in (0..6).rev() {
-                let (row, sum) = (self.pairs[slots.start].column(k), sums[k / 2][k % 2]);
-                let mut total = sum[1] + sum[3];
-                for j in (k + 1..6).rev() {
-                    total += row[j / 2][j % 2 * 2 + 1] * solved[j];
-                }
-                solved[k] = scales[k] * total - x[column][k / 2][k % 2 * 2];
-            }
-            x[column] = doubled(solved);
-        }
-    }
+    pivot
 }
 
-/// A vector as both members of a twin.
-#[inline(always)]
-pub(crate) fn doubled(x: [f32; 6]) -> Twin {
-    [[x[0], x[0], x[1], x[1]], [x[2], x[2], x[3], x[3]], [x[4], x[4], x[5], x[5]]]
-}
-
-/// sum += a x, lane by lane.
-#[inline(always)]
-pub(crate) fn add_product(s: impl Single, sum: &mut Twin, a: &Twin, x: Quad) {
-    *sum = [s.fused(sum[0], a[0], x), s.fused(sum[1], a[1], x), s.fused(sum[2], a[2], x)];
+/// Solves D⁻¹ U x = D⁻¹ L⁻¹ b for some columns' `x`, given that of the `later` ones.
+#[inline(never)]
+fn backward(
+    pattern: &Pattern,
+    pairs: &[Pair],
+    pivots: &[Pivot],
+    columns: Range<usize>,
+    x: &mut [Twin],
+    later: &[Twin],
+) {
+    let (Pattern { column_start, rows, .. }, Range { start, end }) = (pattern, columns);
+    vectorized!(|s| for column in (start..end).rev() {
+        let (slots, mut sums) = (span(column_start, column), [Octet::default(); 3]);
+        for slot in (slots.start + 1..slots.end).rev() {
+            let row = rows[slot] as usize;
+            let known = if row < end { &x[row - start] } else { &later[row - end] };
+            for (sum, octets) in sums.iter_mut().zip(&pairs[slot].0) {
+                for (known, octet) in known.iter().zip(octets) {
+                    *sum = s.fused_wide(*sum, known, *octet);
+                }
+            }
+        }
+        let (Pivot { scales, known }, mut solved) = (&pivots[column], [0.0; 6]);
+        for k in (0..6).rev() {
+            let (row, sum) = (pairs[slots.start].column(k), sums[k / 2][k % 2]);
+            let mut total = sum[1] + sum[3];
+            for j in (k + 1..6).rev() {
+                total += row[j / 2][j % 2 * 2 + 1] * solved[j];
+            }
+            solved[k] = scales[k] * total - known[k];
+        }
+        x[column - start] = doubled(solved);
+    })
 }
 
 /// How much of a finished column each later one gets: L takes its shares from U, and U from L.
@@ -232,63 +263,84 @@ fn eliminate(s: impl Single, columns: &mut [Twin; 6], k: usize, shares: &Twin) {
 
 #[cfg(test)]
 mod tests {
-    use nalgebra::{DMatrix, DVector};
+    use nalgebra::DMatrix;
 
     use super::*;
-    use crate::simd::{Portable, vectorized};
 
-    const BLOCKS: u32 = 40;
+    const BLOCKS: u32 = 60;
 
-    /// A random asymmetric matrix with a strong diagonal, and its dense copy.
-    fn random_matrix(rng: &mut fastrand::Rng) -> (PairedMatrix, DMatrix<f64>) {
-        let edges: Vec<_> = (0..100).map(|_| (rng.u32(..BLOCKS), rng.u32(..BLOCKS))).collect();
+    /// A dense system whose last column is the right-hand side, and the rows that each column keeps.
+    struct System(DMatrix<f32>, Vec<Vec<usize>>);
+
+    impl Entries for System {
+        fn fill(&self, s: impl Single, column: usize, pairs: &mut [Pair]) -> [f32; 6] {
+            for (pair, row) in pairs.iter_mut().zip(&self.1[column]) {
+                for k in 0..6 {
+                    let (mut both, mut unit) = (Twin::default(), [0.0; 6]);
+                    for i in 0..6 {
+                        let (i6, j6) = (6 * row + i, 6 * column + k);
+                        both[i / 2][i % 2 * 2..][..2]
+                            .copy_from_slice(&[self.0[(i6, j6)], self.0[(j6, i6)]]);
+                    }
+                    unit[k] = 1.0;
+                    pair.add_outer(s, &[both], &[Spread::new(s, &doubled(unit))]);
+                }
+            }
+            std::array::from_fn(|k| self.0[(6 * column + k, self.0.nrows())])
+        }
+    }
+
+    /// A random asymmetric system, which the identity gives a strong diagonal.
+    fn random_system(rng: &mut fastrand::Rng, edges: usize) -> (PairedMatrix, System) {
+        let edges: Vec<_> = (0..edges).map(|_| (rng.u32(..BLOCKS), rng.u32(..BLOCKS))).collect();
         let (mut graph, mut matrix) = (Graph::default(), PairedMatrix::default());
         (0..BLOCKS).for_each(|_| _ = graph.add_node(1, false));
         edges.iter().for_each(|&(a, b)| graph.connect(a, b));
         matrix.analyse(&mut graph);
-        matrix.set_identity();
-        let mut dense = DMatrix::identity(6 * BLOCKS as usize, 6 * BLOCKS as usize);
+        let (pattern, size) = (&matrix.pattern, 6 * BLOCKS as usize);
+        let mut dense = DMatrix::from_fn(size, size + 1, |_, j| f32::from(j == size) * rng.f32());
         for (a, b) in edges {
-            let (a, b) = (matrix.pattern.tile(a), matrix.pattern.tile(b));
-            for (i, j) in [(a, b), (b, a), (a, a)] {
-                let [x, y] = [(); 2].map(|()| [(); 6].map(|()| 0.6 * (rng.f32() - 0.5)));
-                for (row, column) in (0..36).map(|k| (k / 6, k % 6)) {
-                    let at = (6 * i as usize + row, 6 * j as usize + column);
-                    dense[at] += f64::from(x[row]) * f64::from(y[column]);
-                }
-                // x yᵀ goes to the first member of the lower triangle, and y xᵀ to the second.
-                let mut left = doubled([0.0; 6]);
-                let mut right = left;
-                for k in 0..6 {
-                    let (first, second) = (f32::from(i >= j), f32::from(i <= j));
-                    left[k / 2][k % 2 * 2..][..2].copy_from_slice(&[first * x[k], second * y[k]]);
-                    right[k / 2][k % 2 * 2..][..2].copy_from_slice(&[y[k], x[k]]);
-                }
-                let slot = matrix.pattern.find(i.max(j), i.min(j)).unwrap();
-                matrix.pairs[slot].add_outer(Portable, &[left], &[Spread::new(Portable, &right)]);
+            let [a, b] = [a, b].map(|node| 6 * pattern.tile(node) as usize);
+            for corner in [(a, b), (b, a), (a, a)] {
+                dense.view_mut(corner, (6, 6)).apply(|entry| *entry += 0.1 * (rng.f32() - 0.5));
             }
         }
-        (matrix, dense)
+        let rows = |column| pattern.rows[span(&pattern.column_start, column)].iter();
+        let rows =
+            (0..pattern.size()).map(|j| rows(j).map(|&row| row as usize).collect()).collect();
+        (matrix, System(dense, rows))
+    }
+
+    struct Three;
+
+    impl Team for Three {
+        fn run(&self, work: &(dyn Fn(bool) + Sync)) {
+            std::thread::scope(|scope| {
+                (0..2).for_each(|_| _ = scope.spawn(|| work(true)));
+                work(false)
+            })
+        }
     }
 
     #[test]
-    fn every_instruction_set_agrees_with_a_dense_solve() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for is_portable in [true, false] {
-            let (mut matrix, dense) = random_matrix(&mut rng);
-            let rhs: Vec<[f32; 6]> = (0..BLOCKS).map(|_| [(); 6].map(|()| rng.f32())).collect();
-            let mut x: Vec<Twin> = rhs.iter().copied().map(doubled).collect();
-            if is_portable {
-                matrix.factor(Portable);
-                matrix.solve(Portable, &mut x);
-            } else {
-                vectorized!(|s| matrix.factor(s));
-                vectorized!(|s| matrix.solve(s, &mut x));
-            }
-            let expected = dense.lu().solve(&DVector::from_row_slice(rhs.as_flattened()).cast());
-            for (k, found) in x.as_flattened().as_flattened().iter().enumerate() {
-                assert!((f64::from(*found) - expected.as_ref().unwrap()[k / 2]).abs() < 1e-5);
+    fn it_agrees_with_a_dense_solve_in_the_same_bits_on_any_threads() {
+        let (mut rng, mut shared) = (fastrand::Rng::with_seed(1), 0);
+        for edges in [30, 100, 150, 200] {
+            let (mut matrix, system) = random_system(&mut rng, edges);
+            let [alone, together] = [None, Some(&Three as &dyn Team)].map(|team| {
+                matrix.solution.fill(Twin::default());
+                matrix.solve(team, &system);
+                (0..BLOCKS as usize).flat_map(|j| matrix.solution(j)).collect::<Vec<_>>()
+            });
+            assert_eq!(alone, together);
+            shared += usize::from(matrix.tasks.list.len() > 10);
+            let (dense, size) = (system.0.cast::<f64>(), alone.len());
+            let square = dense.columns(0, size) + DMatrix::identity(size, size);
+            let expected = square.lu().solve(&dense.column(size)).unwrap();
+            for (found, expected) in alone.iter().zip(&expected) {
+                assert!((f64::from(*found) - expected).abs() < 1e-5);
             }
         }
+        assert!(shared >= 2);
     }
 }

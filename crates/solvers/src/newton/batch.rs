@@ -33,9 +33,10 @@ pub(super) struct Batch {
     /// The diagonal w of J M⁻¹ Jᵀ + C, and its inverse. The rows of a disc share their mean.
     scale: Rows,
     inverse_scale: Rows,
-    /// p, and p when the solve began.
+    /// p, p when the solve began, and p with the least residual so far.
     pub impulses: Rows,
     start: Rows,
+    pub best: Rows,
     /// J v − b.
     speeds: Rows,
     /// 1 / (R + C).
@@ -69,6 +70,16 @@ pub(super) struct Tally {
     /// The squared distances of the target from the impulses and from the anchor, as velocities.
     pub mismatch: Lanes,
     pub progress: Lanes,
+}
+
+impl Tally {
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            residual: self.residual.max(other.residual),
+            mismatch: self.mismatch + other.mismatch,
+            progress: self.progress + other.progress,
+        }
+    }
 }
 
 #[inline(always)]
@@ -120,7 +131,7 @@ impl Batch {
             (batch.mu[at], batch.spin[at], batch.roll[at]) = (law.mu, law.spin, law.roll);
         }
         batch.inverse_scale = batch.scale.map(|w| ONE / w);
-        (batch.start, batch.anchor) = (batch.impulses, batch.impulses);
+        [batch.start, batch.anchor, batch.best] = [batch.impulses; 3];
         batch
     }
 
@@ -165,9 +176,15 @@ impl Batch {
         self.if_joint(ZERO, self.if_turning(Lanes::splat(f64::INFINITY), self.speeds[0]))
     }
 
+    /// Keeps the impulses if they are the best, and the target as the anchor if it solves its problem.
     #[inline(always)]
-    pub fn move_anchor(&mut self) {
-        self.anchor = self.target.point;
+    pub fn keep(&mut self, is_best: bool, is_solved: bool) {
+        if is_best {
+            self.best = self.impulses;
+        }
+        if is_solved {
+            self.anchor = self.target.point;
+        }
     }
 
     /// Starts a problem with R = `softness` · w, or more where a contact slides. `earlier` is the

@@ -2,7 +2,7 @@
 
 use linkwork_assembly::Problem;
 
-use crate::settings::Settings;
+use crate::{Settings, Team};
 
 /// The default limit on iterations.
 const ITERATIONS: usize = 1000;
@@ -12,6 +12,7 @@ pub(super) const ROW_OPERATIONS: u64 = 150;
 pub(super) struct Call<'a> {
     pub problem: &'a Problem,
     pub settings: Settings,
+    pub team: Option<&'a dyn Team>,
     pub iterations: usize,
     pub factorizations: usize,
     pub operations: u64,
@@ -19,10 +20,10 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(problem: &'a Problem, settings: &Settings) -> Self {
+    pub fn new(problem: &'a Problem, settings: &Settings, team: Option<&'a dyn Team>) -> Self {
         let settings = Settings { target: settings.target.min(settings.tolerance), ..*settings };
         let (iterations, factorizations, operations, history) = Default::default();
-        Self { problem, settings, iterations, factorizations, operations, history }
+        Self { problem, settings, team, iterations, factorizations, operations, history }
     }
 
     pub fn is_out_of_iterations(&self) -> bool {

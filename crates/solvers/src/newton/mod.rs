@@ -10,6 +10,7 @@ mod lane;
 mod laws;
 mod piece;
 mod pile;
+mod pile_steps;
 mod proximal;
 mod response;
 mod schedule;

@@ -14,7 +14,7 @@ impl Search {
     /// It is zero if the step goes uphill, as it can where friction locks a wedge. The next step
     /// should then hold the friction limits fixed, which makes it a descent. `is_frozen` says that
     /// this one did.
-    pub fn length(&self, start: f64, slope: impl Fn(f64) -> f64, is_frozen: bool) -> f64 {
+    pub fn length(&self, start: f64, mut slope: impl FnMut(f64) -> f64, is_frozen: bool) -> f64 {
         if start >= 0.0 {
             return if is_frozen { 1.0 } else { 0.0 };
         }

@@ -87,7 +87,7 @@ impl Softened {
                     *bias = call.problem.bias()[row] + self.gives[row] * solution.impulses[row];
                 }
             }
-            let mut inner = Call::new(&self.problem, &settings);
+            let mut inner = Call::new(&self.problem, &settings, call.team);
             exact.solve(&mut inner, solution)?;
             call.include(&inner);
         }

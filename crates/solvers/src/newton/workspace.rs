@@ -8,7 +8,7 @@ use super::soft::Softened;
 use crate::best::{copy, expect_fit, not_prepared};
 use crate::factorization::Backend;
 use crate::solver::{expect_laws, is_coulomb_or_simpler};
-use crate::{Report, Settings, SolveError, Status, Workspace};
+use crate::{Report, Settings, SolveError, Status, Team, Workspace};
 
 /// A solve that ends within this factor of its tolerance is not worth softening.
 const NEARLY: f64 = 10.0;
@@ -84,6 +84,16 @@ impl Workspace for NewtonWorkspace {
         settings: &Settings,
         solution: &mut Solution,
     ) -> Result<Report, SolveError> {
+        self.solve_with(None, problem, settings, solution)
+    }
+
+    fn solve_with(
+        &mut self,
+        team: Option<&dyn Team>,
+        problem: &Problem,
+        settings: &Settings,
+        solution: &mut Solution,
+    ) -> Result<Report, SolveError> {
         if self.shape != Some(shape(problem)) {
             return Err(not_prepared());
         }
@@ -92,7 +102,7 @@ impl Workspace for NewtonWorkspace {
         if self.is_soft && !settings.gives_way {
             self.prepare(problem)?;
         }
-        let (mut call, mut is_cut_short) = (Call::new(problem, settings), false);
+        let (mut call, mut is_cut_short) = (Call::new(problem, settings, team), false);
         let residual = if let (Some(softened), true) = (&mut self.softened, self.is_soft) {
             softened.solve(&mut call, &mut self.exact, solution)?;
             problem.residual(solution)

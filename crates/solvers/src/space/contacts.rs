@@ -9,12 +9,13 @@ use std::ops::Range;
 
 use linkwork_assembly::{BodySystem, Group};
 
+use super::links::{Gain, Links};
+use crate::Team;
 use crate::buffers::refill;
-use crate::linear::Graph;
-use crate::linear::paired::{PairedMatrix, Spread, Twin, add_product, doubled};
+use crate::linear::pair::Pair;
+use crate::linear::paired::{Entries, PairedMatrix};
 use crate::mass_root::MassRoot;
-use crate::simd::Single;
-use crate::simd::{Lanes, Simd, ZERO, vectorized};
+use crate::simd::{Lanes, Simd, Single, ZERO};
 
 /// The normal row and the two friction rows of a batch, with one contact in each lane.
 pub(crate) type Rows = [Lanes; 3];
@@ -22,11 +23,10 @@ pub(crate) type Rows = [Lanes; 3];
 /// K of a batch, by rows.
 pub(crate) type Gains = [Rows; 3];
 
-/// The slot of a contact whose bodies the factors do not couple.
-const NO_SLOT: u32 = u32::MAX;
-/// Entries of G below this share of their row's largest are lost in the matrix anyway, and their
-/// products would be subnormal, which is slow.
-const NEGLIGIBLE: f64 = 1e-9;
+/// The batches are cut into parts that threads can share: at most this many, and none shorter than
+/// this. The cuts depend on the problem alone, and so do all sums.
+const MOST_PARTS: usize = 16;
+const SHORTEST_PART: usize = 192;
 
 /// One side of a batch. Where that cannot move it has zeros, on a spare body.
 #[derive(Clone, Copy)]
@@ -35,32 +35,25 @@ struct Side {
     bodies: [u32; 4],
 }
 
-/// What one contact adds to the matrix.
-#[derive(Clone, Copy, Default)]
-#[repr(align(16))]
-struct Link {
-    rows: [[Twin; 3]; 2],
-    bodies: [u32; 2],
-    diagonals: [u32; 2],
-    slot: u32,
-    /// Whether the next analysis is to couple the bodies.
-    is_coupled: bool,
-}
-
 #[derive(Default)]
 pub(crate) struct ContactSpace {
     roots: Vec<MassRoot>,
     batches: Vec<[Side; 2]>,
-    links: Vec<Link>,
-    graph: Graph,
+    links: Links,
     matrix: PairedMatrix,
     is_analysed: bool,
-    /// In the order of elimination.
-    unknowns: Vec<Twin>,
-    /// The right-hand side, Δy and y of each body, and of the spare one.
+    /// Each part's Gᵀ (p − p₀ + a), then Δy and y, of each body and of the spare one.
     momenta: Vec<[f64; 6]>,
     motion: Vec<[f64; 6]>,
     changes: Vec<[f64; 6]>,
+}
+
+/// Consecutive batches, which are numbered from its first.
+pub(crate) struct Part<'a> {
+    batches: &'a [[Side; 2]],
+    gains: &'a mut [Gain],
+    momenta: &'a mut [[f64; 6]],
+    motion: &'a [[f64; 6]],
 }
 
 impl ContactSpace {
@@ -75,65 +68,77 @@ impl ContactSpace {
         let (spare, count) = (self.roots.len() as u32, lanes.len());
         let side = Side { columns: [[ZERO; 3]; 6], bodies: [spare; 4] };
         refill(&mut self.batches, count.div_ceil(4), [side; 2]);
-        let link = Link { bodies: [spare; 2], slot: NO_SLOT, ..Link::default() };
-        refill(&mut self.links, 4 * self.batches.len(), link);
-        for (index, ((group, own), link)) in lanes.zip(&mut self.links).enumerate() {
+        self.links.reset(4 * self.batches.len(), spare);
+        for (index, (group, own)) in lanes.enumerate() {
             for (at, (body, rows)) in system.blocks(group).enumerate().filter(|_| !own.is_empty()) {
                 let (side, lane) = (&mut self.batches[index / 4][at], index % 4);
-                (side.bodies[lane], link.bodies[at]) = (body as u32, body as u32);
+                side.bodies[lane] = body as u32;
                 for (row, entries) in rows[own.clone()].iter().enumerate() {
                     let scaled = self.roots[body].scale_row(entries);
                     (0..6).for_each(|k| side.columns[k][row][lane] = scaled[k]);
-                    link.rows[at][row] = doubled(rounded(scaled));
+                    self.links.set_row(index, at, body, row, scaled);
                 }
             }
         }
-        self.unknowns.resize(self.roots.len(), Twin::default());
         self.is_analysed = false;
     }
 
     /// Takes the present velocities as those from which y is measured.
     pub fn restart(&mut self) {
-        refill(&mut self.motion, self.roots.len() + 1, [0.0; 6]);
-        refill(&mut self.changes, self.roots.len() + 1, [0.0; 6]);
+        let (size, parts) = (self.roots.len() + 1, self.batches.len().div_ceil(self.part_length()));
+        refill(&mut self.motion, size, [0.0; 6]);
+        refill(&mut self.changes, size, [0.0; 6]);
+        self.momenta.resize(parts * size, [0.0; 6]);
     }
 
     /// Asks for room in the factors for a contact, when they are next laid out.
     pub fn couple(&mut self, contact: usize) {
-        self.links[contact].is_coupled = true;
+        self.links.gains[contact].is_coupled = true;
     }
 
-    /// Whether the factors had room for every contact added since [`begin`](Self::begin). If not,
-    /// they will when the system is begun again.
-    pub fn is_complete(&self) -> bool {
-        self.is_analysed
+    /// The batches in each part but the last. It is even, so a contact stays with its turning.
+    pub fn part_length(&self) -> usize {
+        self.batches.len().div_ceil(MOST_PARTS).max(SHORTEST_PART).next_multiple_of(2)
     }
 
+    pub fn parts(&mut self) -> impl DoubleEndedIterator<Item = Part<'_>> + ExactSizeIterator {
+        let (length, motion) = (self.part_length(), &self.motion[..]);
+        let own =
+            self.links.gains.chunks_mut(4 * length).zip(self.momenta.chunks_mut(motion.len()));
+        let parts = self.batches.chunks(length).zip(own);
+        parts.map(move |(batches, (gains, momenta))| Part { batches, gains, momenta, motion })
+    }
+
+    /// The multiplications of one factorisation, of which two count as one in double precision.
+    pub fn operations(&self) -> u64 {
+        self.matrix.pattern.operations(6)
+    }
+
+    /// Solves for Δy, once every part has its system. Unless the factors `have_room` for it, they are
+    /// laid out again.
+    pub fn solve(&mut self, team: Option<&dyn Team>, have_room: bool) {
+        let Self { links, matrix, momenta, motion, changes, .. } = self;
+        if !(std::mem::replace(&mut self.is_analysed, true) && have_room) {
+            links.analyse(matrix);
+        }
+        matrix.solve(team, &System { links, momenta, changes });
+        for (column, &body) in links.bodies.iter().enumerate() {
+            motion[body as usize] = matrix.solution(column).map(f64::from);
+        }
+    }
+
+    /// y += `length` Δy.
+    pub fn advance(&mut self, length: f64) {
+        let steps = self.changes.as_flattened_mut().iter_mut().zip(self.motion.as_flattened());
+        steps.for_each(|(y, dy)| *y += length * dy);
+    }
+}
+
+impl Part<'_> {
     /// Starts the system of a step.
+    #[inline(always)]
     pub fn begin(&mut self) {
-        if !std::mem::replace(&mut self.is_analysed, true) {
-            self.analyse();
-        }
-        self.matrix.set_identity();
-        self.momenta.clear();
-        self.momenta.extend(self.changes.iter().map(|change| change.map(|y| -y)));
-    }
-
-    fn analyse(&mut self) {
-        let spare = self.roots.len() as u32;
-        self.graph.clear();
-        (0..spare).for_each(|_| _ = self.graph.add_node(1, false));
-        for link in self.links.iter().filter(|link| link.is_coupled && link.bodies[1] != spare) {
-            self.graph.connect(link.bodies[0], link.bodies[1]);
-        }
-        self.matrix.analyse(&mut self.graph);
-        let pattern = &self.matrix.pattern;
-        for link in self.links.iter_mut().filter(|link| link.bodies[0] != spare) {
-            let a = pattern.tile(link.bodies[0]);
-            let b = if link.bodies[1] == spare { a } else { pattern.tile(link.bodies[1]) };
-            link.diagonals = [pattern.diagonal(a) as u32, pattern.diagonal(b) as u32];
-            link.slot = pattern.find(a.max(b), a.min(b)).map_or(NO_SLOT, |slot| slot as u32);
-        }
+        self.momenta.fill([0.0; 6]);
     }
 
     /// Adds Gᵀ p of one batch to the right-hand side.
@@ -151,54 +156,14 @@ impl ContactSpace {
         }
     }
 
-    /// Adds Gᵀ K G of one batch to the matrix.
+    /// Sets K of one batch. Returns whether the factors have room for it.
     #[inline(always)]
-    pub fn stiffen(&mut self, s: impl Single, batch: usize, gains: &Gains) {
-        let pairs = &mut self.matrix.pairs[..];
-        for (lane, link) in self.links[4 * batch..][..4].iter_mut().enumerate() {
-            if gains[0][0][lane] + gains[1][1][lane] + gains[2][2][lane] == 0.0 {
-                continue;
-            }
-            link.is_coupled = true;
-            if link.slot == NO_SLOT {
-                // A contact between sides that cannot move needs no room.
-                self.is_analysed &= link.bodies[0] == link.bodies[1];
-                continue;
-            }
-            let mut gain = [[0.0; 3]; 3];
-            for (i, j) in [(0, 0), (1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2)] {
-                gain[i][j] = gains[i][j][lane] as f32;
-            }
-            let ([a, b], rows) = (link.diagonals, &link.rows);
-            let (earlier, later) = (usize::from(b < a), usize::from(b >= a));
-            let weighted = weigh(s, &gain, &rows[earlier]);
-            pairs[a.min(b) as usize].add_outer(s, &rows[earlier], &weighted);
-            if a != b {
-                pairs[link.slot as usize].add_outer(s, &rows[later], &weighted);
-                pairs[a.max(b) as usize].add_outer(s, &rows[later], &weigh(s, &gain, &rows[later]));
-            }
+    pub fn stiffen(&mut self, batch: usize, gains: &Gains) -> bool {
+        let mut has_room = true;
+        for (lane, gain) in self.gains[4 * batch..][..4].iter_mut().enumerate() {
+            has_room &= gain.set(|i, j| gains[i][j][lane]);
         }
-    }
-
-    /// The multiplications of one factorisation, of which two count as one in double precision.
-    pub fn operations(&self) -> u64 {
-        self.matrix.pattern.operations(6)
-    }
-
-    /// Factors the matrix and solves for Δy.
-    pub fn solve(&mut self) {
-        let Self { matrix, unknowns, momenta, motion, .. } = self;
-        vectorized!(|s| matrix.factor(s));
-        vectorized!(|s| {
-            for (body, momentum) in (0..unknowns.len() as u32).zip(momenta) {
-                unknowns[matrix.pattern.tile(body) as usize] = doubled(momentum.map(|x| x as f32));
-            }
-            matrix.solve(s, unknowns);
-            for (body, motion) in (0..unknowns.len() as u32).zip(motion) {
-                let twin = unknowns[matrix.pattern.tile(body) as usize].as_flattened();
-                *motion = std::array::from_fn(|k| f64::from(twin[2 * k]));
-            }
-        });
+        has_room
     }
 
     /// G Δy of one batch.
@@ -214,31 +179,23 @@ impl ContactSpace {
         }
         speeds
     }
+}
 
-    /// y += `length` Δy.
+struct System<'a> {
+    links: &'a Links,
+    momenta: &'a [[f64; 6]],
+    changes: &'a [[f64; 6]],
+}
+
+impl Entries for System<'_> {
     #[inline(always)]
-    pub fn advance(&mut self, length: f64) {
-        let steps = self.changes.as_flattened_mut().iter_mut().zip(self.motion.as_flattened());
-        steps.for_each(|(y, dy)| *y += length * dy);
-    }
-}
-
-fn rounded(row: [f64; 6]) -> [f32; 6] {
-    let least =
-        NEGLIGIBLE * row.iter().fold(0.0, |most, g| if g.abs() > most { g.abs() } else { most });
-    row.map(|g| if g.abs() < least { 0.0 } else { g as f32 })
-}
-
-/// The rows of K G and of Kᵀ G.
-#[inline(always)]
-fn weigh(s: impl Single, gain: &[[f32; 3]; 3], rows: &[Twin; 3]) -> [Spread; 3] {
-    let mut weighted = [Spread::default(); 3];
-    for i in 0..3 {
-        let mut sum = Twin::default();
-        for j in 0..3 {
-            add_product(s, &mut sum, &rows[j], [gain[i][j], gain[j][i], gain[i][j], gain[j][i]]);
+    fn fill(&self, s: impl Single, column: usize, pairs: &mut [Pair]) -> [f32; 6] {
+        self.links.fill(s, column, pairs);
+        let body = self.links.bodies[column] as usize;
+        let mut sum = self.changes[body].map(|y| -y);
+        for part in self.momenta[body..].iter().step_by(self.changes.len()) {
+            sum = std::array::from_fn(|k| sum[k] + part[k]);
         }
-        weighted[i] = Spread::new(s, &sum);
+        sum.map(|x| x as f32)
     }
-    weighted
 }

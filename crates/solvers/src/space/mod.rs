@@ -5,13 +5,14 @@ mod contacts;
 mod impulses;
 mod joints;
 mod layout;
+mod links;
 mod rows;
 mod schur;
 mod step;
 mod strips;
 
 pub(crate) use bodies::BodySpace;
-pub(crate) use contacts::{ContactSpace, Gains, Rows};
+pub(crate) use contacts::{ContactSpace, Gains, Part, Rows};
 pub(crate) use impulses::ImpulseSpace;
 pub(crate) use joints::Joints;
 pub(crate) use schur::SchurSpace;

@@ -1,0 +1,186 @@
+//! Newton steps on one proximal problem of a [pile](super::pile).
+
+use super::batch::{Batch, Tally};
+use super::call::Call;
+use super::schedule::INNER_STEPS;
+use super::search::Search;
+use crate::Team;
+use crate::simd::{Lanes, ZERO, vectorized};
+use crate::space::{ContactSpace, Part};
+use crate::team::reduce;
+
+/// The least R / w that factors in single precision bear.
+pub(super) const LEAST_SOFTNESS: f64 = 1.2e-5;
+/// The share of the mean load that a contact with none is softened for.
+const LEAST_LOAD: f64 = 5e-3;
+/// The softness of spin and rolling as a multiple of their contact's. Their limits are small, so they
+/// would otherwise switch between holding and slipping at the least change of speed.
+const TURNING_SOFTNESS: f64 = 10.0;
+/// That of a joint as a multiple of the problem's. It never switches.
+const JOINT_SOFTNESS: f64 = 0.1;
+const SEARCH: Search = Search { overshoot: 1.3, final_slope: 0.6 };
+
+#[derive(Default)]
+pub(super) struct PileSteps {
+    pub space: ContactSpace,
+    pub batches: Vec<Batch>,
+    /// The least residual so far, and that after the last step.
+    pub best_residual: f64,
+    pub residual: f64,
+}
+
+impl PileSteps {
+    /// Works on each part of the batches, and merges the results.
+    #[inline]
+    fn by_parts<R: Default + Send>(
+        &mut self,
+        team: Option<&dyn Team>,
+        work: impl Fn(&mut [Batch], Part) -> R + Sync,
+        merge: impl Fn(R, R) -> R,
+    ) -> R {
+        let parts = self.batches.chunks_mut(self.space.part_length()).zip(self.space.parts());
+        reduce(team, parts, |(batches, part)| work(batches, part), merge)
+    }
+
+    /// The same where the results are sums.
+    #[inline]
+    fn sum<const N: usize>(
+        &mut self,
+        team: Option<&dyn Team>,
+        work: impl Fn(&mut [Batch], Part) -> [Lanes; N] + Sync,
+    ) -> [f64; N]
+    where
+        [f64; N]: Default,
+    {
+        let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|k| a[k] + b[k]);
+        self.by_parts(team, |batches, part| work(batches, part).map(Lanes::total), add)
+    }
+
+    /// The mean of the anchors' loads, among those that have one.
+    pub fn mean_load(&mut self, team: Option<&dyn Team>) -> f64 {
+        let [total, count] = self.sum(team, |batches, _| {
+            let (mut total, mut count) = (ZERO, ZERO);
+            for loads in batches.iter().map(Batch::loads) {
+                (total, count) =
+                    (total + loads, count + loads.if_above(ZERO, Lanes::splat(1.0), ZERO));
+            }
+            [total, count]
+        });
+        if total > 0.0 { total / count } else { 1.0 }
+    }
+
+    /// Starts a problem. A heavily loaded contact is made stiffer, as it has the furthest to go.
+    pub fn soften(&mut self, team: Option<&dyn Team>, softness: f64) {
+        let mean = self.mean_load(team);
+        let soften = |batches: &mut [Batch], _: Part| {
+            vectorized!(|_s| {
+                let (mut earlier, mut earlier_softness) = (ZERO, ZERO);
+                for batch in batches {
+                    let share = batch.loads() / Lanes::splat(mean) + Lanes::splat(LEAST_LOAD);
+                    let own = batch.if_turning(
+                        earlier_softness * Lanes::splat(TURNING_SOFTNESS),
+                        Lanes::splat(softness) / share.sqrt(),
+                    );
+                    batch.soften(
+                        batch.if_joint(
+                            Lanes::splat((JOINT_SOFTNESS * softness).max(LEAST_SOFTNESS)),
+                            own,
+                        ),
+                        earlier,
+                    );
+                    (earlier, earlier_softness) = (batch.anchor(), own);
+                }
+            })
+        };
+        self.by_parts(team, soften, |(), ()| ());
+    }
+
+    /// Takes Newton steps on the present problem. If they solve it, this moves the anchors and
+    /// returns their number.
+    pub fn solve_proximal(
+        &mut self,
+        call: &mut Call,
+        tolerance: f64,
+    ) -> Result<Option<usize>, NonFinite> {
+        let (mut is_frozen, team) = (false, call.team);
+        for steps in 1..=INNER_STEPS {
+            let has_room = self.assemble(team, is_frozen);
+            self.space.solve(team, has_room);
+            call.record_factorization(self.space.operations());
+            let length = self.search(team, is_frozen)?;
+            is_frozen = length == 0.0;
+            let tally = self.advance(team, length);
+            let residual = tally.residual.greatest();
+            call.record(call.problem.row_count(), residual);
+            self.residual = residual;
+            let is_best = call.improves_on(self.best_residual, residual);
+            let is_solved = tally.mismatch.total() <= tolerance.powi(2) * tally.progress.total()
+                || residual <= call.settings.tolerance
+                || call.is_exhausted();
+            if is_best || is_solved {
+                let keep = |batches: &mut [Batch], _: Part| {
+                    batches.iter_mut().for_each(|batch| batch.keep(is_best, is_solved))
+                };
+                self.by_parts(team, keep, |(), ()| ());
+            }
+            self.best_residual = if is_best { residual } else { self.best_residual };
+            if is_solved {
+                return Ok(Some(steps));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sets up a step's system, and returns whether the factors have room for it.
+    fn assemble(&mut self, team: Option<&dyn Team>, is_frozen: bool) -> bool {
+        let assemble = |batches: &mut [Batch], mut part: Part| {
+            let mut has_room = true;
+            part.begin();
+            vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
+                part.push(s, index, &batch.linearise(is_frozen));
+                has_room &= part.stiffen(index, &batch.gains);
+            });
+            has_room
+        };
+        self.by_parts(team, assemble, |a, b| a && b)
+    }
+
+    /// Completes the step and returns its length.
+    fn search(&mut self, team: Option<&dyn Team>, is_frozen: bool) -> Result<f64, NonFinite> {
+        let [start, work, rate] = self.sum(team, |batches, part| {
+            let mut sums = [ZERO; 3];
+            vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
+                let [a, b, c] = batch.complete_step(part.speeds(s, index));
+                sums = [sums[0] + a, sums[1] + b, sums[2] + c];
+            });
+            sums
+        });
+        let slope = |length: f64| {
+            let [target_work] = self.sum(team, |batches, _| {
+                let mut sum = ZERO;
+                vectorized!(|_s| for batch in batches.iter() {
+                    sum = sum + batch.target_work(Lanes::splat(length), is_frozen);
+                });
+                [sum]
+            });
+            work + length * rate - target_work
+        };
+        (start + rate).is_finite().then(|| SEARCH.length(start, slope, is_frozen)).ok_or(NonFinite)
+    }
+
+    fn advance(&mut self, team: Option<&dyn Team>, length: f64) -> Tally {
+        self.space.advance(length);
+        let advance = |batches: &mut [Batch], _: Part| {
+            let (mut tally, mut earlier) = (Tally::default(), ZERO);
+            vectorized!(|_s| for batch in batches {
+                batch.advance(Lanes::splat(length), earlier, &mut tally);
+                earlier = batch.impulses[0];
+            });
+            tally
+        };
+        self.by_parts(team, advance, Tally::merged)
+    }
+}
+
+/// Single precision has overflowed, or met a pivot of zero.
+pub(super) struct NonFinite;

@@ -1,0 +1,164 @@
+//! What the lanes of a [pile](super::contacts) add to its matrix: Gᵀ K G, in single precision.
+
+use crate::buffers::{bucket, refill, span};
+use crate::linear::Graph;
+use crate::linear::pair::{Pair, Spread, Twin, add_product, doubled};
+use crate::linear::paired::PairedMatrix;
+use crate::simd::Single;
+
+/// Entries of G below this share of their row's largest are lost in the matrix anyway, and their
+/// products would be subnormal, which is slow.
+const NEGLIGIBLE: f64 = 1e-9;
+
+/// The factors of this many bodies outgrow the cache, and may be shared by threads.
+const MANY_BODIES: u32 = 400;
+
+/// K of one lane.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub(super) struct Gain {
+    /// By rows, without the two zeros of the first.
+    entries: [f32; 7],
+    is_closed: bool,
+    /// Whether the next analysis is to couple its bodies, and whether the last one did.
+    pub is_coupled: bool,
+    has_room: bool,
+}
+
+impl Gain {
+    /// Returns whether the factors have room for it.
+    #[inline(always)]
+    pub fn set(&mut self, entry: impl Fn(usize, usize) -> f64) -> bool {
+        self.is_closed = entry(0, 0) + entry(1, 1) + entry(2, 2) != 0.0;
+        self.is_coupled |= self.is_closed;
+        for (k, (i, j)) in
+            [(0, 0), (1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2)].into_iter().enumerate()
+        {
+            self.entries[k] = entry(i, j) as f32;
+        }
+        self.has_room | !self.is_closed
+    }
+}
+
+/// One side of a lane, in the column of its body.
+#[derive(Clone, Copy, Default)]
+struct End {
+    /// Twice the lane, plus the side.
+    index: u32,
+    /// Where the other side's body is in the column, or zero if it is earlier or cannot move.
+    position: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    // By lane, and then by side. A side that cannot move has the spare body.
+    pub gains: Vec<Gain>,
+    rows: Vec<[[Twin; 3]; 2]>,
+    sides: Vec<[u32; 2]>,
+    spare: u32,
+    graph: Graph,
+    /// The body of each column.
+    pub bodies: Vec<u32>,
+    /// The ends of each column, and the same unsorted.
+    ends: Vec<End>,
+    end_start: Vec<u32>,
+    unsorted: Vec<(u32, End)>,
+}
+
+impl Links {
+    /// Makes it this many lanes that move nothing.
+    pub fn reset(&mut self, lanes: usize, spare: u32) {
+        refill(&mut self.gains, lanes, Gain::default());
+        refill(&mut self.rows, lanes, Default::default());
+        refill(&mut self.sides, lanes, [spare; 2]);
+        self.spare = spare;
+    }
+
+    /// Sets a row of G on one side of a lane.
+    #[inline]
+    pub fn set_row(
+        &mut self,
+        lane: usize,
+        side: usize,
+        body: usize,
+        row: usize,
+        entries: [f64; 6],
+    ) {
+        self.sides[lane][side] = body as u32;
+        self.rows[lane][side][row] = doubled(rounded(entries));
+    }
+
+    /// Lays out the factors, with room for the lanes that are to be coupled.
+    pub fn analyse(&mut self, matrix: &mut PairedMatrix) {
+        let spare = self.spare;
+        self.graph.clear();
+        self.graph.is_gathered = spare >= MANY_BODIES;
+        (0..spare).for_each(|_| _ = self.graph.add_node(1, false));
+        for (&[a, b], gain) in self.sides.iter().zip(&self.gains) {
+            if gain.is_coupled && b != spare {
+                self.graph.connect(a, b);
+            }
+        }
+        matrix.analyse(&mut self.graph);
+        let pattern = &matrix.pattern;
+        self.bodies.resize(spare as usize, 0);
+        (0..spare).for_each(|body| self.bodies[pattern.tile(body) as usize] = body);
+        self.unsorted.clear();
+        for (lane, (sides, gain)) in (0..).zip(self.sides.iter().zip(&mut self.gains)) {
+            gain.has_room = true;
+            let end = |side: bool, position| End { index: 2 * lane + u32::from(side), position };
+            match sides.map(|body| (body != spare).then(|| pattern.tile(body))) {
+                [Some(a), Some(b)] => {
+                    let (earlier, later) = (a.min(b), a.max(b));
+                    let slot = pattern.find(later, earlier);
+                    gain.has_room = slot.is_some();
+                    if let Some(slot) = slot {
+                        let position = (slot - pattern.diagonal(earlier)) as u32;
+                        self.unsorted
+                            .extend([(earlier, end(b < a, position)), (later, end(b >= a, 0))]);
+                    }
+                }
+                [Some(a), None] => self.unsorted.push((a, end(false, 0))),
+                _ => {}
+            }
+        }
+        bucket(spare as usize, self.unsorted.iter().copied(), &mut self.end_start, &mut self.ends);
+    }
+
+    /// Adds Gᵀ K G to the slots of one column.
+    #[inline(always)]
+    pub fn fill(&self, s: impl Single, column: usize, pairs: &mut [Pair]) {
+        for &End { index, position } in &self.ends[span(&self.end_start, column)] {
+            let (lane, side) = (index as usize / 2, index as usize % 2);
+            if self.gains[lane].is_closed {
+                let rows = &self.rows[lane];
+                let weighted = weigh(s, &self.gains[lane], &rows[side]);
+                pairs[0].add_outer(s, &rows[side], &weighted);
+                if position > 0 {
+                    pairs[position as usize].add_outer(s, &rows[1 - side], &weighted);
+                }
+            }
+        }
+    }
+}
+
+fn rounded(row: [f64; 6]) -> [f32; 6] {
+    let least =
+        NEGLIGIBLE * row.iter().fold(0.0, |most, g| if g.abs() > most { g.abs() } else { most });
+    row.map(|g| if g.abs() < least { 0.0 } else { g as f32 })
+}
+
+/// The rows of K G and of Kᵀ G.
+#[inline(always)]
+fn weigh(s: impl Single, gain: &Gain, rows: &[Twin; 3]) -> [Spread; 3] {
+    let ([a, b, c, d, e, f, g], mut weighted) = (gain.entries, [Spread::default(); 3]);
+    let gain = [[a, 0.0, 0.0], [b, c, d], [e, f, g]];
+    for i in 0..3 {
+        let mut sum = Twin::default();
+        for j in 0..3 {
+            add_product(s, &mut sum, &rows[j], [gain[i][j], gain[j][i], gain[i][j], gain[j][i]]);
+        }
+        weighted[i] = Spread::new(s, &sum);
+    }
+    weighted
+}
