@@ -18,6 +18,9 @@ use crate::{Answer, input, terminal};
 const FRAMES: usize = 32;
 const SECONDS: f64 = 2.0;
 
+/// A mode with its place among all, from 1.
+type Numbered<'a> = (usize, &'a Mode);
+
 #[derive(Args)]
 pub struct ModesArgs {
     #[command(flatten)]
@@ -30,7 +33,7 @@ pub struct ModesArgs {
     /// A .html page that lists and animates the modes
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// How many of the lowest modes to list and animate; --json has them all
+    /// How many modes to list and animate, the lowest above 0 Hz first; --json has them all
     #[arg(long, value_name = "N", value_parser = number::count, default_value = "30", allow_negative_numbers = true)]
     count: usize,
 }
@@ -75,9 +78,12 @@ pub fn modes(args: &ModesArgs) -> Result<Answer, Failure> {
     }
     terminal::warn(&warnings[first..]);
 
-    let shown = &found.modes[..found.modes.len().min(args.count)];
+    // A chain on ball joints has a spin at 0 Hz for every link, which must not crowd out its swings.
+    let mut shown: Vec<Numbered> = (1..).zip(&found.modes).collect();
+    shown.sort_by_key(|(_, mode)| mode.frequency == 0.0);
+    shown.truncate(args.count);
     if let Some(mut output) = output {
-        let recording = animate(simulation, &found, shown).map_err(Failure::failed)?;
+        let recording = animate(simulation, &found, &shown).map_err(Failure::failed)?;
         output.write(|file| recording.write_html(file))?;
     }
     let each =
@@ -92,7 +98,8 @@ pub fn modes(args: &ModesArgs) -> Result<Answer, Failure> {
         "switches": switches,
         "warnings": warnings,
     });
-    Ok(Answer { text: listing(shown, found.modes.len(), &held), json, failure: None })
+    shown.sort_by_key(|&(number, _)| number);
+    Ok(Answer { text: listing(&shown, found.modes.len(), &held), json, failure: None })
 }
 
 fn without_joint_friction(model: &Model) -> Result<Model, Error> {
@@ -103,9 +110,9 @@ fn without_joint_friction(model: &Model) -> Result<Model, Error> {
     builder.build()
 }
 
-fn listing(shown: &[Mode], count: usize, held: &[String]) -> String {
+fn listing(shown: &[Numbered], count: usize, held: &[String]) -> String {
     let mut rows = vec![["mode", "Hz", "damping ratio", "moves mostly"].map(str::to_owned)];
-    rows.extend(shown.iter().zip(1..).map(|(mode, number): (_, usize)| {
+    rows.extend(shown.iter().map(|(number, mode)| {
         let ratio = format!("{:.4}", mode.damping_ratio.max(0.0));
         [number.to_string(), rounded(mode.frequency), ratio, mode.leader.clone()]
     }));
@@ -126,11 +133,11 @@ fn listing(shown: &[Mode], count: usize, held: &[String]) -> String {
 fn animate(
     mut simulation: Simulation,
     found: &Modes,
-    shown: &[Mode],
+    shown: &[Numbered],
 ) -> Result<Recording, analysis::Error> {
     found.equilibrium.apply(&mut simulation)?;
     let mut recording = Recording::of_poses(&simulation).with_budget(usize::MAX);
-    for (mode, number) in shown.iter().zip(1_usize..) {
+    for (number, mode) in shown {
         let detail = format!("{} · damping ratio {:.3}", mode.leader, mode.damping_ratio.max(0.0));
         recording.start_chapter(format!("Mode {number}: {} Hz", rounded(mode.frequency)), detail);
         let cycle = found.cycle(mode, FRAMES)?;

@@ -42,3 +42,13 @@ fn no_equilibrium_and_an_unstable_one_are_failures_that_write_nothing() {
     desk.fails("modes rod.xml --out a.csv", 2, &["--out", ".html"]);
     assert!(!desk.path("a.html").exists());
 }
+
+#[test]
+fn spins_that_nothing_resists_do_not_crowd_out_the_swings() {
+    let desk = Desk::new();
+    let text = desk.text("modes chain-10 --count 2 --out chain.html");
+    let numbers: Vec<_> = text.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(numbers[1..3], ["11", "12"], "{text}");
+    let page = desk.read("chain.html");
+    assert!(page.contains("Mode 11: 0.") && !page.contains("Mode 1:"));
+}

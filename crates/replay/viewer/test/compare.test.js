@@ -16,6 +16,8 @@ test("a torn chain is set apart, and equal curves are told apart", () =>
     const names = (await texts(figure(page, "Change of energy"))).filter((text) => /^(cholesky|newton)/.test(text));
     assert.deepEqual(names, ["cholesky, textbook", "newton, textbook (on 1)", "cholesky, stable", "newton, stable (on 3)"]);
     assert.equal(await figure(page, "Overlap").count(), 0);
+    await page.setViewportSize({ width: 1100, height: 600 });
+    assert.ok(await page.locator("figure:has(table)").evaluate((own) => own.scrollWidth <= own.clientWidth), "the outcomes are in view");
   }));
 
 test("contact gets plots of overlap, in which every line has its own badge", () =>
