@@ -61,7 +61,7 @@ impl Tape {
     pub fn jacobian(&self, outputs: &[Slot]) -> DMatrix<f64> {
         let (inputs, mut slots) =
             (self.inputs as usize, vec![Lanes::default(); self.size as usize]);
-        let mut entries = Vec::with_capacity(outputs.len() * inputs);
+        let (rows, mut entries) = (outputs.len(), vec![0.0; outputs.len() * inputs]);
         for (first, seeds) in (0..inputs).step_by(WIDTH).zip(&self.seeds) {
             let count = WIDTH.min(inputs - first);
             slots.fill(Lanes::default());
@@ -70,11 +70,13 @@ impl Tape {
                 .iter()
                 .for_each(|own| slots[own.to as usize].0[own.from as usize % WIDTH] += own.factor);
             pulp::Arch::new().dispatch(Forward(&self.operations, &mut slots));
-            for lane in 0..count {
-                entries.extend(outputs.iter().map(|&k| slots[k as usize].0[lane]));
+            for (row, &k) in outputs.iter().enumerate() {
+                for (lane, entry) in slots[k as usize].0[..count].iter().enumerate() {
+                    entries[(first + lane) * rows + row] = *entry;
+                }
             }
         }
-        DMatrix::from_vec(outputs.len(), inputs, entries)
+        DMatrix::from_vec(rows, inputs, entries)
     }
 
     /// Turns the gradient by some slots into that by the inputs, which come first in `slots`.

@@ -627,7 +627,15 @@ impl Batch {
     ) -> Result<Derivatives> {
         let mut settings = Differentiator::new();
         configure(&mut settings, smoothing, parameters)?;
-        let found = this.map(py, |_, sim| Ok((sim.clone(), settings.clone().jacobians(sim)?)))?;
+        // Members that follow one another share a differentiator's memory.
+        let idle = Mutex::new(Vec::new());
+        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = this.map(py, |_, sim| {
+            let mut own = idle().pop().unwrap_or_else(|| settings.clone());
+            let found = own.jacobians(sim)?;
+            idle().push(own);
+            Ok((sim.clone(), found))
+        })?;
         Derivatives::new(py, Members(Some(found.len())), settings, found)
     }
 

@@ -3,7 +3,11 @@
 //! Two shapes that are about to close have their contact where they would meet, so that depends on their
 //! velocities too.
 
-use linkwork_integration::collision::{Contact as Found, Detector, Shape, Sweep};
+use std::collections::BTreeMap;
+
+use linkwork_integration::collision::{
+    Contact as Found, Detector, Filter, Scene, SceneBuilder, Shape, Sweep,
+};
 use linkwork_integration::constraints::{BodyPose, ContactRows};
 use linkwork_integration::math::{Pose, Twist, Vec3, quat_from_rotation_vector, rotation_vector};
 use linkwork_integration::trace::Trace;
@@ -178,6 +182,21 @@ pub(crate) struct Probe {
     frames: Vec<Pose>,
     sweeps: Vec<Sweep>,
     found: Vec<Found>,
+    /// Each pair of colliders that was nudged, alone, so that the rest cost nothing.
+    pairs: BTreeMap<[u32; 2], (Scene, Detector)>,
+}
+
+/// The scene that has only the two colliders of a contact.
+fn scene_of(mechanism: &Mechanism, found: &Found) -> Scene {
+    let (mut scene, model, colliders) = (SceneBuilder::new(), &mechanism.model, found.id.colliders);
+    for (index, body) in colliders.into_iter().zip(found.bodies) {
+        scene.body(body, mechanism.bodies[body].motion != Motion::Moving);
+        if let Ok(own) = model.collider(model.collider_at(index)) {
+            scene.collider(index as usize, body, &own.shape, &own.pose, Filter::NONE);
+        }
+    }
+    // The model's own scene was built from the same colliders, so this cannot fail.
+    scene.pair(colliders[0] as usize, colliders[1] as usize).build().unwrap_or_default()
 }
 
 impl Probe {
@@ -189,15 +208,15 @@ impl Probe {
         self.sweeps.iter_mut().for_each(|sweep| sweep.slack += slack);
     }
 
-    fn detect(&mut self, model: &Model, wanted: impl Fn([usize; 2]) -> bool + Sync) -> &[Found] {
-        model.detect(&mut self.detector, (&self.frames, &self.sweeps), wanted, &mut self.found);
+    fn detect(&mut self, model: &Model) -> &[Found] {
+        model.detect(&mut self.detector, (&self.frames, &self.sweeps), |_| true, &mut self.found);
         &self.found
     }
 
     /// Appends the contacts within reach that a list lacks.
     pub fn add_near(&mut self, model: &Model, contacts: &mut Vec<Found>) {
         if !self.sweeps.is_empty() {
-            for near in self.detect(model, |_| true) {
+            for near in self.detect(model) {
                 let is_same = |known: &Found| {
                     known.id.colliders == near.id.colliders
                         && (known.point - near.point).norm() < SAME_POINT
@@ -230,23 +249,25 @@ impl Probe {
                 is_on_switch: false,
             };
             if manifold.set_slopes_on_plane(&mechanism.model).is_none() {
-                curved.push((found.bodies, all.len()));
+                curved.push((found.id.colliders, all.len()));
             }
             all.push(manifold);
         }
         curved.sort_unstable();
         for pair in curved.chunk_by(|a, b| a.0 == b.0) {
-            self.difference(&mechanism.model, pair, &mut all);
-            self.difference_approach(&mechanism.model, trace, pair, &mut all);
+            let scene = || (scene_of(mechanism, &all[pair[0].1].found), Detector::default());
+            self.pairs.entry(pair[0].0).or_insert_with(scene);
+            self.difference(pair, &mut all);
+            self.difference_approach(trace, pair, &mut all);
         }
         all
     }
 
-    /// The contacts between two bodies once one of them is displaced about `pivot`, and travels further.
+    /// The contacts of two colliders once one's body is displaced about `pivot`, and travels further.
     fn nudged(
         &mut self,
-        model: &Model,
-        [body, other]: [usize; 2],
+        colliders: [u32; 2],
+        body: usize,
         pivot: &Vec3,
         [shift, travel]: [Twist; 2],
     ) -> Vec<Found> {
@@ -260,19 +281,26 @@ impl Probe {
         own.pivot += way;
         own.translation += sweep.rotation.cross(&way) + travel.shifted(&arm).linear;
         own.rotation += travel.angular;
-        let found =
-            self.detect(model, |pair| pair == [body, other] || pair == [other, body]).to_vec();
+        let mut found = Vec::new();
+        if let Some((scene, detector)) = self.pairs.get_mut(&colliders) {
+            detector.detect(scene, &self.frames, &self.sweeps, &mut found);
+        }
         (self.frames[body], self.sweeps[body]) = (frame, sweep);
         found
     }
 
-    /// Finds the slopes of the contacts between two bodies by nudging one of those.
-    fn difference(&mut self, model: &Model, pair: &[([usize; 2], usize)], all: &mut [Manifold]) {
+    /// Finds the slopes of the contacts between two colliders by nudging one of those.
+    fn difference(&mut self, pair: &[([u32; 2], usize)], all: &mut [Manifold]) {
         let Manifold { pivot, reference, found, .. } = all[pair[0].1];
-        let bodies = [found.bodies[1 - reference], found.bodies[reference]];
+        let body = found.bodies[1 - reference];
         for column in 0..6 {
             let sides = [NUDGE, -NUDGE].map(|nudge| {
-                self.nudged(model, bodies, &pivot, [unit_twist(column) * nudge, Twist::ZERO])
+                self.nudged(
+                    found.id.colliders,
+                    body,
+                    &pivot,
+                    [unit_twist(column) * nudge, Twist::ZERO],
+                )
             });
             for &(_, place) in pair {
                 let own = &mut all[place];
@@ -286,14 +314,13 @@ impl Probe {
     /// The same by their velocities. Most contacts ignore those, which one nudge shows.
     fn difference_approach(
         &mut self,
-        model: &Model,
         trace: &Trace,
-        pair: &[([usize; 2], usize)],
+        pair: &[([u32; 2], usize)],
         all: &mut [Manifold],
     ) {
         let Manifold { pivot, reference, found: Found { bodies, .. }, .. } = all[pair[0].1];
         let mut nudged = |side: usize, travel: Twist| {
-            self.nudged(model, [bodies[side], bodies[1 - side]], &pivot, [Twist::ZERO, travel])
+            self.nudged(pair[0].0, bodies[side], &pivot, [Twist::ZERO, travel])
         };
         let others =
             nudged(1 - reference, Twist::from([0.9, 0.7, 1.1, 1.3, 0.6, 0.8]) * TRAVEL_NUDGE);
@@ -325,7 +352,7 @@ impl Probe {
 
     /// How each contact differs in a model with other colliders, where the bodies' frames are the same.
     pub fn changes(&mut self, model: &Model, manifolds: &[Manifold]) -> Option<Vec<Change>> {
-        let found = if manifolds.is_empty() { &[] } else { self.detect(model, |_| true) };
+        let found = if manifolds.is_empty() { &[] } else { self.detect(model) };
         manifolds.iter().map(|own| own.change_to(found)).collect()
     }
 }

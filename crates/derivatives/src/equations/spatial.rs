@@ -21,6 +21,27 @@ pub(super) fn twist(six: &Six) -> Twist {
     Twist::new(linear, angular)
 }
 
+/// A product with a matrix, and one with its transpose. nalgebra's own are not unrolled at this size.
+#[inline(always)]
+pub(super) fn times(matrix: &Matrix6<f64>, six: &Six) -> Six {
+    let mut sum = [0.0; 6];
+    for (column, factor) in matrix.data.0.iter().zip(&six.data.0[0]) {
+        sum = std::array::from_fn(|k| sum[k] + column[k] * factor);
+    }
+    sum.into()
+}
+
+#[inline(always)]
+pub(super) fn transpose_times(matrix: &Matrix6<f64>, six: &Six) -> Six {
+    matrix.data.0.each_ref().map(|column| dot(&Six::from(*column), six)).into()
+}
+
+#[inline(always)]
+pub(super) fn dot(a: &Six, b: &Six) -> f64 {
+    let ([a], [b]) = (&a.data.0, &b.data.0);
+    (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
+}
+
 /// a × b: the rate of a twist b that the twist a carries along.
 #[inline(always)]
 pub(super) fn carry_twist(a: &Six, b: &Six) -> Six {

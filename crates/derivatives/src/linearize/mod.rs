@@ -14,7 +14,7 @@ use self::laws::{Scene, Table};
 use self::system::{Parts, System};
 use crate::Caveats;
 use crate::equations::balance::{Offsets, Subject};
-use crate::equations::closed_form::ClosedForm;
+use crate::equations::closed_form::{ClosedForm, Openings};
 use crate::equations::contact::Probe;
 use crate::equations::mechanism::Mechanism;
 use crate::equations::solution::Solution;
@@ -117,6 +117,7 @@ pub(crate) struct Linearizer {
     pub variations: Vec<Variation>,
     smoothing: f64,
     closed_form: Option<ClosedForm>,
+    openings: Option<Openings>,
     probe: Probe,
     expansion: Expansion,
     table: Table,
@@ -151,6 +152,7 @@ impl Linearizer {
             variations,
             smoothing,
             closed_form,
+            openings: None,
             probe,
             expansion,
             table,
@@ -193,12 +195,19 @@ impl Linearizer {
         self.slots.impulses = for_sensors.then(Vec::new);
 
         let Subject { mechanism, laws, ends, .. } = &mut self.subject;
-        let is_closed_form = !solution.may_be_open
-            && mechanism.are_closures_hard(solution.trace, laws)
-            && self.closed_form.as_mut().is_some_and(|own| own.prepare(mechanism, &solution, ends));
+        let closed_form =
+            self.closed_form.as_mut().filter(|_| mechanism.are_closures_hard(solution.trace, laws));
+        let closed_form =
+            closed_form.and_then(|own| own.prepare(mechanism, &solution, ends).then_some(&*own));
+        self.openings = closed_form.filter(|_| solution.may_be_open).and_then(ClosedForm::openings);
+        let is_closed_form =
+            closed_form.is_some() && solution.may_be_open == self.openings.is_some();
+        if let Some(openings) = &self.openings {
+            self.slots.blocks[Block::Start as usize] = Some(openings.close(&mut self.tape));
+        }
         // A relaxed step closes its gaps itself, so that it leaves nothing to ease.
         let phases = [
-            (Phase::Closing, solution.may_be_open),
+            (Phase::Closing, solution.may_be_open && !is_closed_form),
             (Phase::Step, true),
             (Phase::Bounce, solution.has_bounced.contains(&true)),
             (Phase::Easing, self.smoothing == 0.0 && solution.shares.iter().any(Option::is_some)),
@@ -268,6 +277,9 @@ impl Linearizer {
                 expansion,
             ),
             None => differences::expand(subject, solution, (phase, &impulses), expansion),
+        }
+        if let Some(openings) = &self.openings {
+            openings.expand(subject, solution, (phase, &impulses), expansion);
         }
         for (index, variation) in variations.iter_mut().enumerate() {
             variation.add_slopes(index, expansion, |own| {

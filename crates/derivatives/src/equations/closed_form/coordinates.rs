@@ -2,6 +2,7 @@
 
 use linkwork_integration::Joint;
 use linkwork_integration::trace::Phase;
+use nalgebra::DMatrix;
 
 use crate::equations::mechanism::{Mechanism, vector};
 use crate::equations::solution::Solution;
@@ -69,6 +70,15 @@ impl Coordinates {
     #[inline]
     pub fn sum(&self, k: usize) -> &[(usize, f64)] {
         &self.sums[k]
+    }
+
+    /// The locked rows, as the columns of a matrix over `nv` freedoms.
+    pub fn locked_rows(&self, nv: usize) -> DMatrix<f64> {
+        let mut rows = DMatrix::zeros(nv, self.locks.len());
+        for (row, &(_, k)) in self.locks.iter().enumerate() {
+            self.sums[k].iter().for_each(|&(j, c)| rows[(j, row)] += c);
+        }
+        rows
     }
 
     /// A coordinate's rate where the freedoms have these.

@@ -6,19 +6,24 @@
 
 mod coordinates;
 mod loose;
+mod openings;
 
 use linkwork_integration::math::{
     Mat3, Twist, Vec3, Wrench, cross_matrix, quat_from_rotation_vector,
 };
 use linkwork_integration::trace::{Laws, Phase, TracedIsland};
 use linkwork_tree::Configuration;
-use nalgebra::Matrix6;
+use nalgebra::{DMatrix, Matrix6};
 
 use self::coordinates::Coordinates;
+pub(crate) use self::openings::Openings;
 use super::balance::bent;
 use super::mechanism::{Mechanism, Posture, mean_twist, vector};
 use super::solution::Solution;
-use super::spatial::{Six, carry_twist, carry_wrench, inertia, log_slope, parts, six, twist};
+use super::spatial::{
+    Six, carry_twist, carry_wrench, dot, inertia, log_slope, parts, six, times, transpose_times,
+    twist,
+};
 use super::{Block, Expansion, Output, Outputs};
 
 /// How the freedoms hang together.
@@ -156,6 +161,20 @@ impl ClosedForm {
             }
         }
         is_covered
+    }
+
+    /// How the couplings that were left open are closed at the start, unless they are redundant.
+    pub fn openings(&self) -> Option<Openings> {
+        let Frame { subspaces, composites, .. } = &self.frames[0];
+        let mut mass = DMatrix::zeros(subspaces.len(), subspaces.len());
+        for (k, axis) in subspaces.iter().enumerate() {
+            let own = composites[k] * axis;
+            for &j in &self.topology.movers[k] {
+                mass[(k, j)] = own.dot(&subspaces[j]);
+                mass[(j, k)] = mass[(k, j)];
+            }
+        }
+        Openings::new(mass, self.coordinates.locked_rows(subspaces.len()))
     }
 
     fn place(&mut self, mechanism: &Mechanism, posture: &Posture, end: usize) {
@@ -308,7 +327,7 @@ impl ClosedForm {
         let (twists, mut momenta) =
             (topology.twists(subspaces, rates, base), vec![Six::zeros(); rates.len()]);
         for (&(_, last), inertia) in topology.links.iter().zip(inertias) {
-            momenta[last] += inertia * twists[last];
+            momenta[last] += times(inertia, &twists[last]);
         }
         topology.sum_inward(&mut momenta);
         (topology.lags(subspaces, &twists, base), momenta)
@@ -328,15 +347,15 @@ impl ClosedForm {
         let ((block, rates, sign), nv) = (variable, subspaces.len());
         let (lags, momenta) = self.motion(end, rates, base);
         for (k, axis) in subspaces.iter().enumerate() {
-            sink.out.values[Output::Balance(k)] += axis.dot(&(momenta[k] * sign + fixed[k]));
-            let (own, left) = (composites[k] * axis * sign, carry_wrench(axis, &fixed[k]));
-            let passed = (carry_wrench(axis, &momenta[k]) - composites[k] * lags[k]) * sign;
+            sink.out.values[Output::Balance(k)] += dot(axis, &(momenta[k] * sign + fixed[k]));
+            let (own, left) = (times(&composites[k], axis) * sign, carry_wrench(axis, &fixed[k]));
+            let passed = (carry_wrench(axis, &momenta[k]) - times(&composites[k], &lags[k])) * sign;
             for &j in &topology.movers[k] {
-                let mass = own.dot(&subspaces[j]);
-                sink.stiffness[k * nv + j] += left.dot(&subspaces[j]) - own.dot(&lags[j]);
+                let mass = dot(&own, &subspaces[j]);
+                sink.stiffness[k * nv + j] += dot(&left, &subspaces[j]) - dot(&own, &lags[j]);
                 sink.out.add(Output::Balance(k), block, j, mass);
                 if topology.groups[j] != topology.groups[k] {
-                    sink.stiffness[j * nv + k] += passed.dot(&subspaces[j]);
+                    sink.stiffness[j * nv + k] += dot(&passed, &subspaces[j]);
                     sink.out.add(Output::Balance(j), block, k, mass);
                 }
             }
@@ -350,17 +369,19 @@ impl ClosedForm {
         let (axes, subspaces, nv) =
             (&self.frames[end].subspaces, &self.frames[0].subspaces, drifts.len());
         for k in 0..nv {
-            let (own, left) =
-                (slopes[k].tr_mul(&axes[k]) * sign, carry_wrench(&axes[k], &momenta[k]) * sign);
+            let (own, left) = (
+                transpose_times(&slopes[k], &axes[k]) * sign,
+                carry_wrench(&axes[k], &momenta[k]) * sign,
+            );
             let by_start =
-                (carry_wrench(&subspaces[k], &momenta[k]) + slopes[k] * drifts[k]) * sign;
-            let by_rate = slopes[k] * leads[k] * sign;
+                (carry_wrench(&subspaces[k], &momenta[k]) + times(&slopes[k], &drifts[k])) * sign;
+            let by_rate = times(&slopes[k], &leads[k]) * sign;
             for &j in &topology.movers[k] {
-                sink.stiffness[k * nv + j] += own.dot(&drifts[j]) - left.dot(&subspaces[j]);
-                sink.out.add(Output::Balance(k), Block::Mean, j, own.dot(&leads[j]));
+                sink.stiffness[k * nv + j] += dot(&own, &drifts[j]) - dot(&left, &subspaces[j]);
+                sink.out.add(Output::Balance(k), Block::Mean, j, dot(&own, &leads[j]));
                 if topology.groups[j] != topology.groups[k] {
-                    sink.stiffness[j * nv + k] += by_start.dot(&axes[j]);
-                    sink.out.add(Output::Balance(j), Block::Mean, k, by_rate.dot(&axes[j]));
+                    sink.stiffness[j * nv + k] += dot(&by_start, &axes[j]);
+                    sink.out.add(Output::Balance(j), Block::Mean, k, dot(&by_rate, &axes[j]));
                 }
             }
         }
