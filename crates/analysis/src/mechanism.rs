@@ -27,7 +27,7 @@ pub(crate) struct Mechanism {
 impl Mechanism {
     /// A copy whose poses and velocities obey the joints.
     pub fn new(simulation: &Simulation) -> Result<Self> {
-        let (mut simulation, model) = (simulation.clone(), simulation.model());
+        let (given, mut simulation, model) = (simulation, simulation.clone(), simulation.model());
         if model.nv() > MOST_FREEDOMS {
             let cause = format!(
                 "has {} freedoms in its joint tree, and an analysis takes at most {MOST_FREEDOMS}",
@@ -37,6 +37,16 @@ impl Mechanism {
         }
         expect_covered(&simulation)?;
         simulation.set_timestep(INSTANT)?;
+        // The speed of a body that `move_to` leads depends on the step.
+        for (id, body) in model.bodies().filter(|(_, body)| body.motion == Motion::Kinematic) {
+            if simulation.velocity(id)? != given.velocity(id)? {
+                let cause = "is on its way to a pose; finish that move, or set its velocity";
+                return Err(Error::unsupported(
+                    format!("the kinematic body {:?}", body.name),
+                    cause,
+                ));
+            }
+        }
         simulation.assemble()?;
         let mut mechanism = Self { simulation, size: 0.0, units: DVector::zeros(0) };
         // The largest radius of gyration, unless differences over so short a length would lose digits.

@@ -12,6 +12,11 @@ use crate::mechanism::Mechanism;
 use crate::reactions::Kinetics;
 use crate::{Error, Linearized, Reactions, Result, rows};
 
+/// A prescribed motion that is still now but not after this time is only turning round, s.
+const MOMENT: f64 = 1e-3;
+/// A hard limit that is passed by more than this is at odds with the other rows, m or rad.
+const OVERRUN: f64 = 1e-6;
+
 /// A pose at which a mechanism stays at rest, with its inputs and the time as they are.
 #[derive(Clone, Debug)]
 pub struct Equilibrium {
@@ -47,6 +52,17 @@ impl Equilibrium {
     fn find(simulation: &Simulation, is_any: bool) -> Result<Self> {
         let (balance, iterations) = search::run(at_rest(simulation)?, is_any)?;
         let Balance { mechanism: Mechanism { simulation, .. }, equations, supports, .. } = &balance;
+        let is_passed = |own: &&rows::Group| {
+            matches!(own.source, rows::Source::Stop(..))
+                && !own.is_soft()
+                && own.rows[0].gap < -OVERRUN
+        };
+        if let Some(passed) = rows::supports(simulation)?.iter().find(is_passed) {
+            let what = passed.role().describe(simulation.model());
+            return Err(Error::unsolved(format!(
+                "no pose obeys both {what} and the other constraints"
+            )));
+        }
         let reactions = Reactions::new(simulation, equations, supports, &Kinetics::default())?;
         let (linearized, kink) = Linearized::new(&balance)?;
         Ok(Self { qpos: simulation.qpos()?, iterations, reactions, linearized, kink })
@@ -110,9 +126,13 @@ fn at_rest(simulation: &Simulation) -> Result<Mechanism> {
     let copy = &mut mechanism.simulation;
     copy.set_act(&act)?;
     copy.set_qvel(&vec![0.0; model.nv()])?;
-    for group in [rows::closures(copy)?, rows::springs(copy)?].concat() {
-        if group.rates(copy)?.iter().any(|rate| rate.abs() > 1e-9) {
-            return restless(group.role().describe(model));
+    let mut later = copy.clone();
+    later.set_time(copy.time() + MOMENT)?;
+    for at in [&*copy, &later] {
+        for group in [rows::closures(at)?, rows::springs(at)?].concat() {
+            if group.rates(at)?.iter().any(|rate| rate.abs() > 1e-9) {
+                return restless(group.role().describe(model));
+            }
         }
     }
     Ok(mechanism)

@@ -129,9 +129,22 @@ fn what_never_comes_to_rest_is_named() {
     assert_refused(equilibrate(&mut simulation), &["no equilibrium", "\"pivot\""]);
     assert_eq!(simulation.qpos().unwrap(), [0.0]);
 
-    let mut driven = builder.clone();
-    driven.prescribe("motor", pivot, Profile::polynomial([0.0, 1.0])).unwrap();
-    assert_refused(modes(&start(driven)), &["joint \"motor\" keeps moving"]);
+    for terms in [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]] {
+        let mut driven = builder.clone();
+        driven.prescribe("motor", pivot, Profile::polynomial(terms)).unwrap();
+        assert_refused(modes(&start(driven)), &["joint \"motor\" keeps moving"]);
+    }
+
+    let mut forced = builder.clone();
+    forced.joint_mut(pivot).unwrap().coordinates[0].limits = Some([-0.1, 0.1]);
+    forced.prescribe("motor", pivot, Profile::polynomial([0.5])).unwrap();
+    assert_refused(modes(&start(forced)), &["no pose obeys", "limit of \"pivot\""]);
+
+    let mut led = builder.clone();
+    let target = led.add_body(Body::kinematic("target")).unwrap();
+    let mut simulation = start(led);
+    simulation.move_to(target, Pose::translation(1e-3, 0.0, 0.0)).unwrap();
+    assert_refused(accelerations(&simulation), &["\"target\" is on its way"]);
 
     let mut passing = builder.clone();
     passing
