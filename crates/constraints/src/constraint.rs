@@ -84,6 +84,12 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         true
     }
 
+    /// Whether the coordinates' rows are the derivatives of their [`displacement`](Self::displacement).
+    /// A thruster's is not, since it has a rate but no value.
+    fn has_exact_rates(&self) -> bool {
+        true
+    }
+
     /// Writes the motion that leads from the coordinates `from` to `to`, measured as the rows of
     /// [`coordinate_jacobian`](Self::coordinate_jacobian) are. It is `to − from` except for a
     /// rotation vector.
@@ -143,7 +149,8 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         crate::secant::of_error(self, context, jacobian);
     }
 
-    /// The same for the coordinates: their [`displacement`](Self::displacement) is exactly J δ.
+    /// The same for the coordinates: their [`displacement`](Self::displacement) is exactly J δ, if
+    /// they have [exact rates](Self::has_exact_rates).
     fn secant_coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
         crate::secant::of_coordinates(self, context, jacobian);
     }

@@ -22,7 +22,7 @@ pub(crate) fn of_error(constraint: &(impl Constraint + ?Sized), at: &Context, ou
         constraint.error(&ends[1], change);
         change.iter_mut().zip(before).for_each(|(change, before)| *change -= *before);
         let jacobian = |context: &Context, out: &mut Jacobian| constraint.jacobian(context, out);
-        write(constraint.body_count(), &ends, &jacobian, units, change, out);
+        write(constraint.body_count(), &ends, &jacobian, units, Some(change), out);
     });
 }
 
@@ -41,6 +41,7 @@ pub(crate) fn of_coordinates(
         constraint.displacement(before, after, change);
         let jacobian =
             |context: &Context, out: &mut Jacobian| constraint.coordinate_jacobian(context, out);
+        let change = constraint.has_exact_rates().then_some(&*change);
         write(constraint.body_count(), &ends, &jacobian, units, change, out);
     });
 }
@@ -63,13 +64,13 @@ pub(crate) fn with_scratch<T: Copy, const FEW: usize>(
     }
 }
 
-/// Writes the rows that turn the motion between `ends` into `change`.
+/// Writes the rows that turn the motion between `ends` into `change`, or without one the mean rows.
 fn write(
     bodies: usize,
     ends: &[Context; 2],
     jacobian: &dyn Fn(&Context, &mut Jacobian),
     units: &[Unit],
-    change: &[f64],
+    change: Option<&[f64]>,
     out: &mut Jacobian,
 ) {
     let rows = units.len();
@@ -84,7 +85,7 @@ fn write(
             let split = Split::new(ends, parts);
             for row in 0..rows {
                 split.average([&before[row..], &after[row..]], rows, parts);
-                if units[row] != Unit::Velocity {
+                if let Some(change) = change.filter(|_| units[row] != Unit::Velocity) {
                     split.correct(change[row], parts);
                 }
                 split.write(parts, row, out);

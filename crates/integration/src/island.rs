@@ -7,12 +7,14 @@ use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 use linkwork_solvers::{Solver, Status};
 
+use crate::step::compensation::{Sums, compensated, sum_up, take_back_gain};
 use crate::step::data::Data;
 use crate::step::euler::Euler;
+use crate::step::euler::predict::is_judged;
 use crate::step::exchange;
 use crate::step::implicit::general::General;
+use crate::step::implicit::midpoint;
 use crate::step::implicit::passes::{Passes, Turning};
-use crate::step::implicit::{easing, midpoint};
 use crate::step::project::{Projection, needs_easing};
 use crate::step::rows::coordinate::guard_overrun_stops;
 use crate::step::rows::joint::Aim;
@@ -56,13 +58,16 @@ pub struct Island {
     euler: Euler,
     passes: Option<Box<Passes>>,
     general: Option<Box<General>>,
-    easing: Option<Box<Projection>>,
-    closing: Option<Box<Projection>>,
-    reflecting: Option<Box<Projection>>,
+    easing: LazyProjection,
+    closing: LazyProjection,
+    reflecting: LazyProjection,
     /// The scheme that was started last, and its last stage whose results are in place.
     scheme: Scheme,
     stage: Stage,
 }
+
+/// One that is made when it is first needed.
+type LazyProjection = Option<Box<Projection>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scheme {
@@ -255,9 +260,28 @@ impl Island {
     }
 
     /// Whether the trial has over 0.3% more energy than the forces put in. The rows are those of the
-    /// start, so that happens where they turn fast, as near gimbal lock. A shorter step helps.
+    /// start, so that happens where they turn fast, as near gimbal lock. A shorter step helps. If a
+    /// trial with over 2% is committed all the same, the step is reported as not converged.
     pub fn gains_energy(&mut self, h: f64) -> bool {
         self.has_reached(Stage::Advanced) && self.euler.gains_energy(&self.data, h)
+    }
+
+    /// Runs `steps`, which commit steps of symplectic Euler that add up to `h`. If nothing works on the
+    /// island and it has gained energy all the same, it is slowed by that much. An island of over 24 bodies
+    /// with joints alone is left as it is.
+    pub fn without_gain(
+        &mut self,
+        h: f64,
+        steps: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        require_length(h, "without_gain")?;
+        if !is_judged(&self.data) && !self.data.plan.has_limits && self.data.contacts.is_empty() {
+            return steps(self);
+        }
+        let before = sum_up(&self.data);
+        steps(self)?;
+        take_back_gain(&mut self.data, &before, h);
+        Ok(())
     }
 
     /// Whether the solution loads the joints far more than [`Inertia::Stiffened`] allowed for, as
@@ -285,9 +309,7 @@ impl Island {
             return self.ease_apart(h);
         }
         self.leave_scheme();
-        easing::compensated(&mut self.data, |data| {
-            ease(data, &mut self.easing, &mut self.closing, h)
-        })
+        compensated(&mut self.data, |data| ease(data, &mut self.easing, &mut self.closing, h))
     }
 
     /// Closes what an unconverged step left open of the joints, by moving the poses alone. It follows
@@ -424,6 +446,16 @@ impl Island {
         self.data.end_step(integrator)
     }
 
+    /// What [`without_gain`](Self::without_gain) does, for a whole step that was taken in substeps. A free
+    /// body needs none of it, and nor do the implicit schemes.
+    #[cfg_attr(not(feature = "collision"), allow(dead_code))]
+    pub(crate) fn take_back_gain(&mut self, before: &Sums) {
+        if self.scheme != Scheme::Implicit && !self.data.plan.joints.is_empty() {
+            let h = self.data.options.timestep;
+            take_back_gain(&mut self.data, before, h);
+        }
+    }
+
     /// The model's indices of the moving bodies.
     pub(crate) fn moving_bodies(&self) -> impl ExactSizeIterator<Item = usize> {
         self.data.moving_bodies()
@@ -498,15 +530,18 @@ impl Island {
     }
 }
 
-type Slot = Option<Box<Projection>>;
-
-fn ease(data: &mut Data, easing: &mut Slot, closing: &mut Slot, h: f64) -> Result<(), Error> {
+fn ease(
+    data: &mut Data,
+    easing: &mut LazyProjection,
+    closing: &mut LazyProjection,
+    h: f64,
+) -> Result<(), Error> {
     require_length(h, "ease_apart")?;
     Projection::in_slot(easing, data.solver.as_ref()).ease(data, h)?;
     close(data, closing, h)
 }
 
-fn close(data: &mut Data, closing: &mut Slot, h: f64) -> Result<(), Error> {
+fn close(data: &mut Data, closing: &mut LazyProjection, h: f64) -> Result<(), Error> {
     if data.plan.units.is_empty() {
         return Ok(());
     }

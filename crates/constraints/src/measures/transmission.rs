@@ -104,6 +104,10 @@ impl Constraint for Transmission {
         false
     }
 
+    fn has_exact_rates(&self) -> bool {
+        matches!(self.law, Law::Crank { .. })
+    }
+
     fn save(&self) -> Option<Saved> {
         let mut parameters = Vec::new();
         for frame in &self.frames {

@@ -9,19 +9,21 @@ use crate::{Bias, Error, Inertia, Integrator, Island};
 
 const MOST_RELOADS: usize = 6;
 const MOST_HALVINGS: u32 = 6;
+/// Where a link turns by more than this in a step, rad, small gains of energy can come in every step.
+const BRISK_TURN: f64 = 0.2;
 
 /// First order, with joints closed to the gap tolerance at every step that converges.
 ///
 /// After the solve it measures the joints at the new poses and solves again for their error, with
 /// the same factors. Vibration that tension makes too fast for the step is damped, through
 /// [`Inertia::Stiffened`]; slower motion keeps its energy to first order. A step that would gain
-/// energy is halved.
+/// energy is halved, and what a passive island gains even so is taken back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stable;
 
 /// How the passes of one attempt ended.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Outcome {
     Closed,
     /// Open, but the best that this solver or this mechanism allows.
@@ -41,13 +43,22 @@ impl Stable {
     fn step_or_halve(island: &mut Island, h: f64, halvings: u32) -> Result<(), Error> {
         let outcome = Self::attempt(island, h)?;
         // Beyond a quarter turn a step, angles lose count and a spinning top gains energy.
-        let is_too_long = outcome == Outcome::Diverged
-            || island.largest_turn(h) > FRAC_PI_2
-            || island.gains_energy(h);
-        if is_too_long && halvings < MOST_HALVINGS && !island.is_over_budget() {
-            Self::step_or_halve(island, 0.5 * h, halvings + 1)?;
-            return Self::step_or_halve(island, 0.5 * h, halvings + 1);
+        let turn = island.largest_turn(h);
+        let is_too_long =
+            outcome == Outcome::Diverged || turn > FRAC_PI_2 || island.gains_energy(h);
+        let must_halve = is_too_long && halvings < MOST_HALVINGS && !island.is_over_budget();
+        let finish = |island: &mut Island| match must_halve {
+            true => (0..2).try_for_each(|_| Self::step_or_halve(island, 0.5 * h, halvings + 1)),
+            false => Self::accept(island, h, outcome),
+        };
+        if halvings == 0 && (is_too_long || turn > BRISK_TURN) {
+            island.without_gain(h, finish)
+        } else {
+            finish(island)
         }
+    }
+
+    fn accept(island: &mut Island, h: f64, outcome: Outcome) -> Result<(), Error> {
         if outcome == Outcome::Diverged {
             // The last pass may be far off, while a linear step with no bias can only lose energy.
             island.predict(h, Inertia::Stiffened)?;

@@ -8,7 +8,7 @@ use linkwork_solvers::{Solver, Status, Team};
 
 use super::local_contact::{ContactProperties, LocalContact, Surface};
 use super::plan::{Plan, PlannedJoint};
-use super::soft_locks::SoftLocks;
+use super::soft_law::SoftLock;
 use super::source::Source;
 use super::trace::Notes;
 use crate::model::Spring;
@@ -36,7 +36,8 @@ pub(crate) struct Data {
     pub now: Variables,
     pub contacts: Vec<LocalContact>,
     pub surfaces: Vec<Surface>,
-    pub soft_locks: SoftLocks,
+    /// By locked row. Those of hard rows mean nothing.
+    pub soft_locks: Vec<SoftLock>,
     /// The part of φ that the step leaves in place; empty unless a joint starts visibly open.
     pub held: Vec<f64>,
     /// For each coordinate, whether its stops get rows however far away they are.
@@ -117,7 +118,7 @@ impl Data {
             now,
             contacts,
             surfaces: Vec::new(),
-            soft_locks: SoftLocks::default(),
+            soft_locks: Vec::new(),
             held,
             guarded,
             report,

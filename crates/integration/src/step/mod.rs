@@ -16,7 +16,12 @@
 //! - [`rows`] has each law (P, b, C) once.
 //! - [`sweep`], [`euler`] and [`implicit`] are the schemes, and [`project`] corrects poses and velocities
 //!   outside the dynamics. Each owns its memory.
+//! - [`system`] is a problem with its solution, and [`source`] says what each of its rows is for.
+//! - [`blows`] gives impacts their rebound, and [`compensation`] pays for easing an overlap.
+//! - [`runaway`] and [`reach`] check the finished step, and [`trace`] keeps it for derivatives.
 
+mod blows;
+pub(crate) mod compensation;
 pub(crate) mod data;
 pub(crate) mod euler;
 pub(crate) mod exchange;
@@ -29,7 +34,8 @@ pub(crate) mod project;
 pub(crate) mod reach;
 pub(crate) mod rows;
 pub(crate) mod runaway;
-mod soft_locks;
+mod soft_gauge;
+mod soft_law;
 pub(crate) mod source;
 pub(crate) mod sweep;
 pub(crate) mod system;

@@ -24,6 +24,13 @@ pub(crate) enum Source {
 }
 
 impl Source {
+    /// Whether it is a contact, a stop or dry friction.
+    #[inline]
+    pub fn is_nonsmooth(self) -> bool {
+        matches!(self, Self::Contact(_) | Self::Coordinate(_, Cause::Friction))
+            || self.stop().is_some()
+    }
+
     /// The coordinate and the side, if it is a stop.
     #[inline]
     pub fn stop(self) -> Option<(usize, Stop)> {

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use linkwork_integration::constraints::{
-    Axis, Ball, Cable, Compound, Constraint, Distance, Drive, Fixed, Hinge, Slider, SwingTwist,
-    Universal,
+    Axis, Ball, Cable, Compound, Constraint, Distance, Drive, Fixed, Hinge, Obstacle, Prescribed,
+    Profile, RotationAngle, Slider, SwingTwist, Transmission, Universal, Wrap,
 };
-use linkwork_integration::math::{Pose, Twist, Vec3};
+use linkwork_integration::math::{Pose, Twist, Vec3, Wrench};
 use linkwork_integration::solvers::{Admm, Auto, Cholesky, Lemke, Newton, Pgs, Solver};
 use linkwork_integration::*;
 
@@ -24,6 +24,7 @@ struct Rig {
     bodies: [BodyId; 2],
     frames: [Pose; 2],
     shoulder: JointId,
+    /// It runs before each step.
     inputs: Box<dyn Fn(&mut Simulation)>,
 }
 
@@ -62,6 +63,15 @@ impl Rig {
     fn actuate(&mut self, adjust: fn(&mut Actuator)) {
         let mut actuator = Actuator::motor("actuator", self.elbow(|joint| joint), 2.0);
         adjust(&mut actuator);
+        self.builder.add_actuator(actuator).unwrap();
+        self.inputs = Box::new(|simulation| simulation.set_controls(&[0.8]).unwrap());
+    }
+
+    /// Pushes the free second body through a transmission.
+    fn transmit(&mut self, damping: f64, kind: fn([Pose; 2]) -> Transmission) {
+        let joint = self.join(|a, b| kind([a, b]), |joint| joint);
+        let mut actuator = Actuator::motor("actuator", joint, 2.0);
+        actuator.bias[2] = -damping;
         self.builder.add_actuator(actuator).unwrap();
         self.inputs = Box::new(|simulation| simulation.set_controls(&[0.8]).unwrap());
     }
@@ -132,6 +142,56 @@ fn cases() -> Vec<Case> {
                 |j| j.with_spring(30.0, 0.3),
             );
         }),
+        ("pulley", Equalities, |rig| {
+            let ends = || vec![(0, Z * 0.1), (1, Z * 0.1)];
+            let cable = |_, _| Cable::from_branches([(1.0, ends()), (2.0, ends())]);
+            rig.join(cable, |j| j.with_spring(30.0, 0.5));
+        }),
+        ("wrapped cable", Equalities, |rig| {
+            let (ends, post) = ([(0, Z * 0.1), (1, Z * 0.1)], (0, at(0.3, 0.0, 0.0)));
+            rig.join(
+                |_, _| Wrap::new(ends, post, Obstacle::Sphere, 0.2),
+                |j| j.with_spring(10.0, 0.3),
+            );
+        }),
+        ("prescribed motion", Equalities, |rig| {
+            rig.elbow(|j| j);
+            let hinge = Arc::new(Hinge::new(rig.frames[0], rig.frames[1], Vec3::y()));
+            let motion = Prescribed::new(hinge, 0, Profile::harmonic(0.0, 0.3, 1.0, 0.0));
+            rig.builder.add_joint(Joint::new("motion", &rig.bodies, motion)).unwrap();
+        }),
+        ("kinematic body", Equalities, |rig| {
+            let crane = Body::kinematic("crane").with_velocity(Twist::new(X, Z));
+            let bodies = [rig.builder.add_body(crane).unwrap(), rig.bodies[1]];
+            let [a, b] = rig.builder.joint_frames(bodies, &at(0.6, 0.0, 1.0)).unwrap();
+            rig.builder.add_joint(Joint::new("hook", &bodies, Ball::new(a, b))).unwrap();
+        }),
+        ("thruster", Equalities, |rig| {
+            rig.transmit(0.0, |frames| Transmission::thrust(frames, Z, X * 0.2, [true; 2]))
+        }),
+        ("damped thruster", Equalities, |rig| {
+            rig.transmit(0.5, |frames| Transmission::thrust(frames, Z, X * 0.2, [true; 2]))
+        }),
+        ("offset", Equalities, |rig| {
+            rig.transmit(0.0, |frames| Transmission::offset(frames, X, Z))
+        }),
+        ("slider-crank", Equalities, |rig| {
+            rig.transmit(0.0, |frames| Transmission::slider_crank(frames, 0.8))
+        }),
+        ("drag", Equalities, |rig| {
+            let water = Fluid::new(100.0, 0.1, X);
+            rig.load(Drag::cuboid(water, Pose::identity(), Vec3::new(0.1, 0.15, 0.2)).unwrap())
+        }),
+        ("lift", Equalities, |rig| rig.load(Lift::new(X * 0.1, Z * 5.0))),
+        ("gravity's scale", Equalities, |rig| {
+            rig.builder.body_mut(rig.bodies[1]).unwrap().gravity_scale = 0.3
+        }),
+        ("applied force", Equalities, |rig| {
+            let body = rig.bodies[1];
+            rig.inputs = Box::new(move |simulation| {
+                simulation.apply_wrench(body, Wrench::new(X * 4.0, Z)).unwrap()
+            });
+        }),
         ("locked coupling", Equalities, |rig| rig.couple(true, |j| j)),
         ("tendon", Equalities, |rig| {
             rig.couple(false, |j| j.with_spring(5.0, 0.3).with_damping(0.2))
@@ -192,6 +252,15 @@ fn cases() -> Vec<Case> {
             })
         }),
         ("limit", Bounds, |rig| _ = rig.elbow(|j| j.with_limits(-0.05, 0.05))),
+        ("limit that bounces", Bounds, |rig| {
+            _ = rig.elbow(|j| j.with_limits(-0.2, 0.2).with_restitution(0.7))
+        }),
+        ("cone limit", Bounds, |rig| {
+            rig.join(Ball::new, |j| j);
+            let cone = RotationAngle::new(rig.frames[0], rig.frames[1]);
+            let cone = Joint::new("cone", &rig.bodies, cone).with_limits(-1.0, 0.4);
+            rig.builder.add_joint(cone).unwrap();
+        }),
         ("tendon limit", Bounds, |rig| rig.couple(false, |j| j.with_limits(-0.1, 0.1))),
         ("dry friction", Bounds, |rig| _ = rig.elbow(|j| j.with_friction(0.3))),
         ("bounded drive", Bounds, |rig| rig.drive(Drive::velocity(3.0, 5.0).with_max_force(1.5))),
@@ -202,7 +271,7 @@ fn cases() -> Vec<Case> {
         }),
     ];
     #[cfg(feature = "collision")]
-    cases.extend::<[Case; 10]>([
+    cases.extend::<[Case; 11]>([
         ("smooth contact", Bounds, |rig| rig.drop_ball(0.02, |m| m.friction = 0.0)),
         ("bounce", Bounds, |rig| rig.drop_ball(0.1, |m| (m.friction, m.restitution) = (0.0, 0.5))),
         ("sliding", Cones, |rig| rig.drop_ball(0.0, |m| m.friction = 0.2)),
@@ -217,6 +286,13 @@ fn cases() -> Vec<Case> {
             })
         }),
         ("adhesion", Cones, |rig| rig.drop_ball(0.05, |m| (m.adhesion, m.reach) = (4.0, 0.1))),
+        ("suction", Cones, |rig| {
+            rig.drop_ball(0.05, |m| m.reach = 0.1);
+            let mut suction = Actuator::motor("suction", rig.shoulder, 0.0);
+            (suction.gain[0], suction.adhesion) = (40.0, Some(Adhesion::new(rig.bodies[1])));
+            rig.builder.add_actuator(suction).unwrap();
+            rig.inputs = Box::new(|simulation| simulation.set_controls(&[0.8]).unwrap());
+        }),
         ("static friction", Cones, |rig| {
             rig.drop_ball(0.0, |m| (m.friction, m.static_friction) = (0.05, Some(0.6)));
             rig.builder.set_gravity(Vec3::new(3.0, 0.0, -9.0)).unwrap();
@@ -247,8 +323,8 @@ fn ends(
     simulation.assemble()?;
     simulation.set_integrator(integrator.clone());
     simulation.set_solver(solver.clone());
-    (rig.inputs)(&mut simulation);
     for _ in 0..(DURATION / h).round() as usize {
+        (rig.inputs)(&mut simulation);
         simulation.step()?;
     }
     Ok(rig.bodies.map(|body| simulation.pose(body).unwrap()))
@@ -300,7 +376,11 @@ fn every_law_means_the_same_to_every_integrator_and_solver() {
             let errors = [&coarse, &fine].map(|end| distance(end, &reference));
             // A muscle's time constant is held through each step, which is first order.
             // So is the inertia of a target, which is given no memory.
-            let is_second_order = index < 2 && case != "muscle's lag" && case != "target";
+            // A thruster has no value from which generalized-alpha could remember its mean rate.
+            let is_second_order = index < 2
+                && case != "muscle's lag"
+                && case != "target"
+                && (case, index) != ("damped thruster", 1);
             // An impact's error depends on when in its step it happens, so only its bound shrinks.
             let (share, floor) = match (needs == Needs::Equalities, is_second_order) {
                 (true, true) => (1.0 / 45.0, 1e-9),

@@ -30,7 +30,9 @@ fn swinging_chains_stay_closed_under_any_load_and_gain_no_energy() {
         simulation.set_timestep(1.0 / rate).unwrap();
         let drop = simulation.totals().mass * G * 3.0;
         watch(&mut simulation, 3.0, |now, _| {
-            assert!(now.energy().total() < 0.01 * drop, "{load:?}")
+            // Velocities lag heights by half a step, which alone is worth over 1% at 60 Hz.
+            let lag = -0.5 * G * now.totals().linear_momentum.z / rate;
+            assert!(now.energy().total() + lag < 0.005 * drop, "{load:?}")
         });
     }
 }

@@ -70,7 +70,7 @@ fn mechanisms() -> Result<bool, Box<dyn Error>> {
         reference.start.set_integrator(linkwork::integrator_named("generalized-alpha")?);
         let (error, order) = reference.error_and_order()?;
         println!(" {error:.1e} | {order:.2} |");
-        is_valid &= error <= 1e-4;
+        is_valid &= error <= 1e-5 && order >= 1.9;
     }
     Ok(is_valid)
 }

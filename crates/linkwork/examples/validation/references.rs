@@ -280,7 +280,8 @@ pub fn slider_crank() -> Result<Reference, Error> {
     let slider = shop.join([WORLD, block], Slider::new(c.into(), c.into(), Vec3::x()))?;
     Ok(Reference {
         name: "Spatial slider-crank",
-        step: 8e-5,
+        // At longer steps, a term of third order cancels a part of generalized-alpha's error.
+        step: 4e-5,
         start: shop.start()?,
         probe: Box::new(move |simulation| {
             Ok(vec![

@@ -44,42 +44,40 @@ fn the_double_four_bar_keeps_its_energy_at_a_long_step() {
 }
 
 #[track_caller]
-fn assert_matches(mut reference: Reference, redundant_rows: usize, alpha_step: f64) {
+fn assert_matches(mut reference: Reference, redundant_rows: usize) {
     assert_eq!(reference.start.mobility().unwrap().redundant_rows, redundant_rows);
     let (error, order) = reference.error_and_order().unwrap();
     let name = reference.name;
     assert!(error <= 1e-5 && (1.9..2.1).contains(&order), "{name}: {error:e}, order {order}");
 
-    reference.step = alpha_step;
     reference.start.set_integrator(std::sync::Arc::new(GeneralizedAlpha::default()));
     let (error, order) = reference.error_and_order().unwrap();
-    assert!(error <= 1e-4 && order >= 1.9, "{name}, generalized-alpha: {error:e}, order {order}");
+    assert!(error <= 1e-5 && order >= 1.9, "{name}, generalized-alpha: {error:e}, order {order}");
 }
 
 #[test]
 fn andrews_squeezer_matches_its_published_angles() {
-    assert_matches(references::andrews().unwrap(), 9, 2e-6);
+    assert_matches(references::andrews().unwrap(), 9);
 }
 
 #[test]
 fn the_double_four_bar_passes_its_singular_poses_on_the_right_branch() {
-    assert_matches(references::double_four_bar().unwrap(), 6, 5e-4);
+    assert_matches(references::double_four_bar().unwrap(), 6);
 }
 
 #[test]
 fn bricards_linkage_matches_its_reference() {
-    assert_matches(references::bricard().unwrap(), 1, 2e-3);
+    assert_matches(references::bricard().unwrap(), 1);
 }
 
 #[test]
 fn the_spatial_slider_crank_matches_its_reference() {
-    // At longer steps, a term of third order cancels a part of generalized-alpha's error.
-    assert_matches(references::slider_crank().unwrap(), 0, 4e-5);
+    assert_matches(references::slider_crank().unwrap(), 0);
 }
 
 #[test]
 fn the_heavy_top_matches_its_reference() {
-    assert_matches(references::heavy_top().unwrap(), 0, 1e-4);
+    assert_matches(references::heavy_top().unwrap(), 0);
 }
 
 /// A heavy head on a light link, which whips far faster than its step resolves.

@@ -12,6 +12,7 @@ use super::search::{TOUCHING, fall, widen};
 use super::{Collisions, Inputs, adhesion};
 use crate::model::Spring;
 use crate::simulation::partition::{Partition, Slot};
+use crate::step::compensation::{Sums, sum_up};
 use crate::step::local_contact::ContactProperties;
 use crate::{Contact, Error, State};
 
@@ -54,6 +55,8 @@ pub(super) struct Substeps {
     watches: Vec<Watch>,
     /// The slots that are in doubt.
     slots: Vec<usize>,
+    /// Their sums at the start of the step.
+    starts: Vec<Sums>,
     /// Every body at the start of the substep.
     poses: Vec<BodyPose>,
     frames: Vec<Pose>,
@@ -234,11 +237,13 @@ impl Substeps {
         let Inputs { state, options, integrator, .. } = inputs;
         let h = options.timestep / f64::from(count);
         self.totals.retain(|total| total.bodies.iter().all(|&k| self.watches[k].slot.is_none()));
+        self.starts.clear();
         for &index in &self.slots {
             let island = &mut slots[index].island;
             let spent = island.data.report.operations;
             island.gather(state);
             island.data.report.operations = spent;
+            self.starts.push(sum_up(&island.data));
             // A trace keeps the whole step that was tried first, whose contacts it has.
             island.data.notes.is_on = false;
         }
@@ -270,8 +275,9 @@ impl Substeps {
             adhesion::shift(&mut self.contacts, &self.properties, -1.0);
             self.add_to_totals(1.0 / f64::from(count));
         }
-        for &index in &self.slots {
+        for (&index, start) in self.slots.iter().zip(&self.starts) {
             let island = &mut slots[index].island;
+            island.take_back_gain(start);
             island.finish(integrator.name(), state)?;
             island.data.contacts.iter_mut().for_each(|contact| contact.index = usize::MAX);
         }

@@ -32,6 +32,12 @@ impl Attempt {
     }
 
     pub fn solve(&mut self, data: &mut Data, h: f64) -> Result<Status, Error> {
+        let settings = self.settings(data, h);
+        self.system.solve(data, &settings)
+    }
+
+    #[inline]
+    pub fn settings(&self, data: &Data, h: f64) -> Settings {
         let mut settings = Settings::with_tolerance(data.tolerance());
         if data.options.tolerance.is_none() {
             if !data.plan.units.is_empty() {
@@ -44,7 +50,7 @@ impl Attempt {
             settings.target = settings.target.min(settings.tolerance);
         }
         settings.iterations = data.options.iterations;
-        self.system.solve(data, &settings)
+        settings
     }
 
     /// The speed at which a contact opens, less the J v of its row.

@@ -6,15 +6,20 @@
 
 use linkwork_assembly::{Form, Problem, Solution};
 use linkwork_constraints::Unit;
-use linkwork_math::{Twist, Vec3};
+use linkwork_math::{Twist, Vec3, Wrench};
 
 use super::attempt::Attempt;
-use crate::step::data::Data;
+use super::predict::is_judged;
+use crate::state::Cause;
+use crate::step::data::{Data, LOOSE_GAP};
+use crate::step::rows::coordinate::races_near_lock;
 use crate::step::source::Source;
 use crate::step::trial::Trial;
 
 /// The share of an island's energy that one step may add.
 const MOST_GAINED: f64 = 3e-3;
+/// A step that is committed with this share is reported.
+const GROSS_GAIN: f64 = 0.02;
 
 /// ½ vᵀ M v with the problem's masses.
 fn kinetic_energy(problem: &Problem, velocities: &[f64]) -> f64 {
@@ -27,44 +32,58 @@ fn kinetic_energy(problem: &Problem, velocities: &[f64]) -> f64 {
 }
 
 #[derive(Default)]
-pub(super) struct Balance {
+pub(super) struct EnergyGuard {
     /// (v + v⁺) / 2, with no impulses.
     mean: Solution,
     /// How far one joint's coordinates move.
     moves: Vec<f64>,
     /// φ at the trial, while it is measured at another time.
     errors: Vec<f64>,
+    /// Whether the trial last checked has a [gross gain](GROSS_GAIN).
+    pub is_gross: bool,
 }
 
-impl Balance {
+impl EnergyGuard {
     /// Whether the trial has energy that nothing put in. Its values must be complete.
     pub fn gains_energy(&mut self, attempt: &mut Attempt, data: &Data, h: f64) -> bool {
         let is_exposed = match data.plan.joints.is_empty() {
             // A projection cannot add energy, but for an impact that changes the gyroscopic term.
             true => !data.contacts.is_empty() && attempt.predictor.wobbles(),
-            false => attempt.predictor.is_judged(data) || attempt.system.problem.has_inequalities(),
+            false => is_judged(data) || attempt.system.problem.has_inequalities(),
         };
         if !is_exposed || !data.held.is_empty() || !attempt.system.last_solve.converged() {
             return false;
         }
         let (spring_error, spring_energy) = self.spring_error(attempt, data, h);
         // The springs' errors do not cancel, so the parts of a step share one allowance.
-        let gain = self.gain(attempt, data) + spring_error * (data.options.timestep / h);
+        let gain = self.gain(attempt, data, h) + spring_error * (data.options.timestep / h);
         let impulses = &attempt.system.solution.impulses;
         // Closing a gap of the size of the tolerance takes work too.
         let doubt = (data.tolerance() + data.gap_tolerance(h) / h)
             * impulses.iter().map(|impulse| impulse.abs()).sum::<f64>();
-        gain > doubt
-            && gain > doubt + MOST_GAINED * (energy_at_stake(attempt, data) + spring_energy)
-            && !self.has_driving_joints(&mut attempt.trial, data)
+        let trial = &attempt.trial;
+        let rate = |k: usize| attempt.jacobians.row(&data.plan, k).rates::<1>(&trial.velocities)[0];
+        if spring_energy > 0.0 && races_near_lock(data, rate, &trial.velocities, h) {
+            return true;
+        } else if gain <= doubt {
+            return false;
+        }
+        let at_stake = energy_at_stake(attempt, data) + spring_energy;
+        let gains = gain > doubt + MOST_GAINED * at_stake
+            && !self.has_driving_joints(&mut attempt.trial, data);
+        let own = gain - spring_error * (data.options.timestep / h - 1.0);
+        // The rest of a loose gap is closed at once, however short the step.
+        let closing = data.plan.heaviest * (LOOSE_GAP / h).powi(2);
+        self.is_gross = gains && own > doubt + closing + GROSS_GAIN * at_stake;
+        gains
     }
 
-    /// The energy that the solution's joints, stops and hard contacts add, less what added inertia and
-    /// the other rows take.
+    /// The energy that the solution's joints, stops and hard contacts add, less what added inertia,
+    /// dampers and driven rows take.
     ///
     /// Velocities lag poses by half a step, so the forces in v* have their potential half a step back
     /// along the velocities. That counts where a bounce leaves other velocities than the trial's.
-    pub fn gain(&mut self, attempt: &Attempt, data: &Data) -> f64 {
+    pub fn gain(&mut self, attempt: &Attempt, data: &Data, h: f64) -> f64 {
         let mean = &mut self.mean;
         let (problem, solution) = (&attempt.system.problem, &attempt.system.solution);
         let Form::Bodies(bodies) = problem.form() else { return 0.0 };
@@ -85,7 +104,9 @@ impl Balance {
             let turning: Vec3 = axes * drift.component_mul(&inertial.inverse_moments);
             let angular = (start.angular + end.angular - turning) * 0.5;
             let momentum = axes * inertial.moments.component_mul(&axes.tr_mul(&end.angular));
-            gain += (momentum - mass.inertia * free.angular).dot(&angular);
+            let (lent_momentum, lent_energy) = attempt.predictor.lent(body);
+            gain += (momentum - mass.inertia * free.angular + lent_momentum).dot(&angular)
+                - lent_energy;
             mean.velocities.extend(<[f64; 6]>::from(Twist::new(linear, angular)));
         }
         for (group, &source) in problem.groups().iter().zip(&attempt.system.sources) {
@@ -99,8 +120,12 @@ impl Balance {
                 }
                 _ if workless < rows.len() => {
                     let rates = problem.row_velocities(group, mean);
-                    for (row, rate) in rows.zip(rates).skip(workless) {
-                        gain -= (solution.impulses[row] * (rate + problem.bias()[row])).max(0.0);
+                    for (place, (row, rate)) in rows.zip(rates).skip(workless).enumerate() {
+                        let (impulse, rate) = (solution.impulses[row], rate + problem.bias()[row]);
+                        gain -= match passive_coordinate(data, source, place) {
+                            Some(k) => passive_work(attempt, data, k, [impulse, rate], h),
+                            None => (impulse * rate).max(0.0),
+                        };
                     }
                 }
                 _ => {}
@@ -177,6 +202,39 @@ fn energy_at_stake(attempt: &Attempt, data: &Data) -> f64 {
     let rotors = rotors.map(|(q, state)| 0.5 * q.properties.armature * state.rate * state.rate);
     let solved = kinetic_energy(problem, &attempt.system.solution.velocities);
     kinetic_energy(problem, attempt.free_velocities()).max(solved) + rotors.sum::<f64>()
+}
+
+/// The coordinate whose passive law is in this row of a group, counted from the first that may do work.
+fn passive_coordinate(data: &Data, source: Source, place: usize) -> Option<usize> {
+    match source {
+        Source::Coordinate(k, Cause::Passive) => Some(k as usize),
+        Source::Joint { joint, .. } if !data.is_soft(source) => {
+            Some(data.plan.joints[joint as usize].coordinates.start() + place)
+        }
+        _ => None,
+    }
+}
+
+/// The energy that a coordinate's armature and spring give up, when its passive row has this impulse
+/// and mean rate. What they take is stored, and must not excuse a gain elsewhere.
+fn passive_work(
+    attempt: &Attempt,
+    data: &Data,
+    k: usize,
+    [impulse, mean]: [f64; 2],
+    h: f64,
+) -> f64 {
+    let (q, row) = (&data.plan.coordinates[k].properties, attempt.jacobians.row(&data.plan, k));
+    let solved = attempt.system.solution.velocities.as_chunks::<6>().0;
+    let share = |(body, block): (usize, &[[f64; 6]])| {
+        Some(Wrench::from(block[0]).power(&Twist::from(*solved.get(body)?)))
+    };
+    let end = row.blocks().filter_map(share).sum::<f64>() + row.known_rates::<1>(data)[0];
+    let (start, trial) =
+        (data.now.coordinates[k].rate, row.rates::<1>(&attempt.trial.velocities)[0]);
+    let (rotor, damper) = (q.armature * (start - end), -h * q.damping * end);
+    let spring = impulse - rotor - damper;
+    0.5 * rotor * (start + end) + spring * (mean - (end - trial)) + (damper * mean).max(0.0)
 }
 
 /// How many rows at the start of a group belong to a hard joint or stop.

@@ -22,7 +22,7 @@ use linkwork_solvers::{Solver, Status};
 
 use self::attempt::Attempt;
 use self::bounce::Bounce;
-use self::energy::Balance;
+use self::energy::EnergyGuard;
 use self::predict::Inertia;
 use super::data::{Data, make_room};
 use super::jacobians::At;
@@ -30,7 +30,8 @@ use super::rows::assembler::Assembler;
 use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
 use super::rows::joint::Aim;
 use super::rows::view::{Rule, Travel};
-use super::soft_locks::{self, SoftLock, Velocities};
+use super::soft_gauge::{SoftGauge, Velocities};
+use super::soft_law::SoftLock;
 use super::source::Source;
 use super::system::System;
 use crate::Error;
@@ -43,7 +44,8 @@ const STOP_WEIGHT: f64 = 0.01;
 pub(crate) struct Euler {
     pub attempt: Attempt,
     travel: Travel,
-    balance: Balance,
+    soft_gauge: SoftGauge,
+    guard: EnergyGuard,
     bounce: Bounce,
     /// What `relinearize` carries over to its problem.
     masses: Vec<BodyMass>,
@@ -54,15 +56,15 @@ pub(crate) struct Euler {
 
 impl Euler {
     pub fn new(solver: &dyn Solver) -> Self {
-        let (travel, balance, bounce, masses, response, is_relinearized) = Default::default();
         Self {
             attempt: Attempt::new(solver),
-            travel,
-            balance,
-            bounce,
-            masses,
-            response,
-            is_relinearized,
+            travel: Travel::default(),
+            soft_gauge: SoftGauge::default(),
+            guard: EnergyGuard::default(),
+            bounce: Bounce::default(),
+            masses: Vec::new(),
+            response: Solution::default(),
+            is_relinearized: false,
         }
     }
 
@@ -78,7 +80,7 @@ impl Euler {
         if rows > 0 {
             make_room(&mut self.masses, bodies);
             make_room(&mut self.attempt.first_free, 6 * bodies);
-            make_room(&mut self.attempt.predictor.forces, plan.units.len());
+            self.attempt.predictor.make_room(data);
             make_room(&mut self.response.velocities, 6 * bodies);
             make_room(&mut self.response.impulses, 2 * rows);
             self.attempt.system.explicit.reserve(plan.coordinates.len() + plan.actuators.len());
@@ -101,9 +103,10 @@ impl Euler {
     /// Starts a problem with M and v*, and guesses the trial's velocities.
     #[inline]
     pub fn predict(&mut self, data: &mut Data, h: f64, inertia: Inertia) -> Result<(), Error> {
-        soft_locks::measure(data, Rule::euler(h).into(), Velocities::Mean);
+        self.soft_gauge.measure(data, Rule::euler(h).into(), Velocities::Mean);
         let Attempt { trial, system, predictor, first_free, .. } = &mut self.attempt;
         first_free.clear();
+        self.guard.is_gross = false;
         predictor.predict(data, h, inertia, trial, system)
     }
 
@@ -170,7 +173,7 @@ impl Euler {
         }
         for (row, place) in soft_rows(data, &self.attempt.system.locked_rows) {
             let (SoftLock { end, law, .. }, impulse) =
-                (&data.soft_locks.rows[row], self.attempt.system.solution.impulses[place]);
+                (&data.soft_locks[row], self.attempt.system.solution.impulses[place]);
             let miss = trial.errors[row] - end + h * law.compliance * impulse;
             gap = gap.max(STOP_WEIGHT * miss.abs());
         }
@@ -201,7 +204,7 @@ impl Euler {
         // A soft row's J v is b − C p, and its φ aims for another end than zero.
         for (row, place) in soft_rows(data, locked_rows) {
             let (SoftLock { end, law, .. }, held) =
-                (&data.soft_locks.rows[row], data.held.get(row).unwrap_or(&0.0));
+                (&data.soft_locks[row], data.held.get(row).unwrap_or(&0.0));
             problem.bias_mut()[place] +=
                 gain * (end - held) - law.compliance * solution.impulses[place];
         }
@@ -294,7 +297,7 @@ impl Euler {
     /// Whether the trial has energy that nothing put in.
     pub fn gains_energy(&mut self, data: &Data, h: f64) -> bool {
         self.attempt.trial.complete_values(data);
-        self.balance.gains_energy(&mut self.attempt, data, h)
+        self.guard.gains_energy(&mut self.attempt, data, h)
     }
 
     /// Solves again for the velocities, with whatever was struck asking for its rebound.
@@ -302,7 +305,7 @@ impl Euler {
         if !data.has_restitution() {
             return Ok(());
         }
-        self.bounce.apply(&mut self.attempt, &mut self.balance, data, h)
+        self.bounce.apply(&mut self.attempt, &mut self.guard, data, h)
     }
 
     /// Accepts the trial poses and the solution's velocities and forces.
@@ -333,6 +336,9 @@ impl Euler {
         }
         self.attempt.system.record_forces(data, h);
         self.attempt.system.record_outcome(data);
+        if self.guard.is_gross {
+            data.flag(Status::IterationLimit);
+        }
         data.pass_time(&self.attempt.trial.velocities, h);
         self.attempt.chords.finish(data, h);
         data.count_substep(h);

@@ -19,7 +19,7 @@ use crate::step::rows::assembler::Assembler;
 use crate::step::rows::joint::Aim;
 use crate::step::rows::soft::Timing;
 use crate::step::rows::view::Rule;
-use crate::step::soft_locks::{self, Velocities};
+use crate::step::soft_gauge::Velocities;
 use crate::step::source::Source;
 use crate::step::trial::Trial;
 
@@ -116,7 +116,8 @@ impl General {
     }
 
     pub fn assemble(&mut self, passes: &mut Passes, data: &mut Data, h: f64) -> Result<(), Error> {
-        let Passes { trial, system, jacobians, travel, loads, start_errors, .. } = passes;
+        let Passes { trial, system, jacobians, travel, loads, start_errors, soft_gauge, .. } =
+            passes;
         let (instant, theta) = (&mut self.instant, self.theta);
         data.contacts.iter_mut().for_each(|contact| contact.join_arms(&instant.poses));
         // Soft rows keep no memory, so a scheme that has some takes their acceleration as even.
@@ -126,7 +127,7 @@ impl General {
         } else {
             Timing { rule, change: 2.0, speed: 2.0 * theta }
         };
-        soft_locks::measure(data, timing, Velocities::Present);
+        soft_gauge.measure(data, timing, Velocities::Present);
         system.clear();
         for (mass, free) in &self.bodies {
             system.problem.add_body(*mass, *free)?;

@@ -5,11 +5,11 @@
 //! velocities and the impulses of the whole step.
 
 use linkwork_assembly::{Law, Solution};
-use linkwork_constraints::Stop;
 use linkwork_solvers::Settings;
 
 use crate::Error;
 use crate::state::Cause;
+use crate::step::blows::{Blows, Striker, copy, mix};
 use crate::step::data::Data;
 use crate::step::local_contact::LocalContact;
 use crate::step::project::Projection;
@@ -28,8 +28,11 @@ const YIELDING: f64 = 1e5;
 #[derive(Default)]
 pub(super) struct Impacts {
     projection: Option<Box<Projection>>,
-    /// The speed at which each contact should separate, and then the rate of each coordinate at a stop.
-    rebounds: Vec<f64>,
+    /// The speed at which each contact should separate if it was struck, and then each coordinate's stop.
+    rebounds: Vec<Option<f64>>,
+    /// Whether each contact touched at the start.
+    was_closed: Vec<bool>,
+    blows: Blows,
     /// The energy that contacts, stops and dry friction took on the way to the end poses.
     absorbed: f64,
     /// The solution on arriving there, and one that bounces.
@@ -64,27 +67,54 @@ impl Impacts {
             is_struck.then(|| contact::rebound_speed(data, touching, Rule::midpoint(h))).flatten()
         };
         self.rebounds.clear();
-        self.rebounds.extend(data.contacts.iter().map(|touching| rebound(touching).unwrap_or(0.0)));
+        self.rebounds.extend(data.contacts.iter().map(rebound));
         self.rebounds.extend((0..data.plan.coordinates.len()).map(|k| {
-            let rate = |(side, cause): (Stop, Cause)| {
-                let speed = coordinate::stop_rebound(data, k, side, 0.0, Rule::midpoint(h))?;
-                (data.now.coordinates[k].forces[cause as usize] != 0.0)
-                    .then_some(side.inward() * speed)
-            };
-            STOPS.into_iter().find_map(rate).unwrap_or(0.0)
+            let forces = &data.now.coordinates[k].forces;
+            let (side, _) = STOPS.into_iter().find(|stop| forces[stop.1 as usize] != 0.0)?;
+            coordinate::stop_rebound(data, k, side, 0.0, Rule::midpoint(h))
         }));
-        self.absorbed = absorbed.max(0.0);
+        self.was_closed.clear();
+        self.was_closed.extend(data.contacts.iter().map(|touching| touching.gap <= TOUCHING));
+        self.absorbed = absorbed;
+    }
+
+    /// Adds what a scheme that damps has absorbed beyond that. An impulse works at the mean of the
+    /// velocities at the `start` and now, which only in the midpoint rule are those of its solution.
+    pub fn note_damping(&mut self, data: &Data, system: &System, start: &[f64]) {
+        let (problem, solution, mean) = (&system.problem, &system.solution, &mut self.arrival);
+        copy(solution, mean);
+        let ends = data.now.velocities.iter().flat_map(|end| <[f64; 6]>::from(*end));
+        mean.velocities
+            .iter_mut()
+            .zip(start.iter().zip(ends))
+            .for_each(|(u, (a, b))| *u = 0.5 * (a + b));
+        for (group, &source) in problem.groups().iter().zip(&system.sources) {
+            if source.is_nonsmooth() && !data.is_soft(source) {
+                let [solved, mean] =
+                    [solution, &*mean].map(|own| problem.row_velocities(group, own));
+                let rows = solution.impulses[group.rows()].iter().enumerate();
+                self.absorbed += rows.map(|(k, p)| p * (solved[k] - mean[k])).sum::<f64>();
+            }
+        }
     }
 
     /// Replaces the velocities that the midpoint rule arrived with, and adds to its forces.
     pub fn resolve(&mut self, data: &mut Data, settings: &Settings, h: f64) -> Result<(), Error> {
-        let Self { projection, rebounds, absorbed, arrival, bouncing } = self;
+        let Self { projection, rebounds, was_closed, blows, absorbed, arrival, bouncing } = self;
+        *absorbed = absorbed.max(0.0);
         let projection = Projection::in_slot(projection, data.solver.as_ref());
-        assemble(projection, data, arrival, h)?;
+        assemble(projection, data, was_closed, arrival, h)?;
         let system = &mut projection.system;
-        shift_rebounds(system, rebounds.split_at(data.contacts.len()), 1.0);
-        system.solve(data, settings)?;
-        shift_rebounds(system, rebounds.split_at(data.contacts.len()), -1.0);
+        find_strikers(system, data, rebounds, &mut blows.strikers);
+        if blows.is_any_struck() {
+            if blows.strikers.iter().any(|striker| striker.rebound.is_none()) {
+                blows.drop_loaded(system, arrival, data, settings)?;
+            }
+            blows.pass_along(system, data, settings, h)?;
+            blows.strikers.iter().for_each(|striker| striker.ask(system, 0.0));
+        } else {
+            system.solve(data, settings)?;
+        }
 
         // With friction or several contacts, restitution can add energy. The result is then mixed
         // with a plastic impact, which cannot, until it does not.
@@ -135,6 +165,7 @@ pub(super) fn is_pushing(system: &System) -> bool {
 fn assemble(
     projection: &mut Projection,
     data: &mut Data,
+    was_closed: &[bool],
     arrival: &mut Solution,
     h: f64,
 ) -> Result<(), Error> {
@@ -161,7 +192,8 @@ fn assemble(
     for (local, touching) in data.contacts.iter().enumerate() {
         let (forces, count) = (touching.last_forces(), touching.rows.count());
         let is_soft = data.spring(touching).is_some();
-        if forces[0] > 0.0 || touching.gap <= TOUCHING && !is_soft {
+        // One that only grazes at the end, as the edge of a flush tile may, is left to the next step.
+        if forces[0] > 0.0 || was_closed[local] && touching.gap <= TOUCHING && !is_soft {
             let mut law = contact::closed(touching);
             // A spring makes no impact, so only its friction is solved again.
             if is_soft {
@@ -188,15 +220,23 @@ fn assemble(
     system.prepare(data.solver.as_ref())
 }
 
-/// Adds `sign` times its rebound to the rate that each contact and stop asks for.
-fn shift_rebounds(system: &mut System, (contacts, stops): (&[f64], &[f64]), sign: f64) {
-    for (index, &source) in system.sources.iter().enumerate() {
-        let rebound = match source {
-            Source::Contact(local) => contacts[local as usize],
-            _ => source.stop().map_or(0.0, |(coordinate, _)| stops[coordinate]),
+/// Lists the hard contacts and stops of the problem that have restitution.
+fn find_strikers(system: &System, data: &Data, rebounds: &[Option<f64>], found: &mut Vec<Striker>) {
+    found.clear();
+    for (group, &source) in system.sources.iter().enumerate() {
+        let (sign, restitution, place) = match (source, source.stop()) {
+            (Source::Contact(k), _) => (1.0, data.contacts[k as usize].restitution, k as usize),
+            (_, Some((k, side))) => {
+                let restitution = data.plan.coordinates[k].properties.restitution;
+                (side.inward(), restitution, data.contacts.len() + k)
+            }
+            _ => continue,
         };
-        let row = system.problem.groups()[index].rows().start;
-        system.problem.bias_mut()[row] += sign * rebound;
+        let row = system.problem.groups()[group].rows().start;
+        if restitution > 0.0 && system.problem.compliance()[row] == 0.0 {
+            let known = -system.problem.bias()[row];
+            found.push(Striker { group, sign, known, restitution, rebound: rebounds[place] });
+        }
     }
 }
 
@@ -215,17 +255,4 @@ fn impact_work(system: &System, before: &Solution) -> (f64, f64) {
         }
     }
     (work, doubt)
-}
-
-/// Moves a solution the share `share` of the way to another.
-fn mix(solution: &mut Solution, other: &Solution, share: f64) {
-    let own = solution.impulses.iter_mut().chain(&mut solution.velocities);
-    own.zip(other.impulses.iter().chain(&other.velocities))
-        .for_each(|(x, to)| *x += share * (to - *x));
-}
-
-/// Copies a solution into memory that is already there.
-fn copy(from: &Solution, to: &mut Solution) {
-    to.impulses.clone_from(&from.impulses);
-    to.velocities.clone_from(&from.velocities);
 }

@@ -19,13 +19,13 @@ use crate::step::jacobians::At;
 use crate::step::rows::assembler::Assembler;
 use crate::step::rows::joint::Aim;
 use crate::step::rows::view::Rule;
-use crate::step::soft_locks::{self, Velocities};
+use crate::step::soft_gauge::Velocities;
 use crate::step::trial::Trial;
 
 /// Poses the problem whose solution is the next mean velocities, linearised about the trial.
 pub(crate) fn assemble(passes: &mut Passes, data: &mut Data, h: f64) -> Result<(), Error> {
     find_middle_poses(passes, data);
-    soft_locks::measure(data, Rule::midpoint(h).into(), Velocities::Present);
+    passes.soft_gauge.measure(data, Rule::midpoint(h).into(), Velocities::Present);
     data.contacts.iter_mut().for_each(|contact| contact.join_arms(&passes.poses));
     passes.jacobians.evaluate(data, &passes.trial, At::Between(h));
     add_bodies(passes, data, h)?;

@@ -1,7 +1,6 @@
 //! The schemes whose unknown is each body's mean velocity over the step, found by repeated passes.
 
 mod anderson;
-pub(crate) mod easing;
 mod end_velocities;
 pub(crate) mod general;
 mod impacts;

@@ -15,6 +15,7 @@ use crate::step::jacobians::Jacobians;
 use crate::step::loads::{GeometricStiffness, Loads};
 use crate::step::rows::coordinate::guard_overrun_stops;
 use crate::step::rows::view::Travel;
+use crate::step::soft_gauge::SoftGauge;
 use crate::step::system::System;
 use crate::step::trial::Trial;
 
@@ -45,6 +46,7 @@ pub(crate) struct Passes {
     pub travel: Travel,
     pub(super) jacobians: Jacobians,
     pub(super) loads: Loads,
+    pub(super) soft_gauge: SoftGauge,
     pub(super) stiffness: GeometricStiffness,
     /// Halfway between the start and the trial.
     pub(super) poses: Vec<BodyPose>,
@@ -81,6 +83,7 @@ impl Passes {
             anderson,
             impacts,
             turning,
+            soft_gauge: SoftGauge::default(),
             start_velocities: Vec::new(),
             end_velocities,
         }
@@ -184,7 +187,13 @@ impl Passes {
         self.system.record_outcome(data);
         let is_nonsmooth = self.is_nonsmooth();
         self.impacts.note(data, &self.system, &self.trial, h);
-        arrive(self, data);
+        if is_nonsmooth && self.turning != Turning::Cayley {
+            data.velocities(&mut self.start_velocities);
+            arrive(self, data);
+            self.impacts.note_damping(data, &self.system, &self.start_velocities);
+        } else {
+            arrive(self, data);
+        }
         data.now.torques.fill(Default::default());
         data.pass_time(&self.trial.velocities, h);
         self.trial.accept(data);

@@ -166,7 +166,14 @@ impl Assembler<'_> {
     #[inline]
     fn soft_row(&self, coordinate: usize, impulse: f64, resistance: f64) -> Option<SoftRow> {
         let mut row = SoftRow::new(impulse, resistance)?;
-        match self.view.guessed_rate(coordinate) {
+        let plan = &self.view.data.plan;
+        let is_exact = |_: &f64| {
+            plan.joints[plan.coordinates[coordinate].joint]
+                .constraint
+                .iter()
+                .all(|own| own.has_exact_rates())
+        };
+        match self.view.guessed_rate(coordinate).filter(is_exact) {
             Some(guessed) => row.bias += self.trial_rate(coordinate) - guessed,
             None => row.bias -= self.known_rate(coordinate),
         }

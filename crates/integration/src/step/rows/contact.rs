@@ -3,7 +3,7 @@
 use linkwork_assembly::Law;
 use linkwork_math::{Twist, Vec3};
 
-use super::soft::{self, Deflection};
+use super::soft::{self, Deflection, trace_of_compliance};
 use super::view::Rule;
 use crate::model::Spring;
 use crate::step::data::Data;
@@ -70,11 +70,6 @@ pub(crate) fn closed(contact: &LocalContact) -> ContactLaw {
         bias = contact.rows.components(&-contact.known.linear, &-contact.known.angular);
     }
     ContactLaw { law: contact.rows.law(), bias, compliance: [0.0; 6] }
-}
-
-/// A compliance so small that even the heaviest body barely sinks into it.
-pub(crate) fn trace_of_compliance(data: &Data) -> f64 {
-    1e-4 / data.plan.heaviest
 }
 
 /// The speed below which a contact's approach cannot be told from rest.

@@ -1,6 +1,7 @@
 //! The laws of a coordinate: armature, damping and spring; effort and drive; dry friction; stops.
 
-use linkwork_constraints::Stop;
+use linkwork_constraints::{Stop, Unit};
+use linkwork_math::Twist;
 
 use super::contact::{SLOWEST_IMPACT, rebound};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
@@ -15,6 +16,8 @@ use crate::step::trial::Trial;
 /// A stop gets a row if its coordinate could reach it within the step at twice its present rate
 /// plus this one, in rad/s or m/s. [`guard_overrun_stops`] catches the rest.
 const SURPRISE_RATE: f64 = 10.0;
+/// Near gimbal lock, a step may turn a spring by this much, rad.
+const MOST_RACED: f64 = 0.03;
 
 pub(crate) const STOPS: [(Stop, Cause); 2] =
     [(Stop::Lower, Cause::LowerStop), (Stop::Upper, Cause::UpperStop)];
@@ -47,6 +50,28 @@ fn taut_stiffness(view: &View, coordinate: usize) -> f64 {
 #[inline]
 pub(crate) fn relief(view: &View, coordinate: usize) -> f64 {
     0.5 * view.rule.h * view.rule.h * taut_stiffness(view, coordinate) * view.smoothness
+}
+
+/// Whether a gimbal's spring turns too far in a step of length `h`, and far faster than any body does.
+/// Near the lock it acts on almost no inertia, and so has a frequency that the step does not resolve.
+pub(crate) fn races_near_lock(
+    data: &Data,
+    rate: impl Fn(usize) -> f64,
+    velocities: &[Twist],
+    h: f64,
+) -> bool {
+    data.plan.joints_with_rows().filter(|joint| joint.coordinates.len() >= 3).any(|joint| {
+        let units = joint.constraint.iter().flat_map(|own| own.coordinates());
+        let bodies = &data.plan.slots[joint.slots.range()];
+        let spin =
+            || bodies.iter().map(|&body| velocities[body as usize].angular.norm()).sum::<f64>();
+        joint.coordinates.range().zip(units).any(|(k, unit)| {
+            *unit == Unit::Angle
+                && data.plan.coordinates[k].properties.stiffness > 0.0
+                && rate(k).abs() > MOST_RACED / h
+                && rate(k).abs() > 3.0 * spin()
+        })
+    })
 }
 
 /// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.

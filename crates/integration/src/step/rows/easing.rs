@@ -4,10 +4,11 @@ use linkwork_constraints::Stop;
 use linkwork_math::Twist;
 use linkwork_solvers::Status;
 
-use super::contact::{DEEP, overlaps, trace_of_compliance};
+use super::contact::{DEEP, overlaps};
 use super::coordinate::stop_bounds;
 use super::sink::RateLaw;
 use super::soft;
+use super::soft::trace_of_compliance;
 use crate::Role;
 use crate::step::data::Data;
 use crate::step::local_contact::LocalContact;

@@ -69,7 +69,7 @@ pub(crate) fn soft_law<const N: usize>(
     aim: Aim,
     h: f64,
 ) -> Option<([f64; N], [f64; N])> {
-    let lock = |k: usize| &data.soft_locks.rows[first_row + k];
+    let lock = |k: usize| &data.soft_locks[first_row + k];
     let bias = match aim {
         Aim::Closed | Aim::ClosedByMean(_) => {
             let rates = rows.rates::<N>(&trial.velocities[..data.plan.moving()]);

@@ -1,9 +1,9 @@
 //! The law of a soft row, for contacts and stops, and for the rows that joints lock.
 
-use super::contact::trace_of_compliance;
 use super::view::Rule;
 use crate::model::Spring;
 use crate::step::data::Data;
+use crate::step::soft_law::SoftLaw;
 use crate::{Compliance, Impedance};
 
 /// A row that may close at this speed does not push, m/s or rad/s.
@@ -36,17 +36,6 @@ impl From<Rule> for Timing {
     fn from(rule: Rule) -> Self {
         Self { rule, change: 1.0 / rule.theta, speed: 1.0 }
     }
-}
-
-/// ṙ − rate + compliance · p = 0.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct SoftLaw {
-    pub rate: f64,
-    pub compliance: f64,
-    /// The row's own inertia, which only an impedance has.
-    pub inertia: f64,
-    /// Whether its spring and its damper act wholly at the start of the step.
-    is_explicit: bool,
 }
 
 /// The law of a row that pulls and pushes.
@@ -102,4 +91,9 @@ pub(crate) fn pushing(data: &Data, spring: &Spring, [gap, rate]: [f64; 2], rule:
 /// over it a hundred to one.
 pub(crate) fn holding(data: &Data) -> f64 {
     100.0 * trace_of_compliance(data)
+}
+
+/// A compliance so small that even the heaviest body barely sinks into it.
+pub(crate) fn trace_of_compliance(data: &Data) -> f64 {
+    1e-4 / data.plan.heaviest
 }

@@ -9,12 +9,12 @@ use linkwork_math::{Twist, Wrench};
 use super::full_rows::Record;
 use crate::state::Cause;
 use crate::step::data::Data;
-use crate::step::rows::coordinate::STOPS;
+use crate::step::rows::coordinate::{STOPS, races_near_lock};
 
 /// A step in which no joint turns by more than this is not checked, rad. Its error is of second order
 /// in that angle.
 const GENTLE_TURN: f64 = 0.025;
-/// The share of its kinetic energy that an island may gain in one step.
+/// The share of its kinetic energy that an island may gain in one whole step.
 const MOST_GAINED: f64 = 5e-3;
 
 /// Whether a step at these mean rates is worth checking.
@@ -24,7 +24,7 @@ pub(super) fn is_brisk(rates: &[f64], h: f64) -> bool {
     rates.iter().fold(false, |is_fast, rate| is_fast | (rate.abs() > most))
 }
 
-/// Whether the step from `record` to `data` gained energy. `loads` acted on the bodies, and `rotors` lists
+/// Whether the step from `record` to `data` gained energy, or lost track of it. `loads` acted on the bodies, and `rotors` lists
 /// the coordinates whose rates have inertia of their own.
 pub(super) fn has_gained(
     data: &Data,
@@ -34,6 +34,9 @@ pub(super) fn has_gained(
     h: f64,
 ) -> bool {
     let (plan, now) = (&data.plan, &data.now);
+    if races_near_lock(data, |k| record.mean_rates[k], &now.velocities, h) {
+        return true;
+    }
     let (mut before, mut after, mut work) = (0.0, 0.0, 0.0);
     for (body, inertial) in plan.inertials().enumerate() {
         let kinetic = |(pose, velocity): (&BodyPose, &Twist)| {
@@ -64,7 +67,7 @@ pub(super) fn has_gained(
         work -= (h * q.stiffness * stretch * (end - mean)).abs();
         at_stake += 0.5 * (inertia * end * end + q.stiffness * stretch * stretch);
     }
-    let excess = after - before - work - MOST_GAINED * at_stake;
+    let excess = after - before - work - MOST_GAINED * at_stake * (h / data.options.timestep);
     excess > 0.0 && excess > soft_work(data, record, h) && !data.is_disturbed()
 }
 
@@ -81,13 +84,8 @@ fn soft_work(data: &Data, record: &Record, h: f64) -> f64 {
             let forces = STOPS.map(|(_, cause)| now.coordinates[k].forces[cause as usize]);
             (forces[0] + forces[1]) * (record.start_rate(k) + record.mean_rates[k])
         });
-    let locks = data
-        .soft_locks
-        .rows
-        .iter()
-        .zip(&now.row_forces)
-        .enumerate()
-        .filter(|own| !plan.is_hard(own.0));
+    let locks =
+        data.soft_locks.iter().zip(&now.row_forces).enumerate().filter(|own| !plan.is_hard(own.0));
     let locks =
         locks.map(|(_, (lock, force))| force * (lock.start_rate + lock.mean_rate(h * force)));
     0.5 * h * contacts.chain(stops).chain(locks).map(|twice| twice.max(0.0)).sum::<f64>()

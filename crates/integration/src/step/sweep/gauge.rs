@@ -103,7 +103,7 @@ impl Gauge<'_> {
         if self.data.plan.is_hard(row) {
             trial.set_velocity(place, error / self.h);
         } else if !is_easing {
-            trial.set_velocity(place, (error - self.data.soft_locks.rows[row].end) / self.h);
+            trial.set_velocity(place, (error - self.data.soft_locks[row].end) / self.h);
         }
     }
 }

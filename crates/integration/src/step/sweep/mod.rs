@@ -24,7 +24,7 @@ use super::rows::coordinate::{self, STOPS};
 use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
-use super::soft_locks::{self, Velocities};
+use super::soft_gauge::{SoftGauge, Velocities};
 use super::source::Source;
 use super::system::System;
 use super::trace::Phase;
@@ -44,6 +44,7 @@ pub(crate) struct Sweeper {
     is_planned: bool,
     record: Record,
     travel: Travel,
+    soft_gauge: SoftGauge,
     loads: Loads,
     weights: Vec<Wrench>,
     velocities: Vec<Twist>,
@@ -149,7 +150,7 @@ impl Sweeper {
             data.now.coordinates[k].rate =
                 stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
         }
-        soft_locks::measure(data, rule.into(), Velocities::Present);
+        self.soft_gauge.measure(data, rule.into(), Velocities::Present);
         let (data, view) = (&*data, self.travel.about_start(data, rule));
         self.rotors.clear();
         stage.write(data, Purpose::Step, h, |writer| {

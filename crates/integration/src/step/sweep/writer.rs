@@ -266,7 +266,7 @@ impl Writer<'_> {
         if self.data.plan.is_hard(row) {
             return Some(RowLaw::new(UNBOUNDED, bias, 0.0));
         }
-        let lock = &self.data.soft_locks.rows[row];
+        let lock = &self.data.soft_locks[row];
         let (law, mean_rate) = (lock.law, lock.mean_rate(self.h * self.data.now.row_forces[row]));
         match self.purpose {
             Purpose::Step => Some(RowLaw::new(UNBOUNDED, law.rate, law.compliance)),

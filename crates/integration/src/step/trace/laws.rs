@@ -9,16 +9,16 @@ use linkwork_solvers::{Auto, Solver};
 
 use super::{Phase, Row, row_of};
 use crate::simulation::trace::{Trace, described};
+use crate::step::compensation::compensated;
 use crate::step::data::Data;
 use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotropic};
 use crate::step::exchange::gather;
-use crate::step::implicit::easing::compensated;
 use crate::step::plan::Lock;
 use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use crate::step::rows::view::{Rule, Travel};
 use crate::step::rows::{actuator, contact, easing, soft, surface};
-use crate::step::soft_locks::{self, Velocities};
+use crate::step::soft_gauge::{SoftGauge, Velocities};
 use crate::step::source::Source;
 use crate::{Contact, Error, Model, Softness};
 
@@ -194,11 +194,15 @@ impl Laws {
         for (data, island) in islands.filter(|own| !own.0.plan.locks.is_empty()) {
             set_coordinates(data, values, rates);
             let velocities = if island.is_swept { Velocities::Present } else { Velocities::Mean };
-            soft_locks::measure(data, Rule::euler(trace.options.timestep).into(), velocities);
+            SoftGauge::default().measure(
+                data,
+                Rule::euler(trace.options.timestep).into(),
+                velocities,
+            );
             for (own, row) in data.plan.model_rows.iter().flat_map(|(own, rows)| own.zip(rows)) {
                 out[row] = match data.plan.locks.get(own) {
                     Some(Lock::Soft(_)) => {
-                        let lock = &data.soft_locks.rows[own];
+                        let lock = &data.soft_locks[own];
                         let (compliance, holding) = (lock.law.compliance, soft::holding(data));
                         let inertia = if island.is_swept { lock.law.inertia } else { 0.0 };
                         Hold::Soft { end: lock.end, compliance, holding, inertia }

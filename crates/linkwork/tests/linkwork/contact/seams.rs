@@ -68,6 +68,35 @@ fn a_hull_and_a_can_slide_over_flush_tiles() {
     }
 }
 
+/// The can's rim reaches a seam exactly as a step ends, where the tile's edge has no one normal.
+#[test]
+fn a_can_that_grazes_a_seam_slides_on() {
+    let tile = |k: u32| {
+        let [x, y] = [k % 4, k / 4].map(|index| 0.5 * f64::from(index));
+        format!(r#"<geom type="box" size=".25 .25 .05" pos="{x} {y} -.05"/>"#)
+    };
+    let text = format!(
+        r#"<mujoco><default><geom condim="1"/></default><worldbody>{}
+        <body name="can" pos=".013 .02 .02"><freejoint/><geom type="cylinder" size=".1 .02"/></body></worldbody>
+        <keyframe><key name="go" qvel="4 1.3 0 0 0 5"/></keyframe></mujoco>"#,
+        (0..8).map(tile).collect::<String>()
+    );
+    let model = mjcf::from_str(&text, "can.xml", &mjcf::Options::default()).unwrap().model;
+    for integrator in linkwork::built_in_integrators() {
+        let (mut simulation, can) = (Simulation::new(&model), model.body_named("can").unwrap());
+        simulation.reset_to_keyframe("go").unwrap();
+        simulation.set_integrator(integrator.clone());
+        simulation.set_timestep(H).unwrap();
+        (0..60).for_each(|_| _ = simulation.step().unwrap());
+        let velocity = simulation.velocity(can).unwrap().linear;
+        assert!(
+            (velocity - Vec3::new(4.0, 1.3, 0.0)).norm() < 1e-6,
+            "{}: {velocity}",
+            integrator.name()
+        );
+    }
+}
+
 #[test]
 fn a_ball_slides_along_a_compound_that_moves() {
     let mut world = World { builder: ModelBuilder::new("raft"), material: Material::default() };

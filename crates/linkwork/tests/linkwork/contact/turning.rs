@@ -4,6 +4,7 @@ use fastrand::Rng;
 use linkwork::collision::{Detector, Filter, Mesh, SceneBuilder};
 
 use super::*;
+use crate::{assert_below, seeds};
 
 fn table() -> (Shape, Pose) {
     (Shape::cuboid(50.0, 50.0, 0.01), at(0.0, 0.0, -0.01))
@@ -37,8 +38,8 @@ fn depth_gauge(shape: &Shape) -> impl FnMut(Pose) -> f64 + use<> {
     }
 }
 
-/// Tosses a pencil, a stick or a plate, and describes what went wrong.
-fn toss(seed: u64) -> Option<String> {
+/// Tosses a pencil, a stick or a plate. Returns its greatest depth, and its gain over its peak kinetic energy.
+fn toss(seed: u64) -> [f64; 2] {
     let mut rng = Rng::with_seed(seed);
     let (thin, long, wide) = (0.002 + 0.004 * rng.f64(), 0.05 + 0.2 * rng.f64(), 0.3 + rng.f64());
     let shape = match seed / 2 % 5 {
@@ -74,19 +75,15 @@ fn toss(seed: u64) -> Option<String> {
         (least, peak) = (least.min(energy.total()), peak.max(energy.kinetic));
         gain = gain.max(energy.total() - least);
     }
-    (deepest > 2e-3 || gain > 0.02 * peak)
-        .then(|| format!("seed {seed}: {shape:?} is {deepest} m deep, gains {}", gain / peak))
+    [deepest, gain / peak]
 }
 
 #[test]
 fn tossed_pencils_sticks_and_plates_neither_sink_nor_gain_energy() {
-    assert_eq!((0..60).filter_map(toss).collect::<Vec<_>>(), [""; 0]);
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_thousand_tosses_neither_sink_nor_gain_energy() {
-    assert_eq!((0..1000).filter_map(toss).collect::<Vec<_>>(), [""; 0]);
+    let tosses: Vec<_> = seeds(60, 1000).map(|seed| (format!("seed {seed}"), toss(seed))).collect();
+    for (k, limit) in [2e-3, 0.02].into_iter().enumerate() {
+        assert_below(limit, tosses.iter().map(|(name, figures)| (name.clone(), figures[k])));
+    }
 }
 
 #[test]

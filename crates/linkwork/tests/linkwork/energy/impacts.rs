@@ -8,11 +8,16 @@ fn speeds(simulation: &Simulation) -> Vec<f64> {
 }
 
 #[track_caller]
-fn assert_speeds(mut simulation: Simulation, restitution: f64, expected: &[f64]) {
-    set_restitution(&mut simulation, restitution);
-    each_step(&mut simulation, 0.3, |_, report| assert!(report.converged()));
-    let found = speeds(&simulation);
-    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?}");
+fn assert_speeds(mut start: Simulation, restitution: f64, expected: &[f64]) {
+    set_restitution(&mut start, restitution);
+    for integrator in linkwork::built_in_integrators() {
+        let mut simulation = start.clone();
+        simulation.set_integrator(integrator.clone());
+        each_step(&mut simulation, 0.3, |_, report| assert!(report.converged()));
+        let found = speeds(&simulation);
+        let is_right = found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4);
+        assert!(is_right, "{}: {found:?}", integrator.name());
+    }
 }
 
 /// Balls in a row along x, of which the first `thrown` come at 2 m/s.

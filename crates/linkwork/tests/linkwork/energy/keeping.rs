@@ -51,6 +51,58 @@ fn free_and_jointed_bodies_keep_their_angular_momentum() {
     }
 }
 
+/// The lowest and the highest energy of a run, from the first and over the peak kinetic energy.
+fn energy_range(mut simulation: Simulation, seconds: f64) -> [f64; 2] {
+    let (first, mut range, mut peak) = (aligned_energy(&simulation), [0.0_f64; 2], 0.0_f64);
+    each_step(&mut simulation, seconds, |now, report| {
+        assert!(report.converged(), "{report:?}");
+        let change = aligned_energy(now) - first;
+        (range, peak) =
+            ([range[0].min(change), range[1].max(change)], peak.max(now.energy().kinetic));
+    });
+    range.map(|change| change / peak)
+}
+
+/// Tension makes these links vibrate far faster than any step resolves, but they swing slowly as one.
+#[test]
+fn a_weight_on_a_light_chain_keeps_swinging_and_is_not_pumped_up() {
+    for (links, mass, degrees) in [(3, 100.0, 50), (6, 1e4, 50), (12, 10.0, 80), (30, 1e3, 20)] {
+        let link = |mass: f64| {
+            format!(
+                r#"<joint type="ball"/><geom size=".003" pos="0 0 -.05" mass="{mass}" contype="0"/>"#
+            )
+        };
+        let chain = format!(r#"{}<body pos="0 0 -.1">"#, link(0.1)).repeat(links - 1) + &link(mass);
+        let text = format!(
+            r#"<mujoco><worldbody><body euler="0 {degrees} 0">{chain}{}</worldbody></mujoco>"#,
+            "</body>".repeat(links)
+        );
+        for (solver, rate, seconds, loss) in
+            [("newton", 240.0, 20.0, 0.06), ("auto", 60.0, 30.0, 0.4)]
+        {
+            let mut simulation = start(&text, solver);
+            simulation.set_timestep(1.0 / rate).unwrap();
+            let [low, high] = energy_range(simulation, seconds);
+            assert!(low > -loss && high < 0.01, "{links} links at {rate} Hz: {low} to {high}");
+        }
+    }
+}
+
+#[test]
+fn three_small_bobs_in_a_row_keep_spinning() {
+    let text = r#"<mujoco><option gravity="0 0 0"/><default><geom size=".002" mass="1"/></default><worldbody>
+        <body><freejoint/><geom pos="-.5 0 0"/><body><joint type="ball"/><geom pos=".5 0 0"/>
+        <body pos="1 0 0"><joint type="ball"/><geom pos=".5 0 0"/></body></body></body></worldbody>
+        <keyframe><key name="go" qvel="0 0 0 0 0 20 0 0 0 0 0 0"/></keyframe></mujoco>"#;
+    let error = |solver| {
+        let mut simulation = start(text, solver);
+        let first = simulation.totals().angular_momentum;
+        each_step(&mut simulation, 5.0, |_, _| {});
+        (String::from(solver), (simulation.totals().angular_momentum - first).norm() / first.norm())
+    };
+    assert_below(0.005, SOLVERS.map(error));
+}
+
 #[test]
 fn passive_mechanisms_gain_no_energy() {
     let cases =
@@ -59,6 +111,19 @@ fn passive_mechanisms_gain_no_energy() {
         SOLVERS.map(|solver| (format!("{name} {solver}"), gain(case(name, solver), seconds)))
     };
     assert_below(0.02, cases.into_iter().flat_map(gains));
+}
+
+/// Each start passes the lock at another distance, some of them far within one step's turn.
+#[test]
+fn a_gimbal_gains_no_energy_however_it_passes_its_lock() {
+    let figure = |seed: u64| {
+        let name = ["gimbal-spring", "gimbal-limits"][seed as usize / 2 % 2];
+        let mut simulation = case(name, SOLVERS[seed as usize % 2]);
+        let first = simulation.model().coordinates().next().unwrap().0;
+        simulation.set_rates([(first, fastrand::Rng::with_seed(seed).f64().powi(2))]).unwrap();
+        (format!("{name}, seed {seed}"), gain(simulation, 5.0))
+    };
+    assert_below(0.02, crate::seeds(24, 200).map(figure));
 }
 
 #[test]
@@ -81,15 +146,24 @@ fn a_spinning_egg_gains_no_energy_and_stays_on_the_floor() {
 }
 
 #[test]
-fn a_muscle_pulls_alike_under_every_integrator() {
-    for integrator in linkwork::built_in_integrators() {
-        let mut simulation = case("muscle", "auto");
-        simulation.set_integrator(integrator.clone());
-        simulation.set_controls(&[1.0]).unwrap();
-        each_step(&mut simulation, 0.3, |_, report| assert!(report.converged()));
-        let angle = first_coordinate(&simulation).0;
-        assert!((angle + 0.566).abs() < 0.002, "{}: {angle}", integrator.name());
-    }
+fn a_muscle_pulls_alike_under_every_integrator_and_solver() {
+    let [coarse, fine] = [2e-3, 5e-4].map(|h| {
+        let mut angles = Vec::new();
+        for integrator in linkwork::built_in_integrators() {
+            for solver in ALL_SOLVERS {
+                let mut simulation = case("muscle", solver);
+                simulation.set_integrator(integrator.clone());
+                simulation.set_timestep(h).unwrap();
+                simulation.set_controls(&[1.0]).unwrap();
+                each_step(&mut simulation, 0.3, |_, report| assert!(report.converged()));
+                angles.push(first_coordinate(&simulation).0);
+            }
+        }
+        angles.sort_by(f64::total_cmp);
+        [angles[0], angles[angles.len() - 1]]
+    });
+    assert!(coarse.iter().all(|angle| (angle + 0.566).abs() < 0.002), "{coarse:?}");
+    assert!(fine[1] - fine[0] < (coarse[1] - coarse[0]) / 3.0, "{coarse:?}, {fine:?}");
 }
 
 /// The outer axes of this gimbal can be no less than 30° and no more than 90° apart.

@@ -8,7 +8,7 @@ mod sweeps;
 use linkwork::formats::mjcf;
 use linkwork::integration::Simulation;
 
-use crate::each_step;
+use crate::{assert_below, each_step};
 
 /// One that takes trees in joint space, and one that takes every joint's rows.
 const SOLVERS: [&str; 2] = ["auto", "newton"];
@@ -70,17 +70,4 @@ fn gain_of(energy: fn(&Simulation) -> f64, mut simulation: Simulation, seconds: 
         (peak, most) = (peak.max(now.energy().kinetic), most.max(total - least));
     });
     most / peak
-}
-
-/// Requires each named figure to be below a limit, and lists all that are not.
-#[track_caller]
-fn assert_below(limit: f64, figures: impl IntoIterator<Item = (String, f64)>) {
-    let figures: Vec<_> = figures.into_iter().collect();
-    println!(
-        "the largest of {}: {:?}",
-        figures.len(),
-        figures.iter().max_by(|a, b| a.1.total_cmp(&b.1))
-    );
-    let misses: Vec<_> = figures.iter().filter(|own| own.1.is_nan() || own.1 >= limit).collect();
-    assert!(misses.is_empty(), "{} are not below {limit}: {misses:.4?}", misses.len());
 }

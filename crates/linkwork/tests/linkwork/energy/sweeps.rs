@@ -1,13 +1,10 @@
-//! Seeded mechanisms. `LINKWORK_FULL_SWEEPS=1` runs all of them, in place of a quick share.
+//! Seeded mechanisms.
 
 use fastrand::Rng;
 use linkwork::math::{Pose, Vec3};
 
 use super::*;
-
-fn seeds(quick: u64, full: u64) -> std::ops::Range<u64> {
-    0..if std::env::var_os("LINKWORK_FULL_SWEEPS").is_some() { full } else { quick }
-}
+use crate::seeds;
 
 fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
     low + (high - low) * rng.f64()
@@ -71,8 +68,8 @@ fn pendulums_rotors_and_four_bars_keep_their_energy() {
     assert_below(0.03, seeds(12, 200).map(error));
 }
 
-/// A chain of two to six solids above a floor, on joints of every kind with and without limits.
-/// The hinges of one body are perpendicular, but for `skew`.
+/// A chain of two to six solids above a floor, on joints of every kind with and without limits and
+/// armature. The hinges of one body are perpendicular, but for `skew`.
 fn passive(rng: &mut Rng, skew: f64) -> String {
     let (count, mut bodies) = (rng.usize(2..=6), String::new());
     for link in 0..count {
@@ -86,15 +83,19 @@ fn passive(rng: &mut Rng, skew: f64) -> String {
             ),
         };
         bodies += &format!(r#"<body pos="{place}">"#);
+        let armature =
+            if rng.u8(0..4) == 0 { 10.0_f64.powf(between(rng, -3.0, -1.0)) } else { 0.0 };
+        let mut joints = String::new();
         match rng.usize(0..6) {
+            _ if link == 0 && rng.bool() => joints += "<freejoint/>",
             0 => {
-                bodies += &format!(
+                joints += &format!(
                     r#"<joint type="slide" axis="{}" range="-.1 .1"/>"#,
                     three(rng, -1.0, 1.0)
                 )
             }
-            1 => bodies += &format!(r#"<joint type="ball" range="0 {}"/>"#, between(rng, 0.5, 1.5)),
-            2 => bodies += r#"<joint type="ball"/>"#,
+            1 => joints += &format!(r#"<joint type="ball" range="0 {}"/>"#, between(rng, 0.5, 1.5)),
+            2 => joints += r#"<joint type="ball"/>"#,
             kind => {
                 let frame = Pose::rotation(Vec3::from_fn(|_, _| between(rng, -2.0, 2.0)));
                 for k in 0..kind - 2 {
@@ -106,10 +107,11 @@ fn passive(rng: &mut Rng, skew: f64) -> String {
                     let range = if rng.bool() { &range[..] } else { "" };
                     let lean = Vec3::from_fn(|_, _| between(rng, -skew, skew));
                     let [x, y, z] = (frame * Vec3::ith(k, 1.0) + lean).into();
-                    bodies += &format!(r#"<joint axis="{x} {y} {z}" {range}/>"#);
+                    joints += &format!(r#"<joint axis="{x} {y} {z}" {range}/>"#);
                 }
             }
         }
+        bodies += &joints.replace("<joint", &format!(r#"<joint armature="{armature}""#));
         bodies += &format!(
             r#"<geom type="{}" size="{}" pos="{}" euler="{}" density="{}" friction="{}"/>"#,
             ["sphere", "capsule", "box", "ellipsoid", "cylinder"][rng.usize(0..5)],
@@ -137,4 +139,27 @@ fn passive_mechanisms_with_limits_contacts_and_restitution_gain_no_energy() {
         (format!("seed {seed}"), gain_of(aligned_energy, simulation, 3.0))
     };
     assert_below(0.02, seeds(120, 2400).map(figure));
+}
+
+/// Two thin rods on a ball joint. A blow from the floor can spin one by radians a step.
+#[test]
+fn tossed_flails_gain_no_energy() {
+    let figure = |seed: u64| {
+        let rng = &mut Rng::with_seed(seed);
+        let (thin, long) = (between(rng, 0.002, 0.005), between(rng, 0.05, 0.25));
+        let rod = format!(r#"type="capsule" size="{thin} {long}""#);
+        let text = format!(
+            r#"<mujoco><option timestep="{}"/><worldbody><geom type="plane" size="9 9 1"/>
+               <body pos="0 0 1.2" euler="{}"><freejoint/><geom {rod}/><body pos="0 0 {long}">
+               <joint type="ball"/><geom {rod} pos="0 0 {long}"/></body></body></worldbody>
+               <keyframe><key name="go" qvel="{} {} {}"/></keyframe></mujoco>"#,
+            1.0 / 240.0,
+            three(rng, -180.0, 180.0),
+            three(rng, -4.0, 4.0),
+            three(rng, -25.0, 25.0),
+            three(rng, -25.0, 25.0),
+        );
+        (format!("seed {seed}"), gain(start(&text, SOLVERS[seed as usize % 2]), 1.5))
+    };
+    assert_below(0.02, seeds(40, 400).map(figure));
 }

@@ -7,7 +7,8 @@ use super::data::{Data, Moment};
 use super::jacobians::Rows;
 use super::plan::{Lock, PlannedJoint};
 use super::rows::joint::INTERVAL;
-use super::rows::soft::{self, Deflection, SoftLaw, Timing};
+use super::rows::soft::{self, Deflection, Timing};
+use super::soft_law::SoftLock;
 use crate::model::Spring;
 
 /// What the bodies' velocities stand for.
@@ -20,22 +21,8 @@ pub(crate) enum Velocities {
     Mean,
 }
 
-/// The law of a soft locked row: (φ⁺ − end) / h + compliance · p = 0.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct SoftLock {
-    /// φ at the end of the step if the row bore nothing.
-    pub end: f64,
-    /// φ̇ at the start.
-    pub start_rate: f64,
-    /// What time and the curvature of the path add to J v in its mean rate.
-    pub drift: f64,
-    pub law: SoftLaw,
-}
-
 #[derive(Default)]
-pub(crate) struct SoftLocks {
-    /// By locked row. Those of other rows mean nothing.
-    pub rows: Vec<SoftLock>,
+pub(crate) struct SoftGauge {
     /// φ now, a moment ago, and at the poses of the last step.
     errors: [Vec<f64>; 3],
     /// The velocities of the last step, and its poses.
@@ -44,27 +31,26 @@ pub(crate) struct SoftLocks {
     entries: Vec<[f64; 6]>,
 }
 
-impl SoftLock {
-    /// The row's mean rate in a step in which it took this impulse.
-    pub fn mean_rate(&self, impulse: f64) -> f64 {
-        self.law.rate - self.law.compliance * impulse
+impl SoftGauge {
+    /// Renews [`Data::soft_locks`] for a substep that starts now.
+    #[inline]
+    pub fn measure(&mut self, data: &mut Data, timing: Timing, velocities: Velocities) {
+        if data.plan.locks.iter().any(|lock| matches!(lock, Lock::Soft(_))) {
+            let mut locks = std::mem::take(&mut data.soft_locks);
+            self.find_laws(data, timing, velocities, &mut locks);
+            data.soft_locks = locks;
+        }
     }
-}
 
-/// Renews [`Data::soft_locks`] for a substep that starts now.
-#[inline]
-pub(crate) fn measure(data: &mut Data, timing: Timing, velocities: Velocities) {
-    if data.plan.locks.iter().any(|lock| matches!(lock, Lock::Soft(_))) {
-        let mut own = std::mem::take(&mut data.soft_locks);
-        own.measure(data, timing, velocities);
-        data.soft_locks = own;
-    }
-}
-
-impl SoftLocks {
-    fn measure(&mut self, data: &Data, timing: Timing, velocities: Velocities) {
+    fn find_laws(
+        &mut self,
+        data: &Data,
+        timing: Timing,
+        velocities: Velocities,
+        locks: &mut Vec<SoftLock>,
+    ) {
         let (plan, h) = (&data.plan, timing.rule.h);
-        self.rows.resize(plan.units.len(), SoftLock::default());
+        locks.resize(plan.units.len(), SoftLock::default());
         self.errors.iter_mut().for_each(|errors| errors.resize(plan.units.len(), 0.0));
         self.velocities.clone_from(&data.now.velocities);
         if velocities == Velocities::Mean {
@@ -87,8 +73,7 @@ impl SoftLocks {
                 let (value, (rate, drift)) =
                     (self.errors[0][row], self.rate(data, joint, row, h, velocities));
                 let law = soft::law(data, spring, Deflection { value, rate, size }, timing);
-                self.rows[row] =
-                    SoftLock { end: value + h * law.rate, start_rate: rate, drift, law };
+                locks[row] = SoftLock { end: value + h * law.rate, start_rate: rate, drift, law };
             }
         }
     }
