@@ -11,6 +11,8 @@ pub(crate) struct Geometry {
     pub scene: Scene,
     /// For each body, how far its surface can move towards another when it turns by one radian.
     pub turning_radii: Vec<f64>,
+    /// For each body, the r with which a turn θ takes a gap up to ½ r θ² from its tangent.
+    pub bending_radii: Vec<f64>,
     /// The materials of explicit pairs, by their colliders in ascending order.
     pair_materials: BTreeMap<[u32; 2], Material>,
 }
@@ -34,6 +36,7 @@ impl Geometry {
         }
 
         let mut turning_radii = vec![0.0_f64; parts.bodies.items.len()];
+        let mut bending_radii = turning_radii.clone();
         for (index, collider) in parts.colliders.items.iter().enumerate() {
             let Some(filter) = collider.filter.or(is_paired[index].then_some(Filter::new(0, 0)))
             else {
@@ -43,6 +46,7 @@ impl Geometry {
             scene.collider(index, body, &collider.shape, &collider.pose, filter);
             let radius = turning_radius(collider, &parts.bodies.items[body].mass.center);
             turning_radii[body] = turning_radii[body].max(radius);
+            bending_radii[body] = bending_radii[body].max(radius * rim_factor(&collider.shape));
         }
         for [a, b] in pair_materials.keys() {
             scene.pair(*a as usize, *b as usize);
@@ -59,7 +63,7 @@ impl Geometry {
         }
         let scene =
             scene.build().map_err(|error| Error::invalid("colliders", error.to_string()))?;
-        Ok(Self { scene, turning_radii, pair_materials })
+        Ok(Self { scene, turning_radii, bending_radii, pair_materials })
     }
 
     /// The material between two colliders, in ascending order.
@@ -87,4 +91,13 @@ fn turning_radius(collider: &Collider, center: &Vec3) -> f64 {
         shape => Some(shape.bounding_radius()).filter(|radius| radius.is_finite()).unwrap_or(FAR),
     };
     core + (collider.pose.translation.vector - center).norm()
+}
+
+/// The lowest point of a disc that lies almost flat races round its rim. That bends its gap by one over
+/// its tilt times as much, down to a tilt at which the whole face has contacts.
+fn rim_factor(shape: &Shape) -> f64 {
+    match *shape {
+        Shape::Cylinder { radius, half_length } if radius > 4.0 * half_length => 16.0,
+        _ => 1.0,
+    }
 }

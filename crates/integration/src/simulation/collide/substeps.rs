@@ -120,7 +120,7 @@ fn is_hard(Inputs { state: State { model, .. }, options, .. }: Inputs, contact: 
 /// Whether turning at `spin` bends the path of a body's surface, summed over `count` substeps.
 #[inline]
 fn bends(Inputs { state, options, .. }: Inputs, body: usize, spin: f64, count: u32) -> bool {
-    let radius = state.model.geometry().turning_radii[body];
+    let radius = state.model.geometry().bending_radii[body];
     0.5 * (spin * options.timestep).powi(2) * radius > BEND * f64::from(count)
 }
 

@@ -80,7 +80,9 @@ fn toss(seed: u64) -> [f64; 2] {
 
 #[test]
 fn tossed_pencils_sticks_and_plates_neither_sink_nor_gain_energy() {
-    let tosses: Vec<_> = seeds(60, 1000).map(|seed| (format!("seed {seed}"), toss(seed))).collect();
+    // In toss 338 a disc wobbles almost flat.
+    let tosses: Vec<_> =
+        seeds(60, 1000).chain([338]).map(|seed| (format!("seed {seed}"), toss(seed))).collect();
     for (k, limit) in [2e-3, 0.02].into_iter().enumerate() {
         assert_below(limit, tosses.iter().map(|(name, figures)| (name.clone(), figures[k])));
     }
