@@ -1,5 +1,6 @@
 //! The Jacobians of one step.
 
+use std::fmt;
 use std::sync::Arc;
 
 use linkwork_integration::{Error, Role, Simulation};
@@ -19,7 +20,37 @@ pub struct Caveats {
     pub switches: Vec<Role>,
     /// Why the step solved other equations than the ones that were differentiated, if it did. The
     /// derivatives are then only close to its own.
-    pub approximation: Option<&'static str>,
+    pub approximation: Option<Approximation>,
+}
+
+/// Why the derivatives of a step are only close to its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Approximation {
+    /// It was split into substeps.
+    Substeps,
+    /// Its joints took the full rows and not the sweep.
+    FullRows,
+    /// A link slides and turns on points whose loads are not unique.
+    RedundantPoints,
+    /// An impact took several rounds, or was cut to keep energy.
+    Impact,
+    /// It began with a loop open or an impulse pending, or was corrected afterwards.
+    Correction,
+}
+
+impl fmt::Display for Approximation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Substeps => "it was split into substeps",
+            Self::FullRows => "its joints took the full rows and not the sweep",
+            Self::RedundantPoints => "a link slides and turns on points whose loads are not unique",
+            Self::Impact => "an impact took several rounds, or was cut to keep energy",
+            Self::Correction => {
+                "it began with a loop open or an impulse pending, or was corrected afterwards"
+            }
+        })
+    }
 }
 
 /// The derivatives of something after a step, by the state x before it, the controls and the parameters.

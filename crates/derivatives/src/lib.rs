@@ -13,7 +13,7 @@ mod tests;
 
 use std::fmt;
 
-pub use jacobians::{Caveats, Jacobians};
+pub use jacobians::{Approximation, Caveats, Jacobians};
 use linearize::Linearizer;
 pub use linkwork_integration as integration;
 use linkwork_integration::{Error, Simulation};

@@ -38,10 +38,12 @@ impl Side {
         let Subject { mechanism, laws, ends, changes } = &mut self.subject;
         laws.load(solution.trace, all_stops)?;
         *ends = solution.trace.ends.iter().map(|end| mechanism.adopt(original, end)).collect();
-        if self.path.ends_with("/size") || self.path.ends_with("/position") {
+        if ["/size", "/position", "/center"].iter().any(|field| self.path.ends_with(field)) {
             let cause = "changes which points are in contact, so it has no derivative here";
             let refusal = || Error::invalid(format!("parameter {:?}", self.path), cause);
-            *changes = probe.changes(&mechanism.model, &solution.contacts).ok_or_else(refusal)?;
+            *changes = probe
+                .changes(&mechanism.model, &ends[0].poses, &solution.contacts)
+                .ok_or_else(refusal)?;
         }
         Ok(())
     }

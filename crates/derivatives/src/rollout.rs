@@ -38,25 +38,24 @@ pub struct Gradient {
     pub controls: Vec<f64>,
     /// By each number of each parameter in turn.
     pub parameters: Vec<f64>,
-    /// How many steps did not converge, how many lay on a switch, and how many have only approximate
-    /// derivatives. [`Caveats`](crate::Caveats) explains each.
-    pub unconverged: usize,
-    /// See `unconverged`.
-    pub on_switch: usize,
-    /// See `unconverged`.
-    pub approximate: usize,
+    /// How many steps did not converge.
+    pub unconverged_steps: usize,
+    /// How many lay on a [switch](crate::Caveats::switches).
+    pub switch_steps: usize,
+    /// How many have only [approximate](crate::Approximation) derivatives.
+    pub approximate_steps: usize,
 }
 
 impl Differentiator {
     /// Takes `steps` steps, setting the controls before each, and leaves the simulation where it ends.
-    /// After an error it is as it was.
+    /// Moves of kinematic bodies are spread over those steps. After an error it is as it was.
     pub fn rollout(
         &self,
         simulation: &mut Simulation,
         steps: usize,
         controls: &[f64],
     ) -> Result<Trajectory, Error> {
-        let (model, start) = (simulation.model().clone(), simulation.clone());
+        let (model, before) = (simulation.model().clone(), simulation.state().clone());
         coverage::check_settings(simulation)?;
         self.settings.parameters.iter().try_for_each(|path| model.parameter(path).map(drop))?;
         expect_list("controls", controls, [steps, model.actuators().len()])?;
@@ -65,20 +64,24 @@ impl Differentiator {
             let room = list.try_reserve_exact(steps.saturating_mul(length));
             room.map(|()| list).map_err(|cause| Error::invalid("steps", cause.to_string()))
         });
+        let (qpos, qvel) = (qpos?, qvel?);
+        if steps > 0 {
+            simulation.pace_moves(steps as u64);
+        }
         let mut run = Trajectory {
-            qpos: qpos?,
-            qvel: qvel?,
+            qpos,
+            qvel,
             controls: controls.to_vec(),
             steps,
             unconverged: 0,
-            start,
+            start: simulation.clone(),
             checkpoints: Vec::new(),
             stride: steps.isqrt().max(1),
             settings: self.settings.clone(),
         };
         match run.record(simulation) {
             Ok(()) => Ok(run),
-            Err(error) => simulation.set_state(run.start.state()).and(Err(error)),
+            Err(error) => simulation.set_state(&before).and(Err(error)),
         }
     }
 
@@ -147,7 +150,7 @@ impl Trajectory {
             state: vec![0.0; states],
             controls: vec![0.0; self.controls.len()],
             parameters: vec![0.0; parameters],
-            unconverged: self.unconverged,
+            unconverged_steps: self.unconverged,
             ..Gradient::default()
         };
         let (mut traces, mut slots) = (Vec::<Trace>::new(), Vec::new());
@@ -180,8 +183,8 @@ impl Trajectory {
                     .iter_mut()
                     .zip(&slots[states + controls..])
                     .for_each(|(x, y)| *x += y);
-                sum.on_switch += usize::from(!caveats.switches.is_empty());
-                sum.approximate += usize::from(caveats.approximation.is_some());
+                sum.switch_steps += usize::from(!caveats.switches.is_empty());
+                sum.approximate_steps += usize::from(caveats.approximation.is_some());
             }
         }
         sum.qpos = by_entries(model, &self.start.qpos()?, &sum.state);

@@ -120,7 +120,9 @@ impl Derivatives {
             converged: members.each(py, caveats().map(|own| own.is_converged))?.unbind(),
             on_switch: members.each(py, caveats().map(|own| !own.switches.is_empty()))?.unbind(),
             switches: members.each(py, caveats().zip(&starts).map(describe))?.unbind(),
-            approximation: members.each(py, caveats().map(|own| own.approximation))?.unbind(),
+            approximation: members
+                .each(py, caveats().map(|own| own.approximation.map(|cause| cause.to_string())))?
+                .unbind(),
             members,
             starts: Mutex::new((settings, starts)),
             of_sensors: PyOnceLock::new(),
@@ -227,9 +229,9 @@ impl Trajectory {
         };
         let all = py.detach(|| caught(find))??;
         let total = |count: fn(&native::Gradient) -> usize| all.iter().map(count).sum::<usize>();
-        if total(|own| own.unconverged) > 0 {
+        if total(|own| own.unconverged_steps) > 0 {
             warn(py, "some steps did not converge, so the gradient is unreliable".into())?;
-        } else if total(|own| own.approximate) > 0 {
+        } else if total(|own| own.approximate_steps) > 0 {
             warn(py, "some steps have only approximate derivatives; see approximate_steps".into())?;
         }
         let list = |part: &dyn Fn(&native::Gradient) -> &[f64], shape: &[usize]| {
@@ -245,8 +247,8 @@ impl Trajectory {
             vector(&|own| &own.state[2 * nv..])?,
             list(&|own| &own.controls, &[*steps, model.actuators().len()])?,
             vector(&|own| &own.parameters)?,
-            members.each(py, all.iter().map(|own| own.on_switch))?,
-            members.each(py, all.iter().map(|own| own.approximate))?,
+            members.each(py, all.iter().map(|own| own.switch_steps))?,
+            members.each(py, all.iter().map(|own| own.approximate_steps))?,
         );
         record(py, "Gradient", fields)
     }

@@ -169,7 +169,7 @@ def test_each_element_matches_central_differences(element):
     for _ in range(5):
         sim.step(8)
         shake(sim, rng)
-        judged += bool(judged_blocks(sim, ["body/load/mass", "geom/load/friction"]))
+        judged += bool(judged_blocks(sim, ["body/load/center", "geom/load/friction"]))
     assert judged >= 2
 
 
@@ -383,3 +383,22 @@ def test_bad_arguments_are_refused_and_change_nothing(pendulum):
     assert pendulum.steps == 0
     assert pendulum.trajectory(np.zeros((0, 1))).gradient().controls.shape == (0, 1)
     assert Simulation(ModelBuilder().build()).derivatives().A.shape == (0, 0)
+
+
+def test_a_soft_contact_that_just_touches_has_the_slopes_of_one_side():
+    model = Model.from_mjcf("""<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+      <body pos="0 0 .125"><freejoint/><geom size=".125"/></body></worldbody></mujoco>""")
+    sim = Simulation(model, softness="file")
+    found = sim.derivatives()
+    sim.qpos = sim.qpos - 1e-7 * np.eye(7)[2]
+    assert found.on_switch and error(found.A, sim.derivatives().A) < 1e-3
+
+
+def test_a_trajectory_spreads_a_move_as_a_step_does():
+    builder = slab()
+    builder.add_body("lift", Shape.sphere(0.05), position=(-0.16, 0, 0.05), motion="kinematic")
+    stepped, traced = (Simulation(builder.build()) for _ in range(2))
+    for sim in (stepped, traced):
+        sim.move_to("lift", position=(-0.1, 0, 0.05))
+    stepped.step(50)
+    assert_array_equal(traced.trajectory(np.zeros((50, 0))).qpos[-1], stepped.qpos)

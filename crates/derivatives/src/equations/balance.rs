@@ -496,6 +496,10 @@ impl<'a> Motion<'a> {
             let supply = match solution.is_swept(body) {
                 true => (self.swept_momentum(body, &solved[body]))
                     .shifted(&(pose.center() - self.start.poses()[body].center())),
+                // Without easing this shift stays zero. It gives the equation the form of a sweep's.
+                false if !solution.takes_part(Phase::Easing, body) => mechanism
+                    .momentum(body, pose, &left[body])
+                    .shifted(&(pose.center() - before.poses()[body].center())),
                 false => mechanism.momentum(body, pose, &left[body]),
             };
             sheet.wrenches[body] = mechanism.momentum(body, pose, &twists[body]) - supply;

@@ -350,9 +350,22 @@ impl Probe {
         }
     }
 
-    /// How each contact differs in a model with other colliders, where the bodies' frames are the same.
-    pub fn changes(&mut self, model: &Model, manifolds: &[Manifold]) -> Option<Vec<Change>> {
+    /// How each contact differs in a model with other colliders or centres, where the bodies' frames are
+    /// the same. A body turns about its centre in `poses`.
+    pub fn changes(
+        &mut self,
+        model: &Model,
+        poses: &[BodyPose],
+        manifolds: &[Manifold],
+    ) -> Option<Vec<Change>> {
+        let sweeps = self.sweeps.clone();
+        for (own, pose) in self.sweeps.iter_mut().zip(poses) {
+            own.translation += own.rotation.cross(&(pose.center() - own.pivot));
+            own.pivot = *pose.center();
+        }
         let found = if manifolds.is_empty() { &[] } else { self.detect(model) };
-        manifolds.iter().map(|own| own.change_to(found)).collect()
+        let changes = manifolds.iter().map(|own| own.change_to(found)).collect();
+        self.sweeps = sweeps;
+        changes
     }
 }

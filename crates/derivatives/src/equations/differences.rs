@@ -10,6 +10,8 @@ use super::{Block, Expansion, Outputs, Term};
 
 /// The change of a position, m or rad, and of a rate, m/s or rad/s.
 const NUDGES: [f64; 2] = [1e-5, 1e-3];
+/// An impedance changes within a fraction of a millimetre, so soft joints need these.
+const FINE_NUDGES: [f64; 2] = [2e-7, 1e-3];
 /// An entry of a row below this is what round-off left of a zero.
 const CANCELLED: f64 = 1e-13;
 
@@ -57,12 +59,12 @@ pub(crate) fn add_slopes(
 
 fn differentiate(
     blocks: &[Block],
-    size: usize,
+    (size, nudges): (usize, [f64; 2]),
     terms: &mut [Vec<Term>],
     mut function: impl FnMut(&Offsets) -> Vec<f64>,
 ) {
     for &block in blocks {
-        let nudge = NUDGES[usize::from(!matches!(block, Block::Given | Block::Start | Block::End))];
+        let nudge = nudges[usize::from(!matches!(block, Block::Given | Block::Start | Block::End))];
         let mut offsets = Offsets::default();
         offsets[block as usize] = vec![0.0; size];
         for j in 0..size {
@@ -84,7 +86,8 @@ pub(crate) fn expand(
 ) {
     let (blocks, size) = (inputs(subject, solution, Some(phase)), subject.mechanism.nv());
     out.values = subject.evaluate(solution, phase, impulses, &Offsets::default());
-    differentiate(&blocks, size, &mut out.terms.items, |offsets| {
+    let nudges = if solution.are_closures_hard { NUDGES } else { FINE_NUDGES };
+    differentiate(&blocks, (size, nudges), &mut out.terms.items, |offsets| {
         subject.evaluate(solution, phase, impulses, offsets).items
     });
     let (at, lines) = subject.lines(solution, phase);
@@ -98,7 +101,7 @@ pub(crate) fn expand(
 /// The same for the position at the end, whose entries stand in the place of the balance.
 pub(crate) fn expand_advance(subject: &Subject, solution: &Solution, out: &mut Expansion) {
     let (blocks, size) = (inputs(subject, solution, None), subject.mechanism.nv());
-    differentiate(&blocks, size, &mut out.terms.items, |offsets| {
+    differentiate(&blocks, (size, NUDGES), &mut out.terms.items, |offsets| {
         subject.advance(solution, offsets)
     });
 }

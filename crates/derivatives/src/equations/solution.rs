@@ -32,6 +32,8 @@ pub(crate) struct Solution<'a> {
     pub met: usize,
     /// Whether a change of the given position may open a loop, which the step then closes first.
     pub may_be_open: bool,
+    /// Whether no joint outside the tree is soft or switched off.
+    pub are_closures_hard: bool,
     pub counts: Counts,
 }
 
@@ -115,6 +117,7 @@ impl<'a> Solution<'a> {
             is_soft,
             met: usize::MAX,
             may_be_open: false,
+            are_closures_hard: true,
             counts,
         }
     }

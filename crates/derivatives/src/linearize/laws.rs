@@ -17,6 +17,8 @@ use crate::parameters::Variation;
 const NUDGE: f64 = 1.0 / (1u64 << 27) as f64;
 /// Slopes to either side that differ by more than this share mean that the law is at a corner.
 const KINK: f64 = 1e-3;
+/// A law that changes by more than this in a nudge has jumped, as an explicit soft row does when it opens, m/s.
+const JUMP: f64 = 100.0;
 /// The share of a law's terms that round-off leaves in their difference.
 const ROUND_OFF: f64 = 1e-13;
 
@@ -67,12 +69,12 @@ impl Sloped {
     #[inline]
     fn add_slope(&mut self, input: Input, sides: [(&RowLaw, f64); 2]) {
         let here = self.miss(&self.law);
-        let [a, b] =
-            sides.map(
-                |(law, change)| {
-                    if change == 0.0 { f64::NAN } else { (self.miss(law) - here) / change }
-                },
-            );
+        let changes = sides.map(|(law, change)| (self.miss(law) - here, change));
+        self.has_kink |= changes.iter().any(|own| own.0.abs() > JUMP);
+        let slope = |(miss, change): (f64, f64)| {
+            if change == 0.0 || miss.abs() > JUMP { f64::NAN } else { miss / change }
+        };
+        let [a, b] = changes.map(slope);
         if a == 0.0 && b == 0.0 {
             return;
         }

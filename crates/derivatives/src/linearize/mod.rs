@@ -12,7 +12,6 @@ use linkwork_integration::{Dynamics, Error, Model, Role};
 
 use self::laws::{Scene, Table};
 use self::system::{Parts, System};
-use crate::Caveats;
 use crate::equations::balance::{Offsets, Subject};
 use crate::equations::closed_form::{ClosedForm, Openings};
 use crate::equations::contact::Probe;
@@ -21,7 +20,7 @@ use crate::equations::solution::Solution;
 use crate::equations::{BLOCKS, Block, Expansion, Output, differences};
 use crate::parameters::Variation;
 use crate::tape::{Slot, Tape};
-use crate::{Settings, coverage};
+use crate::{Approximation, Caveats, Settings, coverage};
 
 /// A relaxed problem has the contacts that this many times the smoothing would close within the step.
 const REACH: f64 = 100.0;
@@ -195,8 +194,8 @@ impl Linearizer {
         self.slots.impulses = for_sensors.then(Vec::new);
 
         let Subject { mechanism, laws, ends, .. } = &mut self.subject;
-        let closed_form =
-            self.closed_form.as_mut().filter(|_| mechanism.are_closures_hard(solution.trace, laws));
+        solution.are_closures_hard = mechanism.are_closures_hard(solution.trace, laws);
+        let closed_form = self.closed_form.as_mut().filter(|_| solution.are_closures_hard);
         let closed_form =
             closed_form.and_then(|own| own.prepare(mechanism, &solution, ends).then_some(&*own));
         self.openings = closed_form.filter(|_| solution.may_be_open).and_then(ClosedForm::openings);
@@ -348,20 +347,16 @@ fn caveats(mechanism: &Mechanism, trace: &Trace, findings: Findings) -> Caveats 
     let [residual, of_easing] = findings.residuals;
     let is_missed = residual > allowed || of_easing > allowed.max(1e-5 / trace.options.timestep);
     let approximation = match () {
-        _ if trace.islands.iter().any(|own| own.substeps > 1) => Some("it was split into substeps"),
+        _ if trace.islands.iter().any(|own| own.substeps > 1) => Some(Approximation::Substeps),
         _ if has_passes && is_missed
             || mechanism.locking_islands(trace).any(|island| !trace.islands[island].is_swept) =>
         {
-            Some("its joints took the full rows and not the sweep")
+            Some(Approximation::FullRows)
         }
-        _ if findings.is_ambiguous => {
-            Some("a link slides and turns on points whose loads are not unique")
-        }
+        _ if findings.is_ambiguous => Some(Approximation::RedundantPoints),
         _ if !is_missed => None,
-        _ if trace.twists.iter().any(|own| own.0 == Phase::Bounce) => {
-            Some("an impact took several rounds, or was cut to keep energy")
-        }
-        _ => Some("it began with a loop open or an impulse pending, or was corrected afterwards"),
+        _ if trace.twists.iter().any(|own| own.0 == Phase::Bounce) => Some(Approximation::Impact),
+        _ => Some(Approximation::Correction),
     };
     Caveats { is_converged: trace.report.converged(), switches, approximation }
 }

@@ -58,12 +58,14 @@ class _Rollout(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
                 raise ValueError(
                     f"parameter {path!r} must have the shape {shape}, not {value.shape}"
                 )
+        # A new position would move a free body of a simulation that has not begun.
+        start = sim.qpos if qpos is None and any(p.endswith("/position") for p in paths) else qpos
         if paths and isinstance(sim, Batch):
             for member, own in enumerate(zip(*values, strict=True)):
                 sim.set_parameters(member, dict(zip(paths, own, strict=True)))
         elif paths and isinstance(sim, Simulation):
             sim.set_parameters(dict(zip(paths, values, strict=True)))
-        for name, value in (("qpos", qpos), ("qvel", qvel), ("act", act)):
+        for name, value in (("qpos", start), ("qvel", qvel), ("act", act)):
             if value is not None:
                 setattr(sim, name, value)
         context.run = sim.trajectory(controls, smoothing, paths)
