@@ -17,6 +17,7 @@ mod layout;
 mod load;
 mod material;
 mod muscle;
+#[cfg(feature = "collision")]
 mod outline;
 mod parameters;
 mod sensing;
@@ -49,6 +50,7 @@ pub(crate) use layout::{Inertial, Layout, Tracking};
 pub use load::{Force, Load};
 pub use material::{Anisotropy, Material};
 pub use muscle::Muscle;
+#[cfg(feature = "collision")]
 pub use outline::JointOutline;
 pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
 pub(crate) use softness::Spring;

@@ -28,6 +28,7 @@ pub(crate) struct Surface {
     /// The part of it that does not press the surfaces into each other.
     pub cohesion: f64,
     /// What was taken off the contact's gap, m.
+    #[cfg_attr(not(feature = "collision"), expect(dead_code))]
     pub margin: f64,
 }
 

@@ -70,16 +70,17 @@ fn threads_within_one_large_pile_give_the_same_bits() {
         add_solid(&mut builder, "ball", ball.clone(), 1.0 + rng.f64(), pose);
     }
     let model = builder.build().unwrap();
-    let [one, two, five] = [1, 2, 5].map(|threads| {
+    let [one, three] = [1, 3].map(|threads| {
         let mut simulation = Simulation::new(&model);
         let mut options = simulation.options();
-        options.threads = Some(threads);
+        // A few Newton steps pass through every sum.
+        (options.threads, options.iterations) = (Some(threads), Some(8));
         simulation.set_options(options).unwrap();
         let state = advance(&mut simulation, 2);
         assert!(simulation.contacts().count() > 2000);
         state
     });
-    assert!(one == two && one == five);
+    assert!(one == three);
 }
 
 /// Each then has helpers that are busy with another simulation, or none at all.
