@@ -13,7 +13,7 @@ pub struct Settings {
     pub target: f64,
     /// The most iterations, or `None` for the solver's own limit.
     pub iterations: Option<usize>,
-    /// Whether to fill in [`Report::history`].
+    /// Whether to fill in [`Report::history`](crate::Report::history).
     pub history: bool,
     /// The most [operations](crate::Report::operations) to spend on the problem as posed, or `None`
     /// for no limit. `auto` and `newton` finish the iteration that passes it; others may ignore it.
