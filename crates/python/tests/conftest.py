@@ -1,7 +1,12 @@
+import signal
+
 import numpy as np
 import pytest
 
 import linkwork
+
+# A job in the background inherits an ignored Ctrl-C, and the tests that send one would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def build_pendulum():
