@@ -30,6 +30,22 @@ pub(crate) type Change = SVector<f64, 7>;
 /// Those for the six parts of a twist.
 type Slopes = SMatrix<f64, 7, 6>;
 
+/// The rates of a contact's point, of its axes' turning, and of its gap.
+#[derive(Clone, Copy)]
+pub(crate) struct Rates {
+    pub shift: Vec3,
+    pub turn: Vec3,
+    pub opening: f64,
+}
+
+impl std::ops::AddAssign for Rates {
+    fn add_assign(&mut self, other: Self) {
+        self.shift += other.shift;
+        self.turn += other.turn;
+        self.opening += other.opening;
+    }
+}
+
 /// A contact's geometry, to first order in the displacement of one body relative to the other.
 pub(crate) struct Manifold {
     /// Its place among the step's contacts.
@@ -72,7 +88,7 @@ impl Manifold {
                 [linear, angular].map(|own| carried.inverse_transform_vector(&own));
             change += respond(slopes, &(Twist::new(linear, angular) - *known));
         }
-        let (shift, turn, opening) = self.split(&change);
+        let Rates { shift, turn, opening } = self.split(&change);
         let axes = self.axes.map(|axis| carried.rotation * (axis + turn.cross(&axis)));
         let mut found = self.found;
         found.point = carried.transform_point(&(found.point + shift).into()).coords;
@@ -80,16 +96,15 @@ impl Manifold {
         (found, axes)
     }
 
-    /// The rates of the point, of the axes' turning and of the gap, when the body on one side moves with
-    /// a twist about `origin`.
+    /// Its rates when the body on one side moves with a twist about `origin`.
     #[inline]
-    pub fn rates(&self, side: usize, twist: &Twist, origin: &Vec3) -> (Vec3, Vec3, f64) {
-        let (shift, turn, opening) =
-            self.split(&respond(&self.slopes, &twist.shifted(&(self.pivot - origin))));
+    pub fn rates(&self, side: usize, twist: &Twist, origin: &Vec3) -> Rates {
+        let own = self.split(&respond(&self.slopes, &twist.shifted(&(self.pivot - origin))));
         if side != self.reference {
-            return (shift, turn, opening);
+            return own;
         }
-        (twist.shifted(&(self.found.point - origin)).linear - shift, twist.angular - turn, -opening)
+        let shift = twist.shifted(&(self.found.point - origin)).linear - own.shift;
+        Rates { shift, turn: twist.angular - own.turn, opening: -own.opening }
     }
 
     /// The side whose frame the geometry is seen from, if the bodies' velocities have a say in it.
@@ -99,7 +114,7 @@ impl Manifold {
     }
 
     /// The same rates when the bodies' velocities change by these twists, as the watcher sees them.
-    pub fn rates_by_approach(&self, twists: [Twist; 2], origin: &Vec3) -> (Vec3, Vec3, f64) {
+    pub fn rates_by_approach(&self, twists: [Twist; 2], origin: &Vec3) -> Rates {
         let sides = self.approach.as_deref().into_iter().flatten().zip(twists);
         self.split(
             &sides
@@ -109,9 +124,9 @@ impl Manifold {
     }
 
     #[inline]
-    fn split(&self, change: &Change) -> (Vec3, Vec3, f64) {
+    fn split(&self, change: &Change) -> Rates {
         let tilt = Vec3::new(change[3], change[4], change[5]);
-        (change.xyz(), self.axes[0].cross(&tilt), change[6])
+        Rates { shift: change.xyz(), turn: self.axes[0].cross(&tilt), opening: change[6] }
     }
 
     /// How the nearest of some contacts differs from this one, if it is the same point.

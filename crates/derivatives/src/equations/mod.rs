@@ -13,7 +13,6 @@ pub(crate) mod contact;
 pub(crate) mod differences;
 pub(crate) mod mechanism;
 pub(crate) mod solution;
-mod spatial;
 
 /// A group of variables. All but the last have one for each freedom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,11 +131,34 @@ impl<T> std::ops::IndexMut<Output> for Outputs<T> {
     }
 }
 
+/// Slopes of the balance by whole blocks, each by rows. Those that are not in use are empty.
+#[derive(Default)]
+pub(crate) struct Matrices([Vec<f64>; BLOCKS]);
+
+impl Matrices {
+    /// Those of some blocks, no two the same, over `nv` freedoms.
+    pub fn of<const N: usize>(&mut self, blocks: [Block; N], nv: usize) -> [&mut [f64]; N] {
+        let all = self.0.get_disjoint_mut(blocks.map(|block| block as usize));
+        all.expect("the blocks differ").map(|own| {
+            own.resize(nv * nv, 0.0);
+            &mut own[..]
+        })
+    }
+
+    /// One freedom's slopes by each block, which are empty for one that is not in use.
+    #[inline]
+    pub fn rows(&self, freedom: usize, nv: usize) -> [&[f64]; BLOCKS] {
+        self.0.each_ref().map(|own| own.get(freedom * nv..(freedom + 1) * nv).unwrap_or_default())
+    }
+}
+
 /// A phase's outputs to first order about the solution.
 #[derive(Default)]
 pub(crate) struct Expansion {
     pub values: Outputs<f64>,
     pub terms: Outputs<Vec<Term>>,
+    /// These add to the terms of the balance.
+    pub matrices: Matrices,
     /// For the speed of each row, the impulse on each freedom that its unit impulse makes.
     pub directions: Outputs<Vec<(usize, f64)>>,
 }
@@ -145,6 +167,7 @@ impl Expansion {
     pub fn reset(&mut self, counts: Counts) {
         self.values.reset(counts, |value| *value = 0.0);
         self.terms.reset(counts, Vec::clear);
+        self.matrices.0.iter_mut().for_each(Vec::clear);
         self.directions.reset(counts, Vec::clear);
     }
 

@@ -3,6 +3,7 @@
 //! With the modes of its rows fixed, each phase's converged equations g(y, inputs) = 0 give
 //! δy = −(∂g/∂y)⁻¹ ∂g. The phases are written one after another onto one [`Tape`].
 
+mod elimination;
 mod laws;
 mod modes;
 mod system;
@@ -13,7 +14,7 @@ use linkwork_integration::{Dynamics, Error, Model, Role};
 use self::laws::{Scene, Table};
 use self::system::{Parts, System};
 use crate::equations::balance::{Offsets, Subject};
-use crate::equations::closed_form::{ClosedForm, Openings};
+use crate::equations::closed_form::{self, ClosedForm, Openings};
 use crate::equations::contact::Probe;
 use crate::equations::mechanism::Mechanism;
 use crate::equations::solution::Solution;
@@ -268,7 +269,7 @@ impl Linearizer {
         let Self { subject, variations, expansion, table, .. } = self;
         let impulses = solution.impulses(phase, &subject.mechanism);
         expansion.reset(solution.counts);
-        match self.closed_form.as_mut().filter(|_| is_closed_form) {
+        match self.closed_form.as_ref().filter(|_| is_closed_form) {
             Some(own) => own.expand(
                 (&subject.mechanism, &subject.laws),
                 solution,
@@ -315,9 +316,9 @@ impl Linearizer {
     fn advance(&mut self, solution: &Solution, is_closed_form: bool) {
         let Self { subject, variations, expansion, tape, slots, .. } = self;
         expansion.reset(solution.counts);
-        match self.closed_form.as_ref().filter(|_| is_closed_form) {
-            Some(own) => own.expand_advance(&subject.mechanism, solution, expansion),
-            None => differences::expand_advance(subject, solution, expansion),
+        match is_closed_form {
+            true => closed_form::expand_advance(&subject.mechanism, solution, expansion),
+            false => differences::expand_advance(subject, solution, expansion),
         }
         for (index, variation) in variations.iter_mut().enumerate() {
             variation

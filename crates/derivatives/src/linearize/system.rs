@@ -5,13 +5,14 @@ use std::ops::Range;
 use linkwork_integration::trace::{Phase, Row};
 use nalgebra::Vector2;
 
+use super::elimination::Equations;
 use super::laws::{Friction, Input, Sloped, Table, is_force};
 use super::modes::{Clamp, Disc, ramp};
 use super::{Findings, Impulse, Slots};
 use crate::equations::mechanism::Mechanism;
 use crate::equations::solution::Solution;
 use crate::equations::{Block, Expansion, Output};
-use crate::tape::{Equations, Slot, Tape};
+use crate::tape::{Slot, Tape};
 
 /// How far a row that holds gives way, as a share of its inverse mass. It makes redundant rows' impulses unique.
 const SOFTNESS: f64 = 1e-9;
@@ -118,6 +119,11 @@ impl System {
                 self.equations.add(tape, count + j, first + (count + j) as u32, 1.0);
                 continue;
             }
+            for (block, row) in slots.blocks.iter().zip(parts.expansion.matrices.rows(j, nv)) {
+                if let Some(block) = block.filter(|_| !row.is_empty()) {
+                    self.equations.add_all(tape, count + j, block, row);
+                }
+            }
             for term in &parts.expansion.terms[Output::Balance(j)] {
                 if let Some(block) = slots.blocks[term.block as usize] {
                     self.equations.add(tape, count + j, block + term.index, term.factor);
@@ -136,17 +142,15 @@ impl System {
     }
 
     fn measure_inertias(&mut self, parts: Parts, findings: &mut Findings) {
-        let (block, expansion) = (parts.unknown(), parts.expansion);
+        let (block, expansion, nv) = (parts.unknown(), parts.expansion, parts.mechanism.nv());
         let own = |j: usize| {
             let terms = expansion.terms[Output::Balance(j)].iter();
-            terms
-                .filter(|term| term.block == block && term.index as usize == j)
-                .map(|term| term.factor)
-                .sum::<f64>()
-                .abs()
+            let terms = terms.filter(|term| term.block == block && term.index as usize == j);
+            let entry = expansion.matrices.rows(j, nv)[block as usize].get(j);
+            terms.map(|term| &term.factor).chain(entry).sum::<f64>().abs()
         };
         self.diagonal.clear();
-        self.diagonal.extend((0..parts.mechanism.nv()).map(own));
+        self.diagonal.extend((0..nv).map(own));
         for row in parts.table.rows.iter().filter(|own| matches!(own.row, Row::Passive(_))) {
             parts
                 .direction(row.outputs[1])

@@ -4,9 +4,9 @@ use linkwork_integration::Joint;
 use linkwork_integration::trace::Phase;
 use nalgebra::DMatrix;
 
+use super::spatial::log_slope;
 use crate::equations::mechanism::{Mechanism, vector};
 use crate::equations::solution::Solution;
-use crate::equations::spatial::log_slope;
 use crate::equations::{Block, Expansion, Output, Outputs};
 
 pub(super) struct Coordinates {

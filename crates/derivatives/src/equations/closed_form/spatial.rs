@@ -1,7 +1,7 @@
 //! Twists and wrenches as six numbers about one origin, linear part first, and the slopes of a rotation.
 
 use linkwork_integration::math::{Mat3, Twist, Vec3, cross_matrix};
-use nalgebra::{Matrix6, Vector6};
+use nalgebra::Vector6;
 
 pub(super) type Six = Vector6<f64>;
 
@@ -19,21 +19,6 @@ pub(super) fn parts(six: &Six) -> (Vec3, Vec3) {
 pub(super) fn twist(six: &Six) -> Twist {
     let (linear, angular) = parts(six);
     Twist::new(linear, angular)
-}
-
-/// A product with a matrix, and one with its transpose. nalgebra's own are not unrolled at this size.
-#[inline(always)]
-pub(super) fn times(matrix: &Matrix6<f64>, six: &Six) -> Six {
-    let mut sum = [0.0; 6];
-    for (column, factor) in matrix.data.0.iter().zip(&six.data.0[0]) {
-        sum = std::array::from_fn(|k| sum[k] + column[k] * factor);
-    }
-    sum.into()
-}
-
-#[inline(always)]
-pub(super) fn transpose_times(matrix: &Matrix6<f64>, six: &Six) -> Six {
-    matrix.data.0.each_ref().map(|column| dot(&Six::from(*column), six)).into()
 }
 
 #[inline(always)]
@@ -56,28 +41,59 @@ pub(super) fn carry_wrench(a: &Six, f: &Six) -> Six {
     six(w.cross(&force), w.cross(&torque) + v.cross(&force))
 }
 
-/// The map that takes a twist to the wrench of the force `mass` · (the velocity at `from`), acting at
-/// `to`, with the torque `turning` · (the angular velocity).
-#[inline(always)]
-pub(super) fn inertia(mass: f64, [from, to]: [&Vec3; 2], turning: &Mat3) -> Matrix6<f64> {
-    let (mut matrix, lever) = (Matrix6::zeros(), cross_matrix(&(from * -mass)));
-    (0..3).for_each(|k| matrix[(k, k)] = mass);
-    matrix.fixed_view_mut::<3, 3>(0, 3).copy_from(&lever);
-    matrix.fixed_view_mut::<3, 3>(3, 0).copy_from(&cross_matrix(&(to * mass)));
-    matrix.fixed_view_mut::<3, 3>(3, 3).copy_from(&(turning + cross_matrix(to) * lever));
-    matrix
+/// A map from twists to wrenches: a rigid body's inertia, or one whose force acts at another point.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Inertia {
+    pub mass: f64,
+    /// The mass times the point whose velocity makes the force, and times the one where that acts.
+    moments: [Vec3; 2],
+    turning: Mat3,
+}
+
+impl Inertia {
+    /// The force is `mass` · (the velocity at `from`), and acts at `to`. The torque about that is
+    /// `turning` · (the angular velocity).
+    #[inline(always)]
+    pub fn new(mass: f64, [from, to]: [&Vec3; 2], turning: &Mat3) -> Self {
+        let moments = [from * mass, to * mass];
+        let offset = Mat3::from_diagonal_element(moments[0].dot(to)) - moments[0] * to.transpose();
+        Self { mass, moments, turning: turning + offset }
+    }
+
+    #[inline(always)]
+    pub fn transpose(&self) -> Self {
+        let [from, to] = self.moments;
+        Self { mass: self.mass, moments: [to, from], turning: self.turning.transpose() }
+    }
+
+    #[inline(always)]
+    pub fn times(&self, twist: &Six) -> Six {
+        let ((linear, angular), [from, to]) = (parts(twist), &self.moments);
+        six(linear * self.mass + angular.cross(from), to.cross(&linear) + self.turning * angular)
+    }
+}
+
+impl std::ops::AddAssign for Inertia {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.mass += other.mass;
+        self.moments[0] += other.moments[0];
+        self.moments[1] += other.moments[1];
+        self.turning += other.turning;
+    }
 }
 
 /// The rate of a rotation vector θ for a unit angular velocity in fixed axes. For one in the turned
 /// axes, give −θ.
 #[inline]
 pub(super) fn log_slope(turn: &Vec3) -> Mat3 {
-    let (squared, cross) = (turn.norm_squared(), cross_matrix(turn));
+    let squared = turn.norm_squared();
     let second = if squared < 1e-2 {
         1.0 / 12.0 + squared * (1.0 / 720.0 + squared / 30240.0)
     } else {
         let half = 0.5 * squared.sqrt();
         (1.0 - half / half.tan()) / squared
     };
-    Mat3::identity() - cross * 0.5 + cross * cross * second
+    Mat3::from_diagonal_element(1.0 - second * squared) - cross_matrix(&(turn * 0.5))
+        + turn * second * turn.transpose()
 }
