@@ -16,10 +16,14 @@ use nalgebra::{SMatrix, SVector, Vector6};
 
 use super::mechanism::Mechanism;
 
-/// The displacement by which collision detection is differenced, m or rad.
-const NUDGE: f64 = 1e-6;
-/// The same for the travel in one step, on which a contact depends more sharply.
-const TRAVEL_NUDGE: f64 = 1e-8;
+/// The displacement, or the travel in one step, by which collision detection is differenced, m or rad.
+const NUDGE: f64 = 1e-8;
+/// A wider one, for a displacement whose slopes are ragged at that size.
+const WIDE_NUDGE: f64 = 1e-6;
+/// A twist that favours no axis and no feature.
+const MIXED: [f64; 6] = [0.9, 0.7, 1.1, 1.3, 0.6, 0.8];
+/// Slopes to one side are taken if they foretell a nudge to the other side to this share.
+const FORETOLD: f64 = 1e-5;
 /// A point that is further away than this after a nudge is another one, m.
 const SAME_POINT: f64 = 1e-3;
 /// Slopes to either side that differ by more than this share belong to different features.
@@ -161,7 +165,7 @@ impl Manifold {
     }
 
     /// The slope between the contacts after a nudge forward and one back. At a corner it is the lesser side's.
-    fn slope(&mut self, sides: &[Vec<Found>; 2], nudge: f64) -> Option<Change> {
+    fn central_slope(&mut self, sides: &[Vec<Found>; 2], nudge: f64) -> Option<Change> {
         let sides = [0, 1].map(|k| Some(self.change_to(&sides[k])? / [nudge, -nudge][k]));
         match sides {
             [Some(a), Some(b)] if (a - b).amax() <= KINK * (1.0 + a.amax()) => Some((a + b) * 0.5),
@@ -170,6 +174,16 @@ impl Manifold {
                 sides.into_iter().flatten().min_by(|a, b| a.amax().total_cmp(&b.amax()))
             }
         }
+    }
+
+    /// The slopes from the contacts after each forward nudge, if they foretell those after one `back`.
+    fn forward_slopes(&self, ahead: &[Vec<Found>; 6], back: &[Found]) -> Option<Slopes> {
+        let mut slopes = Slopes::zeros();
+        for (column, others) in ahead.iter().enumerate() {
+            slopes.set_column(column, &(self.change_to(others)? / NUDGE));
+        }
+        let miss = self.change_to(back)? / NUDGE + respond(&slopes, &MIXED.into());
+        (miss.amax() <= FORETOLD * (1.0 + slopes.amax())).then_some(slopes)
     }
 
     /// A column of the slopes if the point were fixed in the other body.
@@ -188,6 +202,30 @@ fn respond(slopes: &Slopes, twist: &Twist) -> Change {
 
 fn unit_twist(column: usize) -> Twist {
     Twist::from(std::array::from_fn(|k| f64::from(k == column)))
+}
+
+/// The slopes of a pair's contacts by the twist with which they are `nudged`. Seven nudges do where they
+/// are smooth. Elsewhere it takes central ones of this `size`, and a column that those lose is `guessed`.
+fn find_slopes(
+    pair: &mut [&mut Manifold],
+    size: f64,
+    mut nudged: impl FnMut(Twist) -> Vec<Found>,
+    guessed: fn(&Manifold, usize) -> Change,
+) -> Vec<Slopes> {
+    let ahead = std::array::from_fn(|column| nudged(unit_twist(column) * NUDGE));
+    let back = nudged(Twist::from(MIXED) * -NUDGE);
+    if let Some(slopes) = pair.iter().map(|own| own.forward_slopes(&ahead, &back)).collect() {
+        return slopes;
+    }
+    let mut all = vec![Slopes::zeros(); pair.len()];
+    for column in 0..6 {
+        let sides = [size, -size].map(|nudge| nudged(unit_twist(column) * nudge));
+        for (own, slopes) in pair.iter_mut().zip(&mut all) {
+            let slope = own.central_slope(&sides, size).unwrap_or_else(|| guessed(own, column));
+            slopes.set_column(column, &slope);
+        }
+    }
+    all
 }
 
 /// Collision detection near the start of a step.
@@ -250,30 +288,29 @@ impl Probe {
         trace: &Trace,
         contacts: impl Iterator<Item = (usize, Found)>,
     ) -> Vec<Manifold> {
-        let (mut all, mut curved) = (Vec::new(), Vec::new());
-        for (index, found) in contacts {
-            let mut manifold = Manifold {
-                index,
-                found,
-                axes: *ContactRows::new(&found.normal, [0.0; 3]).axes(),
-                frames: found.bodies.map(|body| self.frames[body]),
-                reference: usize::from(mechanism.bodies[found.bodies[1]].motion != Motion::Moving),
-                slopes: SMatrix::zeros(),
-                pivot: found.point,
-                approach: None,
-                is_on_switch: false,
-            };
-            if manifold.set_slopes_on_plane(&mechanism.model).is_none() {
-                curved.push((found.id.colliders, all.len()));
+        let manifold = |(index, found): (usize, Found)| Manifold {
+            index,
+            found,
+            axes: *ContactRows::new(&found.normal, [0.0; 3]).axes(),
+            frames: found.bodies.map(|body| trace.ends[0].poses[body].pose()),
+            reference: usize::from(mechanism.bodies[found.bodies[1]].motion != Motion::Moving),
+            slopes: Slopes::zeros(),
+            pivot: found.point,
+            approach: None,
+            is_on_switch: false,
+        };
+        let (mut all, mut curved) = (Vec::from_iter(contacts.map(manifold)), Vec::new());
+        for own in &mut all {
+            if own.set_slopes_on_plane(&mechanism.model).is_none() {
+                curved.push(own);
             }
-            all.push(manifold);
         }
-        curved.sort_unstable();
-        for pair in curved.chunk_by(|a, b| a.0 == b.0) {
-            let scene = || (scene_of(mechanism, &all[pair[0].1].found), Detector::default());
-            self.pairs.entry(pair[0].0).or_insert_with(scene);
-            self.difference(pair, &mut all);
-            self.difference_approach(trace, pair, &mut all);
+        curved.sort_by_key(|own| own.found.id.colliders);
+        for pair in curved.chunk_by_mut(|a, b| a.found.id.colliders == b.found.id.colliders) {
+            let scene = || (scene_of(mechanism, &pair[0].found), Detector::default());
+            self.pairs.entry(pair[0].found.id.colliders).or_insert_with(scene);
+            self.difference(pair);
+            self.difference_approach(trace, pair);
         }
         all
     }
@@ -305,62 +342,34 @@ impl Probe {
     }
 
     /// Finds the slopes of the contacts between two colliders by nudging one of those.
-    fn difference(&mut self, pair: &[([u32; 2], usize)], all: &mut [Manifold]) {
-        let Manifold { pivot, reference, found, .. } = all[pair[0].1];
-        let body = found.bodies[1 - reference];
-        for column in 0..6 {
-            let sides = [NUDGE, -NUDGE].map(|nudge| {
-                self.nudged(
-                    found.id.colliders,
-                    body,
-                    &pivot,
-                    [unit_twist(column) * nudge, Twist::ZERO],
-                )
-            });
-            for &(_, place) in pair {
-                let own = &mut all[place];
-                own.pivot = pivot;
-                let slope = own.slope(&sides, NUDGE).unwrap_or_else(|| own.as_corner(column));
-                own.slopes.set_column(column, &slope);
-            }
-        }
+    fn difference(&mut self, pair: &mut [&mut Manifold]) {
+        let Manifold { pivot, reference, found, .. } = *pair[0];
+        let (colliders, body) = (found.id.colliders, found.bodies[1 - reference]);
+        pair.iter_mut().for_each(|own| own.pivot = pivot);
+        let nudged = |shift| self.nudged(colliders, body, &pivot, [shift, Twist::ZERO]);
+        let slopes = find_slopes(pair, WIDE_NUDGE, nudged, Manifold::as_corner);
+        pair.iter_mut().zip(slopes).for_each(|(own, slopes)| own.slopes = slopes);
     }
 
     /// The same by their velocities. Most contacts ignore those, which one nudge shows.
-    fn difference_approach(
-        &mut self,
-        trace: &Trace,
-        pair: &[([u32; 2], usize)],
-        all: &mut [Manifold],
-    ) {
-        let Manifold { pivot, reference, found: Found { bodies, .. }, .. } = all[pair[0].1];
+    fn difference_approach(&mut self, trace: &Trace, pair: &mut [&mut Manifold]) {
+        let Manifold { pivot, reference, found: Found { id, bodies, .. }, .. } = *pair[0];
         let mut nudged = |side: usize, travel: Twist| {
-            self.nudged(pair[0].0, bodies[side], &pivot, [Twist::ZERO, travel])
+            self.nudged(id.colliders, bodies[side], &pivot, [Twist::ZERO, travel])
         };
-        let others =
-            nudged(1 - reference, Twist::from([0.9, 0.7, 1.1, 1.3, 0.6, 0.8]) * TRAVEL_NUDGE);
-        if pair
-            .iter()
-            .all(|own| all[own.1].change_to(&others).is_none_or(|own| own == Change::zeros()))
-        {
+        let others = nudged(1 - reference, Twist::from(MIXED) * NUDGE);
+        if pair.iter().all(|own| own.change_to(&others).is_none_or(|own| own == Change::zeros())) {
             return;
         }
         let unknown = bodies.map(|body| {
-            (
-                SMatrix::zeros(),
-                trace.velocities()[body].shifted(&(pivot - trace.ends[0].poses[body].center())),
-            )
+            let arm = pivot - trace.ends[0].poses[body].center();
+            (Slopes::zeros(), trace.velocities()[body].shifted(&arm))
         });
         for side in (0..2).filter(|&side| trace.island_of[bodies[side]].is_some()) {
-            for column in 0..6 {
-                let sides = [TRAVEL_NUDGE, -TRAVEL_NUDGE]
-                    .map(|nudge| nudged(side, unit_twist(column) * nudge));
-                for &(_, place) in pair {
-                    let slope = all[place].slope(&sides, TRAVEL_NUDGE).unwrap_or_default()
-                        * trace.options.timestep;
-                    let approach = all[place].approach.get_or_insert_with(|| Box::new(unknown));
-                    approach[side].0.set_column(column, &slope);
-                }
+            let slopes = find_slopes(pair, NUDGE, |own| nudged(side, own), |_, _| Change::zeros());
+            for (own, slopes) in pair.iter_mut().zip(slopes) {
+                let approach = own.approach.get_or_insert_with(|| Box::new(unknown));
+                approach[side].0 = slopes * trace.options.timestep;
             }
         }
     }
