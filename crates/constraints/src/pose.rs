@@ -48,8 +48,10 @@ impl BodyPose {
         }
     }
 
+    /// The body after the time `h` at this velocity of its centre.
+    #[doc(hidden)]
     #[inline(never)]
-    fn after(&self, velocity: &Twist, h: f64) -> Self {
+    pub fn after(&self, velocity: &Twist, h: f64) -> Self {
         self.moved(&(velocity.linear * h), &quat_from_rotation_vector(&(velocity.angular * h)))
     }
 

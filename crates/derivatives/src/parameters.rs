@@ -3,6 +3,7 @@
 //! The equations and the laws are differenced between the two at the step's own solution, so every path
 //! that a model knows has derivatives.
 
+use linkwork_integration::trace::ParameterKind;
 use linkwork_integration::{Error, Model};
 
 use crate::equations::balance::Subject;
@@ -21,6 +22,7 @@ const NUDGE: f64 = 1e-6;
 pub(crate) struct Side {
     pub subject: Subject,
     pub path: String,
+    kind: ParameterKind,
     pub values: Vec<f64>,
     /// It is zero where the number cannot go further, as a damping of zero cannot.
     pub change: f64,
@@ -37,8 +39,9 @@ impl Side {
     ) -> Result<(), Error> {
         let Subject { mechanism, laws, ends, changes } = &mut self.subject;
         laws.load(solution.trace, all_stops)?;
-        *ends = solution.trace.ends.iter().map(|end| mechanism.adopt(original, end)).collect();
-        if ["/size", "/position", "/center"].iter().any(|field| self.path.ends_with(field)) {
+        let ends =
+            ends.insert(solution.trace.ends.each_ref().map(|end| mechanism.adopt(original, end)));
+        if self.kind == ParameterKind::Geometry {
             let cause = "changes which points are in contact, so it has no derivative here";
             let refusal = || Error::invalid(format!("parameter {:?}", self.path), cause);
             *changes = probe
@@ -68,10 +71,11 @@ impl Variation {
     }
 
     fn new(model: &Model, path: &str, values: &[f64], entry: usize) -> Result<Self, Error> {
-        let (is_inertia, own) = (path.ends_with("/inertia"), values[entry].abs());
+        let (kind, own) = (model.parameter_kind(path)?, values[entry].abs());
+        let is_inertia = kind == ParameterKind::Inertia;
         let largest = values.iter().fold(0.0, |most, own| own.abs().max(most));
-        let nudge = match is_inertia || path.ends_with("/mass") {
-            true if largest > 0.0 => MASS_NUDGE * largest,
+        let nudge = match kind {
+            ParameterKind::Mass | ParameterKind::Inertia if largest > 0.0 => MASS_NUDGE * largest,
             _ => NUDGE * if own.is_finite() { own.max(1.0) } else { 1.0 },
         };
         let side = |change: f64| {
@@ -87,6 +91,7 @@ impl Variation {
             Ok::<_, Error>(Side {
                 subject: Subject::new(&changed)?,
                 path: path.to_owned(),
+                kind,
                 values,
                 change,
             })

@@ -84,7 +84,7 @@ impl Reading<'_> {
         SEEN.iter()
             .for_each(|&block| offsets[block as usize] = changes.by_ref().take(nv).collect());
         reader.set_qpos(&reader.model().advance_qpos(self.qpos, &offsets[Block::End as usize])?)?;
-        let qvel = trace.ends[1].qvel.iter().zip(&offsets[Block::Final as usize]);
+        let qvel = trace.qvel[1].iter().zip(&offsets[Block::Final as usize]);
         reader.set_qvel(&qvel.map(|(rate, offset)| rate + offset).collect::<Vec<_>>())?;
 
         let (poses, velocities, contacts) = subject.start(solution, &offsets);

@@ -54,8 +54,10 @@ impl Tape {
     /// Adds the slots that start at `from`, with these factors. Either all of them are inputs, or none is.
     #[inline(always)]
     pub fn add_all(&mut self, to: Slot, from: Slot, factors: &[f64]) {
-        let Some(last) = factors.iter().rposition(|own| *own != 0.0) else { return };
-        let first = factors.iter().position(|own| *own != 0.0).unwrap_or(last);
+        // The test of the bits takes one branch, and that of the number two.
+        let is_used = |own: &f64| own.to_bits() << 1 != 0;
+        let Some(last) = factors.iter().rposition(is_used) else { return };
+        let first = factors.iter().position(is_used).unwrap_or(last);
         let (from, count) = (from + first as u32, (last + 1 - first) as u32);
         self.operations.push(Operation { to, from, count });
         self.factors.extend_from_slice(&factors[first..=last]);

@@ -58,8 +58,8 @@ pub use substep::Substep;
 #[doc(hidden)]
 #[cfg(feature = "collision")]
 pub mod trace {
-    pub use crate::model::JointOutline;
-    pub use crate::simulation::trace::{Trace, TracedEnd, TracedIsland};
+    pub use crate::model::{JointOutline, ParameterKind};
+    pub use crate::simulation::trace::{Posture, Trace, TracedIsland};
     pub use crate::step::trace::laws::{Hold, LawInputs, Laws, ListedLaw, PlacedContact, RowLaw};
     pub use crate::step::trace::{Phase, Row};
 }

@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use linkwork::derivatives::{self as native, Differentiator, Jacobians};
 use linkwork::integration::{Model, Simulation};
 use linkwork::math::nalgebra::DMatrix;
+use numpy::IntoPyArray;
+use numpy::ndarray::ArrayD;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -58,8 +60,10 @@ impl Members {
             let (rows, columns) = all.first().map_or((0, 0), |own| part(own).shape());
             let mut values = Vec::with_capacity(all.len() * rows * columns);
             all.iter().for_each(|own| values.extend_from_slice(part(own).as_slice()));
-            let by_columns = shaped(py, values, &self.shape(&[columns, rows]))?;
-            Result::Ok(by_columns.call_method1("swapaxes", (-1, -2))?.unbind())
+            let shape = self.shape(&[columns, rows]);
+            let mut array = ArrayD::from_shape_vec(&shape[..], values).map_err(value_error)?;
+            array.swap_axes(shape.len() - 1, shape.len() - 2);
+            Result::Ok(array.into_pyarray(py).into_any().unbind())
         });
         Ok([a?, b?, c?])
     }

@@ -2,22 +2,16 @@
 
 use linkwork_integration::constraints::{BodyPose, Context, Unit};
 use linkwork_integration::math::{Twist, Vec3, Wrench};
-use linkwork_integration::trace::{Hold, Laws, Phase, PlacedContact, Row};
+use linkwork_integration::trace::{Hold, Laws, Phase, PlacedContact, Posture, Row};
 use linkwork_integration::{Error, Model};
 
 use super::contact::Change;
-use super::mechanism::{
-    Instant, Line, Mechanism, Posture, after, mean_twist, rate_along, write_lines,
-};
+use super::mechanism::{Instant, Line, Mechanism, mean_twist, rate_along, write_lines};
 use super::solution::{Solution, is_lone};
 use super::{BLOCKS, Block, Output, Outputs};
 
 /// The time before and after an instant at which φ is taken for ∂φ/∂t, s.
 const INTERVAL: f64 = 1e-4;
-/// A gap below this counts as closed in a bounce, m.
-const SKIN: f64 = 1e-7;
-/// A contact that may close at this speed never pushes, m/s.
-const OPEN: f64 = 1e6;
 
 /// How far each block's variables are from the solution. An empty list stands for zeros.
 pub(crate) type Offsets = [Vec<f64>; BLOCKS];
@@ -26,8 +20,8 @@ pub(crate) type Offsets = [Vec<f64>; BLOCKS];
 pub(crate) struct Subject {
     pub mechanism: Mechanism,
     pub laws: Laws,
-    /// The step's two ends in this model.
-    pub ends: Vec<Posture>,
+    /// The step's two ends in this model, unless it is the step's own.
+    pub ends: Option<[Posture; 2]>,
     /// How its contacts differ from the step's. It may be empty.
     pub changes: Vec<Change>,
 }
@@ -35,7 +29,7 @@ pub(crate) struct Subject {
 impl Subject {
     pub fn new(model: &Model) -> Result<Self, Error> {
         let (mechanism, laws) = (Mechanism::new(model)?, Laws::new(model));
-        Ok(Self { mechanism, laws, ends: Vec::new(), changes: Vec::new() })
+        Ok(Self { mechanism, laws, ends: None, changes: Vec::new() })
     }
 
     /// The outputs of a phase under these impulses.
@@ -73,8 +67,7 @@ impl Subject {
 
     /// How far from the step's own end the rates lead.
     pub fn advance(&self, solution: &Solution, offsets: &Offsets) -> Vec<f64> {
-        let Self { mechanism, laws, ends, changes } = self;
-        let motion = Motion::new(solution, (mechanism, laws), ends, changes, offsets);
+        let (Self { mechanism, laws, .. }, motion) = (self, self.motion(solution, offsets));
         let (trace, easing) = (solution.trace, motion.rates(&solution.easing, Block::Easing));
         let twists = mechanism.twists(&motion.start.tree, &easing, &[]);
         let shares: Vec<f64> =
@@ -87,23 +80,22 @@ impl Subject {
         }
         let mut end = mechanism.moved(&motion.posture, &rates, solution.h);
         for &(body, _) in mechanism.free.iter().filter(|own| is_lone(trace, own.0)) {
-            end.poses[body] = after(&end.poses[body], &twists[body], share(body) * solution.h);
+            end.poses[body] = end.poses[body].after(&twists[body], share(body) * solution.h);
         }
-        mechanism.rates_between(&ends[1], &end, 1.0)
+        mechanism.rates_between(&motion.ends[1], &end, 1.0)
     }
 
     /// The line of each speed of a phase, and the instant at which those hold.
     pub fn lines(&self, solution: &Solution, phase: Phase) -> (Instant, Vec<(Output, Line)>) {
         let (mechanism, offsets) = (&self.mechanism, Offsets::default());
-        let motion =
-            Motion::new(solution, (mechanism, &self.laws), &self.ends, &self.changes, &offsets);
+        let motion = self.motion(solution, &offsets);
         let contacts = motion.contacts.iter().enumerate().flat_map(|(c, own)| {
             let poses = motion.start.poses();
             (0..6).map(move |row| (Output::Contact(c, row), contact_line(own, row, poses)))
         });
         let contacts: Vec<_> = contacts.collect();
         let at =
-            if phase == Phase::Projection { motion.at_end(&self.ends[1]) } else { motion.start };
+            if phase == Phase::Projection { motion.at_end(&motion.ends[1]) } else { motion.start };
         let coordinates = mechanism.lines(&at);
         let locked = (0..).map(Output::Locked).zip(mechanism.locked_lines(&at, &coordinates));
         (at, (0..).map(Output::Speed).zip(coordinates).chain(locked).chain(contacts).collect())
@@ -115,14 +107,12 @@ impl Subject {
         solution: &Solution,
         offsets: &Offsets,
     ) -> (Vec<BodyPose>, Vec<Twist>, Vec<PlacedContact>) {
-        let motion = Motion::new(
-            solution,
-            (&self.mechanism, &self.laws),
-            &self.ends,
-            &self.changes,
-            offsets,
-        );
+        let motion = self.motion(solution, offsets);
         (motion.start.poses().to_vec(), motion.velocities, motion.contacts)
+    }
+
+    fn motion<'a>(&'a self, solution: &'a Solution, offsets: &'a Offsets) -> Motion<'a> {
+        Motion::new(solution, (&self.mechanism, &self.laws), &self.ends, &self.changes, offsets)
     }
 }
 
@@ -171,18 +161,19 @@ impl<'a> Motion<'a> {
     fn new(
         solution: &'a Solution,
         (mechanism, laws): (&'a Mechanism, &Laws),
-        ends: &'a [Posture],
+        ends: &'a Option<[Posture; 2]>,
         changes: &[Change],
         offsets: &'a Offsets,
     ) -> Self {
         let (trace, zeros) = (solution.trace, vec![0.0; mechanism.nv()]);
+        let ends = ends.as_ref().unwrap_or(&trace.ends);
         let displaced = |block| mechanism.moved(&ends[0], &plus(&zeros, offsets, block), 1.0);
         let posture = displaced(Block::Start);
         let start =
             mechanism.instant(&posture, (&[], trace.last_values()), [trace.time(), solution.h]);
         // Closing the loops moves the bodies, and leaves their velocities as they were given.
         let given = solution.may_be_open.then(|| mechanism.place(&displaced(Block::Given)));
-        let rates = plus(&trace.ends[0].qvel, offsets, Block::Velocity);
+        let rates = plus(&trace.qvel[0], offsets, Block::Velocity);
         let velocities =
             mechanism.twists(given.as_ref().unwrap_or(&start.tree), &rates, trace.velocities());
         let change = |c: usize| changes.get(c).copied().unwrap_or_else(Change::zeros);
@@ -391,8 +382,7 @@ impl<'a> Motion<'a> {
         rate_along(&contact_line(&self.contacts[c], 0, self.start.poses()), twists)
     }
 
-    /// The speed at which a contact must open in a bounce: its rebound if it was struck, and otherwise
-    /// as much as keeps it from closing further than its gap.
+    /// The speed at which a contact must open in a bounce.
     fn least_rebound(&self, laws: &Laws, c: usize, arrival: &[Twist]) -> f64 {
         let (known, h, mut found) =
             (&self.solution.contacts[c], self.solution.h, self.contacts[c].found);
@@ -401,12 +391,7 @@ impl<'a> Motion<'a> {
             self.solution.impulse(Phase::Step, Row::Contact(known.index as u32))[0] != 0.0;
         // An overlap has no say in the rebound, however small it is.
         found.gap = if known.found.gap > 0.0 { found.gap } else { 0.0 };
-        match (laws.rebound(known.index, &found, self.start.poses()), is_pushed) {
-            (Some(Some(speed)), true) => speed,
-            (_, true) => 0.0,
-            (Some(_), false) if left > SKIN => -OPEN,
-            (_, false) => -left.max(0.0) / h,
-        }
+        laws.least_rebound(known.index, (&found, self.start.poses()), is_pushed, left)
     }
 
     /// The applied wrenches and the loads, whose springs are implicit: p = −h² k J v⁺ − h c J (v⁺ − v).
@@ -474,7 +459,7 @@ impl<'a> Motion<'a> {
 
         let mut rotors: Vec<_> =
             mechanism.coordinates.iter().map(|own| own.properties.armature).collect();
-        if mechanism.has_springs() {
+        if mechanism.has_springs {
             laws.add_reliefs(trace, [&self.start.values, &self.start_rates()], &mut rotors);
         }
         let mut left = solved.clone();
@@ -488,7 +473,7 @@ impl<'a> Motion<'a> {
         }
         let twists = mechanism.twists(
             &end.tree,
-            &self.rates(&trace.ends[1].qvel, Block::Final),
+            &self.rates(&trace.qvel[1], Block::Final),
             &self.velocities,
         );
         for body in mechanism.moving() {

@@ -31,7 +31,7 @@ fn inputs(subject: &Subject, solution: &Solution, phase: Option<Phase>) -> Vec<B
     // The projection sees the first velocities only through the full rows' gyroscopic term, and springs.
     let sees_velocities = phase != Some(Phase::Projection)
         || solution.trace.islands.iter().any(|own| !own.is_swept)
-        || subject.mechanism.has_springs();
+        || subject.mechanism.has_springs;
     let is_used = |block: &Block| match block {
         Given => sees_velocities && solution.may_be_open,
         Velocity => sees_velocities,

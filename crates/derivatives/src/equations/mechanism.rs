@@ -3,18 +3,11 @@
 use linkwork_integration::constraints::{BodyPose, Context, Jacobian, Unit};
 use linkwork_integration::math::{Mat3, Twist, Vec3, Wrench};
 use linkwork_integration::math::{quat_from_rotation_vector, rotation_vector};
-use linkwork_integration::trace::{Hold, JointOutline, Laws, Row, Trace, TracedEnd};
+use linkwork_integration::trace::{Hold, JointOutline, Laws, Posture, Row, Trace};
 use linkwork_integration::{
     Body, Coordinate, CoordinateId, Error, Joint, JointKind, Model, Motion,
 };
 use linkwork_tree::Configuration;
-
-/// Where the tree is. Of the poses, only those of free bodies and bases count.
-#[derive(Clone)]
-pub(crate) struct Posture {
-    pub poses: Vec<BodyPose>,
-    pub values: Vec<f64>,
-}
 
 /// A row of the Jacobian, as the wrench that its unit force puts on each body.
 pub(crate) type Line = Vec<(usize, Wrench)>;
@@ -49,6 +42,7 @@ pub(crate) struct Mechanism {
     roots: Vec<usize>,
     /// Each actuator's coordinate.
     actuated: Vec<usize>,
+    pub has_springs: bool,
 }
 
 impl Mechanism {
@@ -89,6 +83,7 @@ impl Mechanism {
         let root = |path: &Vec<usize>| path.last().map_or(usize::MAX, |&first| body_of[first]);
         let (model, roots) = (model.clone(), paths.iter().map(root).collect());
         Ok(Self {
+            has_springs: coordinates.iter().any(|own| own.properties.stiffness > 0.0),
             model,
             bodies,
             joints,
@@ -106,10 +101,6 @@ impl Mechanism {
 
     pub fn nv(&self) -> usize {
         self.body_of.len()
-    }
-
-    pub fn has_springs(&self) -> bool {
-        self.coordinates.iter().any(|own| own.properties.stiffness > 0.0)
     }
 
     pub fn moving(&self) -> impl Iterator<Item = usize> {
@@ -188,7 +179,7 @@ impl Mechanism {
     }
 
     /// One end of a step of `original`, with the same `qpos` in this mechanism.
-    pub fn adopt(&self, original: &Self, end: &TracedEnd) -> Posture {
+    pub fn adopt(&self, original: &Self, end: &Posture) -> Posture {
         let mut poses = end.poses.clone();
         for ((pose, own), other) in poses.iter_mut().zip(&self.bodies).zip(&original.bodies) {
             let shift = own.pose.translation.vector - other.pose.translation.vector;
@@ -214,7 +205,7 @@ impl Mechanism {
         }
         for &(body, first) in &self.free {
             to.poses[body] =
-                after(&from.poses[body], &free_twist(&from.poses[body], rates, first), h);
+                from.poses[body].after(&free_twist(&from.poses[body], rates, first), h);
         }
         to
     }
@@ -399,11 +390,6 @@ pub(crate) fn write_lines(bodies: &[u32], lines: &mut [Line], write: impl FnOnce
 
 pub(crate) fn vector(list: &[f64], first: usize) -> Vec3 {
     Vec3::new(list[first], list[first + 1], list[first + 2])
-}
-
-/// A body after the time `h` at this velocity of its centre.
-pub(crate) fn after(pose: &BodyPose, twist: &Twist, h: f64) -> BodyPose {
-    pose.moved(&(twist.linear * h), &quat_from_rotation_vector(&(twist.angular * h)))
 }
 
 /// The velocity that takes a body from one pose to another in the time `h`.

@@ -11,6 +11,7 @@ pub(crate) mod balance;
 pub(crate) mod closed_form;
 pub(crate) mod contact;
 pub(crate) mod differences;
+mod impulses;
 pub(crate) mod mechanism;
 pub(crate) mod solution;
 
@@ -145,10 +146,10 @@ impl Matrices {
         })
     }
 
-    /// One freedom's slopes by each block, which are empty for one that is not in use.
+    /// That of the block with this index, which is empty unless it is in use.
     #[inline]
-    pub fn rows(&self, freedom: usize, nv: usize) -> [&[f64]; BLOCKS] {
-        self.0.each_ref().map(|own| own.get(freedom * nv..(freedom + 1) * nv).unwrap_or_default())
+    pub fn get(&self, block: usize) -> &[f64] {
+        &self.0[block]
     }
 }
 

@@ -1,11 +1,14 @@
 //! What a traced step found, in joint space.
 
+use std::borrow::Cow;
+
 use linkwork_integration::collision::Contact as Found;
 use linkwork_integration::math::Twist;
 use linkwork_integration::trace::{Laws, Phase, Row, Trace};
 
 use super::contact::{Manifold, Probe};
-use super::mechanism::{Mechanism, Posture, after, mean_twist};
+use super::impulses::Impulses;
+use super::mechanism::{Mechanism, mean_twist};
 use super::{Counts, Output, Outputs};
 
 /// A contact with no impulse plays no part if it ends the step further apart than this, m.
@@ -14,6 +17,7 @@ const APART: f64 = 1e-6;
 pub(crate) struct Solution<'a> {
     pub trace: &'a Trace,
     pub h: f64,
+    impulses: Impulses,
     /// The mean rates, what a bounce adds to them, and the easing's before it is scaled down.
     pub mean: Vec<f64>,
     pub rebound: Vec<f64>,
@@ -46,10 +50,8 @@ impl<'a> Solution<'a> {
         all_contacts: bool,
     ) -> Self {
         let (h, islands, nv) = (trace.options.timestep, trace.islands.len(), mechanism.nv());
-        let [start, mut end] = trace
-            .ends
-            .each_ref()
-            .map(|own| Posture { poses: own.poses.clone(), values: own.values.clone() });
+        let (start, mut end) = (&trace.ends[0], Cow::Borrowed(&trace.ends[1]));
+        let impulses = Impulses::new(trace, mechanism);
         let [mut rebound, mut easing] = [vec![0.0; nv], vec![0.0; nv]];
         let (mut has_bounced, mut shares) = (vec![false; islands], vec![None; islands]);
         if !trace.twists.is_empty() {
@@ -65,14 +67,14 @@ impl<'a> Solution<'a> {
             for (island, share) in shares.iter_mut().enumerate() {
                 *share = share.map(|_| laws.easing_share(island, &twists[1]));
             }
-            let at = mechanism.instant(&start, (&[], trace.last_values()), [trace.time(), h]);
+            let at = mechanism.instant(start, (&[], trace.last_values()), [trace.time(), h]);
             [rebound, easing] = twists.each_ref().map(|own| mechanism.rates_of(&at, own));
             for &(body, _) in mechanism.free.iter().filter(|own| is_lone(trace, own.0)) {
                 let share = trace.island_of[body].and_then(|island| shares[island]).unwrap_or(0.0);
-                end.poses[body] = after(&end.poses[body], &twists[1][body], -share * h);
+                end.to_mut().poses[body] = end.poses[body].after(&twists[1][body], -share * h);
             }
         }
-        let mut mean = mechanism.rates_between(&start, &end, h);
+        let mut mean = mechanism.rates_between(start, &end, h);
         for (j, &body) in mechanism.body_of.iter().enumerate().filter(|own| !is_lone(trace, *own.1))
         {
             mean[j] -=
@@ -80,17 +82,15 @@ impl<'a> Solution<'a> {
         }
 
         let plays_part = |&(index, found): &(usize, Found)| {
-            let [a, b] = found.bodies.map(|body| {
-                let from = &start.poses[body];
-                mean_twist(from, &end.poses[body], 1.0)
-                    .shifted(&(found.point - from.center()))
-                    .linear
-            });
-            let is_pushed = |phase| impulse(trace, phase, Row::Contact(index as u32))[0] != 0.0;
+            let way = |side: usize| {
+                let [from, to] = [start, &end].map(|own| &own.poses[found.bodies[side]]);
+                mean_twist(from, to, 1.0).shifted(&(found.point - from.center())).linear
+            };
+            let is_pushed = |phase| impulses.of(phase, Row::Contact(index as u32))[0] != 0.0;
             all_contacts
                 || !laws.is_plain(index)
                 || [Phase::Step, Phase::Bounce, Phase::Easing].into_iter().any(is_pushed)
-                || found.gap.max(0.0) + found.normal.dot(&(b - a)) < APART
+                || found.gap.max(0.0) + found.normal.dot(&(way(1) - way(0))) < APART
         };
         let contacts = trace.contacts.iter().copied().enumerate().filter(plays_part);
         let contacts = probe.manifolds(mechanism, trace, contacts);
@@ -106,6 +106,7 @@ impl<'a> Solution<'a> {
         Self {
             trace,
             h,
+            impulses,
             mean,
             rebound,
             easing,
@@ -135,8 +136,10 @@ impl<'a> Solution<'a> {
         self.trace.island_of[body].is_some_and(|island| self.trace.islands[island].is_swept)
     }
 
-    pub fn impulse(&self, phase: Phase, row: Row) -> [f64; 6] {
-        impulse(self.trace, phase, row)
+    /// Six numbers for a contact, and one for any other row.
+    #[inline]
+    pub fn impulse(&self, phase: Phase, row: Row) -> &[f64] {
+        self.impulses.of(phase, row)
     }
 
     /// The sum of a phase's impulses along each speed.
@@ -160,10 +163,4 @@ impl<'a> Solution<'a> {
 /// Whether a body's island has no joints, so that its easing follows its step as a second motion.
 pub(crate) fn is_lone(trace: &Trace, body: usize) -> bool {
     trace.island_of[body].is_some_and(|island| !trace.islands[island].has_joints)
-}
-
-fn impulse(trace: &Trace, phase: Phase, row: Row) -> [f64; 6] {
-    let first = trace.impulses.partition_point(|entry| (entry.0, entry.1) < (phase, row));
-    let own = trace.impulses[first..].iter().take_while(|entry| (entry.0, entry.1) == (phase, row));
-    own.fold([0.0; 6], |sum, entry| std::array::from_fn(|k| sum[k] + entry.2[k]))
 }

@@ -64,6 +64,13 @@ impl Sloped {
         law.slope * self.speed - law.bias + law.compliance * self.impulse
     }
 
+    /// Most laws ignore most inputs.
+    #[inline]
+    fn is_unmoved_by(&self, laws: [&RowLaw; 2]) -> bool {
+        let terms = |law: &RowLaw| [law.bias, law.slope, law.compliance];
+        laws.into_iter().all(|law| terms(law) == terms(&self.law))
+    }
+
     /// Adds the slope by an input, from the laws after a change of it to either side. At a corner it
     /// takes the steeper side, which is the one on which a control acts or a gap closes.
     #[inline]
@@ -256,8 +263,9 @@ impl Table {
     /// Adds every law's slope by one kind of input.
     fn vary(&mut self, scene: Scene, Subject { mechanism, laws, .. }: &mut Subject, nudge: Nudge) {
         let (Self { rows, sides, readings, nudged, .. }, trace) = (self, scene.solution.trace);
+        let only_actuators = matches!(nudge, Nudge::Control | Nudge::Activation);
         for (side, change) in sides.iter_mut().zip([NUDGE, -NUDGE]) {
-            let mut at = inputs(readings);
+            let mut at = LawInputs { only_actuators, ..inputs(readings) };
             match nudge {
                 Nudge::Value(turn) => {
                     let is_due = |k: usize| group(mechanism, k).start + turn == k;
@@ -270,9 +278,14 @@ impl Table {
             }
             laws.list(trace, scene.phase, at, side);
         }
-        for (own, (&(_, k, ahead), (_, _, behind))) in
-            rows.iter_mut().zip(sides[0].iter().zip(&sides[1]))
+        let is_listed =
+            |row| !only_actuators || matches!(row, Row::Actuator(_) | Row::Activation(_));
+        let rows = rows.iter_mut().filter(|own| is_listed(own.row));
+        for (own, (&(_, k, ref ahead), (_, _, behind))) in rows.zip(sides[0].iter().zip(&sides[1]))
         {
+            if own.is_unmoved_by([ahead, behind]) {
+                continue;
+            }
             let input = match nudge {
                 Nudge::Value(turn) => {
                     group(mechanism, k).nth(turn).map(Output::Value).map(Input::Output)
@@ -286,7 +299,7 @@ impl Table {
                 Nudge::Activation => Some(Input::Activation),
             };
             if let Some(input) = input {
-                own.add_slope(input, [(&ahead, NUDGE), (behind, -NUDGE)]);
+                own.add_slope(input, [(ahead, NUDGE), (behind, -NUDGE)]);
             }
         }
     }
@@ -371,7 +384,7 @@ impl Table {
 }
 
 fn inputs([values, rates, smoothness]: &[Vec<f64>; 3]) -> LawInputs<'_> {
-    LawInputs { values, rates, smoothness, control: 0.0, activation: 0.0 }
+    LawInputs { values, rates, smoothness, control: 0.0, activation: 0.0, only_actuators: false }
 }
 
 /// The coordinates whose values a law on this one may read. A ball joint's act on each other.

@@ -194,11 +194,11 @@ impl Linearizer {
         self.slots.activation_stride = activations - 2 * nv as u32;
         self.slots.impulses = for_sensors.then(Vec::new);
 
-        let Subject { mechanism, laws, ends, .. } = &mut self.subject;
+        let Subject { mechanism, laws, .. } = &mut self.subject;
         solution.are_closures_hard = mechanism.are_closures_hard(solution.trace, laws);
         let closed_form = self.closed_form.as_mut().filter(|_| solution.are_closures_hard);
         let closed_form =
-            closed_form.and_then(|own| own.prepare(mechanism, &solution, ends).then_some(&*own));
+            closed_form.and_then(|own| own.prepare(mechanism, &solution).then_some(&*own));
         self.openings = closed_form.filter(|_| solution.may_be_open).and_then(ClosedForm::openings);
         let is_closed_form =
             closed_form.is_some() && solution.may_be_open == self.openings.is_some();
@@ -244,8 +244,6 @@ impl Linearizer {
             probe.add_near(&subject.mechanism.model, &mut trace.contacts);
         }
         subject.laws.load(trace, is_relaxed)?;
-        subject.ends =
-            trace.ends.iter().map(|end| subject.mechanism.adopt(&subject.mechanism, end)).collect();
         let mut solution = Solution::new(
             trace,
             (&subject.mechanism, &subject.laws),

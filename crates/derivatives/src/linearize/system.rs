@@ -114,15 +114,17 @@ impl System {
         let (count, nv) = (self.count, parts.mechanism.nv());
         let first = self.equations.start(tape, count + nv);
         slots.blocks[parts.unknown() as usize] = Some(first + count as u32);
+        for (block, first) in slots.blocks.iter().enumerate() {
+            let Some(first) = *first else { continue };
+            let rows = parts.expansion.matrices.get(block).chunks(nv.max(1)).enumerate();
+            for (j, row) in rows.filter(|own| parts.is_free(own.0)) {
+                self.equations.add_all(tape, count + j, first, row);
+            }
+        }
         for j in 0..nv {
             if !parts.is_free(j) {
                 self.equations.add(tape, count + j, first + (count + j) as u32, 1.0);
                 continue;
-            }
-            for (block, row) in slots.blocks.iter().zip(parts.expansion.matrices.rows(j, nv)) {
-                if let Some(block) = block.filter(|_| !row.is_empty()) {
-                    self.equations.add_all(tape, count + j, block, row);
-                }
             }
             for term in &parts.expansion.terms[Output::Balance(j)] {
                 if let Some(block) = slots.blocks[term.block as usize] {
@@ -146,7 +148,7 @@ impl System {
         let own = |j: usize| {
             let terms = expansion.terms[Output::Balance(j)].iter();
             let terms = terms.filter(|term| term.block == block && term.index as usize == j);
-            let entry = expansion.matrices.rows(j, nv)[block as usize].get(j);
+            let entry = expansion.matrices.get(block as usize).get(j * nv + j);
             terms.map(|term| &term.factor).chain(entry).sum::<f64>().abs()
         };
         self.diagonal.clear();

@@ -52,6 +52,8 @@ pub use material::{Anisotropy, Material};
 pub use muscle::Muscle;
 #[cfg(feature = "collision")]
 pub use outline::JointOutline;
+#[cfg(feature = "collision")]
+pub use parameters::ParameterKind;
 pub use sensor::{Reduction, Sensor, SensorDatum, SensorKind, Target};
 pub(crate) use softness::Spring;
 pub use softness::{Compliance, Impedance, Softness};

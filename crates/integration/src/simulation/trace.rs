@@ -12,14 +12,13 @@ use crate::step::local_contact::ContactProperties;
 use crate::step::trace::{Phase, Row};
 use crate::{Contact, Error, Model, Options, Softness, State, StepReport};
 
-/// One end of a step.
+/// Where the bodies are.
 #[derive(Clone)]
 #[allow(missing_docs)]
-pub struct TracedEnd {
+pub struct Posture {
     pub poses: Vec<BodyPose>,
     /// The tree's coordinates without their offsets, by entry of `qvel`.
     pub values: Vec<f64>,
-    pub qvel: Vec<f64>,
 }
 
 /// How an island took its step.
@@ -41,14 +40,16 @@ pub struct Trace {
     pub(crate) state: State,
     pub options: Options,
     pub report: StepReport,
-    pub ends: [TracedEnd; 2],
+    /// At the start and at the end.
+    pub ends: [Posture; 2],
+    pub qvel: [Vec<f64>; 2],
     pub islands: Vec<TracedIsland>,
     /// By body.
     pub island_of: Vec<Option<usize>>,
     /// The contacts at the start, and the motions that were expected when they were found.
     pub contacts: Vec<Found>,
     pub sweeps: Vec<Sweep>,
-    /// Those that are not zero, sorted. A row may have several, which add up.
+    /// Those that are not zero. A row may have several, which add up.
     pub impulses: Vec<(Phase, Row, [f64; 6])>,
     /// Each body's change of velocity in a bounce, and its velocity in an easing.
     pub twists: Vec<(Phase, usize, Twist)>,
@@ -116,7 +117,7 @@ impl Simulation {
     #[doc(hidden)]
     pub fn traced_step(&mut self) -> Result<Trace, Error> {
         let undo = self.prepare_start()?;
-        let (state, start) = (self.state.clone(), self.traced_end()?);
+        let (state, start, qvel) = (self.state.clone(), self.traced_posture(), self.qvel()?);
         self.partition.is_traced = true;
         let report = self.step();
         self.partition.is_traced = false;
@@ -127,7 +128,8 @@ impl Simulation {
             options: self.options,
             report,
             island_of: vec![None; start.poses.len()],
-            ends: [start, self.traced_end()?],
+            ends: [start, self.traced_posture()],
+            qvel: [qvel, self.qvel()?],
             state,
             islands: Vec::new(),
             contacts: contacts.to_vec(),
@@ -152,13 +154,11 @@ impl Simulation {
                 _ => (phase, row, own),
             }));
         }
-        trace.impulses.sort_unstable_by_key(|entry| (entry.0, entry.1));
         Ok(trace)
     }
 
-    fn traced_end(&self) -> Result<TracedEnd, Error> {
-        let poses = self.state.variables.poses.clone();
-        Ok(TracedEnd { poses, values: self.tree_values(), qvel: self.qvel()? })
+    fn traced_posture(&self) -> Posture {
+        Posture { poses: self.state.variables.poses.clone(), values: self.tree_values() }
     }
 
     /// Makes the sensors read as if a step like the traced one had led to the present state: from these

@@ -52,7 +52,7 @@ impl Contacts<'_> {
         let movement = |block, rates| start.movement(topology, block, rates, Six::zeros());
         let is_read = solution.is_soft.contains(&true)
             || solution.contacts.iter().any(|own| own.watcher().is_some());
-        let given = is_read.then(|| movement(Block::Velocity, &solution.trace.ends[0].qvel));
+        let given = is_read.then(|| movement(Block::Velocity, &solution.trace.qvel[0]));
         let (mut solved, mut eased, mut movers, mut changes) = (None, None, Vec::new(), Vec::new());
         for (c, contact) in solution.contacts.iter().enumerate() {
             let (bodies, arm) = (contact.found.bodies, contact.found.point - start.origin);

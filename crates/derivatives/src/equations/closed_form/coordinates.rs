@@ -127,7 +127,7 @@ impl Coordinates {
             self.add_row(out, Output::Speed(k), k, impulses);
             self.add(out, Output::Speed(k), k, solved);
             self.add(out, Output::Travel(k), k, solved);
-            self.add(out, Output::Rate(k), k, (Block::Velocity, &start.qvel, 1.0));
+            self.add(out, Output::Rate(k), k, (Block::Velocity, &solution.trace.qvel[0], 1.0));
             self.add(out, Output::Value(k), k, (Block::Mean, &solution.mean, elapsed));
             out.values[Output::Value(k)] += self.constants[k];
             if let Some(first) = *ball {
@@ -159,7 +159,7 @@ impl Coordinates {
         solution: &Solution,
         impulses: &Outputs<f64>,
     ) {
-        let (trace, last) = (solution.trace, &solution.trace.ends[1].qvel);
+        let (trace, last) = (solution.trace, &solution.trace.qvel[1]);
         for (k, own) in mechanism.coordinates.iter().enumerate() {
             let relief = 0.5 * solution.h * solution.h * own.properties.stiffness;
             let island =

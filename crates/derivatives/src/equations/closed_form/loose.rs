@@ -35,7 +35,7 @@ pub(super) fn expand(
                 _ => momentum - drift - bent(&momentum, &turn),
             }
         };
-        let spins = [vector(&trace.ends[0].qvel, first), vector(&solution.mean, first)];
+        let spins = [vector(&trace.qvel[0], first), vector(&solution.mean, first)];
         (first..).zip(&excess(spins)).for_each(|(j, own)| out.values[Output::Balance(j)] += own);
         for (which, block) in [Block::Velocity, Block::Mean].into_iter().enumerate() {
             for axis in 0..3 {

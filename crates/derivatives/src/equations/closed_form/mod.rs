@@ -25,7 +25,7 @@ pub(crate) use self::openings::Openings;
 use self::spatial::{Six, six};
 use self::topology::Topology;
 use self::travel::{Travel, transport};
-use super::mechanism::{Mechanism, Posture};
+use super::mechanism::Mechanism;
 use super::solution::Solution;
 use super::{Block, Expansion, Output, Outputs};
 
@@ -52,16 +52,12 @@ impl ClosedForm {
     }
 
     /// Whether it covers a step. If so, it is ready for that step's phases.
-    pub fn prepare(
-        &mut self,
-        mechanism: &Mechanism,
-        solution: &Solution,
-        ends: &[Posture],
-    ) -> bool {
+    pub fn prepare(&mut self, mechanism: &Mechanism, solution: &Solution) -> bool {
         if !is_covered(solution) {
             return false;
         }
         let Self { topology, configuration: at, frames, travel, .. } = self;
+        let ends = &solution.trace.ends;
         at.place(&ends[0].values, &ends[0].poses);
         let origin = *at.origin();
         frames[0].set_axes(at, origin);
@@ -96,15 +92,15 @@ impl ClosedForm {
         out: &mut Expansion,
     ) {
         let Self { topology, coordinates, frames: [start, end], travel, .. } = self;
-        let (ends, rest) = (&solution.trace.ends, Six::zeros());
+        let (qvel, rest) = (&solution.trace.qvel, Six::zeros());
         if phase != Phase::Easing {
             loose::expand(out, (mechanism, laws), solution, phase);
-            if mechanism.has_springs() {
+            if mechanism.has_springs {
                 smoothness::expand(out, (mechanism, topology, coordinates), solution, start);
             }
         }
         if phase == Phase::Projection {
-            let last = end.movement(topology, Block::Final, &ends[1].qvel, rest);
+            let last = end.movement(topology, Block::Final, &qvel[1], rest);
             let fixed: Vec<Six> = travel.momenta.iter().map(|own| -own).collect();
             end.add_momenta(out, (topology, Block::End), (&last, 1.0), &fixed);
             travel.add_slopes(out, topology, [start, end], -1.0);
@@ -123,7 +119,7 @@ impl ClosedForm {
         topology.sum_inward(&mut fixed);
         fixed.iter_mut().zip(&travel.momenta).for_each(|(own, momentum)| *own += momentum);
         let fall = six(mechanism.model.gravity() * solution.h, Vec3::zeros());
-        let free = start.movement(topology, Block::Velocity, &ends[0].qvel, fall);
+        let free = start.movement(topology, Block::Velocity, &qvel[0], fall);
         start.add_momenta(out, (topology, Block::Start), (&free, -1.0), &fixed);
         travel.add_slopes(out, topology, [start, start], 1.0);
     }

@@ -18,7 +18,7 @@ pub(super) fn expand(
     solution: &Solution,
     start: &Frame,
 ) {
-    let (trace, rates) = (solution.trace, &solution.trace.ends[0].qvel);
+    let (trace, rates) = (solution.trace, &solution.trace.qvel[0]);
     let Movement { twists, lags, .. } =
         start.movement(topology, Block::Velocity, rates, Six::zeros());
     let (Frame { subspaces, composites, .. }, momenta) = (start, start.momenta(topology, &twists));

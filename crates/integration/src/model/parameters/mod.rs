@@ -8,11 +8,33 @@ use linkwork_math::Vec3;
 
 use crate::error::{Check, about, finite, require};
 use crate::{CoordinateId, Error, Model, ModelBuilder};
-use path::{ActuatorField, GeomField, JointField, Parameter};
+use path::{ActuatorField, GeomField, JointField, LinkField, Parameter};
 
 const UNLIMITED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
+/// What a parameter is, as far as its derivatives care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum ParameterKind {
+    Mass,
+    Inertia,
+    /// It moves or reshapes colliders, or the centre about which they turn.
+    Geometry,
+    Other,
+}
+
 impl Model {
+    #[doc(hidden)]
+    pub fn parameter_kind(&self, path: &str) -> Result<ParameterKind, Error> {
+        Ok(match Parameter::at(self, path)? {
+            Parameter::Link(_, LinkField::Mass) => ParameterKind::Mass,
+            Parameter::Link(_, LinkField::Inertia) => ParameterKind::Inertia,
+            Parameter::Link(_, LinkField::Center | LinkField::Position)
+            | Parameter::Geom(_, GeomField::Size) => ParameterKind::Geometry,
+            _ => ParameterKind::Other,
+        })
+    }
+
     /// The numbers at a path, which is `gravity` or KIND/NAME/FIELD.
     ///
     /// | Kind | Fields |

@@ -9,6 +9,7 @@ use linkwork_solvers::{Auto, Solver};
 
 use super::{Phase, Row, row_of};
 use crate::simulation::trace::{Trace, described};
+use crate::step::blows::OPEN;
 use crate::step::compensation::compensated;
 use crate::step::data::Data;
 use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotropic};
@@ -45,6 +46,8 @@ pub struct LawInputs<'a> {
     /// These are added to every control and every activation.
     pub control: f64,
     pub activation: f64,
+    /// Whether the laws of actuators are all that is wanted.
+    pub only_actuators: bool,
 }
 
 /// How a locked row is held.
@@ -239,7 +242,7 @@ impl Laws {
             // The list takes every law, so this cannot fail.
             let _ = match phase {
                 Phase::Easing => list.add_easing(h),
-                _ => list.add_step(&mut self.travel, smoothness, h),
+                _ => list.add_step(&mut self.travel, smoothness, at.only_actuators),
             };
         }
     }
@@ -293,14 +296,26 @@ impl Laws {
         self.travel.about_start(data, Rule::euler(data.options.timestep)).smoothness
     }
 
-    /// Whether a contact has restitution, and the speed at which it rebounds if it is struck.
-    pub fn rebound(&self, index: usize, found: &Found, poses: &[BodyPose]) -> Option<Option<f64>> {
+    /// The speed at which a contact must open in a bounce: its rebound if it `was_pushed`, and otherwise as
+    /// much as keeps it from closing further than the gap that is `left`.
+    pub fn least_rebound(
+        &self,
+        index: usize,
+        (found, poses): (&Found, &[BodyPose]),
+        was_pushed: bool,
+        left: f64,
+    ) -> f64 {
         let (island, local) = self.contacts[index];
         let (data, mut own) = (&self.islands[island], self.islands[island].contacts[local].clone());
         own.arms = found.bodies.map(|body| found.point - poses[body].center());
         (own.rows, own.gap) = (ContactRows::new(&found.normal, [0.0; 3]), found.gap);
-        let rule = Rule::euler(data.options.timestep);
-        (own.restitution > 0.0).then(|| contact::rebound_speed(data, &own, rule))
+        let h = data.options.timestep;
+        match (own.restitution > 0.0, was_pushed) {
+            (true, true) => contact::rebound_speed(data, &own, Rule::euler(h)).unwrap_or(0.0),
+            (false, true) => 0.0,
+            (true, false) if left > contact::SKIN => -OPEN,
+            (_, false) => -left.max(0.0) / h,
+        }
     }
 
     /// The gyroscopic term of a body on the full rows, from its poses at both ends of the step and its
@@ -368,10 +383,17 @@ struct List<'a> {
 }
 
 impl List<'_> {
-    fn add_step(&mut self, travel: &mut Travel, smoothness: f64, h: f64) -> Result<(), Error> {
-        let (data, mut view) = (self.data, travel.about_start(self.data, Rule::euler(h)));
+    fn add_step(
+        &mut self,
+        travel: &mut Travel,
+        smoothness: f64,
+        only_actuators: bool,
+    ) -> Result<(), Error> {
+        let (data, h) = (self.data, self.data.options.timestep);
+        let mut view = travel.about_start(data, Rule::euler(h));
         view.smoothness = smoothness;
-        for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
+        let joints = data.plan.joints_with_rows().take_while(|_| !only_actuators);
+        for k in joints.flat_map(|joint| joint.coordinates.range()) {
             if data.plan.coordinates[k].properties.is_passive() {
                 let source = Source::Coordinate(k as u32, crate::state::Cause::Passive);
                 self.force(source, k, coordinate::passive(&view, k))?;

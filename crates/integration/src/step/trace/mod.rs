@@ -119,6 +119,7 @@ impl Notes {
 }
 
 /// The first row from a source. A load's springs have none.
+#[inline(always)]
 fn row_of(plan: &Plan, source: Source) -> Option<Row> {
     let index = |local: u32| plan.coordinates[local as usize].index as u32;
     Some(match source {
