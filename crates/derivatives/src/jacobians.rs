@@ -88,25 +88,25 @@ impl Differentiator {
     ) -> Result<Jacobians, Error> {
         coverage::check_settings(simulation)?;
         let model = simulation.model();
-        let (mut copy, mut linearizer) =
-            match self.memory.take().filter(|own| own.1.model().is_same(model)) {
-                Some(memory) => *memory,
-                None => (simulation.clone(), Linearizer::new(model, &self.settings)?),
-            };
+        let mut memory = match self.memory.take().filter(|own| own.1.model().is_same(model)) {
+            Some(memory) => memory,
+            None => Box::new((simulation.clone(), Linearizer::new(model, &self.settings)?)),
+        };
+        let (copy, linearizer) = &mut *memory;
         if Arc::ptr_eq(copy.solver(), simulation.solver()) && copy.options() == simulation.options()
         {
             copy.set_state(simulation.state())?;
         } else {
-            copy = simulation.clone();
+            *copy = simulation.clone();
         }
         let mut trace = copy.traced_step()?;
         let (solution, caveats) = linearizer.linearize(&mut trace, purpose)?;
         let [states, controls, parameters] = linearizer.sizes;
         let all = match purpose == Purpose::Sensors {
-            true => sensors::jacobian(&linearizer, &solution, &copy)?,
+            true => sensors::jacobian(linearizer, &solution, copy)?,
             false => linearizer.tape.jacobian(&linearizer.outputs),
         };
-        self.memory = Some(Box::new((copy, linearizer)));
+        self.memory = Some(memory);
         crate::expect_finite(all.as_slice(), solution.trace.time())?;
         let part = |first: usize, count: usize| {
             let entries = &all.as_slice()[first * all.nrows()..][..count * all.nrows()];

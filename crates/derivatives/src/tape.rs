@@ -6,8 +6,8 @@
 use nalgebra::DMatrix;
 use pulp::{Simd, WithSimd};
 
-/// The columns that go through the tape together.
-const WIDTH: usize = 24;
+/// The most columns that go through the tape together. Their sums fill twelve registers of AVX.
+const WIDEST: usize = 48;
 
 /// A place on the tape.
 pub(crate) type Slot = u32;
@@ -20,8 +20,18 @@ struct Operation {
     count: u32,
 }
 
+/// A multiple of one input, added to a slot.
+#[derive(Clone, Copy)]
+struct Seed {
+    to: Slot,
+    from: Slot,
+    factor: f64,
+}
+
 #[derive(Default)]
 pub(crate) struct Tape {
+    /// They come before the operations.
+    seeds: Vec<Seed>,
     operations: Vec<Operation>,
     /// Those of each operation in turn.
     factors: Vec<f64>,
@@ -32,6 +42,7 @@ pub(crate) struct Tape {
 impl Tape {
     /// Starts again, with the inputs in the first slots.
     pub fn clear(&mut self, inputs: usize) {
+        self.seeds.clear();
         self.operations.clear();
         self.factors.clear();
         (self.inputs, self.size) = (inputs as u32, inputs as u32);
@@ -43,9 +54,12 @@ impl Tape {
         self.size - count as u32
     }
 
+    /// An input may only be added to a slot that nothing has read yet.
     #[inline(always)]
     pub fn add(&mut self, to: Slot, from: Slot, factor: f64) {
-        if factor != 0.0 {
+        if factor != 0.0 && from < self.inputs {
+            self.seeds.push(Seed { to, from, factor });
+        } else if factor != 0.0 {
             self.operations.push(Operation { to, from, count: 1 });
             self.factors.push(factor);
         }
@@ -65,19 +79,30 @@ impl Tape {
 
     /// The derivatives of some slots, by rows, with respect to the inputs.
     pub fn jacobian(&self, outputs: &[Slot]) -> DMatrix<f64> {
-        let (inputs, mut slots) = (self.inputs as usize, Vec::new());
-        let mut entries = Vec::with_capacity(outputs.len() * inputs);
-        for first in (0..inputs).step_by(WIDTH) {
-            let count = WIDTH.min(inputs - first);
-            slots.clear();
-            slots.resize(self.size as usize, Lanes([0.0; WIDTH]));
-            (0..count).for_each(|lane| slots[first + lane].0[lane] = 1.0);
-            pulp::Arch::new().dispatch(Forward { tape: self, first, slots: &mut slots });
-            for lane in 0..count {
-                entries.extend(outputs.iter().map(|&k| slots[k as usize].0[lane]));
-            }
+        let inputs = self.inputs as usize;
+        let mut entries = vec![0.0; outputs.len() * inputs];
+        // A pass takes about as long for few columns as for half of the most, so they share evenly.
+        match inputs.div_ceil(inputs.div_ceil(WIDEST).max(1)) {
+            ..=16 => self.push_forward::<16>(outputs, &mut entries),
+            17..=32 => self.push_forward::<32>(outputs, &mut entries),
+            33..=40 => self.push_forward::<40>(outputs, &mut entries),
+            _ => self.push_forward::<WIDEST>(outputs, &mut entries),
         }
         DMatrix::from_vec(outputs.len(), inputs, entries)
+    }
+
+    /// Writes that Jacobian by columns, `WIDTH` at a time.
+    fn push_forward<const WIDTH: usize>(&self, outputs: &[Slot], entries: &mut [f64]) {
+        let (rows, mut slots) = (outputs.len().max(1), Vec::new());
+        for (first, columns) in (0..).step_by(WIDTH).zip(entries.chunks_mut(WIDTH * rows)) {
+            slots.clear();
+            slots.resize_with(self.size as usize, || Lanes([0.0; WIDTH]));
+            pulp::Arch::new().dispatch(Forward { tape: self, first, slots: &mut slots });
+            for (lane, column) in columns.chunks_mut(rows).enumerate() {
+                slots[first + lane].0[lane] = 1.0;
+                column.iter_mut().zip(outputs).for_each(|(x, &k)| *x = slots[k as usize].0[lane]);
+            }
+        }
     }
 
     /// Turns the gradient by some slots into that by the inputs, which come first in `slots`.
@@ -92,46 +117,60 @@ impl Tape {
             slots[from as usize..].iter_mut().zip(own).for_each(|(sum, x)| *sum += slope * x);
             factors = earlier;
         }
+        for &Seed { to, from, factor } in &self.seeds {
+            slots[from as usize] += factor * slots[to as usize];
+        }
     }
 }
 
 /// One slot's entries in the columns that go together.
-#[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([f64; WIDTH]);
+struct Lanes<const WIDTH: usize>([f64; WIDTH]);
 
-/// A run for the columns of the inputs from `first` on, in the processor's widest registers.
-struct Forward<'a> {
-    tape: &'a Tape,
-    first: usize,
-    slots: &'a mut [Lanes],
+impl<const WIDTH: usize> Lanes<WIDTH> {
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, factor: f64, other: &Self) {
+        let (sums, terms) = (S::as_mut_simd_f64s(&mut self.0).0, S::as_simd_f64s(&other.0).0);
+        for (sum, term) in sums.iter_mut().zip(terms) {
+            *sum = simd.mul_add_e_f64s(simd.splat_f64s(factor), *term, *sum);
+        }
+    }
 }
 
-impl WithSimd for Forward<'_> {
+/// A run for the columns of the inputs from `first` on, in the processor's widest registers.
+struct Forward<'a, const WIDTH: usize> {
+    tape: &'a Tape,
+    first: usize,
+    slots: &'a mut [Lanes<WIDTH>],
+}
+
+impl<const WIDTH: usize> WithSimd for Forward<'_, WIDTH> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let (Self { tape, first, slots }, mut start) = (self, 0);
+        // An input touches only its own column.
+        for &Seed { to, from, factor } in &tape.seeds {
+            if let Some(entry) = slots[to as usize].0.get_mut((from as usize).wrapping_sub(first)) {
+                *entry += factor;
+            }
+        }
         for &Operation { to, from, count } in &tape.operations {
             let (to, from) = (to as usize, from as usize);
             let factors = &tape.factors[start..][..count as usize];
             start += factors.len();
             if from < tape.inputs as usize {
-                // An input touches only its own column.
-                for input in from.max(first)..(from + factors.len()).min(first + WIDTH) {
-                    slots[to].0[input - first] += factors[input - from];
-                }
+                let lanes = slots[to].0.get_mut(from.saturating_sub(first)..).unwrap_or_default();
+                let own = factors.get(first.saturating_sub(from)..).unwrap_or_default();
+                lanes.iter_mut().zip(own).for_each(|(entry, factor)| *entry += factor);
                 continue;
             }
-            let mut sum = slots[to];
-            for (&factor, term) in factors.iter().zip(&slots[from..]) {
-                let sums = S::as_mut_simd_f64s(&mut sum.0).0;
-                for (sum, term) in sums.iter_mut().zip(S::as_simd_f64s(&term.0).0) {
-                    *sum = simd.mul_add_e_f64s(simd.splat_f64s(factor), *term, *sum);
-                }
+            let mut sum = Lanes([0.0; WIDTH]);
+            for (&factor, term) in factors.iter().zip(&slots[from..]).filter(|own| *own.0 != 0.0) {
+                sum.add(simd, factor, term);
             }
-            slots[to] = sum;
+            slots[to].add(simd, 1.0, &sum);
         }
     }
 }

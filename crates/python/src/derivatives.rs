@@ -8,6 +8,7 @@ use linkwork::integration::{Model, Simulation};
 use linkwork::math::nalgebra::DMatrix;
 use numpy::IntoPyArray;
 use numpy::ndarray::ArrayD;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -46,10 +47,12 @@ impl Members {
     fn each<'py, T: IntoPyObject<'py>>(
         self,
         py: Python<'py>,
-        values: impl Iterator<Item = T>,
+        mut values: impl Iterator<Item = T>,
     ) -> Result<Any<'py>> {
-        let all = pyo3::types::PyList::new(py, values.collect::<Vec<_>>())?;
-        Ok(if self.0.is_some() { all.into_any() } else { all.get_item(0)? })
+        Ok(match self.0 {
+            Some(_) => Vec::from_iter(values).into_bound_py_any(py)?,
+            None => values.next().into_bound_py_any(py)?,
+        })
     }
 
     /// The Jacobians by the state, the controls and the parameters.

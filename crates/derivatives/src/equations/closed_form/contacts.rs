@@ -181,15 +181,16 @@ impl Contacts<'_> {
                 Some(own) => (own.block, -own.lags[j], subspaces[j]),
             };
             let at_point = |own: Six| twist(&own).shifted(&point.arm) * (scale * SIGNS[side]);
-            let mut add = |block, change: Twist| {
-                for (row, &output) in outputs.iter().enumerate() {
-                    out.add(output, block, j, point.along(row, &change));
-                }
-            };
             let carried = by_start + carry_twist(&subspaces[j], &twists[side]);
-            add(Block::Start, at_point(carried) + change(&mover.by_start));
-            add(block, at_point(by_rate));
-            mover.by_rate.iter().for_each(|own| add(Block::Velocity, change(own)));
+            let (by_start, by_rate) =
+                (at_point(carried) + change(&mover.by_start), at_point(by_rate));
+            for (row, &output) in outputs.iter().enumerate() {
+                out.add(output, Block::Start, j, point.along(row, &by_start));
+                out.add(output, block, j, point.along(row, &by_rate));
+                if let Some(own) = &mover.by_rate {
+                    out.add(output, Block::Velocity, j, point.along(row, &change(own)));
+                }
+            }
         }
     }
 }

@@ -88,7 +88,7 @@ impl Coordinates {
     }
 
     /// Adds `scale` times a coordinate's sum of some variables to an output.
-    #[inline]
+    #[inline(always)]
     fn add(
         &self,
         out: &mut Expansion,

@@ -89,7 +89,7 @@ impl std::ops::AddAssign for Inertia {
 pub(super) fn log_slope(turn: &Vec3) -> Mat3 {
     let squared = turn.norm_squared();
     let second = if squared < 1e-2 {
-        1.0 / 12.0 + squared * (1.0 / 720.0 + squared / 30240.0)
+        1.0 / 12.0 + squared * (1.0 / 720.0 + squared * (1.0 / 30240.0))
     } else {
         let half = 0.5 * squared.sqrt();
         (1.0 - half / half.tan()) / squared

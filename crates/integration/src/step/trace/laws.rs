@@ -426,7 +426,7 @@ impl List<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, source: Source, coordinate: usize, law: RowLaw) -> Result<(), Error> {
         if let Some(row) = row_of(&self.data.plan, source) {
             self.out.push((row, self.data.plan.coordinates[coordinate].index, law));
