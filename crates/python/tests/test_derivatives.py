@@ -3,6 +3,7 @@
 import copy
 import os
 from collections import Counter
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
@@ -171,6 +172,40 @@ def test_each_element_matches_central_differences(element):
         shake(sim, rng)
         judged += bool(judged_blocks(sim, ["body/load/center", "geom/load/friction"]))
     assert judged >= 2
+
+
+def solid(kind, size, rng):
+    return {
+        "ball": Shape.sphere(size),
+        "capsule": Shape.capsule(0.7 * size, size),
+        "cylinder": Shape.cylinder(size, 0.7 * size),
+        "box": Shape.box((size, 0.8 * size, 0.6 * size)),
+        "ellipsoid": Shape.ellipsoid((size, 0.8 * size, 0.6 * size)),
+        "hull": Shape.convex_hull(0.6 * size * rng.normal(size=(40, 3))),
+    }[kind]
+
+
+@pytest.mark.parametrize(("size", "x"), [(0.1, 0), (0.1, 100), (0.005, 0)])
+def test_each_pair_of_shapes_matches_central_differences(size, x):
+    """The small ones tumble slowly enough for an easing's energy to count."""
+    kinds, judged = ["ball", "capsule", "cylinder", "box", "ellipsoid", "hull"], 0
+    for seed, (lower, upper) in enumerate(combinations_with_replacement(kinds, 2), 21):
+        builder, rng = ModelBuilder(timestep=1e-3), np.random.default_rng(seed)
+        for name, kind, scale, position, motion in [
+            ("rock", lower, 2, (x, 0, 0), "fixed"),
+            ("stone", upper, 1, (x + 0.2 * size, 0.1 * size, 5 * size), "moving"),
+        ]:
+            shape, turn = solid(kind, scale * size, rng), rng.normal(size=4)
+            builder.add_body(
+                name, shape, position=position, orientation=turn, motion=motion, friction=0.3
+            )
+        sim, touches = Simulation(builder.build(), tolerance=1e-11), 0
+        while touches < 10 and sim.steps < 700:
+            sim.step()
+            if np.any(sim.contacts().forces):
+                touches += 1
+                judged += touches in (2, 10) and bool(judged_blocks(sim))
+    assert judged >= 21
 
 
 def test_drives_efforts_applied_forces_and_a_moving_target_count():

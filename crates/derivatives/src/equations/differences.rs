@@ -12,6 +12,8 @@ use super::{Block, Expansion, Outputs, Term};
 const NUDGES: [f64; 2] = [1e-5, 1e-3];
 /// An impedance changes within a fraction of a millimetre, so soft joints need these.
 const FINE_NUDGES: [f64; 2] = [2e-7, 1e-3];
+/// The full rows pay for the energy of an easing only up to a limit. That jump must not lie within a nudge.
+const FINEST_NUDGES: [f64; 2] = [1e-7, 1e-5];
 /// An entry of a row below this is what round-off left of a zero.
 const CANCELLED: f64 = 1e-13;
 
@@ -86,7 +88,14 @@ pub(crate) fn expand(
 ) {
     let (blocks, size) = (inputs(subject, solution, Some(phase)), subject.mechanism.nv());
     out.values = subject.evaluate(solution, phase, impulses, &Offsets::default());
-    let nudges = if solution.are_closures_hard { NUDGES } else { FINE_NUDGES };
+    let mut islands = solution.trace.islands.iter().zip(&solution.shares);
+    let nudges = match phase {
+        Phase::Projection if islands.any(|(own, share)| !own.is_swept && share.is_some()) => {
+            FINEST_NUDGES
+        }
+        _ if solution.are_closures_hard => NUDGES,
+        _ => FINE_NUDGES,
+    };
     differentiate(&blocks, (size, nudges), &mut out.terms.items, |offsets| {
         subject.evaluate(solution, phase, impulses, offsets).items
     });
