@@ -115,7 +115,7 @@ impl Trajectory {
     }
 
     /// How many steps did not converge.
-    pub fn unconverged(&self) -> usize {
+    pub fn unconverged_steps(&self) -> usize {
         self.unconverged
     }
 

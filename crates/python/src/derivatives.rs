@@ -207,7 +207,9 @@ impl Trajectory {
         Ok(Self {
             qpos: list(native::Trajectory::qpos, model.nq())?,
             qvel: list(native::Trajectory::qvel, model.nv())?,
-            unconverged_steps: members.each(py, runs.iter().map(|own| own.unconverged()))?.unbind(),
+            unconverged_steps: members
+                .each(py, runs.iter().map(|own| own.unconverged_steps()))?
+                .unbind(),
             runs: runs.into(),
             model,
             members,

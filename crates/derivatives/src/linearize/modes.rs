@@ -57,8 +57,12 @@ impl Disc {
             return Self { held: Matrix2::identity() * along, by_radius: Vector2::zeros(), margin };
         }
         // The rounded clamp, (√((r + ρ)² + 4 s²) − √((r − ρ)² + 4 s²)) / 2, divided by r.
-        let roots = [size + radius, size - radius].map(|own| own.hypot(2.0 * smoothing));
-        let across = if along == 1.0 { 1.0 } else { 2.0 * radius / (roots[0] + roots[1]) };
+        let root = |own: f64| own.hypot(2.0 * smoothing);
+        let across = if along == 1.0 {
+            1.0
+        } else {
+            2.0 * radius / (root(size + radius) + root(size - radius))
+        };
         let direction = z / size;
         let held =
             Matrix2::identity() * across + direction * direction.transpose() * (along - across);

@@ -436,13 +436,13 @@ impl List<'_> {
 }
 
 impl Sink for List<'_> {
-    #[inline]
+    #[inline(always)]
     fn force(&mut self, source: Source, coordinate: usize, law: ForceLaw) -> Result<(), Error> {
         let ForceLaw { impulse: bias, resistance: slope, bounds, .. } = law;
         self.push(source, coordinate, RowLaw { slope, bias, compliance: 1.0, bounds })
     }
 
-    #[inline]
+    #[inline(always)]
     fn rate(&mut self, source: Source, coordinate: usize, law: RateLaw) -> Result<(), Error> {
         if source.stop().is_some() && !self.data.guarded[coordinate] {
             return Ok(());
