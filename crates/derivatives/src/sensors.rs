@@ -20,7 +20,7 @@ const SEEN: [Block; 5] = [Block::Given, Block::Velocity, Block::Start, Block::En
 
 /// The Jacobian of `sensordata` by the state, the controls and the parameters. `after` has taken the step.
 pub(crate) fn jacobian(
-    linearizer: &Linearizer,
+    linearizer: &mut Linearizer,
     solution: &Solution,
     after: &Simulation,
 ) -> Result<DMatrix<f64>, Error> {

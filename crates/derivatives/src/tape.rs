@@ -6,8 +6,10 @@
 use nalgebra::DMatrix;
 use pulp::{Simd, WithSimd};
 
-/// The most columns that go through the tape together. Their sums fill twelve registers of AVX.
-const WIDEST: usize = 48;
+/// The columns in a line of the cache.
+const LINE: usize = 8;
+/// The most lines that go through the tape together. Their sums fill twelve registers of AVX.
+const MOST_LINES: usize = 6;
 
 /// A place on the tape.
 pub(crate) type Slot = u32;
@@ -37,6 +39,8 @@ pub(crate) struct Tape {
     factors: Vec<f64>,
     inputs: u32,
     size: u32,
+    /// The memory of a forward run.
+    lines: Vec<Line>,
 }
 
 impl Tape {
@@ -78,31 +82,35 @@ impl Tape {
     }
 
     /// The derivatives of some slots, by rows, with respect to the inputs.
-    pub fn jacobian(&self, outputs: &[Slot]) -> DMatrix<f64> {
-        let inputs = self.inputs as usize;
-        let mut entries = vec![0.0; outputs.len() * inputs];
-        // A pass takes about as long for few columns as for half of the most, so they share evenly.
-        match inputs.div_ceil(inputs.div_ceil(WIDEST).max(1)) {
-            ..=16 => self.push_forward::<16>(outputs, &mut entries),
-            17..=32 => self.push_forward::<32>(outputs, &mut entries),
-            33..=40 => self.push_forward::<40>(outputs, &mut entries),
-            _ => self.push_forward::<WIDEST>(outputs, &mut entries),
+    pub fn jacobian(&mut self, outputs: &[Slot]) -> DMatrix<f64> {
+        let (inputs, lines) = (self.inputs as usize, (self.inputs as usize).div_ceil(LINE));
+        let mut entries = Vec::with_capacity(outputs.len() * inputs);
+        // A narrow pass waits on its own sums, so the passes are few and share the columns evenly.
+        match lines.div_ceil(lines.div_ceil(MOST_LINES).max(1)) {
+            ..=2 => self.push_forward::<2>(outputs, &mut entries),
+            3..=4 => self.push_forward::<4>(outputs, &mut entries),
+            5 => self.push_forward::<5>(outputs, &mut entries),
+            _ => self.push_forward::<MOST_LINES>(outputs, &mut entries),
         }
         DMatrix::from_vec(outputs.len(), inputs, entries)
     }
 
-    /// Writes that Jacobian by columns, `WIDTH` at a time.
-    fn push_forward<const WIDTH: usize>(&self, outputs: &[Slot], entries: &mut [f64]) {
-        let (rows, mut slots) = (outputs.len().max(1), Vec::new());
-        for (first, columns) in (0..).step_by(WIDTH).zip(entries.chunks_mut(WIDTH * rows)) {
-            slots.clear();
-            slots.resize_with(self.size as usize, || Lanes([0.0; WIDTH]));
-            pulp::Arch::new().dispatch(Forward { tape: self, first, slots: &mut slots });
-            for (lane, column) in columns.chunks_mut(rows).enumerate() {
-                slots[first + lane].0[lane] = 1.0;
-                column.iter_mut().zip(outputs).for_each(|(x, &k)| *x = slots[k as usize].0[lane]);
+    /// Appends that Jacobian by columns, `N` lines of them at a time.
+    fn push_forward<const N: usize>(&mut self, outputs: &[Slot], entries: &mut Vec<f64>) {
+        let (inputs, mut lines) = (self.inputs as usize, std::mem::take(&mut self.lines));
+        lines.resize(self.size as usize * N, ZERO);
+        let slots = lines.as_chunks_mut::<N>().0;
+        for first in (0..inputs).step_by(N * LINE) {
+            slots[inputs..].as_flattened_mut().fill(ZERO);
+            pulp::Arch::new().dispatch(Forward { tape: self, first, slots });
+            for (column, input) in (first..inputs).take(N * LINE).enumerate() {
+                entries.extend(outputs.iter().map(|&k| match k as usize {
+                    k if k < inputs => f64::from(k == input),
+                    k => slots[k][column / LINE].0[column % LINE],
+                }));
             }
         }
+        self.lines = lines;
     }
 
     /// Turns the gradient by some slots into that by the inputs, which come first in `slots`.
@@ -123,37 +131,46 @@ impl Tape {
     }
 }
 
-/// One slot's entries in the columns that go together.
+/// One slot's entries in some neighbouring columns.
+#[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes<const WIDTH: usize>([f64; WIDTH]);
+struct Line([f64; LINE]);
 
-impl<const WIDTH: usize> Lanes<WIDTH> {
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, factor: f64, other: &Self) {
-        let (sums, terms) = (S::as_mut_simd_f64s(&mut self.0).0, S::as_simd_f64s(&other.0).0);
+const ZERO: Line = Line([0.0; LINE]);
+
+#[inline(always)]
+fn add_lines<S: Simd, const N: usize>(
+    simd: S,
+    sums: &mut [Line; N],
+    factor: f64,
+    terms: &[Line; N],
+) {
+    for (sums, terms) in sums.iter_mut().zip(terms) {
+        let (sums, terms) = (S::as_mut_simd_f64s(&mut sums.0).0, S::as_simd_f64s(&terms.0).0);
         for (sum, term) in sums.iter_mut().zip(terms) {
             *sum = simd.mul_add_e_f64s(simd.splat_f64s(factor), *term, *sum);
         }
     }
 }
 
-/// A run for the columns of the inputs from `first` on, in the processor's widest registers.
-struct Forward<'a, const WIDTH: usize> {
+/// A run for the columns of the inputs from `first` on, in the processor's widest registers. An input
+/// touches only its own column, so its slot is never read.
+struct Forward<'a, const N: usize> {
     tape: &'a Tape,
     first: usize,
-    slots: &'a mut [Lanes<WIDTH>],
+    slots: &'a mut [[Line; N]],
 }
 
-impl<const WIDTH: usize> WithSimd for Forward<'_, WIDTH> {
+impl<const N: usize> WithSimd for Forward<'_, N> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let (Self { tape, first, slots }, mut start) = (self, 0);
-        // An input touches only its own column.
         for &Seed { to, from, factor } in &tape.seeds {
-            if let Some(entry) = slots[to as usize].0.get_mut((from as usize).wrapping_sub(first)) {
-                *entry += factor;
+            let column = (from as usize).wrapping_sub(first);
+            if let Some(line) = slots[to as usize].get_mut(column / LINE) {
+                line.0[column % LINE] += factor;
             }
         }
         for &Operation { to, from, count } in &tape.operations {
@@ -161,16 +178,17 @@ impl<const WIDTH: usize> WithSimd for Forward<'_, WIDTH> {
             let factors = &tape.factors[start..][..count as usize];
             start += factors.len();
             if from < tape.inputs as usize {
-                let lanes = slots[to].0.get_mut(from.saturating_sub(first)..).unwrap_or_default();
                 let own = factors.get(first.saturating_sub(from)..).unwrap_or_default();
-                lanes.iter_mut().zip(own).for_each(|(entry, factor)| *entry += factor);
+                for (column, factor) in (from.saturating_sub(first)..N * LINE).zip(own) {
+                    slots[to][column / LINE].0[column % LINE] += factor;
+                }
                 continue;
             }
-            let mut sum = Lanes([0.0; WIDTH]);
+            let mut sum = [ZERO; N];
             for (&factor, term) in factors.iter().zip(&slots[from..]).filter(|own| *own.0 != 0.0) {
-                sum.add(simd, factor, term);
+                add_lines(simd, &mut sum, factor, term);
             }
-            slots[to].add(simd, 1.0, &sum);
+            add_lines(simd, &mut slots[to], 1.0, &sum);
         }
     }
 }

@@ -517,7 +517,7 @@ impl<'a> Motion<'a> {
     }
 }
 
-/// (E + [θ]/2 + [θ]²/12) I ω: the angular momentum of a link of a sweep that turns by θ.
+/// `(E + [θ]/2 + [θ]²/12) I ω`: the angular momentum of a link of a sweep that turns by θ.
 pub(crate) fn bent(momentum: &Vec3, turn: &Vec3) -> Vec3 {
     momentum + turn.cross(&(momentum * 0.5 + turn.cross(momentum) / 12.0))
 }

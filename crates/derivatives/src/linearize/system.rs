@@ -49,8 +49,8 @@ struct Grip {
 #[derive(Default)]
 pub(super) struct System {
     equations: Equations,
-    /// Each freedom's own inertia.
-    diagonal: Vec<f64>,
+    /// One over each freedom's own inertia.
+    inverse_inertias: Vec<f64>,
     modes: Vec<Mode>,
     grips: Vec<Grip>,
     /// The unknown impulses, which come before the freedoms.
@@ -151,27 +151,32 @@ impl System {
             let entry = expansion.matrices.get(block as usize).get(j * nv + j);
             terms.map(|term| &term.factor).chain(entry).sum::<f64>().abs()
         };
-        self.diagonal.clear();
-        self.diagonal.extend((0..nv).map(own));
+        self.inverse_inertias.clear();
+        self.inverse_inertias.extend((0..nv).map(own));
         for row in parts.table.rows.iter().filter(|own| matches!(own.row, Row::Passive(_))) {
             parts
                 .direction(row.outputs[1])
-                .for_each(|(j, entry)| self.diagonal[j] += row.law.slope * entry * entry);
+                .for_each(|(j, entry)| self.inverse_inertias[j] += row.law.slope * entry * entry);
         }
-        for (j, inertia) in self.diagonal.iter().enumerate().filter(|own| parts.is_free(own.0)) {
-            findings.note_residual(parts.phase, expansion.values[Output::Balance(j)] / inertia);
+        self.inverse_inertias.iter_mut().for_each(|own| *own = own.recip());
+        for (j, inverse) in
+            self.inverse_inertias.iter().enumerate().filter(|own| parts.is_free(own.0))
+        {
+            findings.note_residual(parts.phase, expansion.values[Output::Balance(j)] * inverse);
         }
     }
 
     /// About the speed that a row's unit impulse gives it. It is zero if the row moves nothing.
     fn inverse_mass(&self, parts: Parts, output: Output) -> f64 {
-        parts.direction(output).map(|(j, entry)| entry * entry / self.diagonal[j]).sum()
+        parts.direction(output).map(|(j, entry)| entry * entry * self.inverse_inertias[j]).sum()
     }
 
     /// Tells from the solution which rows hold, and numbers their impulses.
     fn find_modes(&mut self, parts: Parts, findings: &mut Findings) {
-        let (tolerance, least) =
-            (parts.tolerance(), self.diagonal.iter().fold(0.0, |most, own| own.max(most)).recip());
+        let (tolerance, least) = (
+            parts.tolerance(),
+            self.inverse_inertias.iter().fold(f64::INFINITY, |least, own| own.min(least)),
+        );
         self.modes.clear();
         self.grips.clear();
         self.count = 0;
