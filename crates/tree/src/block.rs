@@ -5,8 +5,8 @@
 
 use crate::Tree;
 use crate::dense::Dense;
-use crate::factors::Pivot;
 use crate::lanes::{Simd, with_simd};
+use crate::pivot::Pivot;
 use crate::spatial::{Matrix, Six};
 use crate::tree::NONE;
 use crate::wide::Screw;
@@ -134,6 +134,12 @@ impl Blocks {
     #[inline(always)]
     pub fn is_tied(&self, freedom: usize) -> bool {
         self.places[freedom][0] != NONE
+    }
+
+    /// Whether any of three freedoms, from the `first`, is tied.
+    #[inline(always)]
+    pub fn ties_any_of_three(&self, first: usize) -> bool {
+        self.places[first..first + 3].iter().any(|place| place[0] != NONE)
     }
 
     #[inline(always)]

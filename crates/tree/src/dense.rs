@@ -2,8 +2,8 @@
 //!
 //! With freedoms numbered from the roots, that order keeps the zeros between unrelated branches.
 
-use crate::factors::Pivot;
 use crate::lanes::{Simd, Wide, with_simd};
+use crate::pivot::Pivot;
 
 /// Entries are handled this many at a time.
 const WIDTH: usize = 4;

@@ -113,8 +113,11 @@ impl Displacements {
             let (stations, subspaces) =
                 (&kinematics.stations[..count], &kinematics.subspaces[..count]);
             let (list, rates) = (&mut self.list[..], &rates.as_flattened()[..count]);
+            let [mut turn, mut shift] = [simd.splat(0.0); 2];
             for (j, &kind) in tree.moves.iter().enumerate() {
-                let [mut turn, mut shift] = list[stations[j].from as usize].at(simd, &stations[j]);
+                if kind != Kind::Rest {
+                    [turn, shift] = list[stations[j].from as usize].at(simd, &stations[j]);
+                }
                 let Screw { linear, angular } = subspaces[j].load(simd);
                 if kind == Kind::Hinge {
                     turn = turn.turned(angular * simd.splat(sines[j]), simd.splat(cosines[j]));
@@ -150,6 +153,6 @@ impl Displacements {
     #[inline]
     pub fn applied(&self, placed: &Placed, pose: &BodyPose) -> BodyPose {
         let [turn, shift] = self.of_link(Portable, placed);
-        pose.moved(&shift.lanes().vector(), &Quat::new_unchecked(turn.1.into()))
+        pose.moved(&shift.lanes().vector(), &turn.quaternion())
     }
 }

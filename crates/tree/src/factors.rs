@@ -8,17 +8,13 @@
 
 use crate::block::Blocks;
 use crate::lanes::{Simd, with_simd};
+use crate::pivot::{Pivot, eliminate, eliminate_three, pass_inward, pass_outward};
 use crate::spatial::{Matrix, Six};
-use crate::wide::Columns;
 use crate::{Kinematics, Tree};
 
-/// What the elimination of one freedom leaves: U / D, W / D and 1 / D. In a block they are U, its row
-/// of D⁻¹ Wᵀ, and 1.
+/// How a freedom was last factored.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Pivot {
-    pub column: Six,
-    pub row: Six,
-    inverse: f64,
+struct Record {
     /// The diagonal that it was factored with, or NaN if it must be factored again.
     diagonal: f64,
     /// Whether what it hands on is not symmetric.
@@ -30,7 +26,13 @@ pub(crate) struct Pivot {
     adds_skew: bool,
 }
 
-impl Pivot {
+impl Record {
+    /// Notes the diagonal, and says whether it is new.
+    #[inline(always)]
+    fn renew(&mut self, diagonal: f64) -> bool {
+        std::mem::replace(&mut self.diagonal, diagonal) != diagonal
+    }
+
     #[inline(always)]
     fn empty(&mut self) {
         (self.diagonal, self.is_emptied, self.has_added, self.adds_skew) =
@@ -43,6 +45,7 @@ pub(crate) struct Factors {
     pub blocks: Blocks,
     // By freedom.
     pivots: Vec<Pivot>,
+    records: Vec<Record>,
     added: Vec<Matrix>,
     handed: Vec<Matrix>,
 }
@@ -54,41 +57,42 @@ impl Factors {
         let count = tree.freedoms.len();
         if self.pivots.len() != count {
             self.pivots.resize(count, Pivot::default());
+            self.records.resize(count, Record::default());
             self.added.resize(count, Matrix::ZERO);
             self.handed.resize(count, Matrix::ZERO);
             self.blocks.resize(count);
         }
         self.blocks.untie(|_| {});
-        self.pivots.iter_mut().for_each(Pivot::empty);
+        self.records.iter_mut().for_each(Record::empty);
     }
 
     /// Unties the freedoms, before the blocks are described anew.
     #[inline(always)]
     pub fn untie(&mut self) {
-        self.blocks.untie(|freedom| self.pivots[freedom].diagonal = f64::NAN);
+        self.blocks.untie(|freedom| self.records[freedom].diagonal = f64::NAN);
     }
 
     /// Takes away what was added to a node.
     #[inline(always)]
     pub fn remove_inertia(&mut self, node: u32) {
-        self.pivots[node as usize - 1].empty();
+        self.records[node as usize - 1].empty();
     }
 
     /// Whether a node's added inertia must be given again.
     #[inline(always)]
     pub fn takes_inertia(&self, node: u32) -> bool {
-        self.pivots[node as usize - 1].is_emptied
+        self.records[node as usize - 1].is_emptied
     }
 
     /// The inertia that is added to such a node. `is_skew` says that this addition is not symmetric.
     #[inline(always)]
     pub fn add_inertia(&mut self, node: u32, is_skew: bool) -> &mut Matrix {
-        let (pivot, added) =
-            (&mut self.pivots[node as usize - 1], &mut self.added[node as usize - 1]);
-        if !std::mem::replace(&mut pivot.has_added, true) {
+        let (record, added) =
+            (&mut self.records[node as usize - 1], &mut self.added[node as usize - 1]);
+        if !std::mem::replace(&mut record.has_added, true) {
             *added = Matrix::ZERO;
         }
-        pivot.adds_skew |= is_skew;
+        record.adds_skew |= is_skew;
         added
     }
 
@@ -111,54 +115,64 @@ impl Factors {
             let count = tree.family.len();
             let (family, subspaces, diagonal) =
                 (&tree.family[..], &kinematics.subspaces[..count], &diagonal[..count]);
-            let (pivots, handed, inertias) = (
-                &mut self.pivots[..count],
-                &mut self.handed[..count],
-                &kinematics.inertias[..count],
-            );
-            let mut is_definite = true;
-            for j in (0..count).rev() {
+            let (pivots, records) = (&mut self.pivots[..count], &mut self.records[..count]);
+            let (handed, inertias) = (&mut self.handed[..count], &kinematics.inertias[..count]);
+            let (mut is_definite, mut first) = (true, count);
+            while let Some(j) = first.checked_sub(1) {
                 let is_tied = HAS_TIES && self.blocks.is_tied(j);
-                if pivots[j].diagonal == diagonal[j] && !is_tied {
+                // Three that are taken apart have not kept what they hand to each other.
+                let is_split =
+                    HAS_TIES && family[j].ends_three && self.blocks.ties_any_of_three(j - 2);
+                let mut is_stale = is_tied | is_split | records[j].renew(diagonal[j]);
+                first = j;
+                if family[j].ends_three && !is_split {
+                    first = j - 2;
+                    is_stale |= records[j - 1].renew(diagonal[j - 1]);
+                    is_stale |= records[j - 2].renew(diagonal[j - 2]);
+                }
+                if !is_stale {
                     continue;
                 }
-                if let Some(parent) = pivots.get_mut(family[j].parent as usize) {
+                if let Some(parent) = records.get_mut(family[first].parent as usize) {
                     parent.diagonal = f64::NAN;
                 }
-                let (mut inertia, mut is_skew) = (inertias[j].load(simd), pivots[j].adds_skew);
-                if pivots[j].has_added {
+                let (mut inertia, mut is_skew) = (inertias[j].load(simd), records[j].adds_skew);
+                if records[j].has_added {
                     inertia.add(&self.added[j]);
                 }
                 let mut child = family[j].first_child as usize;
                 while child < count {
                     inertia.add(&handed[child]);
                     (is_skew, child) =
-                        (is_skew | pivots[child].is_skew, family[child].next_sibling as usize);
+                        (is_skew | records[child].is_skew, family[child].next_sibling as usize);
                 }
-                let pivot = &mut pivots[j];
-                (pivot.diagonal, pivot.is_skew, pivot.is_emptied) =
-                    (diagonal[j], is_skew | is_tied, false);
-                if !(is_skew | is_tied) {
-                    is_definite &=
-                        eliminate::<_, false>(inertia, &subspaces[j], pivot, &mut handed[j]);
+                (records[first].is_skew, records[j].is_emptied) = (is_skew | is_tied, false);
+                let (own, handed) = ((&subspaces[j], diagonal[j]), &mut handed[first]);
+                if first == j && !(is_skew | is_tied) {
+                    is_definite &= eliminate::<_, false>(inertia, own, &mut pivots[j], handed);
                     continue;
                 }
-                inertia.store(&mut handed[j]);
-                if !is_tied {
-                    is_definite &= eliminate::<_, true>(
-                        handed[j].load(simd),
-                        &subspaces[j],
-                        pivot,
-                        &mut handed[j],
-                    );
-                    continue;
-                }
-                let (subspace, column) = (subspaces[j].load(simd), inertia.times(&subspaces[j]));
-                let row = if is_skew { inertia.transpose_times(subspace) } else { column };
-                (pivot.column, pivot.row, pivot.inverse) = (column.store(), row.store(), 1.0);
-                let own = subspace.dot(column).first() + diagonal[j];
-                if let Some(block) = self.blocks.add_freedom(simd, tree, subspaces, j, own, pivot) {
-                    is_definite &= block.eliminate(simd, pivots, &mut handed[j]);
+                // The other cases need so many registers that they are better off starting from memory.
+                inertia.store(handed);
+                let inertia = std::hint::black_box(&*handed).load(simd);
+                if first < j {
+                    let own = (three(subspaces, first), three(diagonal, first));
+                    let pivots = three_mut(pivots, first);
+                    is_definite &= match is_skew {
+                        true => eliminate_three::<_, true>(inertia, own, pivots, handed),
+                        false => eliminate_three::<_, false>(inertia, own, pivots, handed),
+                    };
+                } else if !is_tied {
+                    is_definite &= eliminate::<_, true>(inertia, own, &mut pivots[j], handed);
+                } else {
+                    let (subspace, column) = (own.0.load(simd), inertia.times(own.0));
+                    let row = if is_skew { inertia.transpose_times(subspace) } else { column };
+                    let (pivot, own) = (&mut pivots[j], subspace.dot(column).first() + own.1);
+                    (pivot.column, pivot.row, pivot.inverse) = (column.store(), row.store(), 1.0);
+                    let block = self.blocks.add_freedom(simd, tree, subspaces, j, own, pivot);
+                    if let Some(block) = block {
+                        is_definite &= block.eliminate(simd, pivots, handed);
+                    }
                 }
             }
             is_definite
@@ -171,7 +185,7 @@ impl Factors {
     }
 
     /// Solves H x = τ + Sᵀ f. On entry `values` is τ by freedom, and `sixes` is the wrench f on each
-    /// node. On return they are x, and each node's twist.
+    /// link's node. On return they are x, and the twist of each such node.
     #[inline(always)]
     pub fn solve(
         &mut self,
@@ -199,21 +213,36 @@ impl Factors {
             let (parents, subspaces) = (&tree.parents[..], &kinematics.subspaces[..count]);
             let (values, sixes, pivots) =
                 (&mut values[..count], &mut sixes[..count + 1], &self.pivots[..count]);
-            for j in (0..count).rev() {
-                let mut wrench = sixes[j + 1].load(simd);
-                let value = subspaces[j].load(simd).dot(wrench) + simd.splat(values[j]);
-                values[j] = value.first() * pivots[j].inverse;
-                if !(HAS_TIES && self.blocks.is_tied(j)) {
-                    wrench = wrench.minus(pivots[j].column.load(simd), value);
-                } else if let Some(block) = self.blocks.ending_at(j) {
-                    wrench = wrench - block.solve(simd, pivots, values);
+            let family = &tree.family[..count];
+            let mut j = count;
+            while j > 0 {
+                let mut wrench = sixes[j].load(simd);
+                j -= 1;
+                if family[j].ends_three && !(HAS_TIES && self.blocks.ties_any_of_three(j - 2)) {
+                    j -= 2;
+                    let (pivots, subspaces) = (three(pivots, j), three(subspaces, j));
+                    wrench = pass_inward(pivots, subspaces, three_mut(values, j), wrench);
+                } else {
+                    let value = subspaces[j].load(simd).dot(wrench) + simd.splat(values[j]);
+                    values[j] = value.first() * pivots[j].inverse;
+                    if !(HAS_TIES && self.blocks.is_tied(j)) {
+                        wrench = wrench.minus(pivots[j].column.load(simd), value);
+                    } else if let Some(block) = self.blocks.ending_at(j) {
+                        wrench = wrench - block.solve(simd, pivots, values);
+                    }
                 }
                 let parent = &mut sixes[parents[j] as usize];
                 *parent = (parent.load(simd) + wrench).store();
             }
             sixes[0] = Six::ZERO;
-            for j in 0..count {
+            while j < count {
                 let carried = sixes[parents[j] as usize].load(simd);
+                if family[j].begins_three && !(HAS_TIES && self.blocks.ties_any_of_three(j)) {
+                    let (pivots, subspaces) = (three(pivots, j), three(subspaces, j));
+                    let twist = pass_outward(pivots, subspaces, three_mut(values, j), carried);
+                    (sixes[j + 3], j) = (twist.store(), j + 3);
+                    continue;
+                }
                 let root = match if HAS_TIES { self.blocks.root_of(j) } else { None } {
                     Some(root) => sixes[root].load(simd),
                     None => carried,
@@ -221,26 +250,18 @@ impl Factors {
                 let value = simd.splat(values[j]) - pivots[j].row.load(simd).dot(root);
                 (values[j], sixes[j + 1]) =
                     (value.first(), carried.plus(subspaces[j].load(simd), value).store());
+                j += 1;
             }
         })
     }
 }
 
-/// Eliminates one freedom from `inertia`. Returns whether its pivot is positive.
 #[inline(always)]
-fn eliminate<S: Simd, const IS_SKEW: bool>(
-    inertia: Columns<S>,
-    subspace: &Six,
-    pivot: &mut Pivot,
-    handed: &mut Matrix,
-) -> bool {
-    let column = inertia.times(subspace);
-    let simd = column.linear.0;
-    let row = if IS_SKEW { inertia.transpose_times(subspace.load(simd)) } else { column };
-    let inverse = simd.splat(1.0).div(subspace.load(simd).dot(column) + simd.splat(pivot.diagonal));
-    (pivot.column, pivot.row) = (column.scaled(inverse).store(), row.scaled(inverse).store());
-    pivot.inverse = inverse.first();
-    // Reading the row back from memory spares the registers that the matrix is in.
-    inertia.store_less_outer(column, &std::hint::black_box(&*pivot).row, handed);
-    pivot.inverse > 0.0
+fn three<T>(list: &[T], first: usize) -> &[T; 3] {
+    &list[first..first + 3].as_chunks().0[0]
+}
+
+#[inline(always)]
+fn three_mut<T>(list: &mut [T], first: usize) -> &mut [T; 3] {
+    &mut list[first..first + 3].as_chunks_mut().0[0]
 }

@@ -56,6 +56,8 @@ pub struct Kinematics {
     halves: Vec<[Lanes; 2]>,
     /// One for each link.
     pub(crate) placed: Vec<Placed>,
+    /// Each link's orientation, up to its sign, and its last pivot.
+    ends: Vec<[Lanes; 2]>,
     /// For each freedom, the inertia of the links that move with it and with no later one.
     pub(crate) inertias: Vec<Rigid>,
 }
@@ -73,21 +75,22 @@ impl Kinematics {
     /// # Panics
     /// If a list is too short for the tree.
     pub fn place(&mut self, tree: &Tree, coordinates: &[f64], poses: &mut [BodyPose]) {
-        self.place_with(tree, coordinates, poses, |_, _| {});
+        self.place_with(tree, coordinates, poses, |_, _| None);
     }
 
-    /// The same, calling `prepare` on each link once its parent is in place.
+    /// The same, where `turn_ball` may give the orientation of a link on a ball joint from its parent's.
     #[inline(always)]
     pub(crate) fn place_with(
         &mut self,
         tree: &Tree,
         coordinates: &[f64],
         poses: &mut [BodyPose],
-        prepare: impl Fn(&Link, &mut [BodyPose]),
+        turn_ball: impl Fn(&Link, &Quat) -> Option<Quat>,
     ) {
         self.subspaces.resize(tree.freedoms.len(), Six::ZERO);
         self.stations.resize(tree.freedoms.len(), Station::default());
         self.placed.resize(tree.links.len(), Placed::default());
+        self.ends.resize(tree.links.len(), [Lanes::ZERO; 2]);
         self.inertias.resize(tree.freedoms.len(), Rigid::default());
         self.origin = tree.links.first().map_or(Vec3::zeros(), |link| match link.parent {
             NONE => *poses[link.body as usize].center(),
@@ -102,18 +105,38 @@ impl Kinematics {
                 ));
                 *halves = [sin.lanes(), cos.lanes()];
             }
+            // Each pass is short enough for the processor to overlap its work on several links.
             for (index, link) in tree.links.iter().enumerate() {
-                prepare(link, poses);
-                if link.parent == NONE {
-                    self.place_free(link, &poses[link.body as usize]);
+                self.ends[index] = if link.parent == NONE {
+                    self.place_free(link, &poses[link.body as usize])
                 } else if link.general.is_some() {
-                    self.place_general(link, coordinates, poses);
+                    self.write_pose(simd, tree, link.parent_link as usize, poses);
+                    self.place_general(link, coordinates, poses)
                 } else {
-                    self.place_on_axes(simd, tree, link, coordinates, poses);
-                }
+                    self.place_on_axes(simd, (tree, link), coordinates, poses, &turn_ball)
+                };
+            }
+            for index in 0..tree.links.len() {
+                self.write_pose(simd, tree, index, poses);
+            }
+            for (index, link) in tree.links.iter().enumerate() {
                 self.weigh(simd, tree, index, &poses[link.body as usize]);
             }
         })
+    }
+
+    /// Writes the pose of a link that was placed on axes.
+    #[inline(always)]
+    fn write_pose<S: Simd>(&self, simd: S, tree: &Tree, index: usize, poses: &mut [BodyPose]) {
+        let Some(link) = tree.links.get(index) else { return };
+        if link.parent != NONE && link.general.is_none() {
+            let ([turn, pivot], pose) = (&self.ends[index], &mut poses[link.body as usize]);
+            let turn = simd.load(turn);
+            let center = simd.load(pivot) + turn.rotate(simd.vector(&link.arm));
+            let turn = turn.beside(simd.quaternion(pose.orientation()));
+            let center = self.origin + center.lanes().vector();
+            *pose = BodyPose::from_center(center, turn.quaternion(), link.mass.center);
+        }
     }
 
     /// Turns a link's inertia into world axes, R I Rᵀ, and joins up its stations.
@@ -157,7 +180,7 @@ impl Kinematics {
         }
     }
 
-    fn place_free(&mut self, link: &Link, pose: &BodyPose) {
+    fn place_free(&mut self, link: &Link, pose: &BodyPose) -> [Lanes; 2] {
         let (first, center) = (link.first as usize, pose.center() - self.origin);
         for k in 0..3 {
             let axis = Vec3::ith(k, 1.0);
@@ -165,6 +188,7 @@ impl Kinematics {
                 (Six::new(&axis, &Vec3::zeros()), Lanes::of(&center));
             self.set_turning(first + 3 + k, &center, &axis);
         }
+        [Lanes(pose.orientation().coords.into()), Lanes::of(&center)]
     }
 
     #[inline(always)]
@@ -177,18 +201,27 @@ impl Kinematics {
     fn place_on_axes<S: Simd>(
         &mut self,
         simd: S,
-        tree: &Tree,
-        link: &Link,
+        (tree, link): (&Tree, &Link),
         q: &[f64],
-        poses: &mut [BodyPose],
-    ) {
-        let (parent, last) = (
-            &poses[link.parent as usize],
-            simd.quaternion(poses[link.body as usize].orientation()),
-        );
-        let (mut turn, rest) = (simd.quaternion(parent.orientation()), simd.quaternion(&link.rest));
-        let mut pivot = simd.vector(&((parent.center() - self.origin) + parent.arm(&link.anchor)));
-        let mut frame = turn;
+        poses: &[BodyPose],
+        turn_ball: &impl Fn(&Link, &Quat) -> Option<Quat>,
+    ) -> [Lanes; 2] {
+        let (mut turn, mut pivot) = match self.ends.get(link.parent_link as usize) {
+            Some([turn, pivot]) => {
+                let turn = simd.load(turn);
+                (turn, simd.load(pivot) + turn.rotate(simd.vector(&link.anchor)))
+            }
+            None => {
+                let base = &poses[link.parent as usize];
+                let pivot = (base.center() - self.origin) + base.arm(&link.anchor);
+                (simd.quaternion(base.orientation()), simd.vector(&pivot))
+            }
+        };
+        let (rest, mut frame, mut given) = (simd.quaternion(&link.rest), turn, turn);
+        if link.has_ball {
+            let turned = turn_ball(link, &turn.quaternion());
+            given = simd.quaternion(&turned.unwrap_or(*poses[link.body as usize].orientation()));
+        }
         let own =
             self.subspaces[link.freedoms()].iter_mut().zip(&mut self.stations[link.freedoms()]);
         for (k, ((subspace, station), (freedom, q))) in
@@ -198,7 +231,7 @@ impl Kinematics {
                 pivot = pivot + frame.rotate(simd.vector(&freedom.offset));
             }
             if let Kind::Ball { turns_axes } = freedom.kind {
-                turn = last.compose(rest * Wide(simd, [-1.0, -1.0, -1.0, 1.0]));
+                turn = given.compose(rest * Wide(simd, [-1.0, -1.0, -1.0, 1.0]));
                 frame = if turns_axes { turn } else { frame };
             } else if freedom.kind == Kind::Slide {
                 frame = turn;
@@ -219,25 +252,23 @@ impl Kinematics {
                 frame = turn;
             }
         }
-        let orientation = if link.has_ball { last } else { turn.compose(rest).beside(last) };
-        let center =
-            self.origin + (pivot + orientation.rotate(simd.vector(&link.arm))).lanes().vector();
-        poses[link.body as usize] = BodyPose::from_center(
-            center,
-            Quat::new_unchecked(orientation.1.into()),
-            link.mass.center,
-        );
+        [if link.has_ball { given } else { turn.compose(rest) }.lanes(), pivot.lanes()]
     }
 
     /// S solves [J; J_q] S = [0; E].
-    fn place_general(&mut self, link: &Link, coordinates: &[f64], poses: &mut [BodyPose]) {
-        let Some(joint) = link.general.as_deref() else { return };
+    fn place_general(
+        &mut self,
+        link: &Link,
+        coordinates: &[f64],
+        poses: &mut [BodyPose],
+    ) -> [Lanes; 2] {
+        let Some(joint) = link.general.as_deref() else { return [Lanes::ZERO; 2] };
         let (own, body) = (&coordinates[link.freedoms()], link.body as usize);
         let mut pose = link.general_pose(&poses[link.parent as usize], own);
         let turn = Portable
             .quaternion(&pose.rotation)
             .beside(Portable.quaternion(poses[body].orientation()));
-        pose.rotation = Quat::new_unchecked(turn.1.into());
+        pose.rotation = turn.quaternion();
         poses[body] = BodyPose::new(&pose, link.mass.center);
 
         let bodies = link.joint_bodies();
@@ -249,6 +280,7 @@ impl Kinematics {
             (self.subspaces[j], self.stations[j].point) =
                 (Six::from_twist(&(*column).into(), &center), Lanes::of(&center));
         }
+        [turn.lanes(), Lanes::of(&center)]
     }
 
     /// A link's 6 × 6 inertia.

@@ -7,6 +7,7 @@ mod factors;
 mod joint_space;
 mod kinematics;
 mod lanes;
+mod pivot;
 mod series;
 mod spatial;
 mod sweep;

@@ -47,6 +47,8 @@ pub(crate) struct Freedom {
     /// Which of its joint's coordinates it is.
     pub coordinate: u8,
     pub axis: Vec3,
+    /// The same in the link's frame.
+    pub own_axis: Vec3,
     /// From the last freedom's pivot, or from the link's anchor, to this one's.
     pub offset: Vec3,
     /// The link's own inertia along it.
@@ -58,6 +60,9 @@ pub(crate) struct Family {
     pub parent: u32,
     pub first_child: u32,
     pub next_sibling: u32,
+    /// Whether it is the first, and the last, of three of one link that can be eliminated together.
+    pub begins_three: bool,
+    pub ends_three: bool,
 }
 
 /// A body with the joint that carries it.
@@ -78,7 +83,7 @@ pub(crate) struct Link {
     pub largest_moment: f64,
     /// The inverses of its mass and of its mean moment.
     pub inverse_masses: [f64; 2],
-    /// The first pivot, in the parent's frame.
+    /// The first pivot in the parent's frame: from its origin, or from its last pivot if it is a link.
     pub anchor: Vec3,
     /// From the last pivot to the centre of mass, in the body's frame.
     pub arm: Vec3,
@@ -183,11 +188,12 @@ impl Tree {
     #[inline]
     pub fn hinge_rate(&self, body: usize, poses: &[BodyPose], velocities: &[Twist]) -> Option<f64> {
         let link = &self.links[self.link(body)?];
-        let [Freedom { kind: Kind::Hinge, axis, .. }] = &self.freedoms[link.freedoms()] else {
+        let [Freedom { kind: Kind::Hinge, axis, own_axis, .. }] = &self.freedoms[link.freedoms()]
+        else {
             return None;
         };
-        let (parent, own) = (link.parent as usize, link.rest.inverse_transform_vector(axis));
-        let sum = poses[parent].rotation() * axis + poses[body].rotation() * own;
+        let parent = link.parent as usize;
+        let sum = poses[parent].rotation() * axis + poses[body].rotation() * own_axis;
         let spin = velocities[body].angular - velocities[parent].angular;
         (sum.norm_squared() > 1.0).then(|| 2.0 * sum.dot(&spin) / sum.norm_squared())
     }
@@ -214,7 +220,14 @@ impl Tree {
         for (k, kind) in [Kind::Slide; 3].into_iter().chain(ball).enumerate() {
             let inertia = if k < 3 { mass.mass } else { mass.inertia.trace() / 3.0 };
             let (axis, offset) = (Vec3::ith(k % 3, 1.0), Vec3::zeros());
-            self.freedoms.push(Freedom { kind, coordinate: k as u8, axis, offset, inertia });
+            self.freedoms.push(Freedom {
+                kind,
+                coordinate: k as u8,
+                axis,
+                own_axis: axis,
+                offset,
+                inertia,
+            });
         }
         self.push(link);
         Ok(())
@@ -268,6 +281,7 @@ impl Tree {
                 kind: if k == 0 { Kind::General } else { Kind::Rest },
                 coordinate: k as u8,
                 axis: Vec3::zeros(),
+                own_axis: Vec3::zeros(),
                 offset: Vec3::zeros(),
                 inertia: mass.mass.min(mass.inertia.trace()),
             }));
@@ -333,10 +347,13 @@ impl Tree {
                 + link.mass.mass * axis.cross(&(center - pivot)).norm_squared();
             let inertia = if kind == Kind::Slide { link.mass.mass } else { turning };
             let (coordinate, offset) = (coordinate as u8, pivot - last);
-            self.freedoms.push(Freedom { kind, coordinate, axis, offset, inertia });
+            self.freedoms.push(Freedom { kind, coordinate, axis, own_axis: own, offset, inertia });
             last = pivot;
         }
         link.arm = rest.rotation.inverse() * (center - last);
+        if let Some(parent) = self.links.get(link.parent_link as usize) {
+            link.anchor += parent.arm - parent.mass.center;
+        }
         (link.rest, link.has_ball) = (rest.rotation, mobilizer.ball.is_some());
     }
 
@@ -348,7 +365,10 @@ impl Tree {
             let siblings = self.family.get_mut((parent as usize).wrapping_sub(1));
             let next_sibling = siblings
                 .map_or(NONE, |them| std::mem::replace(&mut them.first_child, freedom as u32));
+            let place = freedom - link.first as usize;
             self.family.push(Family {
+                begins_three: place.is_multiple_of(3) && place + 3 <= link.count as usize,
+                ends_three: place % 3 == 2,
                 parent: parent.wrapping_sub(1),
                 first_child: NONE,
                 next_sibling,

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Sub};
 
+use linkwork_math::Quat;
+
 use crate::lanes::{Lanes, Simd, Wide};
 use crate::spatial::{Matrix, Six};
 
@@ -160,6 +162,18 @@ impl<S: Simd> Columns<S> {
         }
     }
 
+    /// Writes A − Σ uₖ wₖᵀ.
+    #[inline(always)]
+    pub fn store_less_outers(&self, u: [Screw<S>; 3], w: [&Six; 3], matrix: &mut Matrix) {
+        for k in 0..6 {
+            let mut column = self.0[k];
+            for i in [2, 1, 0] {
+                column = column.minus(u[i], w[i].entry(column.linear.0, k));
+            }
+            matrix.0[k] = column.store();
+        }
+    }
+
     #[inline(always)]
     pub fn store(&self, matrix: &mut Matrix) {
         for k in 0..6 {
@@ -224,6 +238,11 @@ impl<S: Simd> Wide<S> {
     #[inline(always)]
     pub fn axis(self) -> Self {
         self.keep([true, true, true, false])
+    }
+
+    #[inline(always)]
+    pub fn quaternion(self) -> Quat {
+        Quat::new_unchecked(self.1.into())
     }
 
     /// (R − E) r.

@@ -5,7 +5,7 @@ mod motion;
 use std::sync::Arc;
 
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Twist, Vec3, Wrench, quat_from_rotation_vector};
+use linkwork_math::{Quat, Twist, Vec3, Wrench, quat_from_rotation_vector};
 use nalgebra::{DMatrix, DVector, Matrix6xX};
 
 pub use self::motion::Motion;
@@ -57,7 +57,8 @@ impl Configuration {
         own.clear();
         own.extend(places.iter().map(|&place| coordinates[place]));
         poses.clone_into(placed);
-        kinematics.place_with(tree, own, placed, |link, poses| turn_ball(tree, link, own, poses));
+        kinematics
+            .place_with(tree, own, placed, |link, parent| Some(turn_ball(tree, link, own, parent)));
         for link in tree.links.iter().filter(|link| link.parent == NONE) {
             let pose = &placed[link.body as usize];
             let pivot = pose.point(&Vec3::zeros()) - kinematics.origin;
@@ -69,14 +70,15 @@ impl Configuration {
 
     /// Whether placing it again would leave every link where it is.
     pub fn is_at(&self, coordinates: &[f64], poses: &[BodyPose]) -> bool {
-        let is_unmoved = |link: &Link| {
+        let is_unmoved = |&root: &u32| {
+            let link = &self.tree.links[root as usize];
             let given = if link.parent == NONE { link.body } else { link.parent } as usize;
-            link.parent_link != NONE || self.poses[given] == poses[given]
+            self.poses[given] == poses[given]
         };
-        let own = self.coordinates.iter().map(|q| q.to_bits());
+        let is_same = |(own, &place): (&f64, &usize)| own.to_bits() == coordinates[place].to_bits();
         self.poses.len() == poses.len()
-            && own.eq(self.places.iter().map(|&place| coordinates[place].to_bits()))
-            && self.tree.links.iter().all(is_unmoved)
+            && self.coordinates.iter().zip(&*self.places).all(is_same)
+            && self.tree.roots.iter().all(is_unmoved)
     }
 
     /// The tree.
@@ -141,19 +143,22 @@ impl Configuration {
         let Self { tree, kinematics, places, .. } = self;
         let size = places.len();
         let mut matrix = DMatrix::zeros(size, size);
-        let (entries, mut inertias) = (matrix.as_mut_slice(), kinematics.inertias.clone());
-        let (subspaces, places) = (&kinematics.subspaces[..size], &places[..size]);
+        let mut inertias = kinematics.inertias.clone();
         with_simd!(|simd| {
+            let (entries, inertias) = (matrix.as_mut_slice(), &mut inertias[..size]);
+            let (subspaces, places) = (&kinematics.subspaces[..size], &places[..size]);
+            let (family, size) = (&tree.family[..size], subspaces.len());
             for j in (0..size).rev() {
                 let (inner, outer) = inertias.split_at_mut(j);
-                if let Some(carrier) = inner.get_mut(tree.family[j].parent as usize) {
+                if let Some(carrier) = inner.get_mut(family[j].parent as usize) {
                     carrier.add(simd, &outer[0]);
                 }
                 let (momentum, own) = (outer[0].load(simd).times(&subspaces[j]), places[j]);
-                for i in tree.path(j as u32 + 1) {
-                    let entry = subspaces[i].load(simd).dot(momentum).first();
-                    entries[own * size + places[i]] = entry;
-                    entries[places[i] * size + own] = entry;
+                let mut i = j;
+                while i < size {
+                    let (entry, place) = (subspaces[i].load(simd).dot(momentum).first(), places[i]);
+                    (entries[own * size + place], entries[place * size + own]) = (entry, entry);
+                    i = family[i].parent as usize;
                 }
                 entries[own * size + own] += armatures[own];
             }
@@ -264,15 +269,11 @@ impl Configuration {
     }
 }
 
-/// Gives a link on a ball joint the orientation of its coordinates. Its parent is in place.
-fn turn_ball(tree: &Tree, link: &Link, coordinates: &[f64], poses: &mut [BodyPose]) {
-    if link.has_ball && link.parent != NONE {
-        let turning = link.freedoms().filter(|&j| tree.freedoms[j].kind != Kind::Slide);
-        let turn: Vec3 = turning.map(|j| tree.freedoms[j].axis * coordinates[j]).sum();
-        let parent = poses[link.parent as usize].orientation();
-        let mut orientation = parent * quat_from_rotation_vector(&turn) * link.rest;
-        orientation.renormalize_fast();
-        poses[link.body as usize] =
-            BodyPose::from_center(Vec3::zeros(), orientation, link.mass.center);
-    }
+/// The orientation that its coordinates give a link on a ball joint.
+fn turn_ball(tree: &Tree, link: &Link, coordinates: &[f64], parent: &Quat) -> Quat {
+    let turning = link.freedoms().filter(|&j| tree.freedoms[j].kind != Kind::Slide);
+    let turn: Vec3 = turning.map(|j| tree.freedoms[j].axis * coordinates[j]).sum();
+    let mut orientation = parent * quat_from_rotation_vector(&turn) * link.rest;
+    orientation.renormalize_fast();
+    orientation
 }

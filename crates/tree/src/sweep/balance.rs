@@ -106,21 +106,29 @@ impl Balance {
         with_simd!(|simd| {
             let (rate, [mut drift, mut speed, mut spin]) =
                 (simd.splat(1.0 / h), [simd.splat(0.0); 3]);
-            let links = self.twists.iter_mut().zip(&mut self.momenta).zip(&start.kinematics.placed);
-            for ((twist, momentum), placed) in links {
-                let [turn, shift] = self.motions.of_link(simd, placed);
-                let (turn, center) = (rotation_vector(turn), simd.load(&placed.station.point));
-                let (linear, angular) = (shift * rate, turn * rate);
-                let (push, own) =
-                    (linear * simd.splat(placed.mass), angular.combine(&placed.inertia));
-                let bent = turn
-                    .cross((own * simd.splat(0.5)).plus(turn.cross(own), simd.splat(1.0 / 12.0)));
-                *momentum =
-                    Screw { linear: push, angular: own + bent + center.cross(push) }.store();
+            // Short passes let the processor overlap its work on several links. Between them, each
+            // momentum's place holds the link's turn and the shift of its centre.
+            let placed = &start.kinematics.placed;
+            for (motion, placed) in self.momenta.iter_mut().zip(placed) {
+                let [turn, linear] = self.motions.of_link(simd, placed);
+                *motion = Screw { linear, angular: rotation_vector(turn) }.store();
+            }
+            for ((twist, motion), placed) in self.twists.iter_mut().zip(&self.momenta).zip(placed) {
+                let Screw { linear, angular } = motion.load(simd).scaled(rate);
+                let center = simd.load(&placed.station.point);
                 let mean = Screw { linear: linear + center.cross(angular), angular };
                 drift = (mean - twist.load(simd)).widen(drift);
                 (*twist, speed, spin) =
                     (mean.store(), speed.max(mean.linear.abs()), spin.max(angular.abs()));
+            }
+            for (momentum, placed) in self.momenta.iter_mut().zip(placed) {
+                let Screw { linear: shift, angular: turn } = momentum.load(simd);
+                let own = turn.combine(&placed.inertia);
+                let push = shift * simd.splat(placed.mass);
+                let bent = turn
+                    .cross((own * simd.splat(0.5)).plus(turn.cross(own), simd.splat(1.0 / 12.0)));
+                let angular = own + simd.load(&placed.station.point).cross(push) + bent;
+                *momentum = Screw { linear: push, angular }.scaled(rate).store();
             }
             self.rows.contacts.set_speeds(simd, &self.twists);
             Travel {

@@ -90,7 +90,7 @@ impl Disc {
             self.aim = plus(p, -stiffness, u);
         } else if share > 0.0 {
             // Along the slip t the impulse is μ p_normal. Across it, the impulse turns with the slip.
-            let t = times(share / (self.mu * load), trial);
+            let t = times(share * (1.0 / (self.mu * load)), trial);
             let (across, yielding) =
                 ([-t[1], t[0]], share / (w * (1.0 - share) * stiffness + share));
             let turning = yielding * stiffness;
