@@ -46,6 +46,8 @@ pub struct JointAddress {
     pub qvel: Range<usize>,
     /// The limits of a hinge or a slide, infinite where it has none.
     pub range: [f64; 2],
+    /// What its entry of `qpos` has beyond the joint's own coordinate.
+    pub(crate) offset: f64,
 }
 
 impl JointAddress {
@@ -123,7 +125,9 @@ impl JointSpace {
 
         let (mut tree, mut places) = (Tree::new(), Vec::new());
         let links = roots.iter().map(|&root| (root, None));
-        for (body, branch) in links.chain(model.branches().iter().map(|b| (placed(b), Some(b)))) {
+        let mut by_depth: Vec<_> = model.branches().iter().map(|b| (placed(b), Some(b))).collect();
+        by_depth.sort_by_key(|link| model.places()[link.0].map(|place| place.depth));
+        for (body, branch) in links.chain(by_depth) {
             let mass = &parts.bodies.items[body].mass;
             let joint = branch.and_then(|b| Some((b, parts.joints.items[b.joint].constraint()?)));
             let added = match joint {
@@ -167,6 +171,7 @@ impl JointSpace {
             let kind = if is_angle { JointKind::Hinge } else { JointKind::Slide };
             let address = self.push(&coordinate.name, kind, body, Some(id.coordinate(k)));
             address.range = coordinate.limits.unwrap_or(address.range);
+            address.offset = coordinate.offset;
         }
         if let Some(name) = ball {
             self.push(name, JointKind::Ball, body, Some(id.coordinate(scalars)));
@@ -187,7 +192,8 @@ impl JointSpace {
             JointKind::Hinge | JointKind::Slide => (nq..nq + 1, nv..nv + 1),
         };
         let (name, range) = (name.to_owned(), [f64::NEG_INFINITY, f64::INFINITY]);
-        self.addresses.push_mut(JointAddress { name, kind, body, coordinate, qpos, qvel, range })
+        let address = JointAddress { name, kind, body, coordinate, qpos, qvel, range, offset: 0.0 };
+        self.addresses.push_mut(address)
     }
 
     /// The entry of a coordinate, if it is one of the tree's.

@@ -31,8 +31,8 @@ impl Simulation {
 
     /// The velocity of the origin of a body's frame, and its angular velocity, in world axes.
     ///
-    /// The first velocity or rate read after a step costs one solve, which projects the velocities
-    /// onto the joints at the new pose.
+    /// After a step that the tree sweep did not take, the first velocity or rate read costs one solve,
+    /// which projects the velocities onto the joints at the new pose.
     pub fn velocity(&self, body: BodyId) -> Result<Twist, Error> {
         let index = self.body_index(body)?;
         Ok(self.reported_velocities()[index]

@@ -13,15 +13,13 @@ impl Simulation {
         let mut qpos = Vec::with_capacity(model.nq());
         for address in model.joint_addresses() {
             let own = &values[address.qvel.clone()];
-            match (address.kind, address.coordinate) {
-                (JointKind::Hinge | JointKind::Slide, Some(id)) => {
-                    qpos.push(own[0] + model.coordinate(id)?.offset);
-                }
-                (JointKind::Ball, _) => {
+            match address.kind {
+                JointKind::Hinge | JointKind::Slide => qpos.push(own[0] + address.offset),
+                JointKind::Ball => {
                     let turn = quat_from_rotation_vector(&Vec3::from_column_slice(own));
                     qpos.extend(quaternion_entries(&turn));
                 }
-                _ => {
+                JointKind::Free => {
                     let pose = self.pose(address.body)?;
                     qpos.extend(&pose.translation.vector);
                     qpos.extend(quaternion_entries(&pose.rotation));
@@ -41,14 +39,12 @@ impl Simulation {
         let (mut values, mut free) = (vec![0.0; model.nv()], Vec::new());
         for address in model.joint_addresses() {
             let (given, own) = (&qpos[address.qpos.clone()], &mut values[address.qvel.clone()]);
-            match (address.kind, address.coordinate) {
-                (JointKind::Hinge | JointKind::Slide, Some(id)) => {
-                    own[0] = given[0] - model.coordinate(id)?.offset;
-                }
-                (JointKind::Ball, _) => {
+            match address.kind {
+                JointKind::Hinge | JointKind::Slide => own[0] = given[0] - address.offset,
+                JointKind::Ball => {
                     own.copy_from_slice(rotation_vector(&address.rotation(qpos)?).as_slice());
                 }
-                _ => {
+                JointKind::Free => {
                     let origin = Vec3::from_column_slice(&given[..3]);
                     free.push((address, Pose::from_parts(origin.into(), address.rotation(qpos)?)));
                 }
