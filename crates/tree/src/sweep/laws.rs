@@ -48,6 +48,8 @@ pub(crate) struct Group {
     pub target: Lanes,
     pub error: Lanes,
     pub anchor: Lanes,
+    /// A mask of the rows that have gone from one bound straight to the other in this solve.
+    has_reversed: Lanes,
     /// The inverse mass through the joints, which scales R.
     pub response: Lanes,
     /// Each row's place among all rows.
@@ -71,6 +73,7 @@ impl Group {
         target: Lanes::ZERO,
         error: Lanes::ZERO,
         anchor: Lanes::ZERO,
+        has_reversed: Lanes::ZERO,
         response: Lanes::ZERO,
         numbers: [u32::MAX; 4],
     };
@@ -132,9 +135,11 @@ impl Group {
         let (u, scale) = (self.velocity(p), simd.load(&self.scale));
         let trial = p.minus(u, scale);
         let (target, is_inside) = (self.clamp(trial), self.is_inside(trial));
-        // Dry friction that reverses must first try to hold, or it would swing for ever.
+        // Dry friction that reverses a second time must try to hold, or it would swing for ever.
         let reverses = (target - p).abs().equal(range).and(simd.splat(0.0).less(range));
-        let is_held = is_inside.select(is_inside, reverses);
+        let has_reversed = simd.load(&self.has_reversed);
+        let is_held = is_inside.select(is_inside, reverses.and(has_reversed));
+        self.has_reversed = reverses.select(reverses, has_reversed).lanes();
         let (gain, last) = (simd.load(&self.stiffness).and(is_held), simd.load(&self.gain));
         let error = is_inside.select(
             u,
