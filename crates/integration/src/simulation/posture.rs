@@ -29,7 +29,7 @@ impl Posture {
 }
 
 impl Simulation {
-    pub(super) fn with_configuration<T>(&self, work: impl FnOnce(&Configuration) -> T) -> T {
+    pub(super) fn with_configuration<T>(&self, work: impl FnOnce(&mut Configuration) -> T) -> T {
         let (values, poses) = (self.tree_values(), &self.state.variables.poses);
         self.posture.with(self.model(), |configuration| {
             if !configuration.is_at(&values, poses) {

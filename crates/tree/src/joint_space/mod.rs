@@ -12,7 +12,7 @@ pub use self::motion::Motion;
 use crate::lanes::{Simd, with_simd};
 use crate::spatial::{Matrix, Six};
 use crate::tree::{Kind, Link, NONE};
-use crate::wide::Screw;
+use crate::wide::{Rigid, Screw};
 use crate::{Kinematics, Tree};
 
 /// What a point moves with.
@@ -40,20 +40,22 @@ pub struct Configuration {
     coordinates: Vec<f64>,
     kinematics: Kinematics,
     poses: Vec<BodyPose>,
+    /// Scratch memory for the mass matrix.
+    composites: Vec<Rigid>,
 }
 
 impl Configuration {
     /// Memory for a tree whose freedom j lies at `places[j]` in vectors. [`place`](Self::place) it
     /// before anything else.
     pub fn new(tree: Arc<Tree>, places: Arc<[usize]>) -> Self {
-        let (coordinates, kinematics, poses) = Default::default();
-        Self { tree, places, coordinates, kinematics, poses }
+        let (coordinates, kinematics, poses, composites) = Default::default();
+        Self { tree, places, coordinates, kinematics, poses, composites }
     }
 
     /// Forward kinematics. Bases and free links are at their `poses`, and the rest follow from
     /// `coordinates`, in which a ball joint has its rotation vector.
     pub fn place(&mut self, coordinates: &[f64], poses: &[BodyPose]) {
-        let Self { tree, places, coordinates: own, kinematics, poses: placed } = self;
+        let Self { tree, places, coordinates: own, kinematics, poses: placed, .. } = self;
         own.clear();
         own.extend(places.iter().map(|&place| coordinates[place]));
         poses.clone_into(placed);
@@ -139,11 +141,11 @@ impl Configuration {
     }
 
     /// M, by composite rigid bodies: Mᵢⱼ = Sᵢᵀ Iᶜ Sⱼ, with the inertia Iᶜ of all that both move.
-    pub fn mass_matrix(&self, armatures: &[f64]) -> DMatrix<f64> {
-        let Self { tree, kinematics, places, .. } = self;
+    pub fn mass_matrix(&mut self, armatures: &[f64]) -> DMatrix<f64> {
+        let Self { tree, kinematics, places, composites: inertias, .. } = self;
         let size = places.len();
         let mut matrix = DMatrix::zeros(size, size);
-        let mut inertias = kinematics.inertias.clone();
+        inertias.clone_from(&kinematics.inertias);
         with_simd!(|simd| {
             let (entries, inertias) = (matrix.as_mut_slice(), &mut inertias[..size]);
             let (subspaces, places) = (&kinematics.subspaces[..size], &places[..size]);
