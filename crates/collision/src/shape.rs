@@ -111,6 +111,8 @@ impl Shape {
                 half_extents.iter().try_for_each(|&x| check_size("half extent", x))
             }
             Self::Ellipsoid { radii } => radii.iter().try_for_each(|&x| check_size("radius", x)),
+            #[cfg(feature = "detection")]
+            Self::ConvexHull(mesh) if mesh.cache.hull.get().is_some_and(Result::is_ok) => Ok(()),
             Self::ConvexHull(mesh) => check_volume(mesh.vertices()),
             Self::Compound(parts) => check_parts(parts),
             Self::TriangleMesh(mesh) if mesh.triangles().is_empty() => {
