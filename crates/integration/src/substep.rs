@@ -187,6 +187,19 @@ impl<'a> Substep<'a> {
         self.passes.trial.largest_turn(self.data, self.h)
     }
 
+    /// The largest angle by which a body's angular momentum turns in the trial, as seen from that
+    /// body: h |ω × I ω| / |I ω|. It is zero for spin about a principal axis.
+    pub fn largest_wobble(&self) -> f64 {
+        let bodies = self.data.plan.inertials().zip(&self.data.now.poses);
+        let rates =
+            bodies.zip(&self.passes.trial.velocities).map(|((inertial, pose), velocity)| {
+                let spin = inertial.in_principal_axes(pose, &velocity.angular);
+                let direction = inertial.moments.component_mul(&spin).try_normalize(0.0);
+                direction.map_or(0.0, |momentum| spin.cross(&momentum).norm())
+            });
+        self.h * rates.fold(0.0, f64::max)
+    }
+
     /// Whether a contact, a limit or dry friction takes an impulse in the solution.
     pub fn is_nonsmooth(&self) -> bool {
         self.stage >= Stage::Assembled && self.passes.is_nonsmooth()

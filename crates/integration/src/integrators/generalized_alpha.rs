@@ -4,6 +4,10 @@ use super::settling::{Outcome, settle, step_in_halves};
 use crate::error::{about, require};
 use crate::{Affine, Error, Integrator, Island, Substep};
 
+/// Damping in world axes feeds a body that spins off its principal axes, by the cube of that wobble in a
+/// step. Beyond this angle, rad, the step is halved.
+const MOST_WOBBLE: f64 = 0.2;
+
 /// Second order, and damps only vibration that is too fast for the step. For stiff mechanisms.
 ///
 /// Such vibration shrinks by the *spectral radius* ρ at each step: 1 damps nothing, and 0 removes it
@@ -133,11 +137,9 @@ fn passes(
         step.assemble()?;
         Ok((step.solve()?, step.advance()?))
     })?;
-    Ok(if outcome == Outcome::Settled && step.largest_turn() > most_turn {
-        Outcome::Diverged
-    } else {
-        outcome
-    })
+    let wobbles = most_turn.is_finite() && theta > 0.5 && step.largest_wobble() > MOST_WOBBLE;
+    let is_too_long = wobbles || step.largest_turn() > most_turn;
+    Ok(if outcome == Outcome::Settled && is_too_long { Outcome::Diverged } else { outcome })
 }
 
 impl Integrator for GeneralizedAlpha {

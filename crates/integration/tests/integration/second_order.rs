@@ -243,3 +243,23 @@ fn a_ball_joints_unequal_springs_keep_energy() {
         });
     }
 }
+
+#[test]
+fn a_stick_that_spins_fast_about_its_length_keeps_its_energy() {
+    let inertia = math::Mat3::from_diagonal(&Vec3::new(1e-2, 1e-2, 5e-6));
+    let mut builder = ModelBuilder::new("stick");
+    let stick = Body::moving("stick", math::MassProperties::new(1.0, Vec3::zeros(), inertia));
+    let stick = builder.add_body(stick).unwrap();
+    let model = builder.build().unwrap();
+    for spin in [Vec3::new(100.0, 0.0, 300.0), Vec3::new(60.0, 0.0, 900.0)] {
+        let mut simulation = Simulation::new(&model);
+        simulation.set_integrator(alpha(0.8));
+        simulation.set_timestep(1.0 / 240.0).unwrap();
+        simulation.set_velocity(stick, Twist::new(Vec3::zeros(), spin)).unwrap();
+        (0..240).for_each(|_| assert!(simulation.step().unwrap().converged()));
+        let turn = simulation.pose(stick).unwrap().rotation;
+        let end = turn.inverse() * simulation.velocity(stick).unwrap().angular;
+        let ratio = end.dot(&(inertia * end)) / spin.dot(&(inertia * spin));
+        assert!((ratio - 1.0).abs() < 0.01, "{spin:?}: {ratio}");
+    }
+}
