@@ -90,6 +90,13 @@ impl Simulation {
         }
         if must_project {
             self.project_velocities();
+            // This is no edit, so what the last step knew of the motion still holds.
+            if flags.rates_known
+                && let Err(error) = self.pin_rates()
+            {
+                self.undo(Undo::State(before));
+                return Err(error);
+            }
         }
         let is_same = before.variables == self.state.variables;
         Ok(if is_same { Undo::Flags(flags) } else { Undo::State(before) })

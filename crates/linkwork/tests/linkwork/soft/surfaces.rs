@@ -117,6 +117,27 @@ fn between_its_two_friction_angles_a_block_stays_until_it_is_nudged() {
 }
 
 #[test]
+fn static_friction_holds_on_a_tray_that_is_moved() {
+    let model = read(&format!(
+        r#"<default><geom friction=".05"/></default><worldbody>
+        <body name="tray" mocap="true"><geom type="box" size="1 1 .05" pos="0 0 -.07"/></body>
+        <body name="m"><freejoint/>{BOX}</body></worldbody>{}"#,
+        custom("geom/box/static_friction", ".8")
+    ));
+    let tray = model.body_named("tray").unwrap();
+    for mut simulation in under_each_scheme(&model, Softness::Hard) {
+        run(&mut simulation, 0.02);
+        for step in 1..=100 {
+            // It accelerates at 0.15 g.
+            let x = 0.075 * G * (f64::from(step) * model.timestep()).powi(2);
+            simulation.move_to(tray, (Vec3::x() * x).into()).unwrap();
+            run(&mut simulation, model.timestep());
+            assert_near(&simulation, position(&simulation, "m").x, x, 1e-6);
+        }
+    }
+}
+
+#[test]
 fn a_suction_cup_lifts_a_box_and_lets_go() {
     let model = case("suction");
     for softness in [Softness::Hard, Softness::File] {
