@@ -21,7 +21,7 @@ pub struct Ledger {
     pub edits: f64,
     /// The loss to friction, in contacts and joints.
     pub friction: f64,
-    /// The loss to the dampers of coordinates, and in soft joints.
+    /// The loss to the dampers of coordinates and of soft joints.
     pub damping: f64,
     /// The loss at limits and along the normals of contacts.
     pub impacts: f64,

@@ -6,6 +6,7 @@ use linkwork_constraints::{Context, Unit};
 use linkwork_math::{Twist, Wrench};
 
 use super::Simulation;
+use super::strain::SoftRow;
 use crate::state::Variables;
 use crate::step::rows::easing::SLOP;
 use crate::{Contact, Error, Ledger};
@@ -24,8 +25,9 @@ pub(super) struct Opening {
     /// The value without its offset and the rate of each coordinate on which something may act.
     values: Vec<f64>,
     rates: Vec<f64>,
-    strain_energy: [f64; 2],
-    soft_rows: Vec<(usize, f64)>,
+    /// That of soft limits and contacts.
+    strain_energy: f64,
+    soft_rows: Vec<SoftRow>,
 }
 
 impl Simulation {
@@ -53,7 +55,7 @@ impl Simulation {
             energy: self.energy().total(),
             values,
             rates,
-            strain_energy: self.strain_energy(),
+            strain_energy: self.strain_energy()[1],
             soft_rows: self.soft_rows()?,
         })
     }
@@ -159,14 +161,17 @@ impl Simulation {
         Ok(())
     }
 
-    /// The work that soft joints, limits and contacts take is lost, but for what their springs store.
+    /// A compliant joint loses c ṙ². What other soft rows take is lost, but for what their springs store.
     fn enter_soft_rows(&self, start: &Opening, ledger: &mut Ledger) -> Result<(), Error> {
-        for ((row, end), (_, first)) in self.soft_rows()?.into_iter().zip(&start.soft_rows) {
-            ledger.damping -= self.state.variables.row_forces[row] * (end - first);
+        let rows = self.soft_rows()?.into_iter().zip(&start.soft_rows);
+        for ((row, end, compliance), (_, first, _)) in rows {
+            let force = match compliance {
+                Some(own) => -own.damping * (end - first) / self.options.timestep,
+                None => self.state.variables.row_forces[row],
+            };
+            ledger.damping -= force * (end - first);
         }
-        let stored = self.strain_energy();
-        ledger.damping -= stored[0] - start.strain_energy[0];
-        ledger.impacts -= stored[1] - start.strain_energy[1];
+        ledger.impacts -= self.strain_energy()[1] - start.strain_energy;
         Ok(())
     }
 

@@ -46,16 +46,22 @@ impl Simulation {
         Ok(errors)
     }
 
-    /// Each soft locked row's place among the model's, and its deflection.
-    pub(super) fn soft_rows(&self) -> Result<Vec<(usize, f64)>, Error> {
+    /// Each soft locked row's place among the model's, its deflection, and its compliance if it has one.
+    pub(super) fn soft_rows(&self) -> Result<Vec<SoftRow>, Error> {
         let mut rows = Vec::new();
         for ((id, joint), layout) in self.model().joints().zip(&self.model().layout().joints) {
             let is_soft = |unit: &Unit| joint.spring(*unit, self.options.softness).is_some();
             if joint.rows().iter().any(is_soft) {
                 let all = layout.rows.range().zip(self.deflections(id)?).zip(joint.rows());
-                rows.extend(all.filter(|(_, unit)| is_soft(unit)).map(|(row, _)| row));
+                let is_active = self.state.active[self.model().parts().joints.index(id)?];
+                let soft = all.filter(|(_, unit)| is_active && is_soft(unit));
+                rows.extend(
+                    soft.map(|((row, error), &unit)| (row, error, joint.compliance_of(unit))),
+                );
             }
         }
         Ok(rows)
     }
 }
+
+pub(super) type SoftRow = (usize, f64, Option<Compliance>);

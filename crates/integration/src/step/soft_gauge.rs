@@ -72,7 +72,14 @@ impl SoftGauge {
             for (row, spring) in springs() {
                 let (value, (rate, drift)) =
                     (self.errors[0][row], self.rate(data, joint, row, h, velocities));
-                let law = soft::law(data, spring, Deflection { value, rate, size }, timing);
+                let inverse_mass = match joint.constraint {
+                    Some(_) => {
+                        soft::inverse_mass(data, &plan.slots[joint.slots.range()], plan.units[row])
+                    }
+                    None => soft::coordinate_inverse_mass(data, joint.coordinates.start()),
+                };
+                let start = Deflection { value, rate, size, inverse_mass };
+                let law = soft::law(data, spring, start, timing);
                 locks[row] = SoftLock { end: value + h * law.rate, start_rate: rate, drift, law };
             }
         }

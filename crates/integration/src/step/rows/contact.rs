@@ -1,6 +1,7 @@
 //! The law of a contact, and its bounce.
 
 use linkwork_assembly::Law;
+use linkwork_constraints::Unit;
 use linkwork_math::{Twist, Vec3};
 
 use super::soft::{self, Deflection, trace_of_compliance};
@@ -49,10 +50,12 @@ pub(crate) fn law(data: &Data, contact: &LocalContact, rule: Rule) -> ContactLaw
 fn soft_normal(data: &Data, contact: &LocalContact, spring: &Spring, rule: Rule) -> [f64; 2] {
     let (value, rate) = (contact.gap, contact.separation(&data.now.velocities));
     let cohesion = data.surfaces[contact.surface as usize].cohesion;
+    let inverse_mass = soft::inverse_mass(data, &contact.bodies, Unit::Length);
     if cohesion == 0.0 {
-        return soft::pushing(data, spring, [value, rate], rule);
+        return soft::pushing(data, spring, [value, rate, inverse_mass], rule);
     }
-    let law = soft::law(data, spring, Deflection { value, rate, size: value.abs() }, rule.into());
+    let start = Deflection { value, rate, size: value.abs(), inverse_mass };
+    let law = soft::law(data, spring, start, rule.into());
     [law.rate + law.compliance * rule.h * cohesion, law.compliance]
 }
 

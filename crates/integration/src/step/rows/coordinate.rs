@@ -128,8 +128,9 @@ fn soft_stop(data: &Data, coordinate: usize, side: Stop, rule: Rule) -> Option<R
     let spring =
         data.plan.coordinates[coordinate].properties.limit_spring(data.options.softness)?;
     let opening = side.inward() * data.now.coordinates[coordinate].rate;
-    let [rate, compliance] =
-        soft::pushing(data, &spring, [start_clearance(data, coordinate, side), opening], rule);
+    let inverse_mass = soft::coordinate_inverse_mass(data, coordinate);
+    let start = [start_clearance(data, coordinate, side), opening, inverse_mass];
+    let [rate, compliance] = soft::pushing(data, &spring, start, rule);
     Some(RateLaw { rate: side.inward() * rate, compliance, bounds: stop_bounds(side) })
 }
 

@@ -1,5 +1,7 @@
 //! The law of a soft row, for contacts and stops, and for the rows that joints lock.
 
+use linkwork_constraints::Unit;
+
 use super::view::Rule;
 use crate::model::Spring;
 use crate::step::data::Data;
@@ -21,6 +23,32 @@ pub(crate) struct Deflection {
     pub rate: f64,
     /// The length of the deflections of all rows that share an impedance with it.
     pub size: f64,
+    /// w: about the row's inverse mass if no joint held its bodies.
+    pub inverse_mass: f64,
+}
+
+/// Σ 1 / m of these bodies, or for an angle Σ 1 / I with their mean moments. It is infinite if none moves.
+pub(crate) fn inverse_mass(data: &Data, bodies: &[u32], unit: Unit) -> f64 {
+    let moving = bodies.iter().filter_map(|&body| data.plan.inertial(body as usize));
+    let inertias =
+        moving.map(|own| if unit == Unit::Angle { own.moments.mean() } else { own.mass });
+    inertias.map(f64::recip).reduce(|a, b| a + b).unwrap_or(f64::INFINITY)
+}
+
+/// The same for a coordinate, with its armature. A coupling sums those of its terms.
+pub(crate) fn coordinate_inverse_mass(data: &Data, coordinate: usize) -> f64 {
+    let (plan, planned) = (&data.plan, &data.plan.coordinates[coordinate]);
+    let joint = &plan.joints[planned.joint];
+    let free: f64 = match &joint.constraint {
+        Some(own) => {
+            let unit = own.coordinates()[coordinate - joint.coordinates.start()];
+            inverse_mass(data, &plan.slots[joint.slots.range()], unit)
+        }
+        None => (plan.terms(&data.model, joint, &data.now.values))
+            .map(|(term, _, slope)| slope * slope * coordinate_inverse_mass(data, term))
+            .sum(),
+    };
+    (free.recip() + planned.properties.armature).recip()
 }
 
 /// How a scheme's mean rate ṙ stands for what forces depend on. They act at r + θ h ṙ.
@@ -42,10 +70,15 @@ impl From<Rule> for Timing {
 pub(crate) fn law(data: &Data, spring: &Spring, start: Deflection, timing: Timing) -> SoftLaw {
     let Timing { rule: Rule { theta, h }, speed, .. } = timing;
     match *spring {
-        // The force is −k r − c ṙ.
+        // The force is −k r − c ṙ. Euler's rule adds the damping h k, which is taken back as far as the
+        // step resolves the spring, like a coordinate's `relief`. Four such rows have ω² = 4 k w.
         Spring::Compliance(Compliance { stiffness, damping }) => {
-            let slope = theta * h * stiffness + speed * damping;
-            let rate = ((speed - 1.0) * damping * start.rate - stiffness * start.value) / slope;
+            let phase = 4.0 * h * h * stiffness * start.inverse_mass;
+            let is_smooth = theta == 1.0 && phase < 1.0;
+            let relief = if is_smooth { 0.5 * h * stiffness * (1.0 - phase * phase) } else { 0.0 };
+            let slope = theta * h * stiffness + speed * damping - relief;
+            let carried = (speed - 1.0) * damping + relief;
+            let rate = (carried * start.rate - stiffness * start.value) / slope;
             SoftLaw { rate, compliance: 1.0 / (h * slope), ..SoftLaw::default() }
         }
         Spring::Impedance(own) => impedance_law(data, &own, start, timing),
@@ -76,9 +109,15 @@ fn impedance_law(data: &Data, own: &Impedance, start: Deflection, timing: Timing
 /// The rate and the compliance of a row that pushes only where its `gap` is below zero, and that opens
 /// at `rate`. If it closes within the step, it acts on the overlap at the end; an explicit one waits for
 /// the next step.
-pub(crate) fn pushing(data: &Data, spring: &Spring, [gap, rate]: [f64; 2], rule: Rule) -> [f64; 2] {
+pub(crate) fn pushing(
+    data: &Data,
+    spring: &Spring,
+    [gap, rate, inverse_mass]: [f64; 3],
+    rule: Rule,
+) -> [f64; 2] {
     let value = gap.min(0.0);
-    let law = law(data, spring, Deflection { value, rate, size: -value }, rule.into());
+    let law =
+        law(data, spring, Deflection { value, rate, size: -value, inverse_mass }, rule.into());
     let rate = match law.is_explicit {
         _ if gap <= 0.0 => law.rate,
         true => -gap / rule.h - OPEN,

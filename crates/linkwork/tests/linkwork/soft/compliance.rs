@@ -80,6 +80,38 @@ fn it_rings_at_the_root_of_stiffness_over_mass() {
 }
 
 #[test]
+fn the_default_scheme_lets_it_ring_where_the_step_resolves_that() {
+    let (steps, h) = (57.0, 1.0 / 240.0);
+    let stiffness = MASS * (TAU / (steps * h)).powi(2);
+    for model in held_masses(stiffness, 0.0) {
+        for scheme in &SCHEMES[..2] {
+            let (mut simulation, mut lowest) = (start(&model, *scheme, Softness::Hard), 0.0_f64);
+            simulation.set_timestep(h).unwrap();
+            run(&mut simulation, 3.0 * steps * h);
+            each_step(&mut simulation, steps * h, |simulation, _| {
+                lowest = lowest.min(position(simulation, "m").z * stiffness / (MASS * G));
+            });
+            assert_near(&simulation, lowest, -2.0, 0.01);
+        }
+    }
+}
+
+#[test]
+fn the_ledger_books_only_a_soft_joints_own_damper_as_damping() {
+    for (stiffness, damping) in [(2e5, 0.0), (2e3, 40.0)] {
+        let model = &held_masses(stiffness, damping)[3];
+        let mut simulation = start(model, SCHEMES[0], Softness::Hard);
+        simulation.start_ledger();
+        run(&mut simulation, 1.0);
+        // Coming to rest frees half of the work that gravity does.
+        let (ledger, lost) = (simulation.ledger().unwrap(), 0.5 * (MASS * G).powi(2) / stiffness);
+        let expected = if damping > 0.0 { [1.0, 0.0] } else { [0.0, -1.0] };
+        assert_near(&simulation, ledger.damping / lost, expected[0], 0.03);
+        assert_near(&simulation, ledger.remainder / lost, expected[1], 0.03);
+    }
+}
+
+#[test]
 fn four_legs_share_a_load_by_their_stiffness() {
     let legs = [(0.4, 0.3, 1e4), (-0.4, 0.3, 2e4), (-0.4, -0.3, 4e4), (0.4, -0.3, 8e4)];
     let (mut feet, mut springs) = (String::new(), String::new());
