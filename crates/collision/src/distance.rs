@@ -2,7 +2,8 @@
 
 use linkwork_math::{Pose, Vec3};
 
-use crate::{Detector, Filter, SceneBuilder, SceneError, Shape, Sweep};
+use crate::detection::nearest;
+use crate::{Filter, SceneBuilder, SceneError, Shape};
 
 /// Where two shapes are nearest, or overlap most.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,28 +25,7 @@ pub fn separation(
 ) -> Result<Option<Separation>, SceneError> {
     let mut scene = SceneBuilder::new();
     for (index, shape) in shapes.into_iter().enumerate() {
-        scene.body(index, false).collider(
-            index,
-            index,
-            shape,
-            &Pose::identity(),
-            Filter::default(),
-        );
+        scene.body(index, false).collider(index, index, shape, &poses[index], Filter::default());
     }
-    let scene = scene.build()?;
-    let radii = shapes.map(Shape::bounding_radius);
-    let between = (poses[1].translation.vector - poses[0].translation.vector).norm();
-    let farthest = between + radii.iter().filter(|radius| radius.is_finite()).sum::<f64>();
-    // The search widens by stages, since a surface has many triangles within a long reach.
-    let (mut detector, mut found) = (Detector::default(), Vec::new());
-    let mut reach = radii[0].min(radii[1]) / 4.0;
-    while found.is_empty() && reach.is_finite() && reach <= 4.0 * farthest {
-        detector.detect(&scene, poses, &[Sweep::new(Vec3::zeros(), reach)], &mut found);
-        reach *= 2.0;
-    }
-    Ok(found.iter().min_by(|a, b| a.gap.total_cmp(&b.gap)).map(|contact| Separation {
-        distance: contact.gap,
-        points: [-0.5, 0.5].map(|side| contact.point + contact.normal * (side * contact.gap)),
-        normal: contact.normal,
-    }))
+    Ok(nearest(&scene.build()?))
 }

@@ -2,7 +2,7 @@
 
 use linkwork_collision::{RayCaster, RayHit};
 #[cfg(feature = "collision")]
-use linkwork_collision::{Separation, separation};
+use linkwork_collision::{Separation, Shape, separation};
 use linkwork_math::{Pose, Vec3};
 
 use crate::error::finite;
@@ -97,6 +97,13 @@ impl Simulation {
         let found =
             separation([&first.shape, &second.shape], &[self.pose_of(a)?, self.pose_of(b)?]);
         let found = found.map_err(|error| refuse(error.to_string()))?;
-        found.ok_or_else(|| refuse("is not defined between two planes or two surfaces".to_owned()))
+        let is_surface =
+            |own: &Shape| matches!(own, Shape::TriangleMesh(_) | Shape::HeightField(_));
+        let cause = match (&first.shape, &second.shape) {
+            (Shape::Plane, Shape::Plane) => "is not defined between two planes",
+            (a, b) if is_surface(a) && is_surface(b) => "is not defined between two surfaces",
+            _ => "was not found between any two of their parts",
+        };
+        found.ok_or_else(|| refuse(cause.to_owned()))
     }
 }

@@ -15,6 +15,7 @@ mod hull;
 mod manifold;
 mod margin;
 mod narrow;
+mod nearest;
 mod patch;
 mod polish;
 mod rounds;
@@ -37,6 +38,7 @@ use manifold::mix;
 use margin::{Margin, Mover};
 pub(crate) use narrow::Geometry;
 use narrow::NarrowPhase;
+pub(crate) use nearest::nearest;
 use scene::Piece;
 pub use scene::{Scene, SceneBuilder, SceneError};
 

@@ -114,3 +114,25 @@ fn distances_are_signed() {
     }
     assert_eq!(separation([&Shape::Plane; 2], &[Pose::identity(); 2]), Ok(None));
 }
+
+/// On a grid of offsets, faces are level and edges and corners touch.
+#[test]
+fn boxes_that_are_level_or_just_touch_have_their_distance() {
+    let kinds = [Shape::cuboid(0.3, 0.3, 0.3), Shape::convex_hull(cube_corners())];
+    let steps = [0.0, 0.3, 0.55, 0.6, 1.5];
+    for turn in [Pose::identity(), Pose::new(Vec3::new(1.0, 2.0, 3.0), Vec3::new(0.3, -0.5, 0.8))] {
+        for k in 0..4 * 125 {
+            let offset = Vec3::new(steps[k % 5], -steps[k / 5 % 5], steps[k / 25 % 5]);
+            let gaps = offset.abs().add_scalar(-0.6);
+            let expected = gaps.map(|gap| gap.max(0.0)).norm() + gaps.max().min(0.0);
+            let (shapes, poses) =
+                ([&kinds[k / 125 % 2], &kinds[k / 250]], [turn, turn * Pose::from(offset)]);
+            let found = separation(shapes, &poses).unwrap().unwrap();
+            assert!((found.distance - expected).abs() < 1e-9, "{k} {offset:?} {found:?}");
+            for (pose, point) in poses.iter().zip(found.points) {
+                let farthest = pose.inverse_transform_point(&point.into()).coords.amax();
+                assert!((farthest - 0.3).abs() < 1e-6, "{k} {offset:?} {found:?}");
+            }
+        }
+    }
+}
