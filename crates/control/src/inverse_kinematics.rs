@@ -11,6 +11,11 @@ const LEAST_DAMPING: f64 = 1e-12;
 const MOST_DAMPING: f64 = 1e12;
 /// The most that a joint turns in one iteration, rad. A Jacobian holds no further.
 const LONGEST_TURN: f64 = 0.5;
+/// A step that promises less than this share of the squared error has stalled.
+const LEAST_PROMISE: f64 = 1e-13;
+/// How often a search that stalls starts again. The k-th time, joints turn by up to k times [`NUDGE`], rad.
+const RETRIES: usize = 4;
+const NUDGE: f64 = 0.5;
 
 /// Where a frame should be in the world. What is `None` is left free.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +37,8 @@ impl Target {
 }
 
 /// Levenberg–Marquardt on the targets' errors e: each iteration solves (JᵀJ + λ²) δ = Jᵀe for the
-/// joints that no limit holds, and λ falls while the error does as J predicts. It finds the solution nearby, and
+/// joints that no limit holds, and λ falls while the error does as J predicts. It finds the solution nearby.
+/// Where it stalls, as with a straight arm, it starts again from a nudged pose. It
 /// takes no notice of contacts, loops and couplings.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -91,22 +97,43 @@ impl InverseKinematics {
             trial.set_qpos(&qpos)?;
             self.linearize(&trial, targets, &unknowns, qpos)
         };
-        let (mut best, mut damping, mut iterations) =
-            (place(simulation.qpos()?)?, FIRST_DAMPING, 0);
         let is_met = |pose: &Linearized| pose.worst.iter().all(|&error| error <= self.tolerance);
-        while !is_met(&best) && iterations < self.iterations && damping < MOST_DAMPING {
-            iterations += 1;
-            let Some(step) = best.step(&unknowns, damping) else { break };
+        let advance = |qpos: &[f64], step: &DVector<f64>| {
             let mut motion = vec![0.0; model.nv()];
-            unknowns.iter().zip(&step).for_each(|(unknown, &delta)| motion[unknown.column] = delta);
-            let next = place(model.advance_qpos(&best.qpos, &motion)?)?;
-            let gain = |errors: &DVector<f64>| best.errors.norm_squared() - errors.norm_squared();
-            let (gained, promised) =
-                (gain(&next.errors), gain(&(&best.errors - &best.jacobian * step)));
-            damping =
-                (damping * if gained > 0.5 * promised { 0.3 } else { 4.0 }).max(LEAST_DAMPING);
-            if gained > 0.0 {
-                best = next;
+            unknowns.iter().zip(step).for_each(|(unknown, &delta)| motion[unknown.column] = delta);
+            model.advance_qpos(qpos, &motion)
+        };
+        let (mut best, mut iterations) = (place(simulation.qpos()?)?, 0);
+        for retry in 0..=RETRIES {
+            if is_met(&best) || iterations == self.iterations {
+                break;
+            }
+            let (mut pose, mut damping) = (best.clone(), FIRST_DAMPING);
+            if retry > 0 {
+                pose = place(advance(&best.qpos, &best.nudge(&unknowns, retry))?)?;
+            }
+            while !is_met(&pose) && iterations < self.iterations && damping < MOST_DAMPING {
+                iterations += 1;
+                let Some(step) = pose.step(&unknowns, damping) else { break };
+                let squared = pose.errors.norm_squared();
+                let promised = squared - (&pose.errors - &pose.jacobian * &step).norm_squared();
+                if promised <= LEAST_PROMISE * squared {
+                    break;
+                }
+                let next = place(advance(&pose.qpos, &step)?)?;
+                let gained = squared - next.errors.norm_squared();
+                damping =
+                    (damping * if gained > 0.5 * promised { 0.3 } else { 4.0 }).max(LEAST_DAMPING);
+                if gained > 0.0 {
+                    pose = next;
+                }
+            }
+            // A pose further off must be better by more than the tolerance.
+            if retry == 0
+                || is_met(&pose)
+                || pose.errors.norm() < best.errors.norm() - self.tolerance
+            {
+                best = pose;
             }
         }
         let (converged, [position_error, orientation_error]) = (is_met(&best), best.worst);
@@ -178,6 +205,7 @@ impl InverseKinematics {
 }
 
 /// The weighted errors at one pose, and their Jacobian over the unknowns.
+#[derive(Clone)]
 struct Linearized {
     qpos: Vec<f64>,
     jacobian: DMatrix<f64>,
@@ -187,6 +215,22 @@ struct Linearized {
 }
 
 impl Linearized {
+    /// An uneven turn of the joints that move the targets. Near a limit, it leads away from that.
+    fn nudge(&self, unknowns: &[Unknown], retry: usize) -> DVector<f64> {
+        DVector::from_fn(unknowns.len(), |k, _| {
+            let Unknown { entry, range: [lower, upper], is_angle, .. } = unknowns[k];
+            // Multiples of the golden ratio spread evenly, and never repeat.
+            let share = (0.618_034 * (k + 1 + retry * unknowns.len()) as f64).fract() * 2.0 - 1.0;
+            let size = (NUDGE * retry as f64).min(0.5 * (upper - lower));
+            let turn = size * 0.5 * (share + share.signum());
+            match () {
+                _ if !is_angle || self.jacobian.column(k).amax() <= 1e-12 => 0.0,
+                _ if (lower..=upper).contains(&(self.qpos[entry] + turn)) => turn,
+                _ => -turn,
+            }
+        })
+    }
+
     /// There is none if no joint can lower the error.
     fn step(&self, unknowns: &[Unknown], damping: f64) -> Option<DVector<f64>> {
         let (mut jacobian, descent) = (self.jacobian.clone(), self.jacobian.tr_mul(&self.errors));

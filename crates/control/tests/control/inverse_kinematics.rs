@@ -66,3 +66,22 @@ fn a_redundant_arm_reaches_whole_poses_with_the_joints_that_it_may_move() {
     solver.joints = Some(vec!["wrist".into()]);
     assert!(solver.solve(&simulation, &[]).unwrap_err().to_string().contains("wrist"));
 }
+
+/// At the straight pose no joint moves the tip along the arm, so the error has no slope there.
+#[test]
+fn a_straight_arm_bends_to_reach_along_itself_whichever_way_its_elbow_goes() {
+    for range in [[-3.0, 3.0], [0.0, 2.6], [-2.6, 0.0]] {
+        let (mut simulation, tip) = arm(&[(Some(Vec3::z()), 7.0); 2]);
+        simulation.set_parameters([("joint/j1/range", range)]).unwrap();
+        for k in 0..48 {
+            let (radius, angle) =
+                ([0.7, 1.5, 1.95][k % 3], (k / 3) as f64 * std::f64::consts::FRAC_PI_8);
+            let point = Vec3::new(angle.cos(), angle.sin(), 0.0) * radius;
+            let targets = [Target::new(tip, Some(point), None)];
+            let found = InverseKinematics::default().solve(&simulation, &targets).unwrap();
+            let bend = 2.0 * (0.5 * radius).acos();
+            assert!(found.converged && (found.qpos[1].abs() - bend).abs() < 1e-4, "{k} {found:?}");
+            assert!((range[0]..=range[1]).contains(&found.qpos[1]));
+        }
+    }
+}
