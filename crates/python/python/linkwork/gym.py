@@ -105,9 +105,9 @@ class VectorEnv(Task, gymnasium.vector.VectorEnv[Array, ArrayLike, NDArray[Any]]
     def __init__(
         self, model: Model, num_envs: int, *, threads: int | None = None, **settings: Any
     ) -> None:
-        self._template = Simulation(model, **settings)
-        self._template.reset(self.keyframe)
-        self.sim, self.num_envs = Batch(self._template, num_envs, threads=threads), num_envs
+        first = Simulation(model, **settings)
+        first.reset(self.keyframe)
+        self.sim, self.num_envs = Batch(first, num_envs, threads=threads), num_envs
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.single_observation_space, self.single_action_space = self._spaces(self.sim, 1)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -141,7 +141,9 @@ class VectorEnv(Task, gymnasium.vector.VectorEnv[Array, ArrayLike, NDArray[Any]]
 
     def _restart(self, mask: Flags) -> None:
         if mask.any():
-            starts = [self.start(self._template, self._rngs[k]) for k in np.flatnonzero(mask)]
+            # Each member starts from its own model, whose parameters may differ.
+            self.sim.reset(mask, keyframe=self.keyframe)
+            starts = [self.start(self.sim[int(k)], self._rngs[k]) for k in np.flatnonzero(mask)]
             qpos, qvel = zip(*starts, strict=True)
             self.sim.reset(mask, keyframe=self.keyframe, qpos=qpos, qvel=qvel)
             self._ages[mask], self._ended[mask] = 0, False
