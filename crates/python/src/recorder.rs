@@ -34,6 +34,8 @@ struct Contents {
 /// One recording, and its file if it has one. That is finished when it is closed or dropped.
 pub struct Output {
     path: PathBuf,
+    /// The process that writes the file.
+    owner: u32,
     contents: Mutex<Contents>,
 }
 
@@ -59,7 +61,7 @@ impl Output {
                 let start = if forces { CsvWriter::with_forces } else { CsvWriter::new };
                 let csv = start(create(&path)?, simulation).map_err(|e| os_error(&path, &e))?;
                 let contents = Contents { sink: Some(Sink::Rows(csv)), recording: None };
-                Ok(Self { path, contents: contents.into() })
+                Ok(Self { path, owner: std::process::id(), contents: contents.into() })
             }
             _ => Self::of_recording(path, Recording::new(simulation)),
         }
@@ -74,11 +76,21 @@ impl Output {
             None => Sink::Memory,
         };
         let contents = Contents { sink: Some(sink), recording: Some(recording) };
-        Ok(Self { path: path.unwrap_or_default(), contents: contents.into() })
+        Ok(Self {
+            path: path.unwrap_or_default(),
+            owner: std::process::id(),
+            contents: contents.into(),
+        })
     }
 
+    /// In a forked child the file counts as closed. Dropping it would write the parent's buffer again.
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut contents = self.contents.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_file = matches!(contents.sink, Some(Sink::Rows(_) | Sink::Replay(..)));
+        if has_file && self.owner != std::process::id() {
+            std::mem::forget(contents.sink.take());
+        }
+        contents
     }
 
     pub fn is_open(&self) -> bool {

@@ -87,3 +87,13 @@ def test_forked_children_and_theirs_step_as_the_parent_does(runner):
     second, third = in_child(lambda: (advance(), in_child(advance)))
     assert_array_equal(second, advance())
     assert_array_equal(third, advance())
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_leaves_its_parents_recording_alone(pendulum, tmp_path):
+    with pendulum.record(tmp_path / "run.csv") as recorder:
+        pendulum.step(3)
+        in_child(lambda: (pendulum.step(500).converged, recorder.close()))
+        pendulum.step()
+    times = [float(row.split(",")[0]) for row in (tmp_path / "run.csv").read_text().split()[1:]]
+    assert times == pytest.approx([0, 0.001, 0.002, 0.003, 0.004])
