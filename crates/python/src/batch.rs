@@ -66,7 +66,9 @@ impl Batch {
     }
 
     fn take_controls(&mut self, controls: &Any) -> Result<()> {
-        let controls = array("controls", controls, &self.shape(Quantity::Controls))?;
+        let shape = self.shape(Quantity::Controls);
+        let rows = Rows::new("controls", controls, shape[0], shape[1])?;
+        let controls: Vec<f64> = (0..shape[0]).flat_map(|k| rows.row(k)).copied().collect();
         Ok(self.native().set_controls(&controls)?)
     }
 

@@ -67,3 +67,12 @@ def test_booleans_are_a_mask(pendulum, kind):
     assert_allclose(batch.times, [0.002, 0.002, 0, 0])
     batch.reset(kind([0, 0, 0, 0]))
     assert_allclose(batch.times, [0, 0.002, 0, 0])
+
+
+def test_one_row_of_controls_serves_every_member(pendulum):
+    batch = Batch(pendulum, 3)
+    batch.controls = [0.25]
+    assert_array_equal(batch.controls, [[0.25]] * 3)
+    batch.step(5, controls=[0.5])
+    pendulum.step(5, controls=[0.5])
+    assert_array_equal(batch.qpos, [pendulum.qpos] * 3)
