@@ -24,6 +24,7 @@ impl State {
     #[inline]
     pub(crate) fn begin_record(&mut self) {
         self.last_step.clear();
+        self.kept_readings.clear();
         if self.model.records_steps() {
             let all = &self.variables;
             let body = |(index, pose): (usize, &BodyPose)| BodyStep {

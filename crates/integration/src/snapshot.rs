@@ -140,15 +140,15 @@ impl Codec<'_> {
         })
     }
 
-    /// A list that is either empty or has one entry a body.
+    /// A list that is either empty or of this length.
     fn optional<T: Clone + Default>(
         &mut self,
         list: &mut Vec<T>,
-        bodies: usize,
+        length: usize,
     ) -> Result<(), Error> {
         let mut is_present = !list.is_empty();
         self.flag(&mut is_present)?;
-        list.resize(if is_present { bodies } else { 0 }, T::default());
+        list.resize(if is_present { length } else { 0 }, T::default());
         Ok(())
     }
 
@@ -183,6 +183,11 @@ fn walk_version_2(state: &mut State, codec: &mut Codec) -> Result<(), Error> {
         let Twist { linear, angular } = &mut body.acceleration;
         codec.numbers(body.spin.iter_mut().chain(linear).chain(angular))?;
         codec.wrench(&mut body.applied)?;
+    }
+    codec.optional(&mut state.kept_readings, state.model.sensors().len())?;
+    for (numbers, (_, sensor)) in state.kept_readings.iter_mut().zip(state.model.sensors()) {
+        codec.optional(numbers, sensor.size())?;
+        codec.numbers(numbers)?;
     }
     walk_memory(state, codec)?;
     state.active.iter_mut().try_for_each(|flag| codec.flag(flag))?;

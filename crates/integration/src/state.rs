@@ -167,6 +167,9 @@ pub struct State {
     pub(crate) contacts: Vec<Contact>,
     /// One entry a body, if a step was taken and the model has sensors that need it.
     pub(crate) last_step: Vec<BodyStep>,
+    /// If the model has changed since the last step, what each sensor of that step read before. The
+    /// other sensors' entries are empty.
+    pub(crate) kept_readings: Vec<Vec<f64>>,
 }
 
 impl State {
@@ -201,6 +204,7 @@ impl State {
             memory: Memory::default(),
             contacts: Vec::new(),
             last_step: Vec::new(),
+            kept_readings: Vec::new(),
         }
     }
 

@@ -15,7 +15,7 @@ pub use clip::{Clip, ClipJoint, InvalidClip};
 pub use euler::{EulerOrder, EulerOrderError};
 pub use mass::{MassError, MassProperties};
 pub use nalgebra;
-pub use principal::principal_axes;
+pub use principal::{principal_axes, reported_axes};
 pub use rotation::{
     axis_angle_matrix, cayley, quat_from_rotation_vector, rotate_about, rotation_vector, slerp,
     swing_twist,

@@ -31,3 +31,32 @@ pub fn principal_axes(inertia: &Mat3) -> (Vec3, Quat) {
     let rotation = Quat::new_normalize(Quat::from_rotation_matrix(&rotation).into_inner());
     (order.map(|i| tensor[(i, i)]).into(), rotation)
 }
+
+/// Principal axes in MuJoCo's convention: Jacobi rotations on the largest product of inertia, and then
+/// quarter turns that put the moments in falling order.
+#[doc(hidden)]
+pub fn reported_axes(inertia: &Mat3) -> Quat {
+    let seen = |axes: Quat| {
+        let turn = axes.to_rotation_matrix().into_inner();
+        turn.transpose() * inertia * turn
+    };
+    let about = |axis: usize, angle: f64| Quat::from_scaled_axis(Vec3::ith(axis, angle));
+    let (mut axes, negligible) = (Quat::identity(), 1e-12 * inertia.amax());
+    for _ in 0..32 {
+        let tensor = seen(axes);
+        let axis = Vec3::new(tensor.m23, tensor.m13, tensor.m12).iamax();
+        let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
+        if tensor[(p, q)].abs() <= negligible {
+            break;
+        }
+        axes *=
+            about(axis, 0.5 * (2.0 * tensor[(p, q)] / (tensor[(p, p)] - tensor[(q, q)])).atan());
+    }
+    for k in [0, 1, 0] {
+        let moments = seen(axes).diagonal();
+        if moments[k] + negligible < moments[k + 1] {
+            axes *= about((k + 2) % 3, std::f64::consts::FRAC_PI_2);
+        }
+    }
+    axes
+}

@@ -19,7 +19,7 @@ use crate::failure::{Result, caught, value_error};
 use crate::model::Model;
 use crate::scripts::ScriptedConstraint;
 use crate::shape::Shape;
-use crate::softness::{compliance_or, six_by_six};
+use crate::softness::{argument_of, compliance_or, six_by_six};
 
 /// The handles of one kind of item.
 struct Names<T>(&'static str, BTreeMap<String, T>);
@@ -336,14 +336,17 @@ impl ModelBuilder {
         angular: Optional,
         limits: Optional,
     ) -> Result<()> {
-        let id = self.joints.get(joint)?;
+        let (id, named) = (self.joints.get(joint)?, argument_of("joint", joint));
         let mut joint = self.native.joint(id)?.clone();
         joint.compliance = [
-            compliance_or("linear", linear, joint.compliance[0])?,
-            compliance_or("angular", angular, joint.compliance[1])?,
+            compliance_or(&named("linear"), linear, joint.compliance[0])?,
+            compliance_or(&named("angular"), angular, joint.compliance[1])?,
         ];
+        if limits.is_some() && joint.coordinates.iter().all(|own| own.limits.is_none()) {
+            return Err(value_error(named("it has no limits to make soft")));
+        }
         for own in &mut joint.coordinates {
-            own.limit_compliance = compliance_or("limits", limits, own.limit_compliance)?;
+            own.limit_compliance = compliance_or(&named("limits"), limits, own.limit_compliance)?;
         }
         Ok(self.native.replace_joint(id, joint)?)
     }
@@ -369,19 +372,25 @@ impl ModelBuilder {
         angular_velocity: Optional,
         priority: Option<i32>,
     ) -> Result<()> {
-        let id = self.native.collider_named(collider)?;
+        let (id, named) =
+            (self.native.collider_named(collider)?, argument_of("collider", collider));
         let mut collider = self.native.collider_mut(id)?.clone();
-        collider.surface_velocity =
-            twist_or(velocity, angular_velocity, &collider.surface_velocity)?;
+        let running = &mut collider.surface_velocity;
+        running.linear = vector_or(&named("velocity"), velocity, running.linear)?;
+        running.angular = vector_or(&named("angular_velocity"), angular_velocity, running.angular)?;
         let own = &mut collider.material;
-        own.compliance = compliance_or("compliance", compliance, own.compliance)?;
+        own.compliance = compliance_or(&named("compliance"), compliance, own.compliance)?;
         own.static_friction = static_friction.or(own.static_friction);
         own.anisotropy = match (friction_axis, axis_friction) {
             (Some(axis), Some(friction)) => {
-                Some(Anisotropy::new(vector("friction_axis", axis)?, friction))
+                Some(Anisotropy::new(vector(&named("friction_axis"), axis)?, friction))
             }
             (None, None) => own.anisotropy,
-            _ => return Err(value_error("friction_axis and axis_friction must be given together")),
+            _ => {
+                return Err(value_error(named(
+                    "friction_axis and axis_friction must be given together",
+                )));
+            }
         };
         (own.adhesion, own.reach) = (adhesion.unwrap_or(own.adhesion), reach.unwrap_or(own.reach));
         own.priority = priority.unwrap_or(own.priority);
@@ -407,8 +416,9 @@ impl ModelBuilder {
             self.native.joint_frames(bodies, &Pose::identity())?[1].inverse().translation.vector;
         let frames =
             self.native.joint_frames(bodies, &pose_or(anchor, orientation, &origin.into())?)?;
-        let (stiffness, damping) =
-            (six_by_six("stiffness", stiffness)?, six_by_six("damping", damping)?);
+        let named = argument_of("bushing", name);
+        let stiffness = six_by_six(&named("stiffness"), stiffness)?;
+        let damping = six_by_six(&named("damping"), damping)?;
         self.push_joint(Joint::bushing(name, bodies, frames, &stiffness, &damping)?)
     }
 

@@ -121,7 +121,7 @@ impl Linkage {
     #[new]
     #[pyo3(signature = (model, base=None))]
     fn new(model: &Model, base: Option<&str>) -> Result<Self> {
-        let base = crate::joint_space::subtree(&model.native, base)?;
+        let base = base.map(|name| crate::readout::carrier(&model.native, name)).transpose()?;
         Ok(Self(native::Linkage::new(&model.native, base.unwrap_or(integration::BodyId::WORLD))?))
     }
 

@@ -1,12 +1,12 @@
 //! Joint space for `Model`, `Simulation` and `Batch`: arguments in, plain values out.
 
-use linkwork::integration::{Actuator, BodyId, Error, FrameId, JointAddress, JointKind, Model};
+use linkwork::integration::{Actuator, Error, FrameId, JointAddress, JointKind, Model, Target};
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 
 use crate::arguments::{Any, array};
 use crate::failure::{Result, value_error};
-use crate::readout::{carrier, frame_named};
+use crate::readout::frame_named;
 use crate::results::{flat, record, shaped};
 
 /// The frame that exactly one of the arguments `body` and `site` names.
@@ -18,9 +18,9 @@ pub fn one_frame(model: &Model, names: [Option<&str>; 2]) -> Result<FrameId> {
     }
 }
 
-/// The body at the top of a subtree, or none for the whole model.
-pub fn subtree(model: &Model, body: Option<&str>) -> Result<Option<BodyId>> {
-    body.map(|name| carrier(model, name)).transpose()
+/// The link at the top of a subtree, or none for the whole model.
+pub fn subtree(model: &Model, body: Option<&str>) -> Result<Target> {
+    body.map_or(Ok(Target::None), |name| Ok(frame_named(model, name)?.into()))
 }
 
 /// A `JointAddress`.

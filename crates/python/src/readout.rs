@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use linkwork::integration::{BodyId, Contact, Error, Frame, FrameId, Model, Simulation};
+use linkwork::integration::{BodyId, Contact, Error, Frame, FrameId, Model, Simulation, Target};
 use linkwork::math::nalgebra::{Dim, Dyn, Matrix, RawStorage};
 use linkwork::math::{Pose, Twist, Vec3};
 use pyo3::prelude::*;
@@ -62,8 +62,8 @@ pub enum Quantity {
     Jacobian(FrameId),
     JacobianRate(FrameId),
     /// These two are of a subtree, or of the whole model.
-    CenterJacobian(Option<BodyId>),
-    MomentumMatrix(Option<BodyId>),
+    CenterJacobian(Target),
+    MomentumMatrix(Target),
 }
 
 /// A matrix's entries, row by row.

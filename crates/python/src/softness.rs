@@ -6,6 +6,11 @@ use linkwork::math::nalgebra::{Matrix6, Vector6};
 use crate::arguments::{Optional, array, shape_of};
 use crate::failure::Result;
 
+/// Puts an item's kind and name before an argument's, for messages.
+pub fn argument_of(kind: &str, name: &str) -> impl Fn(&str) -> String {
+    move |argument| format!("{kind} {name:?}: {argument}")
+}
+
 /// A stiffness and a damping, or else `default`.
 pub fn compliance_or(
     name: &str,

@@ -93,7 +93,7 @@ def test_bad_input_is_named_and_changes_nothing(odd):
     assert odd.snapshot().to_bytes() == before
 
 
-def compare_with_mujoco(sim, model, mass_tolerance):
+def compare_with_mujoco(sim, model, mass_tolerance, has_boundmass=False):
     import mujoco
 
     data, rng, nv = mujoco.MjData(model), np.random.default_rng(0), model.nv
@@ -126,7 +126,8 @@ def compare_with_mujoco(sim, model, mass_tolerance):
             check(sim.jacobian(body=body.name), rows)
             mujoco.mj_jacDot(model, data, rows[:3], rows[3:], data.xpos[body.id], body.id)
             check(sim.jacobian_rate(body=body.name), rows)
-            if body.jntnum[0] and body.mass[0]:
+            # MuJoCo puts the `boundmass` of an empty body elsewhere, which shows in fixed links.
+            if body.subtreemass[0] and (body.jntnum[0] or not has_boundmass):
                 mujoco.mj_jacSubtreeCom(model, data, rows[:3], body.id)
                 check(sim.center_jacobian(body.name), rows[:3], mass_tolerance)
                 mujoco.mj_angmomMat(model, data, rows[3:], body.id)
@@ -156,4 +157,19 @@ def test_a_robot_has_mujocos_values(name):
     # MuJoCo keeps meshes in single precision.
     meshes_weigh = any(not geom.parent.explicitinertial and geom.parent.parent for geom in meshes)
     sim = Simulation(Model.load(file))
-    compare_with_mujoco(sim, spec.compile(), 1e-4 if meshes_weigh else 1e-9)
+    tolerance = 1e-4 if meshes_weigh else 1e-9
+    compare_with_mujoco(sim, spec.compile(), tolerance, spec.compiler.boundmass > 0)
+
+
+def test_a_subtree_starts_at_its_link_even_if_that_is_fused_or_fixed():
+    arms = "".join(
+        f"""<body name="base{k}" pos="0 {k} 0"><geom size=".1" mass="2"/>
+          <body><joint axis="0 1 0"/><geom size=".1" pos=".2 0 0" mass="5"/>
+            <body name="tool{k}" pos="1 0 0"><geom size=".1" mass="1"/></body></body></body>"""
+        for k in (0, 1)
+    )
+    sim = Simulation(Model.from_mjcf(f"<mujoco><worldbody>{arms}</worldbody></mujoco>"))
+    assert_allclose(sim.center_jacobian("tool0")[2], (-1, 0), atol=1e-15)
+    assert_allclose(sim.center_jacobian("base1")[2], (0, -2 / 8), atol=1e-15)
+    assert_allclose(sim.center_jacobian()[2], (-2 / 12, -2 / 12), atol=1e-15)
+    assert_allclose(sim.momentum_matrix("tool1")[:, 1], (0, 0, -1, 0, 0.004, 0), atol=1e-15)

@@ -217,3 +217,28 @@ def test_meta_worlds_arm_lifts_the_puck_and_survives_a_target_under_the_table(so
     arm.lead((-0.1, 0.6, 0.2), -1, 0.5)
     assert_allclose(arm.sim.body("hand").position, arm.goal, atol=5e-3)
     assert (arm.gap < 1e-8, arm.speed < 100, arm.unconverged) == (True, True, 0)
+
+
+def test_a_bad_softness_or_surface_names_its_item(crate):
+    builder = crate.to_builder()
+    builder.add_joint("rail", "slider", "world", "box", axis=(0, 0, 1))
+    for change, cause in [
+        (
+            lambda: builder.set_compliance("rail", linear=(np.nan, 0)),
+            '"rail": linear must be finite',
+        ),
+        (lambda: builder.set_compliance("rail", limits=(1, 1)), '"rail": it has no limits'),
+        (lambda: builder.set_surface("box", compliance=(np.inf, 0)), '"box": compliance must'),
+        (lambda: builder.set_surface("box", velocity=(np.nan, 0, 0)), '"box": velocity must'),
+        (lambda: builder.set_surface("box", adhesion=1, reach=1e300), '"box".*reach'),
+        (
+            lambda: builder.add_bushing("pad", "world", "box", damping=[np.nan] * 6),
+            '"pad": damping',
+        ),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            change()
+    builder.set_surface("box", adhesion=1, reach=1e9)
+    sim = Simulation(builder.build())
+    sim.step(50)
+    assert sim.body("box").position[2] == pytest.approx(0.1)

@@ -6,7 +6,7 @@ use linkwork_math::{Pose, Quat, Twist, Vec3};
 use crate::Tree;
 use crate::lanes::{Lanes, Portable, Simd, Wide, with_simd};
 use crate::series::half_sin_cos;
-use crate::spatial::{Matrix, Six};
+use crate::spatial::Six;
 use crate::tree::{Kind, Link, NONE};
 use crate::wide::{Rigid, Screw};
 
@@ -281,16 +281,6 @@ impl Kinematics {
                 (Six::from_twist(&(*column).into(), &center), Lanes::of(&center));
         }
         [turn.lanes(), Lanes::of(&center)]
-    }
-
-    /// A link's 6 × 6 inertia.
-    #[inline(always)]
-    pub(crate) fn inertia(&self, link: usize) -> Matrix {
-        let (placed, mut matrix) = (&self.placed[link], Matrix::ZERO);
-        Rigid::new(placed.mass, Portable.load(&placed.station.point), &placed.inertia)
-            .load(Portable)
-            .store(&mut matrix);
-        matrix
     }
 
     /// Sets each link's entry of `velocities` to that of its centre of mass at these `rates`. Those of

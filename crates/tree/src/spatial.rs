@@ -118,21 +118,6 @@ pub(crate) struct Matrix(pub [Six; 6]);
 impl Matrix {
     pub const ZERO: Self = Self([Six::ZERO; 6]);
 
-    /// A x.
-    #[inline(always)]
-    pub fn times(&self, x: &Six) -> Six {
-        let ([a, b, c, d, e, f], [Lanes(x), Lanes(y)]) = (&self.0, &x.0);
-        (*a * x[0] + *b * x[1]) + (*c * x[2] + *d * y[0]) + (*e * y[1] + *f * y[2])
-    }
-
-    /// A += B.
-    #[inline(always)]
-    pub fn add(&mut self, other: &Self) {
-        for k in 0..6 {
-            self.0[k] += other.0[k];
-        }
-    }
-
     /// Adds `block` to the part that takes angular velocity to torque.
     pub fn add_rotational(&mut self, block: &Mat3) {
         for k in 0..3 {

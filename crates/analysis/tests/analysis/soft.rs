@@ -129,7 +129,7 @@ fn what_cannot_be_analysed_is_named() {
     running.add_collider(belt).unwrap();
     refused(running, &["collider", "running"]);
     add_weld(&mut led, body, |mut weld| {
-        (weld.is_target, weld.impedance) = (true, [Some(Impedance::new(0.5)); 2]);
+        (weld.is_target, weld.impedance) = (true, [Some(Impedance::default()); 2]);
         weld
     });
     refused(led, &["\"weld\"", "target"]);

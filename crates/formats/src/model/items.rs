@@ -66,7 +66,7 @@ record!(Material {} => Self::default();
     since 2: static_friction, anisotropy, compliance, impedance, margin, adhesion, reach);
 record!(Anisotropy {} => Self::new(Vec3::x(), 0.0); friction, axis, is_on_second);
 record!(Compliance { stiffness: f64, damping: f64 } => Self::new(stiffness, damping););
-record!(Impedance { inverse_mass: f64 } => Self::new(inverse_mass);
+record!(Impedance {} => Self::default();
     reference, curve, scale, is_step_limited, mixes_in_series, pyramid);
 record!(Adhesion { body: BodyId } => Self::new(body); link);
 record!(Collider { body: BodyId, shape: Shape } => Self::new(body, shape);
@@ -77,7 +77,7 @@ record!(Coordinate {} => Self::default();
 record!(Coupling {} => Self::default(); terms, locked);
 record!(Actuator { name: String, coordinate: CoordinateId } => Self::motor(name, coordinate, 1.0);
     gear, gain, bias, dynamics, control_range, activation_range, force_range, muscle;
-    since 2: adhesion);
+    since 2: adhesion, is_idle);
 record!(Muscle {} => Self::new(0.0, 0.0, 0.0); force, optimal_length, tendon_length, active_range,
     max_speed, passive_force, eccentric_force);
 record!(Load { name: String, bodies: Vec<BodyId>, force: Arc<dyn Force> } =>
@@ -134,7 +134,8 @@ impl Field for Joint {
         }?;
         self.coordinates.put(out)?;
         (self.bodies_collide, self.closes_loop).put(out)?;
-        (self.compliance, self.impedance, [self.is_target, self.is_active]).put(out)
+        (self.compliance, self.impedance, [self.is_target, self.is_active]).put(out)?;
+        self.is_simple.put(out)
     }
 
     fn take(input: &mut Reader) -> Result<Self> {
@@ -148,6 +149,7 @@ impl Field for Joint {
         if input.version >= 2 {
             (joint.compliance, joint.impedance, [joint.is_target, joint.is_active]) =
                 Field::take(input)?;
+            joint.is_simple = Field::take(input)?;
         }
         Ok(joint)
     }

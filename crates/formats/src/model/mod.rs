@@ -87,6 +87,9 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
     out.list(model.keyframes().iter())?;
     model.magnetic_field().put(out)?;
     out.list(model.sensors().map(|item| item.1))?;
+    // Joints come before the frames that their links are.
+    let linked = model.joints().filter(|(_, joint)| joint.links != [None; 2]);
+    linked.map(|(id, joint)| (id, joint.links)).collect::<Vec<_>>().put(out)?;
     crc32fast::hash(&out.bytes).put(out)?;
     Ok(std::mem::take(&mut out.bytes))
 }
@@ -110,6 +113,9 @@ pub fn from_bytes(bytes: &[u8], restorer: &mut dyn Restorer) -> Result<Model> {
     if input.version >= 2 {
         model.set_magnetic_field(Field::take(input)?).map_err(invalid)?;
         input.each("sensor", |_, sensor| model.add_sensor(sensor).map(drop))?;
+        input.each("pair of links", |_, (id, links)| {
+            model.joint_mut(id).map(|own| own.links = links)
+        })?;
     }
     if !input.rest.is_empty() {
         return Err(invalid(format!("{} bytes follow the end of the model", input.rest.len())));

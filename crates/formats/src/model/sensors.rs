@@ -46,6 +46,7 @@ impl Field for FrameKind {
             Self::Link(mass) => (1_usize, *mass).put(out),
             Self::Site(shape) => (2_usize, shape.clone()).put(out),
             Self::Geom => 3_usize.put(out),
+            Self::Inertial => 4_usize.put(out),
             _ => Err(cannot_save(self)),
         }
     }
@@ -56,6 +57,7 @@ impl Field for FrameKind {
             1 => Field::take(input).map(Self::Link),
             2 => Field::take(input).map(Self::Site),
             3 => Ok(Self::Geom),
+            4 => Ok(Self::Inertial),
             tag => Err(unknown("frame", tag)),
         }
     }

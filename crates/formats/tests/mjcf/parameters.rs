@@ -1,6 +1,6 @@
 //! A model with changed parameters must move as one that was loaded with them.
 
-use linkwork_integration::{Model, Simulation};
+use linkwork_integration::{Model, Simulation, Softness, State};
 
 use crate::load;
 
@@ -45,7 +45,8 @@ const FILE: &str = "<compiler angle='radian'/><option gravity='{0}'/><worldbody>
     <actuator><general name='servo' joint='hinge' gainprm='{17}' biastype='affine' biasprm='{18}'
       gear='{19}' ctrlrange='{20}'/></actuator>
     <sensor><framepos objtype='site' objname='tip'/><framequat objtype='xbody' objname='hand'/>
-      <force site='tip'/></sensor>";
+      <force site='tip'/><framepos objtype='body' objname='arm/tool' reftype='body' refname='base'/>
+      </sensor>";
 
 fn loaded_with(changed: impl Fn(usize) -> bool) -> Model {
     let fill = |text: String, (k, (_, usual, other)): (usize, (&str, &str, &str))| {
@@ -62,6 +63,13 @@ fn outcome(mut simulation: Simulation) -> Vec<f64> {
     simulation.set_controls(&[0.5]).unwrap();
     (0..100).for_each(|_| _ = simulation.step().unwrap());
     simulation.sensordata().unwrap()
+}
+
+fn softened(mut simulation: Simulation, softness: Softness) -> Simulation {
+    let mut options = simulation.options();
+    options.softness = softness;
+    simulation.set_options(options).unwrap();
+    simulation
 }
 
 fn apart(first: &[f64], second: &[f64]) -> f64 {
@@ -81,10 +89,16 @@ fn each_parameter_reads_and_acts_as_the_file_does() {
         assert!(path.ends_with("inertia") || apart(&read, &change[0].1) < 1e-14, "{path}");
         let mut running = Simulation::new(&usual);
         running.set_parameters(change).unwrap();
-        let expected = outcome(Simulation::new(&loaded));
-        assert!(apart(&expected, &unchanged) > 1e-4, "{path} changes nothing");
-        for found in [outcome(Simulation::new(&changed)), outcome(running)] {
-            assert!(apart(&found, &expected) < 1e-6, "{path}: {found:?} {expected:?}");
+        assert!(
+            apart(&outcome(Simulation::new(&loaded)), &unchanged) > 1e-4,
+            "{path} changes nothing"
+        );
+        for softness in [Softness::Hard, Softness::File] {
+            let expected = outcome(softened(Simulation::new(&loaded), softness));
+            for simulation in [Simulation::new(&changed), running.clone()] {
+                let found = outcome(softened(simulation, softness));
+                assert!(apart(&found, &expected) < 1e-6, "{path}: {found:?} {expected:?}");
+            }
         }
     }
 }
@@ -137,4 +151,105 @@ fn a_bad_path_or_value_is_refused_and_changes_nothing() {
         assert!(message.contains(cause), "{message}");
         assert_eq!(simulation.model().parameter("joint/hinge/damping").unwrap(), [0.0]);
     }
+}
+
+/// The depths are MuJoCo 4.2's. It takes 1 / m for a simple slider, and otherwise the mean of three axes.
+#[test]
+fn a_soft_ball_sinks_as_deep_as_one_that_was_loaded_with_its_mass() {
+    for (joint, height, depth) in [
+        ("<freejoint/>", 0.0, 3.672e-4),
+        ("<joint type='slide'/>", 0.0, 3.672e-4),
+        ("<joint type='slide'/>", 0.01, 1.420e-4),
+        ("<joint type='slide' pos='0 0 1'/>", 0.0, 1.420e-4),
+    ] {
+        let light = load(&format!(
+            "<worldbody><geom type='plane' size='1 1 1' pos='0 0 -.1'/><body name='a'>{joint}
+            <inertial pos='0 0 0' mass='1' diaginertia='1 1 1'/><geom size='.1'/></body></worldbody>"
+        ));
+        let mut simulation = softened(Simulation::new(&light.model), Softness::File);
+        simulation.step().unwrap();
+        let changes = [("body/a/mass", vec![30.0]), ("body/a/center", vec![0.0, 0.0, height])];
+        simulation.set_parameters(changes).unwrap();
+        (0..500).for_each(|_| _ = simulation.step().unwrap());
+        let found = -simulation.pose(light.model.body_named("a").unwrap()).unwrap().translation.z;
+        assert!((found - depth).abs() < 1e-6, "{joint} {height}: {found}");
+    }
+}
+
+#[test]
+fn a_sensor_on_an_inertial_frame_follows_the_principal_axes() {
+    let with = |inertia: &str| {
+        let text = format!(
+            "<worldbody><body name='b' euler='10 20 30'><joint/><inertial pos='.1 0 0' mass='1' {inertia}/>
+            </body></worldbody><sensor><framexaxis objtype='body' objname='b'/>
+            <framezaxis objtype='body' objname='b'/></sensor>"
+        );
+        load(&text).model
+    };
+    let turned = "diaginertia='2 3 4' euler='40 0 20'";
+    let doubled =
+        with(turned).parameter("body/b/inertia").unwrap().iter().map(|x| 2.0 * x).collect();
+    for (values, file) in [
+        (numbers("3 4 2"), "diaginertia='3 4 2'"),
+        (numbers("3 .1 .2 .1 4 .3 .2 .3 2"), "fullinertia='3 4 2 .1 .2 .3'"),
+        (doubled, turned),
+    ] {
+        let changed = with(turned).with_parameters([("body/b/inertia", values)]).unwrap();
+        let [found, expected] =
+            [changed, with(file)].map(|own| Simulation::new(&own).sensordata().unwrap());
+        assert!(apart(&found, &expected) < 1e-9, "{file}: {found:?} {expected:?}");
+    }
+}
+
+#[test]
+fn a_change_leaves_the_readings_of_the_last_step_until_the_next() {
+    let text = "<worldbody><body name='b'><joint name='j'/><site name='s' pos='.1 0 0'/>
+        <inertial pos='0 0 0' mass='1' diaginertia='1 1 1'/></body></worldbody>
+        <actuator><motor name='a' joint='j'/></actuator>
+        <sensor><force site='s'/><torque site='s'/><accelerometer site='s'/><actuatorfrc actuator='a'/></sensor>";
+    let mut simulation = Simulation::new(&load(text).model);
+    simulation.set_controls(&[0.5]).unwrap();
+    simulation.step().unwrap();
+    let before = simulation.sensordata().unwrap();
+    for (path, value) in [
+        ("body/b/mass", "10"),
+        ("gravity", "0 0 -2"),
+        ("body/b/center", "0 .1 0"),
+        ("body/b/position", "1 0 0"),
+        ("actuator/a/gear", "3"),
+    ] {
+        simulation.set_parameters([(path, numbers(value))]).unwrap();
+        let state = State::from_bytes(simulation.model(), &simulation.state().to_bytes()).unwrap();
+        simulation.set_state(&state).unwrap();
+        assert_eq!(simulation.sensordata().unwrap(), before, "{path}");
+    }
+    simulation.step().unwrap();
+    let after = simulation.sensordata().unwrap();
+    assert!(apart(&[before[2], after[2], after[8]], &[9.81, 20.0, 2.0]) < 1e-9, "{after:?}");
+}
+
+#[test]
+fn what_an_actuator_does_not_have_is_refused_by_name() {
+    let text = "<option actuatorgroupdisable='1'/>
+        <worldbody><site name='s'/><body><joint name='j'/><geom size='.1'/></body></worldbody>
+        <actuator><motor name='idle' site='s'/><motor name='off' joint='j' group='1'/>
+        <muscle name='flexor' joint='j' lengthrange='-2 2'/><motor name='slack' joint='j' gear='0'/></actuator>";
+    let model = load(text).model;
+    for (name, field) in [("idle", "gear"), ("off", "gear"), ("flexor", "gain"), ("flexor", "bias")]
+    {
+        let error =
+            model.with_parameters([(format!("actuator/{name}/{field}"), [1.0])]).unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+    assert!(model.parameter("actuator/flexor/gain").unwrap_err().to_string().contains("muscle"));
+    model.with_parameters([("actuator/slack/gear", [1.0])]).unwrap();
+}
+
+#[test]
+fn a_piece_of_tendon_that_would_not_follow_a_mocap_body_is_warned_of() {
+    let text = "<worldbody><site name='a'/><body mocap='true'><site name='b' pos='1 0 0'/></body>
+        <body><freejoint/><geom size='.1'/><site name='c' pos='0 1 0'/></body></worldbody>
+        <tendon><spatial><site site='a'/><site site='b'/><site site='c'/></spatial></tendon>";
+    assert!(load(text).warnings[0].to_string().contains("keeps its starting length"));
+    assert!(load(&text.replace("<site site='a'/>", "")).warnings.is_empty());
 }

@@ -71,6 +71,8 @@ pub struct Actuator {
     pub force_range: [f64; 2],
     /// Surfaces whose contacts share f as a pull. The gear is then zero, so that q plays no part.
     pub adhesion: Option<Adhesion>,
+    /// Whether it only keeps its place among the controls. The gear is then zero, and q may be any.
+    pub is_idle: bool,
 }
 
 impl Actuator {
@@ -89,6 +91,7 @@ impl Actuator {
             activation_range: UNLIMITED,
             force_range: UNLIMITED,
             adhesion: None,
+            is_idle: false,
         }
     }
 
@@ -147,6 +150,10 @@ impl Actuator {
         require(
             self.adhesion.is_none() || self.gear == 0.0,
             "with adhesion the gear must be zero",
+        )?;
+        require(
+            !self.is_idle || self.gear == 0.0,
+            "the actuator is disabled or can move nothing, so its gear must be zero",
         )?;
         finite("the gear", [&self.gear])?;
         finite("the gain", &self.gain)?;

@@ -114,6 +114,8 @@ pub enum FrameKind {
     Site(Shape),
     /// A geom whose frame is not that of a collider.
     Geom,
+    /// A link's centre of mass and principal axes, which follow its [parameters](crate::Model::parameter).
+    Inertial,
 }
 
 /// One hinge or slide on the way from a body to a [`Frame`], in that body's frame.

@@ -345,6 +345,7 @@ impl ModelBuilder {
     fn check_joint(&self, joint: &Joint, place: usize) -> Result<(), Error> {
         let moves = self.moves(joint.bodies())? || !joint.terms().is_empty();
         about("joint", &joint.name, joint.check().and(require(moves, NOTHING_MOVES)))?;
+        joint.links.iter().flatten().try_for_each(|&link| self.frames.index(link).map(drop))?;
         for (term, _) in joint.terms() {
             self.coordinate(*term)?;
             let is_earlier = self.joints.index(term.joint())? < place;

@@ -5,7 +5,9 @@ use linkwork_constraints::Saved;
 use linkwork_math::Pose;
 
 use super::layout::Layout;
-use crate::{Actuator, Compliance, CoordinateId, Dynamics, Impedance, Material, ModelBuilder};
+use crate::{
+    Actuator, Compliance, CoordinateId, Dynamics, FrameId, Impedance, Material, ModelBuilder,
+};
 
 /// The 64-bit FNV-1a hash of `bytes`, continued from `hash`.
 pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
@@ -69,7 +71,11 @@ impl Fingerprint {
             if !joint.is_active {
                 print.joint(parts, layout, index);
             }
-            print.item("", &[joint.is_active.into(), joint.is_target.into()]);
+            print.item(
+                "",
+                &[joint.is_active.into(), joint.is_target.into(), joint.is_simple.into()],
+            );
+            joint.links.iter().for_each(|&link| print.link(parts, link));
             (0..2).for_each(|k| print.softness(&joint.compliance[k], &joint.impedance[k]));
             joint.terms().iter().for_each(|(_, terms)| print.item("", &[terms.len()]));
             for q in &joint.coordinates {
@@ -95,6 +101,7 @@ impl Fingerprint {
             } else {
                 continue;
             }
+            print.link(parts, item.link);
             print.connectivity(&item.shape);
             print.numbers(&<[f64; 6]>::from(item.surface_velocity));
             if let Shape::HeightField(field) = &item.shape {
@@ -215,7 +222,13 @@ impl Digest {
         }
     }
 
-    /// An impedance's inverse mass is left out, since it follows from the bodies' masses.
+    /// A link's centre of mass in its body, at which an impedance takes its inverse mass.
+    fn link(&mut self, parts: &ModelBuilder, link: Option<FrameId>) {
+        if let Some(frame) = link.and_then(|link| parts.frames.get(link).ok()) {
+            self.numbers(&frame.own_mass().transformed(&frame.pose).center);
+        }
+    }
+
     fn softness(&mut self, compliance: &Option<Compliance>, impedance: &Option<Impedance>) {
         self.item("", &[compliance.is_some().into(), impedance.is_some().into()]);
         compliance.iter().for_each(|own| self.magnitudes([own.stiffness, own.damping]));

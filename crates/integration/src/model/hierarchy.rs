@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use linkwork_math::MassProperties;
+
 use crate::{BodyId, Error, Model, Target};
 
 /// A link is known by its index among the frames, and the world by the index after the last.
@@ -66,6 +68,25 @@ impl Hierarchy {
     /// A link and all below it, each after its parent.
     pub fn subtree(&self, link: usize) -> &[usize] {
         &self.order[self.spans[link].clone()]
+    }
+
+    /// The rigid pieces of a subtree, each as its body's index and its mass in that body's frame: whole
+    /// bodies, and the links that hang below `top` within its own body.
+    pub fn pieces(
+        &self,
+        model: &Model,
+        top: usize,
+    ) -> impl Iterator<Item = (usize, MassProperties)> {
+        let parts = model.parts();
+        self.subtree(top).iter().filter_map(move |&link| {
+            let frame = parts.frames.items.get(link)?;
+            let body = parts.bodies.index(frame.body).ok()?;
+            match self.first_link[body] {
+                first if first == link => Some((body, parts.bodies.items[body].mass)),
+                first if body != 0 && self.holds(top, first) => None,
+                _ => Some((body, frame.own_mass().transformed(&frame.pose))),
+            }
+        })
     }
 
     /// Whether `link` is in the subtree of `top`.

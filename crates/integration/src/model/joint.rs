@@ -6,7 +6,7 @@ use linkwork_constraints::{Constraint, Unit};
 
 use super::softness::{self, Spring};
 use crate::error::{Check, finite, not_negative, ordered, require};
-use crate::{BodyId, Compliance, CoordinateId, Impedance, Softness};
+use crate::{BodyId, Compliance, CoordinateId, FrameId, Impedance, Softness};
 
 /// The passive mechanics of one coordinate q. Forces are N or N m, as q is a length or an angle.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -131,6 +131,11 @@ pub struct Joint {
     pub compliance: [Option<Compliance>; 2],
     /// Those rows' softness under [`Softness::File`], where they have no compliance.
     pub impedance: [Option<Impedance>; 2],
+    /// If its bodies are fused from several links, those whose inverse masses scale that softness.
+    pub links: [Option<FrameId>; 2],
+    /// Whether MJCF calls its child simple: a last link that only slides along its own axes. While
+    /// that link's mass is centred and aligned, impedances take its inverse mass to be 1 / m.
+    pub is_simple: bool,
     /// Whether its impedance always acts, since it leads a body to a target that may be out of reach.
     /// That keeps it out of the tree.
     pub is_target: bool,
@@ -168,6 +173,8 @@ impl Joint {
             closes_loop: false,
             compliance: [None; 2],
             impedance: [None; 2],
+            links: [None; 2],
+            is_simple: false,
             is_target: false,
             is_active: true,
         };

@@ -6,6 +6,9 @@ use super::softness;
 use crate::error::{Check, finite, not_negative, require};
 use crate::{Compliance, Impedance};
 
+/// The greatest reach or margin, m. The search for contacts gives up on lengths that could overflow.
+const FARTHEST: f64 = 1e9;
+
 /// How a surface grips, bounces and gives way.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -92,8 +95,8 @@ impl Material {
     }
 
     /// The material of a contact between two. The one of higher priority decides. Otherwise it has the
-    /// larger of each coefficient, the sum of the adhesions, and the compliances in series. Margins,
-    /// reaches and inverse masses add up in any case.
+    /// larger of each coefficient, the sum of the adhesions, and the compliances in series. Margins
+    /// and reaches add up in any case.
     #[must_use]
     pub fn combined(&self, other: &Self) -> Self {
         let mut both = self.rigid_with(other);
@@ -115,10 +118,6 @@ impl Material {
             both.adhesion = self.adhesion + other.adhesion;
         } else {
             both.anisotropy = if self.priority > other.priority { own } else { others };
-        }
-        if let Some(impedance) = &mut both.impedance {
-            let parts = self.impedance.iter().chain(&other.impedance);
-            impedance.inverse_mass = parts.map(|own| own.inverse_mass).sum();
         }
         Self { margin: self.margin + other.margin, reach: self.reach + other.reach, ..both }
     }
@@ -169,7 +168,11 @@ impl Material {
         softness::check(&self.compliance, &self.impedance)?;
         finite("the margin", [&self.margin])?;
         not_negative("adhesion", self.adhesion)?;
-        not_negative("the reach of adhesion", self.reach)
+        not_negative("the reach of adhesion", self.reach)?;
+        require(
+            self.reach.max(self.margin.abs()) <= FARTHEST,
+            "the reach and the margin must be within 1e9 m",
+        )
     }
 }
 

@@ -60,6 +60,7 @@ pub use softness::{Compliance, Impedance, Softness};
 pub(crate) use tree::{Branch, Place};
 
 use crate::Error;
+use crate::simulation::InverseMasses;
 
 /// Bodies, joints, shapes and actuators: everything that stays the same during a run. Clones share
 /// one copy, so any number of simulations on any threads can use a model.
@@ -75,6 +76,7 @@ struct Compiled {
     places: OnceLock<Vec<Option<Place>>>,
     joint_space: OnceLock<JointSpace>,
     hierarchy: OnceLock<Hierarchy>,
+    inverse_masses: OnceLock<InverseMasses>,
     /// Whether a sensor needs [`State::last_step`](crate::State).
     records_steps: bool,
     fingerprint: OnceLock<[Fingerprint; 2]>,
@@ -124,6 +126,7 @@ impl Model {
             records_steps: parts.sensing.sensors.items.iter().any(|s| s.kind.needs_last_step()),
             parts,
             hierarchy: OnceLock::new(),
+            inverse_masses: OnceLock::new(),
             branches: OnceLock::new(),
             places: OnceLock::new(),
             joint_space: OnceLock::new(),
@@ -163,6 +166,10 @@ impl Model {
 
     pub(crate) fn hierarchy(&self) -> &Hierarchy {
         self.0.hierarchy.get_or_init(|| Hierarchy::new(self))
+    }
+
+    pub(crate) fn inverse_masses(&self) -> &InverseMasses {
+        self.0.inverse_masses.get_or_init(|| InverseMasses::new(self))
     }
 
     #[inline]

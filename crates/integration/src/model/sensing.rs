@@ -149,6 +149,9 @@ impl ModelBuilder {
             let parent = self.frames.items[index].parent;
             self.frames.items[index].parent = parent.filter(|&link| self.frames.contains(link));
         }
+        for link in self.joints.items.iter_mut().flat_map(|joint| &mut joint.links) {
+            *link = link.filter(|&link| self.frames.contains(link));
+        }
         for collider in &mut self.colliders.items {
             collider.link = collider.link.filter(|&link| self.frames.contains(link));
         }

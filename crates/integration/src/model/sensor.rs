@@ -224,6 +224,13 @@ impl SensorKind {
         }
     }
 
+    /// Whether it reports on the last step, and not on the present state.
+    pub(crate) fn is_of_last_step(self) -> bool {
+        use SensorKind::*;
+        self.needs_last_step()
+            || matches!(self, ActuatorForce | JointActuatorForce | TendonActuatorForce | LimitForce)
+    }
+
     /// Whether it reads how the bodies lay and moved during the last step.
     pub(crate) fn needs_last_step(self) -> bool {
         matches!(self.takes(), Takes::Mount | Takes::Zone | Takes::Sides)

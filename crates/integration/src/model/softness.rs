@@ -79,8 +79,8 @@ pub struct Impedance {
     /// `solimp`: the impedance at no deflection and at a full one, that width, and the midpoint and the
     /// power of the curve between them.
     pub curve: [f64; 5],
-    /// The row's inverse mass at the rest pose. A contact has the sum of its two materials'.
-    pub inverse_mass: f64,
+    /// The row's inverse mass at the starting pose. A step fills it in from the model's masses.
+    pub(crate) inverse_mass: f64,
     /// The deflection that a unit of the row counts as: half of a weld's `torquescale`, and otherwise 1.
     pub scale: f64,
     /// `refsafe`: whether the time constant is raised to two steps.
@@ -91,20 +91,22 @@ pub struct Impedance {
     pub pyramid: Option<f64>,
 }
 
-impl Impedance {
-    /// MJCF's defaults, for a row of this inverse mass.
-    pub const fn new(inverse_mass: f64) -> Self {
+impl Default for Impedance {
+    /// MJCF's defaults.
+    fn default() -> Self {
         Self {
             reference: [0.02, 1.0],
             curve: [0.9, 0.95, 0.001, 0.5, 2.0],
-            inverse_mass,
+            inverse_mass: 0.0,
             scale: 1.0,
             is_step_limited: true,
             mixes_in_series: false,
             pyramid: None,
         }
     }
+}
 
+impl Impedance {
     /// The stiffness and the damping for a unit mass, with a time constant of at least `shortest`.
     pub(crate) fn gains(&self, shortest: f64) -> [f64; 2] {
         match self.reference {
@@ -134,7 +136,7 @@ impl Impedance {
         inside(self.curve[1])
     }
 
-    /// That of a contact between two materials of equal priority, but for its inverse mass.
+    /// That of a contact between two materials of equal priority.
     pub(crate) fn mixed(self, other: Self) -> Self {
         let (a, b) = (self.reference, other.reference);
         let is_timed = a[0] > 0.0 && b[0] > 0.0;
@@ -163,7 +165,6 @@ impl Impedance {
         finite("solimp", &self.curve)?;
         let [first, second] = self.reference.map(|entry| entry > 0.0);
         require(first == second, "both numbers of solref must be above zero, or neither")?;
-        not_negative("the inverse mass", self.inverse_mass)?;
         positive("the scale of a deflection", self.scale)?;
         self.pyramid.map_or(Ok(()), |ratio| positive("impratio", ratio))
     }
@@ -191,6 +192,16 @@ impl Spring {
     ) -> Option<Self> {
         let of_file = || impedance.filter(|_| softness == Softness::File).map(Self::Impedance);
         compliance.map(Self::Compliance).or_else(of_file)
+    }
+
+    /// The same for a row of this inverse mass, which only an impedance asks for.
+    pub fn weighed(self, inverse_mass: impl FnOnce() -> f64) -> Self {
+        match self {
+            Self::Impedance(own) => {
+                Self::Impedance(Impedance { inverse_mass: inverse_mass(), ..own })
+            }
+            Self::Compliance(_) => self,
+        }
     }
 
     /// Its stiffness and damping, if it has them in physical units.

@@ -18,14 +18,26 @@ impl Simulation {
     /// The numbers of every sensor, one after another in the model's order.
     pub fn sensordata(&self) -> Result<Vec<f64>, Error> {
         let (reader, mut out) = (Reader::new(self), Vec::with_capacity(self.model().sensor_size()));
-        self.model().sensors().try_for_each(|(_, sensor)| reader.read(sensor, &mut out))?;
+        self.model().sensors().try_for_each(|(id, _)| reader.read(id, &mut out))?;
         Ok(out)
     }
 
     /// The numbers of one sensor.
     pub fn sensor(&self, sensor: SensorId) -> Result<Vec<f64>, Error> {
         let mut out = Vec::new();
-        Reader::new(self).read(self.model().sensor(sensor)?, &mut out).map(|()| out)
+        Reader::new(self).read(sensor, &mut out).map(|()| out)
+    }
+
+    /// What the sensors that a changed model takes over read of the last step, for its state to keep.
+    pub(crate) fn readings_for(&self, changed: &Model) -> Vec<Vec<f64>> {
+        let reader = Reader::new(self);
+        let reading = |(id, sensor): (SensorId, &Sensor)| {
+            let mut out = Vec::new();
+            let is_kept = sensor.kind.is_of_last_step()
+                && self.model().sensor(id).is_ok_and(|old| old == sensor);
+            if is_kept && reader.read(id, &mut out).is_ok() { out } else { Vec::new() }
+        };
+        changed.sensors().filter(|_| self.steps() > 0).map(reading).collect()
     }
 }
 
@@ -50,8 +62,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Appends a sensor's numbers.
-    fn read(&self, sensor: &Sensor, out: &mut Vec<f64>) -> Result<(), Error> {
+    fn read(&self, id: SensorId, out: &mut Vec<f64>) -> Result<(), Error> {
         use SensorKind::*;
+        let sensors = &self.model.parts().sensing.sensors;
+        let index = sensors.index(id)?;
+        let (sensor, kept) =
+            (&sensors.items[index], self.simulation.state().kept_readings.get(index));
+        if let Some(kept) = kept.filter(|kept| !kept.is_empty()) {
+            out.extend(kept);
+            return Ok(());
+        }
         let (start, Sensor { kind, target, cutoff, .. }) = (out.len(), sensor);
         let has_stepped = !self.simulation.state().last_step.is_empty();
         match (kind, *target) {

@@ -1,25 +1,10 @@
 //! Sums over a link and all below it.
 
-use linkwork_math::{MassProperties, Twist, Vec3, Wrench};
+use linkwork_math::{Twist, Vec3, Wrench};
 
 use super::Reader;
 use super::frames::in_last_step;
 use crate::{Error, SensorKind, Target};
-
-/// The rigid pieces of a subtree, each as its body's index and its mass in that body's frame: whole
-/// bodies, and the links that hang below `top` within its own body.
-fn pieces<'a>(reader: &Reader<'a>, top: usize) -> impl Iterator<Item = (usize, MassProperties)> {
-    let (parts, hierarchy) = (reader.model.parts(), reader.hierarchy());
-    hierarchy.subtree(top).iter().filter_map(move |&link| {
-        let frame = parts.frames.items.get(link)?;
-        let body = parts.bodies.index(frame.body).ok()?;
-        match hierarchy.first_link[body] {
-            first if first == link => Some((body, parts.bodies.items[body].mass)),
-            first if body != 0 && hierarchy.holds(top, first) => None,
-            _ => Some((body, frame.own_mass().transformed(&frame.pose))),
-        }
-    })
-}
 
 /// A subtree's centre of mass, that centre's velocity, or the angular momentum about it.
 pub(super) fn total(reader: &Reader, kind: SensorKind, target: Target) -> Result<Vec3, Error> {
@@ -27,7 +12,7 @@ pub(super) fn total(reader: &Reader, kind: SensorKind, target: Target) -> Result
     // Moments about a point nearby keep their digits far from the world's origin.
     let origin = simulation.pose_of(target)?.translation.vector;
     let (mut mass, mut moment, mut momentum) = (0.0, Vec3::zeros(), Wrench::ZERO);
-    for (body, piece) in pieces(reader, reader.link(target)?) {
+    for (body, piece) in reader.hierarchy().pieces(reader.model, reader.link(target)?) {
         let pose = simulation.pose(bodies.handle(body))?;
         let (turn, offset) = (pose.rotation, pose.rotation * piece.center);
         let arm = pose.translation.vector + offset - origin;
@@ -57,7 +42,7 @@ pub(super) fn load_from_above(reader: &Reader, target: Target) -> Result<Wrench,
     let mut add =
         |wrench: Wrench, at: &Vec3| sum += wrench.shifted(&(pose.translation.vector - at));
     let holds_body = |body: usize| hierarchy.holds(top, hierarchy.first_link[body]);
-    for (body, piece) in pieces(reader, top) {
+    for (body, piece) in hierarchy.pieces(reader.model, top) {
         let step = &steps[body];
         let piece = piece.transformed(&step.pose(&parts.bodies.items[body].mass.center));
         let force = (step.acceleration_at(&piece.center) - parts.gravity) * piece.mass;

@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector, Matrix3xX, Matrix6xX};
 
 use super::Simulation;
 use crate::model::check_vector;
-use crate::{BodyId, Error, FrameId};
+use crate::{Error, FrameId, Target};
 
 impl Simulation {
     /// M, with the armature of the tree's coordinates.
@@ -49,26 +49,35 @@ impl Simulation {
         self.with_motion(|motion| motion.jacobian_rate(carrier, &point, &velocity))
     }
 
-    /// The Jacobian of the centre of mass of a body with all that hangs from it, or of all bodies.
-    /// Only moving bodies count.
-    pub fn center_jacobian(&self, subtree: Option<BodyId>) -> Result<Matrix3xX<f64>, Error> {
-        let (momenta, mass) = self.momenta(subtree)?;
+    /// The Jacobian of the centre of mass of a link with all below it, which
+    /// [`SubtreeCenter`](crate::SensorKind::SubtreeCenter) reads. [`Target::None`] is all moving bodies.
+    pub fn center_jacobian(&self, subtree: impl Into<Target>) -> Result<Matrix3xX<f64>, Error> {
+        let (momenta, mass) = self.momenta(subtree.into())?;
         Ok(momenta.fixed_rows::<3>(0) / mass.max(f64::MIN_POSITIVE))
     }
 
     /// The centroidal momentum matrix of the same bodies: it takes `qvel` to their linear momentum,
     /// and their angular momentum about their centre of mass.
-    pub fn momentum_matrix(&self, subtree: Option<BodyId>) -> Result<Matrix6xX<f64>, Error> {
-        Ok(self.momenta(subtree)?.0)
+    pub fn momentum_matrix(&self, subtree: impl Into<Target>) -> Result<Matrix6xX<f64>, Error> {
+        Ok(self.momenta(subtree.into())?.0)
     }
 
-    fn momenta(&self, subtree: Option<BodyId>) -> Result<(Matrix6xX<f64>, f64), Error> {
-        let top = subtree.filter(|&body| body != BodyId::WORLD).map(|body| self.body_index(body));
-        let top = top.transpose()?;
-        Ok(self.with_configuration(|tree| tree.momentum_matrix(top)))
+    fn momenta(&self, subtree: Target) -> Result<(Matrix6xX<f64>, f64), Error> {
+        let (model, hierarchy) = (self.model(), self.model().hierarchy());
+        let pieces: Vec<_> = match subtree {
+            Target::None => (model.parts().bodies.items.iter().enumerate())
+                .filter(|(_, body)| body.motion == crate::Motion::Moving)
+                .map(|(index, body)| (index, body.mass))
+                .collect(),
+            Target::Body(_) | Target::Frame(_) | Target::Collider(_) => {
+                hierarchy.pieces(model, hierarchy.link(model, subtree)?).collect()
+            }
+            _ => return Err(Error::invalid("subtree", "must be a body, a frame or a collider")),
+        };
+        Ok(self.with_configuration(|tree| tree.momentum_matrix(&pieces)))
     }
 
-    fn carrier(&self, frame: FrameId) -> Result<Carrier, Error> {
+    pub(super) fn carrier(&self, frame: FrameId) -> Result<Carrier, Error> {
         let (model, frame) = (self.model(), self.model().frame(frame)?);
         let Some(last) = frame.path.last() else {
             return Ok(Carrier::Body(self.body_index(frame.body)?));

@@ -32,6 +32,7 @@ impl Simulation {
         edited.carry_joints(self)?;
         edited.carry_the_rest(self);
         edited.carry_targets(self);
+        edited.state.kept_readings = self.readings_for(model);
         Ok(edited)
     }
 

@@ -28,7 +28,8 @@ impl Simulation {
             *self = self.carried_into(&model)?;
         } else {
             // The state means the same in both models.
-            self.replace_state(State { model, rest_times: Vec::new(), ..self.state.clone() });
+            let (kept_readings, rest_times) = (self.readings_for(&model), Vec::new());
+            self.replace_state(State { model, rest_times, kept_readings, ..self.state.clone() });
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use linkwork_constraints::{Constraint, Unit};
 
 use crate::model::{Inertial, Spring, Tracking, polynomial};
 use crate::span::{Runs, Span};
-use crate::{Coordinate, Error, Joint, Model, Motion, Softness, State};
+use crate::{Coordinate, Error, Model, Motion, Softness, State};
 
 /// How a row that a joint locks is held.
 #[derive(Clone, Copy, PartialEq)]
@@ -285,14 +285,16 @@ impl Plan {
         self.slots.push(local as u32);
     }
 
-    fn add_rows(&mut self, item: &Joint, joint: usize, is_active: bool, softness: Softness) {
+    fn add_rows(&mut self, model: &Model, joint: usize, is_active: bool, softness: Softness) {
+        let item = &model.parts().joints.items[joint];
         for alike in item.rows().chunk_by(|a, b| a == b) {
+            let kind = [Unit::Length, Unit::Angle].iter().position(|&unit| unit == alike[0]);
+            let inverse_mass = || model.inverse_masses().of_joints[joint][kind.unwrap_or(0)];
             let lock = if is_active {
-                item.spring(alike[0], softness).map(Lock::Soft)
+                item.spring(alike[0], softness).map(|own| Lock::Soft(own.weighed(inverse_mass)))
             } else {
                 Some(Lock::Off)
             };
-            let kind = [Unit::Length, Unit::Angle].iter().position(|&unit| unit == alike[0]);
             if let Some(lock) = lock {
                 self.locks.resize(self.units.len(), Lock::Hard);
                 self.locks.resize(self.units.len() + alike.len(), lock);
@@ -314,7 +316,7 @@ impl Plan {
             .bodies_of(index)
             .iter()
             .for_each(|&body| self.add_slot(model, body as usize));
-        self.add_rows(joint, index, state.active[index], softness);
+        self.add_rows(model, index, state.active[index], softness);
         self.model_rows.push(Span::new(first_row, layout.rows.len()), layout.rows.start());
         if tracking > Tracking::OnDemand {
             self.tracked.push(self.joints.len());

@@ -148,14 +148,15 @@ fn the_matrices_give_the_energy_and_the_momentum_of_the_bodies() {
         let (qvel, totals) = (DVector::from_vec(simulation.qvel().unwrap()), simulation.totals());
         let energy = 0.5 * qvel.dot(&(simulation.mass_matrix() * &qvel));
         assert_near(energy, simulation.energy().kinetic, 1e-9);
-        let momenta: Vector6<f64> = simulation.momentum_matrix(None).unwrap() * &qvel;
+        let momenta: Vector6<f64> =
+            simulation.momentum_matrix(linkwork_integration::Target::None).unwrap() * &qvel;
         assert_close(momenta.xyz(), totals.linear_momentum, 1e-10);
         assert_close(momenta.fixed_rows::<3>(3).into(), totals.angular_momentum, 1e-10);
         // Nothing hangs from the last body, unless it was added as a joint's parent and is a root.
         let (last, _) = simulation.model().bodies().last().unwrap();
         if !simulation.model().roots().contains(&last) {
             let own = simulation.totals_of([last]).unwrap();
-            let velocity = simulation.center_jacobian(Some(last)).unwrap() * &qvel;
+            let velocity = simulation.center_jacobian(last).unwrap() * &qvel;
             let is_leaf = simulation.model().joints().all(|(_, joint)| joint.bodies()[0] != last);
             assert!(!is_leaf || (velocity - own.linear_momentum / own.mass).norm() < 1e-10);
         }

@@ -231,7 +231,7 @@ fn cases() -> Vec<Case> {
         }),
         ("target", Equalities, |rig| {
             rig.join(Ball::new, |mut j| {
-                let mut impedance = Impedance::new(2.0);
+                let mut impedance = Impedance::default();
                 impedance.reference = [0.1, 1.0];
                 impedance.curve[..2].fill(0.6);
                 (j.impedance[0], j.is_target) = (Some(impedance), true);

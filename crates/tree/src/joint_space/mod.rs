@@ -1,16 +1,17 @@
 //! A tree in joint space: M(q) q̈ + b(q, q̇) = τ, and the Jacobians of its points.
 
 mod motion;
+mod response;
 
 use std::sync::Arc;
 
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Quat, Twist, Vec3, Wrench, quat_from_rotation_vector};
+use linkwork_math::{MassProperties, Pose, Quat, Twist, Vec3, Wrench, quat_from_rotation_vector};
 use nalgebra::{DMatrix, DVector, Matrix6xX};
 
 pub use self::motion::Motion;
 use crate::lanes::{Simd, with_simd};
-use crate::spatial::{Matrix, Six};
+use crate::spatial::Six;
 use crate::tree::{Kind, Link, NONE};
 use crate::wide::{Rigid, Screw};
 use crate::{Kinematics, Tree};
@@ -168,19 +169,11 @@ impl Configuration {
         matrix
     }
 
-    /// For each link, the inertia of those at and beyond it that count.
-    fn composite_inertias(&self, counts: impl Fn(usize) -> bool) -> Vec<Matrix> {
-        let mut inertias = vec![Matrix::ZERO; self.tree.links.len()];
-        for (index, link) in self.tree.links.iter().enumerate().rev() {
-            let (inner, outer) = inertias.split_at_mut(index);
-            if counts(index) {
-                outer[0].add(&self.kinematics.inertia(index));
-            }
-            if let Some(parent) = inner.get_mut(link.parent_link as usize) {
-                parent.add(&outer[0]);
-            }
-        }
-        inertias
+    /// A mass that is given in a body's frame, in world axes about the origin.
+    fn placed(&self, body: usize, mass: &MassProperties) -> MassProperties {
+        let pose = &self.poses[body];
+        let origin = pose.point(&Vec3::zeros()) - self.kinematics.origin;
+        mass.transformed(&Pose::from_parts(origin.into(), *pose.orientation()))
     }
 
     /// The matrix that takes the rates to the velocity of a point, and its carrier's angular one.
@@ -189,43 +182,53 @@ impl Configuration {
         self.columns(carrier, |j| self.kinematics.subspaces[j].twist_at(&arm))
     }
 
-    /// A matrix that is zero but for the freedoms that move a carrier.
-    fn columns(&self, carrier: Carrier, column: impl Fn(usize) -> Twist) -> Matrix6xX<f64> {
+    /// One more than the last freedom that moves a carrier, or zero if none does.
+    fn node(&self, carrier: Carrier) -> u32 {
         let node = match carrier {
             Carrier::Body(body) => self.tree.link(body).map(|link| self.tree.links[link].node),
             Carrier::Freedom(place) => {
                 self.places.iter().position(|&other| other == place).map(|j| j as u32 + 1)
             }
         };
+        node.unwrap_or(0)
+    }
+
+    /// A matrix that is zero but for the freedoms that move a carrier.
+    fn columns(&self, carrier: Carrier, column: impl Fn(usize) -> Twist) -> Matrix6xX<f64> {
         let mut matrix = Matrix6xX::zeros(self.places.len());
-        for j in self.tree.path(node.unwrap_or(0)) {
+        for j in self.tree.path(self.node(carrier)) {
             matrix.set_column(self.places[j], &<[f64; 6]>::from(column(j)).into());
         }
         matrix
     }
 
-    /// The matrix that takes the rates to the momentum of all that hangs from a body, or of every
-    /// link, about its centre of mass. Also returns that mass.
-    pub fn momentum_matrix(&self, body: Option<usize>) -> (Matrix6xX<f64>, f64) {
+    /// The matrix that takes the rates to the momentum of some pieces about their centre of mass. Each
+    /// is a body, with a mass in that body's frame. Also returns the mass of all.
+    pub fn momentum_matrix(&self, pieces: &[(usize, MassProperties)]) -> (Matrix6xX<f64>, f64) {
         let Self { tree, kinematics, places, .. } = self;
-        let (mut counts, mut mass, mut moment) = (Vec::new(), 0.0, Vec3::zeros());
-        for (link, placed) in tree.links.iter().zip(&kinematics.placed) {
-            let is_top = body.is_none_or(|body| [link.body, link.parent].contains(&(body as u32)));
-            let is_member = is_top || counts.get(link.parent_link as usize) == Some(&true);
-            counts.push(is_member);
-            if is_member {
-                (mass, moment) = (mass + link.mass.mass, moment + placed.center * link.mass.mass);
+        let (mut whole, mut beyond) =
+            (MassProperties::ZERO, vec![MassProperties::ZERO; tree.links.len()]);
+        for (body, piece) in pieces {
+            let piece = self.placed(*body, piece);
+            whole = whole + piece;
+            if let Some(link) = tree.link(*body) {
+                beyond[link] = beyond[link] + piece;
             }
         }
-        let center = moment / mass.max(f64::MIN_POSITIVE);
         let mut matrix = Matrix6xX::zeros(places.len());
-        for (link, inertia) in tree.links.iter().zip(self.composite_inertias(|k| counts[k])) {
+        for (index, link) in tree.links.iter().enumerate().rev() {
+            let moved = beyond[index];
             for j in link.freedoms() {
-                let momentum = inertia.times(&kinematics.subspaces[j]).wrench_about(&center);
+                let Twist { linear, angular } = kinematics.subspaces[j].twist_at(&moved.center);
+                let momentum = Wrench::new(linear * moved.mass, moved.inertia * angular)
+                    .shifted(&(whole.center - moved.center));
                 matrix.set_column(places[j], &<[f64; 6]>::from(momentum).into());
             }
+            if let Some(parent) = beyond.get_mut(link.parent_link as usize) {
+                *parent = *parent + moved;
+            }
         }
-        (matrix, mass)
+        (matrix, whole.mass)
     }
 
     /// τ = Σ Jᵀ w, for wrenches on bodies about their centres of mass.

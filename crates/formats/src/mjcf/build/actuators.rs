@@ -66,7 +66,11 @@ impl<'a> Assembly<'a, '_> {
                         }
                         Some(own)
                     }
-                    None => idle.map(|idle| Actuator::motor(name, idle, 0.0)),
+                    None => idle.map(|idle| {
+                        let mut own = Actuator::motor(name, idle, 0.0);
+                        own.is_idle = true;
+                        own
+                    }),
                 };
                 let id = actuator.map(|actuator| self.builder.add_actuator(actuator));
                 let id = id.transpose().map_err(refused(attributes.element))?;
@@ -212,7 +216,7 @@ impl<'a> Assembly<'a, '_> {
         }
         let group = attributes.integer("group", 0)? as f64;
         if !self.settings.actuation || self.settings.disabled_groups.contains(&group) {
-            actuator.gear = 0.0;
+            (actuator.gear, actuator.is_idle) = (0.0, true);
         }
         Ok(actuator)
     }

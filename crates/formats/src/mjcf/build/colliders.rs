@@ -6,7 +6,6 @@ use linkwork_integration::collision::{Filter, Shape};
 use linkwork_integration::{Anisotropy, BodyId, Collider, ColliderId, Material};
 use linkwork_math::Vec3;
 
-use super::mobility::InverseMasses;
 use super::{Assembly, by_body, refused};
 use crate::mjcf::read::{Attributes, Instance, Kind, Part, Space};
 use crate::{ErrorKind, Result};
@@ -60,10 +59,10 @@ impl<'a> Assembly<'a, '_> {
         exclusions.try_for_each(|exclusion| self.add_exclusion(exclusion, &mut touching))
     }
 
-    pub(super) fn add_pairs(&mut self, masses: &InverseMasses) -> Result<()> {
+    pub(super) fn add_pairs(&mut self) -> Result<()> {
         let contacts = if self.settings.contacts { &self.extras.contacts[..] } else { &[] };
         let mut pairs = contacts.iter().filter(|own| own.attributes.element.tag() == "pair");
-        pairs.try_for_each(|pair| self.add_pair(pair, masses))
+        pairs.try_for_each(|pair| self.add_pair(pair))
     }
 
     fn collider(&mut self, index: usize, is_paired: bool) -> Result<Option<Collider>> {
@@ -141,7 +140,7 @@ impl<'a> Assembly<'a, '_> {
         own
     }
 
-    fn add_pair(&mut self, pair: &Instance<'a>, masses: &InverseMasses) -> Result<()> {
+    fn add_pair(&mut self, pair: &Instance<'a>) -> Result<()> {
         let (attributes, element) = (pair.attributes, pair.attributes.element);
         let geom = |name| self.tree.names.require(pair.scope, element, name);
         let geoms = [geom("geom1")?, geom("geom2")?];
@@ -162,9 +161,7 @@ impl<'a> Assembly<'a, '_> {
             self.warnings
                 .add(element, "rolling friction is the same in every direction: the larger given");
         }
-        let inverse_mass =
-            geoms.iter().map(|&geom| masses.of_links[self.tree.geoms[geom].body][0]).sum();
-        material.impedance = Some(self.contact_impedance(attributes, inverse_mass)?);
+        material.impedance = Some(self.contact_impedance(attributes)?);
         self.builder.add_contact_pair([first, second], material).map_err(refused(element))
     }
 

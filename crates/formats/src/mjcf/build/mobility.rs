@@ -1,11 +1,10 @@
-//! How the tree accelerates under a unit force in the file's pose. `dampratio`, `springdamper`,
-//! `solimp` and a muscle's default force are defined by it.
+//! How the tree accelerates under a unit force in the file's pose. `dampratio`, `springdamper`
+//! and a muscle's default force are defined by it.
 //!
 //! This is Featherstone's articulated-body solve of M q̈ = τ, with spatial vectors as (linear,
 //! angular) about the world's origin.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use linkwork_integration::{BodyId, CoordinateId};
 use linkwork_math::nalgebra::{Matrix6, Vector6};
@@ -29,22 +28,11 @@ pub(super) struct Response {
     pub acceleration: f64,
 }
 
-/// Means of the diagonal of J M⁻¹ Jᵀ.
-pub(super) struct InverseMasses {
-    /// For each body of the file, that of its centre of mass and that of its rotation.
-    pub of_links: Vec<[f64; 2]>,
-    /// For each of its joints, that of the freedoms.
-    pub of_joints: Vec<f64>,
-}
-
 pub(super) struct Mobility {
     /// A parent comes before its children. The first stands for the world.
     freedoms: Vec<Freedom>,
     /// The last freedom on the way to each body.
     last_of: HashMap<BodyId, usize>,
-    /// The same for each body of the file, and the freedoms of each of its joints.
-    last_of_link: Vec<usize>,
-    of_joint: Vec<Range<usize>>,
     work: usize,
 }
 
@@ -64,55 +52,6 @@ impl Assembly<'_, '_> {
         if self.mobility.is_none() {
             self.report_tendon_armature();
         }
-        self.solve_for(id, cause)
-    }
-
-    /// J M⁻¹ Jᵀ of a coordinate.
-    pub(super) fn inverse_mass(&mut self, id: CoordinateId, cause: Element) -> Result<f64> {
-        Ok(self.solve_for(id, cause)?.inverse_inertia)
-    }
-
-    /// One outward pass gives each freedom's Ω = J M⁻¹ Jᵀ, the response of what it moves to a wrench:
-    /// Ω = L Ω_parent Lᵀ + S Sᵀ / D, with L = E − S Uᵀ / D.
-    pub(super) fn inverse_masses(&mut self) -> InverseMasses {
-        let mobility = self.mobility.take().unwrap_or_else(|| Mobility::new(self));
-        let (mut responses, mut diagonal) = (vec![Matrix6::zeros()], vec![0.0]);
-        for Freedom { parent, motion, momentum, inertia } in &mobility.freedoms[1..] {
-            let yielded: Spatial = responses[*parent] * momentum / *inertia;
-            let own = (1.0 + momentum.dot(&yielded)) / inertia;
-            let cross = motion * yielded.transpose();
-            responses.push(
-                responses[*parent] - cross - cross.transpose() + motion * motion.transpose() * own,
-            );
-            diagonal.push(own);
-        }
-        let of_link = |(index, &last): (usize, &usize)| {
-            let center = (self.tree.bodies[index].world_pose * self.inertias[index].frame)
-                .translation
-                .vector;
-            let mean = |wrench: &dyn Fn(Vec3) -> Spatial| {
-                (0..3)
-                    .map(|k| wrench(Vec3::ith(k, 1.0)))
-                    .map(|w| w.dot(&(responses[last] * w)))
-                    .sum::<f64>()
-                    / 3.0
-            };
-            [
-                mean(&|axis| spatial(axis, center.cross(&axis))),
-                mean(&|axis| spatial(Vec3::zeros(), axis)),
-            ]
-        };
-        let of_joint =
-            |own: &Range<usize>| diagonal[own.clone()].iter().sum::<f64>() / own.len() as f64;
-        let masses = InverseMasses {
-            of_links: mobility.last_of_link.iter().enumerate().map(of_link).collect(),
-            of_joints: mobility.of_joint.iter().map(of_joint).collect(),
-        };
-        self.mobility = Some(mobility);
-        masses
-    }
-
-    fn solve_for(&mut self, id: CoordinateId, cause: Element) -> Result<Response> {
         let wrenches = self.wrenches(id, 1.0);
         let mobility = self.mobility.take().unwrap_or_else(|| Mobility::new(self));
         let mobility = self.mobility.insert(mobility);
@@ -147,15 +86,12 @@ impl Mobility {
         let (mut freedoms, mut last_of) = (vec![Freedom::default()], HashMap::new());
         let mut inertias = vec![Matrix6::zeros()];
         let mut last = vec![0; assembly.tree.bodies.len()];
-        let mut of_joint = vec![0..0; assembly.joints.len()];
         let mut joints = assembly.joint_order().into_iter().peekable();
         for (index, body) in assembly.tree.bodies.iter().enumerate().skip(1) {
             last[index] = last[body.parent];
             while let Some(joint) = joints.next_if(|&j| assembly.tree.joints[j].body == index) {
-                let (own, joint) = (&mut of_joint[joint], &assembly.joints[joint]);
-                let motions = motions(joint, &body.world_pose);
-                *own = freedoms.len()..freedoms.len() + motions.len();
-                for (k, motion) in motions.into_iter().enumerate() {
+                let joint = &assembly.joints[joint];
+                for (k, motion) in motions(joint, &body.world_pose).into_iter().enumerate() {
                     let (mut inertia, mut child) = (0.0, assembly.placements[index].body);
                     if let Some(id) = joint.coordinates.get(k)
                         && let Ok(owner) = assembly.builder.joint(id.joint())
@@ -179,7 +115,7 @@ impl Mobility {
                 inertias[index] - freedom.momentum * freedom.momentum.transpose() / freedom.inertia;
             inertias[freedom.parent] += passed;
         }
-        Self { freedoms, last_of, last_of_link: last, of_joint, work: 0 }
+        Self { freedoms, last_of, work: 0 }
     }
 
     /// `forces` holds the wrench on the body that each freedom moves.

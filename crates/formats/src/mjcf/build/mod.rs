@@ -98,9 +98,8 @@ pub(super) fn model<'a>(
     assembly.tune_spring_dampers()?;
     // Snapshots of version 1 know no inactive joints, so those follow all others.
     assembly.add_equalities(false)?;
-    let masses = assembly.inverse_masses();
-    assembly.add_impedances(&masses)?;
-    assembly.add_pairs(&masses)?;
+    assembly.add_impedances()?;
+    assembly.add_pairs()?;
     assembly.apply_custom()?;
     assembly.add_fluid_and_lift()?;
     assembly.add_keyframes(&controls)?;

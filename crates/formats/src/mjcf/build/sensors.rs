@@ -171,7 +171,8 @@ impl<'a> Assembly<'a, '_> {
             }
             _ => return self.target(at, key, to),
         };
-        Ok(Ok(self.add_frame_on(body, "", &pose, FrameKind::Plain)?.into()))
+        let kind = if kind == Some("body") { FrameKind::Inertial } else { FrameKind::Plain };
+        Ok(Ok(self.add_frame_on(body, "", &pose, kind)?.into()))
     }
 
     /// How many numbers MuJoCo gives a sensor, if that is known.

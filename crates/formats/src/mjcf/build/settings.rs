@@ -79,7 +79,7 @@ impl Settings {
             builder.mark_corrected();
         }
 
-        let mut impedance = Impedance::new(0.0);
+        let mut impedance = Impedance::default();
         impedance.is_step_limited = on("refsafe")?;
         impedance.mixes_in_series =
             option.keyword("solmix", &["average", "series"])? == Some("series");

@@ -2,7 +2,7 @@
 
 use linkwork_integration::collision::Shape;
 use linkwork_integration::constraints::{Cable, Constraint, Obstacle, Wrap};
-use linkwork_integration::{BodyId, CoordinateId, Coupling, Joint};
+use linkwork_integration::{BodyId, CoordinateId, Coupling, Joint, Motion};
 use linkwork_math::Vec3;
 
 use super::{Assembly, refused};
@@ -108,6 +108,14 @@ impl<'a> Assembly<'a, '_> {
                     ));
                 } else {
                     constant += share * self.measure_at_start(&piece);
+                    let is_mocap = |&id: &_| {
+                        self.builder.body(id).is_ok_and(|own| own.motion == Motion::Kinematic)
+                    };
+                    if piece.bodies().len() > 1 && piece.bodies().iter().any(is_mocap) {
+                        let message = "a piece between a mocap body and another that no force \
+                            moves keeps its starting length";
+                        self.warnings.add(element, message);
+                    }
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The mass and the position of a link, which may be one of several in its body.
 
 use linkwork_constraints::restore;
-use linkwork_math::{MassProperties, Mat3, Pose, Vec3, principal_axes};
+use linkwork_math::{MassProperties, Mat3, Pose, Quat, Vec3, principal_axes, reported_axes};
 
 use super::path::LinkField;
 use super::{Draft, exactly};
@@ -43,6 +43,9 @@ pub(super) fn set(draft: &mut Draft, link: usize, field: LinkField, values: &[f6
         LinkField::Position => shift(draft, link, exactly(values)?.into())?,
     }
     not_negative("the mass", own.mass)?;
+    if matches!(field, LinkField::Center | LinkField::Inertia) {
+        place_inertial_frames(draft, link, own, field == LinkField::Inertia && values.len() == 3);
+    }
     for &(link, own) in &shares {
         let frame = &mut draft.parts.frames.items[link];
         (frame.link_mass, frame.kind) = (Some(own.mass), FrameKind::Link(own));
@@ -55,6 +58,26 @@ pub(super) fn set(draft: &mut Draft, link: usize, field: LinkField, values: &[f6
     draft.is_reshaped |= mass.center != body.mass.center;
     body.mass = mass;
     body.check()
+}
+
+/// Moves a link's inertial frames to its mass. They keep their axes while those are principal, unless
+/// the moments were given along the link's own.
+fn place_inertial_frames(draft: &mut Draft, link: usize, own: &MassProperties, is_diagonal: bool) {
+    let frames = &mut draft.parts.frames.items;
+    let (base, links) = (frames[link].pose, &draft.model.hierarchy().link_of_frame);
+    for (frame, _) in frames.iter_mut().zip(links).filter(|(_, on)| **on == link) {
+        if frame.kind != FrameKind::Inertial {
+            continue;
+        }
+        let kept = base.rotation.inverse() * frame.pose.rotation;
+        let seen = own.transformed(&Pose::from_parts(Default::default(), kept.inverse())).inertia;
+        let axes = match (seen - Mat3::from_diagonal(&seen.diagonal())).amax() {
+            _ if is_diagonal => Quat::identity(),
+            product if product <= 1e-9 * seen.amax() => kept,
+            _ => reported_axes(&own.inertia),
+        };
+        frame.pose = base * Pose::from_parts(own.center.into(), axes);
+    }
 }
 
 /// Three principal moments, or a whole tensor.

@@ -105,10 +105,16 @@ impl Parameter {
                 let field = JointField::named(field).map_err(in_field)?;
                 Self::Joint(coordinates(model, name, field).map_err(in_name)?, field)
             }
-            "actuator" => Self::Actuator(
-                model.actuator_named(name).map_err(in_name)?,
-                ActuatorField::named(field).map_err(in_field)?,
-            ),
+            "actuator" => {
+                let id = model.actuator_named(name).map_err(in_name)?;
+                let field = ActuatorField::named(field).map_err(in_field)?;
+                let is_law = matches!(field, ActuatorField::Gain | ActuatorField::Bias);
+                if is_law && model.actuator(id).is_ok_and(|own| own.muscle.is_some()) {
+                    let cause = "is a muscle, whose force follows its curves and no gain or bias";
+                    return Err(in_field(Error::invalid(format!("actuator {name:?}"), cause)));
+                }
+                Self::Actuator(id, field)
+            }
             _ => return Err((0, Error::unknown_name("", kind, KINDS))),
         })
     }

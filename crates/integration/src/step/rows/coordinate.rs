@@ -125,8 +125,9 @@ pub(crate) fn stop(data: &Data, coordinate: usize, side: Stop, h: f64) -> RateLa
 
 /// A soft stop pushes back a coordinate that is beyond it.
 fn soft_stop(data: &Data, coordinate: usize, side: Stop, rule: Rule) -> Option<RateLaw> {
-    let spring =
-        data.plan.coordinates[coordinate].properties.limit_spring(data.options.softness)?;
+    let own = &data.plan.coordinates[coordinate];
+    let spring = own.properties.limit_spring(data.options.softness)?;
+    let spring = spring.weighed(|| data.model.inverse_masses().of_limits[own.index]);
     let opening = side.inward() * data.now.coordinates[coordinate].rate;
     let inverse_mass = soft::coordinate_inverse_mass(data, coordinate);
     let start = [start_clearance(data, coordinate, side), opening, inverse_mass];

@@ -48,6 +48,8 @@ pub(crate) fn apply(data: &mut Data, state: &State, contact: &Contact, found: &C
     if let Some(Spring::Impedance(impedance)) = &mut spring {
         (cohesion, margin) = (material.adhesion.min(found.pull), material.margin);
         own.gap -= margin;
+        let of_colliders = &data.model.inverse_masses().of_colliders;
+        impedance.inverse_mass = of_colliders[indices[0]] + of_colliders[indices[1]];
         // A pyramid's 2 (rows − 1) edges all push along the normal.
         if let Some(ratio) = impedance.pyramid.filter(|_| material.max_rows > 1) {
             let squared = material.friction_along().powi(2);
