@@ -126,16 +126,46 @@ fn an_open_box_of_flat_sheets_keeps_every_side_and_its_hollow() {
     else {
         panic!("it is one hull");
     };
-    let holds = |point: Vec3| {
-        pieces.iter().any(|(_, piece)| {
-            let Shape::ConvexHull(hull) = piece else { return false };
-            let mut faces = hull.triangles().iter().map(|t| t.map(|i| hull.vertices()[i as usize]));
-            faces.all(|[a, b, c]| (b - a).cross(&(c - a)).dot(&(point - a)) < 1e-9)
-        })
-    };
+    let holds = |point: Vec3| holds(&pieces, point);
     for [u, v] in (0..25).map(|k| [k / 5, k % 5].map(|i| 0.1 + 0.2 * f64::from(i))) {
         let on_sides = [[0.0, u, v], [1.0, u, v], [u, 0.0, v], [u, 1.0, v], [u, v, 0.0]];
         assert!(on_sides.into_iter().all(|point| holds(point.into())), "{u} {v}");
         assert!(!holds(Vec3::new(0.1 + 0.8 * u, 0.1 + 0.8 * v, 0.5)), "{u} {v}");
+    }
+}
+
+/// Whether a point is in one of the pieces.
+fn holds(pieces: &[(linkwork_math::Pose, Shape)], point: Vec3) -> bool {
+    pieces.iter().any(|(_, piece)| {
+        let Shape::ConvexHull(hull) = piece else { return false };
+        let mut faces = hull.triangles().iter().map(|t| t.map(|i| hull.vertices()[i as usize]));
+        faces.all(|[a, b, c]| (b - a).cross(&(c - a)).normalize().dot(&(point - a)) < 1e-7)
+    })
+}
+
+#[test]
+fn the_bore_of_a_tube_a_nut_or_a_washer_narrows_by_less_than_two_voxels() {
+    for [inner, outer, length] in [[0.013, 0.015, 0.3], [0.01, 0.05, 0.1], [0.01, 0.05, 0.005]] {
+        let around = |side: usize, radius: f64, z: f64| {
+            let (sin, cos) = (TAU * side as f64 / SIDES as f64).sin_cos();
+            Vec3::new(radius * cos, radius * sin, z)
+        };
+        let profile = [[inner, 0.0], [outer, 0.0], [outer, length], [inner, length]];
+        let corners = (0..SIDES).flat_map(|side| profile.map(|[r, z]| around(side, r, z)));
+        let triangles = (0..4 * SIDES).flat_map(|k| {
+            let [a, b, c, d] = [(0, 0), (1, 0), (1, 1), (0, 1)]
+                .map(|(i, j)| ((k / 4 + i) % SIDES * 4 + (k + j) % 4) as u32);
+            [[a, b, c], [a, c, d]]
+        });
+        let mesh = Mesh::new(corners.collect(), triangles.collect()).unwrap();
+        let Shape::Compound(pieces) = convex_decomposition(&mesh).unwrap() else {
+            panic!("it is one hull");
+        };
+        let free = inner - 2.0 * outer / 32.0;
+        for (side, z) in (0..SIDES).flat_map(|side| [0.03, 0.4, 0.97].map(|z| (side, z * length))) {
+            let is_open = [0.0, 0.5, 1.0].map(|k| !holds(&pieces, around(side, k * free, z)));
+            assert_eq!(is_open, [true; 3], "{inner} m in {outer} m");
+            assert!(holds(&pieces, around(side, inner.midpoint(outer), z)));
+        }
     }
 }
