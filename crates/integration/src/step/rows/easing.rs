@@ -81,9 +81,9 @@ pub(crate) fn limit(velocities: &mut [Twist], h: f64, [turn, way]: [f64; 2]) -> 
 pub(crate) fn report_stuck(data: &mut Data, velocities: &[Twist], share: f64, h: f64) {
     let separation = |gap: f64| opening(gap, SPEED, h);
     let mut deep = data.contacts.iter().filter(|contact| overlaps(data, contact, DEEP));
-    if let Some(contact) =
-        deep.find(|own| own.separation(velocities) < 0.01 * share * separation(own.gap))
-    {
+    // Kinematic bodies stand still while overlaps are eased.
+    let eased = |own: &LocalContact| own.separation(velocities) - own.separation(&[]);
+    if let Some(contact) = deep.find(|own| eased(own) < 0.01 * share * separation(own.gap)) {
         let (unmet, report) = (separation(contact.gap), &mut data.report);
         if unmet > report.residual {
             (report.residual, report.worst_row) = (unmet, Some(Role::Overlap(contact.colliders)));
