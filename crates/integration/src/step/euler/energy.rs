@@ -118,6 +118,16 @@ impl EnergyGuard {
                         gain += contact.rows.wrench(&solution.impulses[rows]).power(&contact.known);
                     }
                 }
+                // Only the spring works, at the mean of the rates that its own row begins and ends with.
+                Source::Contact(k) if data.spring(&data.contacts[k as usize]).is_some() => {
+                    let (contact, row) = (&data.contacts[k as usize], rows.start);
+                    let impulse = solution.impulses[row];
+                    let end = problem.bias()[row] - problem.compliance()[row] * impulse
+                        + contact.separation(&[]);
+                    gain -=
+                        (0.5 * impulse * (contact.separation(&data.now.velocities) + end)).max(0.0);
+                    gain += contact.rows.wrench(&solution.impulses[rows]).power(&contact.known);
+                }
                 _ if workless < rows.len() => {
                     let rates = problem.row_velocities(group, mean);
                     for (place, (row, rate)) in rows.zip(rates).skip(workless).enumerate() {
