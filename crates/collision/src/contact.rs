@@ -96,4 +96,6 @@ pub struct Contact {
     pub normal: Vec3,
     /// The distance between the surfaces along the normal, negative where they overlap.
     pub gap: f64,
+    /// Which part of each collider it is on, if that is a compound.
+    pub(crate) parts: [u32; 2],
 }

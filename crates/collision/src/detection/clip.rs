@@ -306,7 +306,7 @@ impl Clipper {
         let mut add = |surface: Vec3, id: u32| {
             let gap = normal.dot(&(surface - origin));
             let point = Point::on_second(surface, *normal, gap, corner_feature(1, id));
-            if margin.admits(&point) {
+            if margin.admits(&point) || solid.shape.rolls() && gap <= limit {
                 out.push(point);
             }
         };

@@ -133,6 +133,13 @@ impl Convex {
         matches!(self, Self::Round { half_length: 0.0, .. } | Self::Ellipsoid(_))
     }
 
+    /// Whether turning moves its nearest point along its surface, so that the motion of that point does
+    /// not tell whether a gap could close.
+    #[inline]
+    pub fn rolls(&self) -> bool {
+        matches!(self, Self::Ellipsoid(_))
+    }
+
     /// Whether its core has flat faces and straight edges only.
     #[inline]
     pub fn has_flat_core(&self) -> bool {

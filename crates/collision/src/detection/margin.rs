@@ -10,7 +10,7 @@ use crate::Sweep;
 pub const TOUCHING: f64 = 1e-10;
 /// Beyond this distance, squares and cubes of lengths could overflow.
 const FARTHEST: f64 = 1e30;
-/// A larger rotation, rad, bends paths too much to follow, and counts as slack in every direction.
+/// A larger rotation, rad, bends paths too much for a margin, and counts as slack in every direction.
 const LARGEST_TURN: f64 = 0.5;
 /// So does one that moves no surface by more than this, m, as at rest or when a ball spins.
 const SLIGHT: f64 = 1e-7;
@@ -40,6 +40,7 @@ pub struct Mover {
     pub reach: f64,
     radius: f64,
     turning_radius: f64,
+    /// The angle of the sweep's rotation, or zero if that counts as slack.
     angle: f64,
     /// The turning radius about the pivot.
     arm: f64,
@@ -56,7 +57,10 @@ impl Mover {
             (angle, arm) = (sweep.rotation.norm(), (center - sweep.pivot).norm() + turning_radius);
             if angle > LARGEST_TURN || angle * arm < SLIGHT {
                 sweep.slack += angle.min(2.0) * arm;
-                (sweep.rotation, angle) = (Vec3::zeros(), 0.0);
+                if angle * arm < SLIGHT {
+                    sweep.rotation = Vec3::zeros();
+                }
+                angle = 0.0;
             }
         }
         let travel = sweep.translation.norm() + angle * arm;
@@ -74,19 +78,37 @@ impl Mover {
         slack.max(0.0) + turning + relative_slack * (translation.abs().sum() + turning) + TOUCHING
     }
 
-    /// The displacement of a point that moves with it, to first order.
+    /// Its sweep without a rotation that counts as slack.
     #[inline]
-    fn displacement(&self, point: &Vec3) -> Vec3 {
-        self.sweep.translation + self.sweep.rotation.cross(&(point - self.sweep.pivot))
+    fn tame(&self) -> Sweep {
+        let rotation = if self.angle == 0.0 { Vec3::zeros() } else { self.sweep.rotation };
+        Sweep { rotation, ..self.sweep }
+    }
+}
+
+impl Sweep {
+    /// The velocity, per sweep, of the body's point that is at `point` after a `share` of the sweep.
+    #[inline]
+    fn velocity(&self, point: &Vec3, share: f64) -> Vec3 {
+        self.translation + self.rotation.cross(&(point - self.pivot - self.translation * share))
     }
 
     /// The rigid motion of a `share` of the sweep.
     fn motion(&self, share: f64) -> Frame {
-        let Sweep { translation, rotation, pivot, .. } = self.sweep;
-        let rotation = quat_from_rotation_vector(&(rotation * share));
+        let rotation = quat_from_rotation_vector(&(self.rotation * share));
         let rotation = rotation.to_rotation_matrix().into_inner();
-        Frame { rotation, position: pivot + translation * share - rotation * pivot }
+        Frame { rotation, position: self.pivot + self.translation * share - rotation * self.pivot }
     }
+}
+
+/// Half the centripetal and Coriolis terms of the small one's path in the large one's frame, if they
+/// turn by these angles.
+#[inline(always)]
+fn bend([small, large]: [&Mover; 2], [small_angle, large_angle]: [f64; 2]) -> f64 {
+    let lever = (small.center - large.sweep.pivot).norm() + small.turning_radius;
+    let (travel, spin) =
+        (small.sweep.translation - large.sweep.translation, small_angle * small.arm);
+    0.5 * small_angle * spin + large_angle * (0.5 * large_angle * lever + travel.norm() + spin)
 }
 
 /// How the second shape of a pair may move relative to the first. To first order, a point x moves by
@@ -131,13 +153,10 @@ impl<'a> Margin<'a> {
             return straight(0.0);
         }
         let (small, large) = if follows == 1 { (second, first) } else { (first, second) };
-        // Half the centripetal and Coriolis terms of the small one's path in the large one's frame.
-        let lever = (small.center - large.sweep.pivot).norm() + small.turning_radius;
-        let spin = small.angle * small.arm;
-        let bend = 0.5 * small.angle * spin
-            + large.angle * (0.5 * large.angle * lever + translation.norm() + spin);
-        let rotation = second.sweep.rotation - first.sweep.rotation;
-        let translation = second.displacement(&small.center) - first.displacement(&small.center);
+        let bend = bend([small, large], [small.angle, large.angle]);
+        let (from, to) = (first.tame(), second.tame());
+        let rotation = to.rotation - from.rotation;
+        let translation = to.velocity(&small.center, 0.0) - from.velocity(&small.center, 0.0);
         let turning = rotation.norm() * small.turning_radius;
         let relative = Self {
             translation,
@@ -151,7 +170,7 @@ impl<'a> Margin<'a> {
         };
         match relative.reach() <= first.reach + second.reach {
             true => relative,
-            false => straight(spin + large.angle * large.arm),
+            false => straight(small.angle * small.arm + large.angle * large.arm),
         }
     }
 
@@ -185,11 +204,31 @@ impl<'a> Margin<'a> {
         self.translation.norm() + self.spread()
     }
 
-    /// By how much a point's gap is expected to close, to first order.
+    /// By how much a point's gap is expected to close, to first order and apart from the slack.
     #[inline]
-    pub fn closing(&self, point: &Point) -> f64 {
+    fn closing(&self, point: &Point) -> f64 {
         let turned = self.rotation.cross(&(point.position - self.center));
         -point.normal.dot(&(self.translation + turned))
+    }
+
+    /// The rate, per sweep, at which the gap of a point that was found [`after`](Self::after) a `share`
+    /// of the sweep closes. It includes any rotation that counts as slack.
+    #[inline]
+    pub fn approach(&self, point: &Point, share: f64) -> f64 {
+        let [from, to] = self.movers.map(|mover| mover.sweep.velocity(&point.position, share));
+        point.normal.dot(&(from - to))
+    }
+
+    /// The b with which a share s of the sweep takes a gap up to b s² from its tangent.
+    pub fn bend(&self) -> f64 {
+        let movers = [self.movers[self.follows], self.movers[1 - self.follows]];
+        bend(movers, movers.map(|mover| mover.sweep.rotation.norm()))
+    }
+
+    /// Whether either shape turns, even if that counts as slack.
+    #[inline]
+    pub fn has_rotation(&self) -> bool {
+        self.movers.iter().any(|mover| mover.sweep.rotation != Vec3::zeros())
     }
 
     /// Whether the gaps that could close differ from point to point.
@@ -208,7 +247,7 @@ impl<'a> Margin<'a> {
     pub fn end(&self, start: &Frame) -> Frame {
         if self.is_turning {
             let (small, large) = (self.movers[self.follows], self.movers[1 - self.follows]);
-            return large.motion(1.0).frame_in(&small.motion(1.0).frame_out(start));
+            return large.tame().motion(1.0).frame_in(&small.tame().motion(1.0).frame_out(start));
         }
         let sign = if self.follows == 1 { 1.0 } else { -1.0 };
         Frame { position: start.position + self.translation * sign, ..*start }
@@ -216,7 +255,7 @@ impl<'a> Margin<'a> {
 
     /// Where both shapes are after a `share` of the sweep, and the margin there.
     pub fn after(&self, share: f64, starts: [&Frame; 2]) -> ([Frame; 2], Self) {
-        let frames = [0, 1].map(|k| self.movers[k].motion(share).frame_out(starts[k]));
+        let frames = [0, 1].map(|k| self.movers[k].sweep.motion(share).frame_out(starts[k]));
         (frames, Self { center: self.center + self.travel(share), ..*self })
     }
 

@@ -20,6 +20,7 @@ mod patch;
 mod polish;
 mod rounds;
 mod scene;
+mod seams;
 mod summit;
 mod surface;
 mod swept;
@@ -34,7 +35,7 @@ use broad::BroadPhase;
 use clearance::Clearances;
 use convex::Frame;
 pub use hull::convex_hull;
-use manifold::mix;
+use manifold::{Point, mix};
 use margin::{Margin, Mover};
 pub(crate) use narrow::Geometry;
 use narrow::NarrowPhase;
@@ -47,13 +48,14 @@ const STILL: Sweep = Sweep::new(Vec3::new(0.0, 0.0, 0.0), 0.0);
 /// Scratch memory for finding contacts. What it remembers saves time and never changes a result.
 #[derive(Default)]
 pub struct Detector {
-    /// For a small scene. All the rest is for a large one.
+    /// For a small scene. The next four are for a large one.
     clearances: Clearances,
     places: Vec<Place>,
     bounds: Vec<Bounds>,
     broad: BroadPhase,
     /// For each turn of the pairs, its scratch memory and its contacts.
     turns: Vec<(NarrowPhase, Vec<Contact>)>,
+    seams: seams::Seams,
 }
 
 /// Where a piece is, and where it is going.
@@ -109,6 +111,20 @@ impl Detector {
         sort_by_id(out);
     }
 
+    /// Mends the `contacts` just detected, so that bodies which sink into flush shapes, or act on them
+    /// from a distance, meet no seams. Only pairs of colliders of the same `kind` share a surface, and
+    /// those of no kind are left alone.
+    #[doc(hidden)]
+    pub fn close_seams(
+        &mut self,
+        scene: &Scene,
+        moment: (&[Pose], &[Sweep]),
+        kind: &dyn Fn([u32; 2]) -> Option<bool>,
+        contacts: &mut Vec<Contact>,
+    ) {
+        self.seams.close(scene, moment, kind, contacts);
+    }
+
     fn detect_by_tree(
         &mut self,
         executor: &impl Executor,
@@ -155,16 +171,16 @@ fn place(
     places: &mut [Place],
     bounds: &mut [Bounds],
 ) {
-    for ((piece, (frame, mover)), bounds) in pieces.iter().zip(places).zip(bounds) {
-        let body = body_frame(poses, piece.body);
-        *frame = piece.frame(&body);
-        *mover = Mover::new(
-            &piece.extent,
-            body.point_out(&piece.extent.center),
-            sweeps.get(piece.body).unwrap_or(&STILL),
-        );
-        *bounds = piece.geometry.bounds(frame, mover);
+    for ((piece, place), bounds) in pieces.iter().zip(places).zip(bounds) {
+        *place = place_of(piece, poses, sweeps);
+        *bounds = piece.geometry.bounds(&place.0, &place.1);
     }
+}
+
+#[inline(always)]
+fn place_of(piece: &Piece, poses: &[Pose], sweeps: &[Sweep]) -> Place {
+    let (body, sweep) = (body_frame(poses, piece.body), sweeps.get(piece.body).unwrap_or(&STILL));
+    (piece.frame(&body), Mover::new(&piece.extent, body.point_out(&piece.extent.center), sweep))
 }
 
 /// Every piece where it is now.
@@ -203,7 +219,11 @@ fn report(
     margin: &Margin,
     out: &mut Vec<Contact>,
 ) {
-    let points = narrow.collide([&a.geometry, &b.geometry], frames, margin);
+    append(narrow.collide([&a.geometry, &b.geometry], frames, margin), [a, b], out);
+}
+
+#[inline]
+fn append(points: &[Point], [a, b]: [&Piece; 2], out: &mut Vec<Contact>) {
     out.extend(points.iter().map(|point| Contact {
         id: ContactId {
             colliders: [a.collider, b.collider],
@@ -213,6 +233,7 @@ fn report(
         point: point.position,
         normal: point.normal,
         gap: point.gap,
+        parts: [a.part, b.part],
     }));
 }
 

@@ -123,6 +123,28 @@ impl NarrowPhase {
         &self.points
     }
 
+    /// The manifold of two convex pieces across a given `normal`: where their facing features overlap.
+    pub fn collide_along(
+        &mut self,
+        geometries: [&Geometry; 2],
+        frames: [&Frame; 2],
+        normal: &Vec3,
+        margin: &Margin,
+    ) -> &[Point] {
+        self.points.clear();
+        if let [Geometry::Convex(a), Geometry::Convex(b)] = geometries {
+            let (mut a, mut b) =
+                (Placed { shape: a, frame: frames[0] }, Placed { shape: b, frame: frames[1] });
+            let (least, mut along, mut margin) = (a.separation(&b, normal), *normal, *margin);
+            if geometries[0].rank() > geometries[1].rank() {
+                (a, b, along, margin) = (b, a, -along, margin.reversed());
+            }
+            self.clipper.along(&a, &b, &along, least, &margin, &mut self.points);
+            self.points.iter_mut().for_each(|point| point.normal = *normal);
+        }
+        &self.points
+    }
+
     fn collide_in_order(
         &mut self,
         geometries: [&Geometry; 2],
@@ -133,7 +155,7 @@ impl NarrowPhase {
             [Geometry::Convex(a), Geometry::Convex(shape)] => {
                 let (a, b) = (Placed { shape: a, frame: first }, Placed { shape, frame });
                 self.collide_convex(&a, &b, margin);
-                if margin.is_turning() {
+                if margin.is_turning() && !a.shape.rolls() && !b.shape.rolls() {
                     self.points.retain(|point| margin.admits(point));
                 }
                 let is_only_expected =

@@ -279,6 +279,20 @@ impl Scene {
             && self.leaves.is_empty()
     }
 
+    /// Half the least width of any convex part of a collider. It is zero for a mesh, and infinite for
+    /// what is solid below.
+    #[doc(hidden)]
+    pub fn thickness(&self, collider: u32) -> f64 {
+        let first = self.pieces.partition_point(|piece| piece.collider < collider);
+        let parts = self.pieces[first..].iter().take_while(|piece| piece.collider == collider);
+        let thickness = |piece: &Piece| match &piece.geometry {
+            Geometry::Convex(shape) => shape.thickness(),
+            Geometry::Surface(surface) if !surface.is_terrain() => 0.0,
+            _ => f64::INFINITY,
+        };
+        parts.map(thickness).fold(f64::INFINITY, f64::min)
+    }
+
     /// Whether the filters and exclusions let two pieces touch.
     pub(super) fn allows(&self, i: u32, j: u32) -> bool {
         let (a, b) = (&self.pieces[i as usize], &self.pieces[j as usize]);

@@ -53,7 +53,7 @@ impl NarrowPhase {
             (point.position, point.normal) =
                 (frame.point_out(&point.position), frame.vector_out(&point.normal));
         }
-        self.points.retain(|point| turning.admits(point));
+        self.points.retain(|point| solid.shape.rolls() || turning.admits(point));
     }
 
     fn collide_triangle(

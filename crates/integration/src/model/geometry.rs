@@ -13,6 +13,8 @@ pub(crate) struct Geometry {
     pub turning_radii: Vec<f64>,
     /// For each body, the r with which a turn θ takes a gap up to ½ r θ² from its tangent.
     pub bending_radii: Vec<f64>,
+    /// For each collider, half its least width.
+    pub thicknesses: Vec<f64>,
     /// The materials of explicit pairs, by their colliders in ascending order.
     pair_materials: BTreeMap<[u32; 2], Material>,
 }
@@ -63,7 +65,8 @@ impl Geometry {
         }
         let scene =
             scene.build().map_err(|error| Error::invalid("colliders", error.to_string()))?;
-        Ok(Self { scene, turning_radii, bending_radii, pair_materials })
+        let thicknesses = (0..is_paired.len() as u32).map(|index| scene.thickness(index)).collect();
+        Ok(Self { scene, turning_radii, bending_radii, thicknesses, pair_materials })
     }
 
     /// The material between two colliders, in ascending order.
@@ -94,10 +97,12 @@ fn turning_radius(collider: &Collider, center: &Vec3) -> f64 {
 }
 
 /// The lowest point of a disc that lies almost flat races round its rim. That bends its gap by one over
-/// its tilt times as much, down to a tilt at which the whole face has contacts.
+/// its tilt times as much, down to a tilt at which the whole face has contacts. That of an ellipsoid
+/// has a radius of curvature of up to a² / c.
 fn rim_factor(shape: &Shape) -> f64 {
     match *shape {
         Shape::Cylinder { radius, half_length } if radius > 4.0 * half_length => 16.0,
+        Shape::Ellipsoid { radii } => radii.max() / radii.min(),
         _ => 1.0,
     }
 }

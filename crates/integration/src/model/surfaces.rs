@@ -61,6 +61,13 @@ impl Surfaces {
         self.is_special || (self.has_impedance && softness == Softness::File)
     }
 
+    /// Whether any contact may be soft.
+    #[inline]
+    #[cfg(feature = "collision")]
+    pub fn may_be_soft(&self, softness: Softness) -> bool {
+        self.has_compliance || (self.has_impedance && softness == Softness::File)
+    }
+
     /// How far out each body's surfaces act, m. It may yield nothing if none does.
     #[inline]
     pub fn reaches(&self, softness: Softness) -> impl Iterator<Item = f64> {

@@ -16,11 +16,11 @@ const ORDINARY_ERROR: [f64; 2] = [5e-4, 3e-3];
 /// An island's sums.
 pub(crate) struct Sums {
     /// The moving bodies as one.
-    whole: MassProperties,
+    pub whole: MassProperties,
     /// That body's velocity, if it had their momentum.
     rigid: Twist,
     angular_momentum: Vec3,
-    kinetic: f64,
+    pub kinetic: f64,
     potential: f64,
     /// The power of gravity.
     power: f64,

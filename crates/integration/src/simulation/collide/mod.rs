@@ -78,6 +78,8 @@ pub(super) use crowding::expect_room;
 #[cfg(feature = "collision")]
 pub(super) mod adhesion;
 #[cfg(feature = "collision")]
+mod bending;
+#[cfg(feature = "collision")]
 pub(super) mod describe;
 #[cfg(feature = "collision")]
 mod search;

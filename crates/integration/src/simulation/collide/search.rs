@@ -4,9 +4,10 @@ use linkwork_collision::{Contact as Found, Detector, Sweep};
 use linkwork_math::Pose;
 
 use super::Collisions;
+use crate::model::Spring;
 use crate::simulation::partition::Partition;
 use crate::simulation::threads::Threads;
-use crate::{Island, Model, Options, State};
+use crate::{Island, Model, Options, Softness, State};
 
 /// Surfaces this close always have a contact, m.
 pub const TOUCHING: f64 = 1e-5;
@@ -43,6 +44,7 @@ impl Collisions {
             widen(&mut search.sweeps, model, options);
             let Search { detector, poses, sweeps, found, .. } = search;
             detector.detect_with(threads, scene, poses, sweeps, found);
+            close_seams(detector, (model, options.softness), (poses, sweeps), found);
         }
         self.describe_found(state, options);
     }
@@ -66,7 +68,7 @@ impl Collisions {
         if !partition.slots.iter().any(|slot| slot.has_strayed) {
             return false;
         }
-        self.search.detect_along_motions(state, partition, threads);
+        self.search.detect_along_motions(state, options, partition, threads);
         let Search { detector, poses, sweeps, motions, found, found_again, .. } = &mut self.search;
         let is_missed = |contact: &&Found| {
             end_gap(contact, motions) < -MISSED_DEPTH
@@ -89,6 +91,7 @@ impl Collisions {
         let is_renewed = |[a, b]: [usize; 2]| renewed[a] | renewed[b];
         let scene = &state.model.geometry().scene;
         detector.detect_between(threads, scene, (poses, sweeps), is_renewed, found_again);
+        close_seams(detector, (&state.model, options.softness), (poses, sweeps), found_again);
         found.retain(|contact| !is_renewed(contact.bodies));
         found.append(found_again);
         found.sort_unstable_by_key(|contact| contact.id);
@@ -99,7 +102,13 @@ impl Collisions {
 
 impl Search {
     /// Finds again what the bodies that strayed met on the way that they really took.
-    fn detect_along_motions(&mut self, state: &State, partition: &Partition, threads: &Threads) {
+    fn detect_along_motions(
+        &mut self,
+        state: &State,
+        options: &Options,
+        partition: &Partition,
+        threads: &Threads,
+    ) {
         let Self { detector, poses, sweeps, motions: real, has_strayed, found_again, .. } = self;
         real.clone_from(sweeps);
         has_strayed.clear();
@@ -111,6 +120,27 @@ impl Search {
         let wanted = |[a, b]: [usize; 2]| has_strayed[a] | has_strayed[b];
         let scene = &state.model.geometry().scene;
         detector.detect_between(threads, scene, (poses, real), wanted, found_again);
+        close_seams(detector, (&state.model, options.softness), (poses, real), found_again);
+    }
+}
+
+/// Makes flush shapes one surface for the contacts that are soft, and for those that adhere at a distance.
+#[inline]
+pub fn close_seams(
+    detector: &mut Detector,
+    (model, softness): (&Model, Softness),
+    moment: (&[Pose], &[Sweep]),
+    found: &mut Vec<Found>,
+) {
+    let (surfaces, geometry) = (&model.layout().surfaces, model.geometry());
+    if surfaces.adheres || surfaces.may_be_soft(softness) {
+        // A body that has sunk into a mat does strike a hard floor that is flush with it.
+        let kind = |colliders| {
+            let own = geometry.material(model.parts(), colliders);
+            let is_soft = Spring::choose(own.compliance, &own.impedance, softness).is_some();
+            (is_soft || surfaces.adheres && own.reach > 0.0).then_some(is_soft)
+        };
+        detector.close_seams(&geometry.scene, moment, &kind, found);
     }
 }
 

@@ -1,29 +1,36 @@
 //! Taking an island's step again in substeps, each with contacts of its own.
 //!
 //! A contact's gap is right to first order in the angle through which its bodies turn. When a body
-//! turns fast and ends the step sunk into something, only a shorter step can follow its corners.
+//! turns fast and ends the step sunk into something, or may have passed through it, only a shorter step
+//! can follow its corners. A soft contact has sunk by what it is deeper than its row predicted.
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
 use linkwork_constraints::BodyPose;
 use linkwork_math::{Pose, Wrench, quat_from_rotation_vector};
 
+use super::bending::{Turning, may_have_passed, predicted_depth, soft_material, stored};
 use super::describe::describe;
-use super::search::{TOUCHING, fall, widen};
+use super::search::{TOUCHING, close_seams, fall, widen};
 use super::{Collisions, Inputs, adhesion};
 use crate::model::Spring;
 use crate::simulation::partition::{Partition, Slot};
 use crate::step::compensation::{Sums, sum_up};
-use crate::step::local_contact::ContactProperties;
+use crate::step::data::Data;
+use crate::step::local_contact::{ContactProperties, LocalContact};
 use crate::{Contact, Error, State};
 
 /// The numbers of substeps to try. Each cuts the error of a substep by sixteen.
-const COUNTS: [u32; 3] = [4, 16, 64];
+const COUNTS: [u32; 4] = [4, 16, 64, 256];
+/// More substeps than this are taken only for the energy of a spring.
+const MOST_FOR_DEPTH: u32 = 64;
 /// Turning that takes a surface no further than this from its tangent is not checked, m.
 const BEND: f64 = 2.5e-4;
 /// A body has sunk if it is deeper than this, m, and deeper than it started.
 const DEPTH: f64 = 1e-3;
 /// Beyond this turn in a substep, rad, a gap's rate says so little that a depth of [`BEND`] counts too.
 const WILD_TURN: f64 = 0.5;
+/// Turning may load the springs of soft contacts with this share of an island's energy in a step.
+const UNPAID: f64 = 0.005;
 /// A blow at one end of a body can throw the other at this many times its speed. A substep is not
 /// taken again, so its slack covers that.
 const REBOUND: f64 = 2.0;
@@ -35,10 +42,23 @@ struct Watch {
     slot: Option<usize>,
     /// Whether its island's step was taken in substeps.
     is_split: bool,
-    /// Its greatest angular speed, and its deepest overlap at the start and since.
-    spin: f64,
+    /// The fastest turning of it, or of a kinematic body that it touches, over a whole step.
+    turning: Turning,
+    /// Its deepest hard overlap at the start.
     start_depth: f64,
+    seen: Seen,
+}
+
+/// What one try at the step showed of a body.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// Its deepest hard overlap, and the most that a soft one was deeper than predicted.
     depth: f64,
+    excess: f64,
+    /// The energy that this excess put into springs, and the most that one of them held without it.
+    unpaid: f64,
+    stored: f64,
+    may_have_passed: bool,
 }
 
 /// One contact over all the substeps in which it was found.
@@ -74,10 +94,10 @@ impl Collisions {
     /// Takes the step of each island in which a turning body has sunk again, in substeps.
     pub fn split_steps(&mut self, inputs: Inputs, partition: &mut Partition) -> Result<(), Error> {
         let (substeps, detector) = (&mut self.substeps, &mut self.search.detector);
-        if !substeps.find_turning(inputs, &partition.slots) {
+        if !substeps.find_turning(inputs, &partition.slots, &self.properties) {
             return Ok(());
         }
-        for contact in self.search.found.iter().filter(|own| is_hard(inputs, own)) {
+        for contact in self.search.found.iter().filter(|own| soft_material(inputs, own).is_none()) {
             for body in contact.bodies {
                 let depth = &mut substeps.watches[body].start_depth;
                 *depth = depth.max(-contact.gap);
@@ -86,7 +106,8 @@ impl Collisions {
         let mut taken = 1;
         for count in COUNTS {
             substeps.detect(inputs, detector, &partition.slots, inputs.options.timestep, 0.0);
-            if !substeps.keep_sunk(inputs, &partition.slots, taken) {
+            substeps.note_depths(inputs, &partition.slots, taken);
+            if !substeps.keep_sunk(&partition.slots, taken) {
                 break;
             }
             substeps.retake(inputs, detector, &mut partition.slots, count)?;
@@ -109,39 +130,68 @@ impl Collisions {
     }
 }
 
-/// A soft contact is meant to be deep.
-fn is_hard(Inputs { state: State { model, .. }, options, .. }: Inputs, contact: &Found) -> bool {
-    !model.layout().surfaces.are_special(options.softness) || {
-        let material = model.geometry().material(model.parts(), contact.id.colliders);
-        Spring::choose(material.compliance, &material.impedance, options.softness).is_none()
-    }
+/// The angles by which a contact's bodies turn in the time `h`, at the faster of their velocities at
+/// the start of the step and now.
+#[inline]
+fn angles(
+    state: &State,
+    data: &Data,
+    contact: &LocalContact,
+    bodies: [usize; 2],
+    h: f64,
+) -> [f64; 2] {
+    [0, 1].map(|k| {
+        let start = state.variables.velocities[bodies[k]].angular.norm_squared();
+        let now = data.now.velocities.get(contact.bodies[k] as usize);
+        h * now.map_or(start, |now| now.angular.norm_squared().max(start)).sqrt()
+    })
 }
 
-/// Whether turning at `spin` bends the path of a body's surface, summed over `count` substeps.
-#[inline]
-fn bends(Inputs { state, options, .. }: Inputs, body: usize, spin: f64, count: u32) -> bool {
-    let radius = state.model.geometry().bending_radii[body];
-    0.5 * (spin * options.timestep).powi(2) * radius > BEND * f64::from(count)
+/// The energy that turning may put into an island's springs: a share of its kinetic energy, and what
+/// falling from rest for one step would give it.
+fn allowance(data: &Data) -> f64 {
+    let sums = sum_up(data);
+    let speed = data.model.gravity().norm() * data.options.timestep;
+    UNPAID * sums.kinetic + 0.5 * sums.whole.mass * speed * speed
 }
 
 impl Substeps {
-    /// Puts in doubt each island in which a body that has a contact turns fast, and says if any is.
-    fn find_turning(&mut self, inputs: Inputs, slots: &[Box<Slot>]) -> bool {
-        let all = &inputs.state.variables;
+    /// Puts in doubt each island in which a body of a contact turns fast, and says if any is.
+    fn find_turning(
+        &mut self,
+        inputs: Inputs,
+        slots: &[Box<Slot>],
+        properties: &[ContactProperties],
+    ) -> bool {
+        let (state, h) = (inputs.state, inputs.options.timestep);
         self.watches.clear();
         self.slots.clear();
         self.totals.clear();
         for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| !slot.is_asleep) {
             let data = &slot.island.data;
-            let mut is_turning = false;
-            for local in data.contacts.iter().flat_map(|contact| contact.bodies) {
-                let Some(end) = data.now.velocities.get(local as usize) else { continue };
-                let body = data.plan.bodies[local as usize] as usize;
-                let start = all.velocities[body].angular.norm_squared();
-                let spin = end.angular.norm_squared().max(start).sqrt();
-                if bends(inputs, body, spin, 1) {
-                    self.watches.resize(all.poses.len(), Watch::default());
-                    (self.watches[body].spin, is_turning) = (spin, true);
+            let (mut is_turning, mut allowed_energy) = (false, None);
+            for contact in &data.contacts {
+                let bodies = properties[contact.index].bodies;
+                let angles = angles(state, data, contact, bodies, h);
+                let turnings = [0, 1].map(|k| Turning::new(state, bodies[k], angles[k]));
+                let turning = turnings[0].max(turnings[1]);
+                // A stiff spring takes much energy from a slight bend.
+                let loads = |spring: &Spring| {
+                    let energy = |bend: f64| stored(spring.compliance(), bend - contact.gap);
+                    let excess = energy(turning.bend) - (1.0 + UNPAID) * energy(0.0);
+                    excess > 0.0 && excess > *allowed_energy.get_or_insert_with(|| allowance(data))
+                };
+                if turning.bend > BEND || data.spring(contact).is_some_and(loads) {
+                    self.watches.resize(state.variables.poses.len(), Watch::default());
+                    let has_passed = may_have_passed(state, data, contact, (bodies, angles), h);
+                    let is_moving = contact.bodies.map(|local| local != u32::MAX);
+                    for k in (0..2).filter(|&k| is_moving[k]) {
+                        let watch = &mut self.watches[bodies[k]];
+                        watch.turning =
+                            watch.turning.max(if is_moving[1 - k] { turnings[k] } else { turning });
+                        watch.seen.may_have_passed |= has_passed;
+                    }
+                    is_turning = true;
                 }
             }
             if is_turning {
@@ -153,10 +203,10 @@ impl Substeps {
     }
 
     /// Finds the contacts of the islands in doubt where they are now, `elapsed` into the step, for a
-    /// substep of length `h`. It notes how deep and how fast each body is.
+    /// substep of length `h`. It notes how fast each body turns.
     fn detect(
         &mut self,
-        inputs @ Inputs { state, options, threads, .. }: Inputs,
+        Inputs { state, options, threads, .. }: Inputs,
         detector: &mut Detector,
         slots: &[Box<Slot>],
         elapsed: f64,
@@ -182,7 +232,9 @@ impl Substeps {
                 let slack = TOUCHING + fall(model, h) + REBOUND * travel;
                 self.sweeps[body] = Sweep::new(velocity.linear * h, slack)
                     .turning(velocity.angular * h, *pose.center());
-                (self.poses[body], watch.spin) = (*pose, watch.spin.max(spin));
+                self.poses[body] = *pose;
+                watch.turning =
+                    watch.turning.max(Turning::new(state, body, spin * options.timestep));
             }
         }
         widen(&mut self.sweeps, model, options);
@@ -197,28 +249,69 @@ impl Substeps {
         };
         let moment = (&self.frames[..], &self.sweeps[..]);
         detector.detect_between(threads, &geometry.scene, moment, wanted, &mut self.found);
-        for contact in self.found.iter().filter(|own| is_hard(inputs, own)) {
-            for body in contact.bodies {
-                self.watches[body].depth = self.watches[body].depth.max(-contact.gap);
+        close_seams(detector, (model, options.softness), moment, &mut self.found);
+    }
+
+    /// Notes how deep the contacts just found are, after one of `count` substeps.
+    fn note_depths(&mut self, inputs: Inputs, slots: &[Box<Slot>], count: u32) {
+        for pair in self.found.chunk_by(|a, b| a.id.colliders == b.id.colliders) {
+            let (first, bodies) = (&pair[0], pair[0].bodies);
+            let depth = pair.iter().fold(0.0_f64, |deepest, own| deepest.max(-own.gap));
+            let slot = bodies.iter().find_map(|&body| self.watches[body].slot);
+            let Some((material, slot)) = soft_material(inputs, first).zip(slot) else {
+                for body in bodies {
+                    self.watches[body].seen.depth = self.watches[body].seen.depth.max(depth);
+                }
+                continue;
+            };
+            let predicted = predicted_depth(inputs.state, &slots[slot].island.data, first);
+            let energy = |depth| stored(material.compliance, depth);
+            for body in bodies {
+                let Watch { turning, seen, .. } = &mut self.watches[body];
+                // Shorter steps mend only what turning explains.
+                let explained =
+                    depth.clamp(predicted, predicted + turning.split(count).bend.max(0.0));
+                seen.excess = seen.excess.max(depth - predicted);
+                seen.unpaid += energy(explained) - energy(predicted);
+                seen.stored = seen.stored.max(energy(predicted));
+            }
+        }
+    }
+
+    /// Notes the thin shapes that may have passed each other in the substep just taken, of length `h`.
+    fn note_passes(&mut self, state: &State, data: &Data, h: f64) {
+        for contact in &data.contacts {
+            let bodies = self.properties[contact.index].bodies;
+            let angles = angles(state, data, contact, bodies, h);
+            if may_have_passed(state, data, contact, (bodies, angles), h) {
+                bodies.iter().for_each(|&body| self.watches[body].seen.may_have_passed = true);
             }
         }
     }
 
     /// Keeps in doubt the islands in which a body sank in `count` substeps, and says if any did.
-    fn keep_sunk(&mut self, inputs: Inputs, slots: &[Box<Slot>], count: u32) -> bool {
+    fn keep_sunk(&mut self, slots: &[Box<Slot>], count: u32) -> bool {
         let watches = &mut self.watches;
         self.slots.retain(|&index| {
-            let bodies = || slots[index].island.moving_bodies();
-            let has_sunk = !slots[index].island.is_over_budget()
-                && bodies().any(|body| {
-                    let Watch { spin, start_depth, depth, .. } = watches[body];
-                    let is_wild = spin * inputs.options.timestep > WILD_TURN * f64::from(count);
-                    let allowed = if is_wild { BEND } else { DEPTH };
-                    depth > allowed.max(start_depth + TOUCHING) && bends(inputs, body, spin, count)
+            let island = &slots[index].island;
+            let mut allowed_energy = None;
+            let has_sunk = !island.is_over_budget()
+                && island.moving_bodies().any(|body| {
+                    let Watch { turning, start_depth, seen, .. } = watches[body];
+                    let Turning { angle, bend } = turning.split(count);
+                    let allowed = if angle > WILD_TURN { BEND } else { DEPTH };
+                    let is_deep =
+                        seen.depth > allowed.max(start_depth + TOUCHING) || seen.excess > allowed;
+                    let mut allowance =
+                        || *allowed_energy.get_or_insert_with(|| allowance(&island.data));
+                    (is_deep || seen.may_have_passed)
+                        && bend * f64::from(count) > BEND
+                        && count < MOST_FOR_DEPTH
+                        || seen.unpaid > 0.0 && seen.unpaid > UNPAID * seen.stored + allowance()
                 });
-            for body in bodies() {
+            for body in island.moving_bodies() {
                 let watch = &mut watches[body];
-                (watch.slot, watch.depth) = (has_sunk.then_some(index), 0.0);
+                (watch.slot, watch.seen) = (has_sunk.then_some(index), Seen::default());
                 watch.is_split |= has_sunk;
             }
             has_sunk
@@ -250,6 +343,9 @@ impl Substeps {
         self.contacts.clone_from(&state.contacts);
         for substep in 0..count {
             self.detect(inputs, detector, slots, h * f64::from(substep), h);
+            if substep > 0 {
+                self.note_depths(inputs, slots, count);
+            }
             std::mem::swap(&mut self.contacts, &mut self.last);
             let lists = (&mut self.contacts, &mut self.properties);
             describe(&self.found, (&self.poses, &self.last), &state.model, options, lists);
@@ -265,9 +361,10 @@ impl Substeps {
                     slots[slot].island.data.add_contact(state, index, contact, own);
                 }
             }
-            for &index in &self.slots {
-                let island = &mut slots[index].island;
+            for k in 0..self.slots.len() {
+                let island = &mut slots[self.slots[k]].island;
                 integrator.step(island, h)?;
+                self.note_passes(state, &island.data, h);
                 for (contact, impulse) in island.data.contact_impulses() {
                     self.contacts[contact].wrench = impulse * (1.0 / h);
                 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use linkwork::collision::Mesh;
 use linkwork::formats::mjcf;
+use linkwork::integration::Compliance;
 
 use super::*;
 
@@ -66,6 +67,56 @@ fn a_hull_and_a_can_slide_over_flush_tiles() {
             assert_glides(world, body, speed, 1.8);
         }
     }
+}
+
+#[test]
+fn compliant_and_adhesive_bodies_slide_over_flush_tiles() {
+    let corner = |k: u32| Vec3::from([4, 2, 1].map(|bit| if k & bit == 0 { -0.1 } else { 0.1 }));
+    let hull = Shape::convex_hull(Mesh::new((0..8).map(corner).collect(), Vec::new()).unwrap());
+    let (cube, slippery) = (Shape::cuboid(0.1, 0.1, 0.1), Material::with_friction(0.0));
+    let mut sticky = slippery;
+    (sticky.adhesion, sticky.reach) = (2.0, 0.002);
+    let places = || (0..30).map(|k| at(0.2 * f64::from(k), 0.0, -0.1));
+    let compound = Shape::compound(places().map(|place| (place, cube.clone())));
+    for material in [slippery.with_compliance(Compliance::new(1e4, 100.0)), sticky] {
+        for shape in
+            [Shape::cuboid(0.05, 0.05, 0.05), Shape::sphere(0.05), Shape::cylinder(0.05, 0.05)]
+        {
+            for (tile, count) in [(&cube, 30), (&hull, 30), (&compound, 0)] {
+                for (speed, rate) in [(5.0, 60.0), (5.0, 240.0), (0.5, 240.0)] {
+                    let mut world =
+                        World { builder: ModelBuilder::new("tiles"), material: slippery };
+                    match count {
+                        0 => world.fix(tile.clone(), Pose::identity()),
+                        _ => places().for_each(|place| world.fix(tile.clone(), place)),
+                    }
+                    world.material = material;
+                    let body = world.add(shape.clone(), 1.0, at(0.013, 0.01, 0.05));
+                    world.throw(body, Vec3::x() * speed, Vec3::zeros());
+                    let mut simulation = world.start();
+                    simulation.set_timestep(1.0 / rate).unwrap();
+                    watch(&mut simulation, 1.0, |now| {
+                        let (height, velocity) =
+                            (position(now, body).z, now.velocity(body).unwrap().linear);
+                        let is_smooth = height < 0.0502 && (velocity.x / speed - 1.0).abs() < 2e-3;
+                        assert!(is_smooth, "{shape:?} at {rate} Hz: {height} m, {velocity}");
+                    });
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_compliant_box_stops_at_a_step_that_is_not_flush() {
+    let mut world = tiled(0.0);
+    world.fix(CUBE, at(1.0, 0.0, -0.495));
+    world.material = world.material.with_compliance(Compliance::new(1e5, 300.0));
+    let body = world.add(Shape::cuboid(0.1, 0.1, 0.1), 1.0, at(0.0, 0.0, 0.1));
+    world.throw(body, Vec3::x() * 0.5, Vec3::zeros());
+    let mut simulation = world.start();
+    run(&mut simulation, 1.5);
+    assert!(position(&simulation, body).x < 0.41);
 }
 
 /// The can's rim reaches a seam exactly as a step ends, where the tile's edge has no one normal.

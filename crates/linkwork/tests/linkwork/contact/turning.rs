@@ -2,6 +2,9 @@
 
 use fastrand::Rng;
 use linkwork::collision::{Detector, Filter, Mesh, SceneBuilder};
+use linkwork::integration::Compliance;
+
+use linkwork::formats::mjcf;
 
 use super::*;
 use crate::{assert_below, seeds};
@@ -102,4 +105,106 @@ fn a_pencil_that_spins_up_comes_to_lie_on_the_table() {
 
     (0..1000).for_each(|_| _ = simulation.step().unwrap());
     assert!((position(&simulation, pencil).z - 0.004).abs() < 1e-4);
+}
+
+/// Tosses a thin body at a compliant floor. Returns how far its centre gets below the floor's top, and
+/// its gain over its first energy.
+fn soft_toss(seed: u64, integrator: &str) -> [f64; 2] {
+    let mut rng = Rng::with_seed(seed);
+    let (thin, long) = (0.003 + 0.003 * rng.f64(), 0.05 + 0.1 * rng.f64());
+    let shape = match seed % 4 {
+        0 => Shape::capsule(thin, long),
+        1 => Shape::cuboid(long, 0.5 * long, thin),
+        _ => Shape::Ellipsoid { radii: Vec3::new(long, 2.0 * thin, thin) },
+    };
+    let (scenery, place) =
+        [table(), mesh_floor(), (Shape::Plane, Pose::identity())][seed as usize % 3].clone();
+    let mut world = World { builder: ModelBuilder::new("toss"), material: Material::default() };
+    let rigid = Material::with_friction(rng.f64());
+    world.material = rigid.with_compliance(Compliance::new(10_f64.powf(5.0 + rng.f64()), 10.0));
+    world.fix(scenery, place);
+    world.material = rigid;
+    let mut vector = |size: f64| Vec3::from_fn(|_, _| size * (2.0 * rng.f64() - 1.0));
+    let body = world.add(shape, 0.02, Pose::new(Vec3::z() * 0.5, vector(3.0)));
+    world.throw(body, vector(2.0), vector(if seed % 8 < 4 { 0.0 } else { 40.0 }));
+
+    let mut simulation = world.start();
+    simulation.set_integrator(linkwork::integrator_named(integrator).unwrap());
+    let (first, mut worst) = (simulation.energy().total(), [0.0_f64; 2]);
+    for _ in 0..300 {
+        simulation.step().unwrap();
+        worst[0] = worst[0].max(-position(&simulation, body).z);
+        worst[1] = worst[1].max(simulation.energy().total() / first - 1.0);
+    }
+    worst
+}
+
+#[test]
+fn thin_bodies_neither_pass_through_a_compliant_floor_nor_gain_energy_from_it() {
+    for integrator in ["stable", "conserving"] {
+        let named = |seed| (format!("seed {seed}, {integrator}"), soft_toss(seed, integrator));
+        let tosses: Vec<_> = seeds(24, 240).map(named).collect();
+        for (k, limit) in [1e-3, 0.02].into_iter().enumerate() {
+            assert_below(limit, tosses.iter().map(|(name, figures)| (name.clone(), figures[k])));
+        }
+    }
+}
+
+#[test]
+fn a_hinged_blade_stops_at_a_post() {
+    let posts =
+        [r#""capsule" size=".01 .1""#, r#""box" size=".01 .01 .1""#, r#""sphere" size=".003""#];
+    for (post, speed) in
+        posts.into_iter().flat_map(|post| [60, 100, 150].map(|speed| (post, speed)))
+    {
+        for angle in (0..24).map(|k| 0.5 + 0.087 * f64::from(k)) {
+            let (y, x) = angle.sin_cos();
+            let text = format!(
+                r#"<mujoco><option gravity="0 0 0"/><worldbody><geom type={post} pos="{} {} 0"/>
+                <body><joint name="hinge"/><geom type="box" size=".25 .003 .02" pos=".25 0 0"/></body>
+                </worldbody><keyframe><key name="go" qvel="{speed}"/></keyframe></mujoco>"#,
+                0.45 * x,
+                0.45 * y
+            );
+            let model =
+                mjcf::from_str(&text, "blade.xml", &mjcf::Options::default()).unwrap().model;
+            let (mut simulation, hinge) =
+                (Simulation::new(&model), model.coordinate_named("hinge").unwrap());
+            simulation.reset_to_keyframe("go").unwrap();
+            simulation.set_timestep(H).unwrap();
+            let mut farthest = 0.0_f64;
+            watch(&mut simulation, 0.06, |now| {
+                farthest = farthest.max(now.coordinate(hinge).unwrap())
+            });
+            assert!(
+                (angle - 0.05..angle).contains(&farthest),
+                "{post} at {angle}, {speed} rad/s: {farthest}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_kinematic_blade_strikes_a_ball() {
+    for speed in [60.0, 150.0, 300.0] {
+        for angle in (0..12).map(|k| 0.5 + 0.18 * f64::from(k)) {
+            let material = Material::with_friction(0.0);
+            let mut world = World { builder: ModelBuilder::new("paddle"), material };
+            world.builder.set_gravity(Vec3::zeros()).unwrap();
+            let blade = world.builder.add_body(Body::kinematic("blade")).unwrap();
+            let collider = Collider::new(blade, Shape::cuboid(0.5, 0.002, 0.05));
+            world.builder.add_collider(collider.with_material(material)).unwrap();
+            world.throw(blade, Vec3::zeros(), Vec3::z() * speed);
+            let ball = world.add(
+                Shape::sphere(0.005),
+                0.01,
+                at(0.4 * angle.cos(), 0.4 * angle.sin(), 0.0),
+            );
+            let mut simulation = world.start();
+            run(&mut simulation, 2.7 / speed + H);
+            // It leaves at least as fast as the point of the blade that struck it, and no faster than the tip throws.
+            let ratio = simulation.velocity(ball).unwrap().linear.norm() / (0.4 * speed);
+            assert!((0.95..1.6).contains(&ratio), "{ratio} at {angle}, {speed} rad/s");
+        }
+    }
 }
