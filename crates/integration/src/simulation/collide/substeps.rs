@@ -6,7 +6,7 @@
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Pose, Wrench, quat_from_rotation_vector};
+use linkwork_math::{Pose, Twist, Wrench, quat_from_rotation_vector};
 
 use super::bending::{Turning, may_have_passed, predicted_depth, soft_material, stored};
 use super::describe::describe;
@@ -167,8 +167,22 @@ impl Substeps {
         self.watches.clear();
         self.slots.clear();
         self.totals.clear();
+        let (layout, velocities) = (state.model.layout(), &state.variables.velocities);
+        let bends = |body: usize, now: &Twist| {
+            let spin = now.angular.norm_squared().max(velocities[body].angular.norm_squared());
+            0.5 * h * h * spin * state.model.geometry().bending_radii[body] > BEND
+        };
+        let mut kinematic = layout.kinematic_bodies.iter().map(|&body| body as usize);
+        let concerns_all =
+            layout.surfaces.has_compliance || kinematic.any(|body| bends(body, &Twist::ZERO));
         for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| !slot.is_asleep) {
             let data = &slot.island.data;
+            let mut bodies = data.moving_bodies().zip(&data.now.velocities);
+            if data.contacts.is_empty()
+                || !concerns_all && !bodies.any(|(body, now)| bends(body, now))
+            {
+                continue;
+            }
             let (mut is_turning, mut allowed_energy) = (false, None);
             for contact in &data.contacts {
                 let bodies = properties[contact.index].bodies;
