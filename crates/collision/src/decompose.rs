@@ -24,6 +24,8 @@ const ROUGH_DIRECTIONS: u32 = 150;
 const IMBALANCE: f64 = 0.05;
 /// A flat piece of a sheet is given this thickness, as a share of the mesh's size across it.
 const SHEET_THICKNESS: f64 = 1e-3;
+/// A piece that is narrower than this share of the mesh only grazes it.
+const SLIVER: f64 = 1e-5;
 
 impl Mesh {
     /// The volume of the convex hull over that of the solid, if the surface is closed. It is one for
@@ -59,13 +61,13 @@ pub fn convex_decomposition(mesh: &Mesh) -> Result<Shape, ShapeError> {
     let voxels = Voxels::new(&unit, mesh.triangles());
     let triangles: Vec<_> =
         mesh.triangles().iter().map(|own| own.map(|k| unit[k as usize])).collect();
-    let mut pieces = Vec::from_iter(Piece::new(&voxels, voxels.whole(), &triangles)?);
+    let mut pieces = Vec::from_iter(Piece::new(&voxels, voxels.whole(), &triangles));
     while pieces.len() < MOST_PIECES {
         let hollows = pieces.iter().enumerate().filter_map(|(k, piece)| Some((k, piece.hollow?)));
         let Some((k, hollow)) = hollows.max_by_key(|(_, hollow)| hollow.depth) else { break };
         let piece = pieces.swap_remove(k);
         for block in piece.best_cut(&voxels, &hollow) {
-            pieces.extend(Piece::new(&voxels, block, &piece.triangles)?);
+            pieces.extend(Piece::new(&voxels, block, &piece.triangles));
         }
     }
 
@@ -91,19 +93,11 @@ struct Piece {
 
 impl Piece {
     /// There is none if the block only grazes the surface.
-    fn new(
-        voxels: &Voxels,
-        block: Block,
-        triangles: &[[Vector; 3]],
-    ) -> Result<Option<Self>, ShapeError> {
-        let Some(block) = voxels.shrink(&block) else { return Ok(None) };
+    fn new(voxels: &Voxels, block: Block, triangles: &[[Vector; 3]]) -> Option<Self> {
+        let block = voxels.shrink(&block)?;
         let (points, triangles) = voxels.clip(&block, triangles);
-        let corners = solid_corners(points, DIRECTIONS);
-        if check_volume(&corners).is_err() {
-            return Ok(None);
-        }
-        let hull = convex_hull(&corners)?;
-        Ok(Some(Self { hollow: voxels.deepest_hollow(&block, &hull), block, triangles, hull }))
+        let hull = solid_hull(points, DIRECTIONS)?;
+        Some(Self { hollow: voxels.deepest_hollow(&block, &hull), block, triangles, hull })
     }
 
     /// The sides of the cut, through the hollow or along one of its walls, whose hulls are smallest.
@@ -115,8 +109,7 @@ impl Piece {
         let counts = walls.map(|own| own.iter().flatten().count());
         let most = counts.into_iter().max().unwrap_or(0);
         let volume = |block: &Block| {
-            let corners = solid_corners(voxels.clip(block, &self.triangles).0, ROUGH_DIRECTIONS);
-            let hull = convex_hull(&corners).ok();
+            let hull = solid_hull(voxels.clip(block, &self.triangles).0, ROUGH_DIRECTIONS);
             hull.and_then(|hull| hull.mass_properties(1.0).ok()).map_or(0.0, |own| own.mass)
         };
         let mut best = (f64::INFINITY, [self.block.clone(), Block::default()]);
@@ -145,15 +138,14 @@ fn bounds(points: &[Vector]) -> (Vector, Vector) {
     (low, high - low)
 }
 
-/// The corners of the points' hull, thickened if it is flat. Voxels leave a lattice of points on
-/// each face, among which parry's hull loses its way, so it is given only the farthest ones.
-fn solid_corners(mut points: Vec<Vector>, directions: u32) -> Vec<Vec3> {
+/// The points' hull, thickened if it is flat, or none if they are in line. Clipping leaves many points
+/// on each face, among which parry's hull loses its way, so it is given only the farthest ones.
+fn solid_hull(mut points: Vec<Vector>, directions: u32) -> Option<Mesh> {
     const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
     // Neighbouring voxels give the same corner, to within round-off.
     let mut seen = HashSet::new();
     points.retain(|point| seen.insert(point.to_array().map(|x| (x * 1e9).round() as i64)));
-    let extent = bounds(&points).1;
-    let scale = extent + SHEET_THICKNESS;
+    let scale = bounds(&points).1 + SHEET_THICKNESS;
     let farthest = |k: f64| {
         let z = 1.0 - 2.0 * k / f64::from(directions);
         let ((sin, cos), radius) = ((k * GOLDEN_ANGLE).sin_cos(), (1.0 - z * z).sqrt());
@@ -165,9 +157,19 @@ fn solid_corners(mut points: Vec<Vector>, directions: u32) -> Vec<Vec3> {
     let found: BTreeSet<_> = (0..directions).filter_map(|k| farthest(f64::from(k) + 0.5)).collect();
     let corners: Vec<Vec3> =
         found.into_iter().map(|index| points[index].to_array().into()).collect();
-    if check_volume(&corners).is_ok() {
-        return corners;
-    }
-    let offset = Vec3::ith(extent.min_position(), SHEET_THICKNESS / 2.0);
-    corners.iter().flat_map(|corner| [corner + offset, corner - offset]).collect()
+    let origin = *corners.first()?;
+    let longest = |measure: &dyn Fn(Vec3) -> Vec3| {
+        let offsets = corners.iter().map(|corner| measure(corner - origin));
+        offsets.max_by(|a, b| a.norm_squared().total_cmp(&b.norm_squared()))
+    };
+    let along = longest(&|offset| offset)?.try_normalize(SLIVER)?;
+    let normal = longest(&|offset| along.cross(&offset))?.try_normalize(SLIVER)?;
+    let is_flat =
+        corners.iter().all(|own| normal.dot(&(own - origin)).abs() < SHEET_THICKNESS / 2.0);
+    let thickened = || {
+        let offset = normal * (SHEET_THICKNESS / 2.0);
+        let sides = corners.iter().flat_map(|corner| [corner + offset, corner - offset]);
+        convex_hull(&sides.collect::<Vec<_>>()).ok()
+    };
+    if is_flat { thickened() } else { convex_hull(&corners).ok().or_else(thickened) }
 }
