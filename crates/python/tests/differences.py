@@ -63,7 +63,7 @@ def error(found, expected):
     return np.abs(found - expected).max(initial=0) / max(np.abs(expected).max(initial=0), 1e-3)
 
 
-def errors(sim, parameters=(), size=3e-7, sensors=False):
+def errors(sim, parameters=(), size=3e-7, sensors=False, ratio=3):
     """The error of each block of columns, by name. It is empty for a state on a switch.
 
     A block is left out if differences of two sizes disagree, since a switch then lies between them.
@@ -74,7 +74,7 @@ def errors(sim, parameters=(), size=3e-7, sensors=False):
         return {}
     widths = [np.size(sim.model.parameter(path)) for path in parameters]
     edges = np.cumsum([nv, len(found.A) - nv, sim.model.nu, *widths])[:-1]
-    wide, narrow = (differences(sim, parameters, s) for s in (size, size / 3))
+    wide, narrow = (differences(sim, parameters, s) for s in (size, size / ratio))
     kinds = {"state": (found.A, found.B, found.P)}
     if sensors:
         kinds["sensors"] = (found.C, found.D, found.Q)

@@ -29,6 +29,10 @@ def judged_blocks(sim, parameters=(), sensors=False):
     found = {} if sim.derivatives().approximation else errors(sim, parameters, sensors=sensors)
     if not {"state by qpos", "state by qvel"} <= found.keys():
         return []
+    if max(found.values()) > 1e-4:
+        # The round-off of two differences can agree by chance, so a third must confirm them.
+        confirmed = errors(sim, parameters, sensors=sensors, ratio=2)
+        found = {name: value for name, value in found.items() if name in confirmed}
     assert {name: value for name, value in found.items() if value > 1e-4} == {}
     return list(found)
 
