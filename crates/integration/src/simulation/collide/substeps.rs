@@ -16,6 +16,7 @@ use crate::model::Spring;
 use crate::simulation::partition::{Partition, Slot};
 use crate::step::compensation::{Sums, sum_up};
 use crate::step::data::Data;
+use crate::step::exchange::gather_memory;
 use crate::step::local_contact::{ContactProperties, LocalContact};
 use crate::{Contact, Error, State};
 
@@ -349,6 +350,7 @@ impl Substeps {
             let island = &mut slots[index].island;
             let spent = island.data.report.operations;
             island.gather(state);
+            gather_memory(&mut island.data, state, integrator.name());
             island.data.report.operations = spent;
             self.starts.push(sum_up(&island.data));
             // A trace keeps the whole step that was tried first, whose contacts it has.

@@ -42,7 +42,7 @@ fn depth_gauge(shape: &Shape) -> impl FnMut(Pose) -> f64 + use<> {
 }
 
 /// Tosses a pencil, a stick or a plate. Returns its greatest depth, and its gain over its peak kinetic energy.
-fn toss(seed: u64) -> [f64; 2] {
+fn toss(seed: u64, integrator: &str) -> [f64; 2] {
     let mut rng = Rng::with_seed(seed);
     let (thin, long, wide) = (0.002 + 0.004 * rng.f64(), 0.05 + 0.2 * rng.f64(), 0.3 + rng.f64());
     let shape = match seed / 2 % 5 {
@@ -59,6 +59,7 @@ fn toss(seed: u64) -> [f64; 2] {
     world.throw(body, vector(4.0), vector(if seed.is_multiple_of(3) { 40.0 } else { 10.0 }));
 
     let (mut simulation, mut depth) = (world.start(), depth_gauge(&shape));
+    simulation.set_integrator(linkwork::integrator_named(integrator).unwrap());
     let (mut deepest, mut least, mut gain, mut peak) = (0.0_f64, f64::INFINITY, 0.0_f64, 0.0_f64);
     for _ in 0..480 {
         // The contacts that a step reports account for its change of momentum, in substeps too.
@@ -84,11 +85,34 @@ fn toss(seed: u64) -> [f64; 2] {
 #[test]
 fn tossed_pencils_sticks_and_plates_neither_sink_nor_gain_energy() {
     // In toss 338 a disc wobbles almost flat.
-    let tosses: Vec<_> =
-        seeds(60, 1000).chain([338]).map(|seed| (format!("seed {seed}"), toss(seed))).collect();
+    let tosses: Vec<_> = seeds(60, 1000)
+        .chain([338])
+        .map(|seed| (format!("seed {seed}"), toss(seed, "stable")))
+        .collect();
     for (k, limit) in [2e-3, 0.02].into_iter().enumerate() {
         assert_below(limit, tosses.iter().map(|(name, figures)| (name.clone(), figures[k])));
     }
+}
+
+#[test]
+fn tosses_gain_no_energy_under_generalized_alpha() {
+    let gain = |seed| (format!("seed {seed}"), toss(seed, "generalized-alpha")[1]);
+    assert_below(0.02, seeds(30, 300).map(gain));
+}
+
+/// Its spin makes each step be taken again in substeps. Without the scheme's memory, those would begin
+/// with a step of first order.
+#[test]
+fn a_stick_that_whirls_above_a_table_keeps_its_energy() {
+    let mut world = over(table(), 0.5);
+    let stick = world.add(Shape::cuboid(0.003, 0.003, 0.2), 0.02, at(0.0, 0.0, 0.25));
+    world.throw(stick, Vec3::z() * 2.0, Vec3::new(25.0, 0.0, 635.0));
+    let mut simulation = world.start();
+    simulation.set_integrator(linkwork::integrator_named("generalized-alpha").unwrap());
+    let first = simulation.energy();
+    (0..96).for_each(|_| _ = simulation.step().unwrap());
+    let gain = (simulation.energy().total() - first.total()) / first.kinetic;
+    assert!(gain.abs() < 0.01, "{gain}");
 }
 
 #[test]
