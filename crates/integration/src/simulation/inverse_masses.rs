@@ -11,6 +11,7 @@ const CENTERED: f64 = 1e-6;
 
 pub(crate) struct InverseMasses {
     /// For each collider, that of its link's centre of mass.
+    #[cfg_attr(not(feature = "collision"), allow(dead_code))]
     pub of_colliders: Vec<f64>,
     /// For each joint that has an impedance, that of its lengths and that of its angles.
     pub of_joints: Vec<[f64; 2]>,
