@@ -2,6 +2,7 @@
 
 use linkwork_constraints::Unit;
 use linkwork_math::{MassProperties, Mat3, Twist, Vec3, Wrench};
+use linkwork_solvers::Status;
 
 use crate::Error;
 use crate::step::data::Data;
@@ -12,6 +13,8 @@ const MOST_PAID: f64 = 0.01;
 /// A gain of this share of the kinetic energy is an ordinary step's error, which later steps undo. The
 /// lag of springs may raise it to the second.
 const ORDINARY_ERROR: [f64; 2] = [5e-4, 3e-3];
+/// A step that is committed with this share of its energy gained is reported.
+pub(super) const GROSS_GAIN: f64 = 0.02;
 
 /// An island's sums.
 pub(crate) struct Sums {
@@ -79,13 +82,17 @@ pub(crate) fn take_back_gain(data: &mut Data, before: &Sums, h: f64) {
     let [least, most] =
         ORDINARY_ERROR.map(|share| share * before.kinetic * h / data.options.timestep);
     if gain > of_springs.sum::<f64>().max(least).min(most) + of_lag {
-        brake(data, &after, is_free, |available| gain.min(available));
+        let taken = brake(data, &after, is_free, |available| gain.min(available));
+        // What went into the rigid motion of a free island cannot be taken back, so the step is unsound.
+        if gain - taken > GROSS_GAIN * before.kinetic + of_lag {
+            data.flag(Status::IterationLimit);
+        }
     }
 }
 
 /// Slows the island by the energy that `amount` chooses from what is available. A free island's rigid
-/// motion carries its momentum, so only the rest is.
-fn brake(data: &mut Data, now: &Sums, is_free: bool, amount: impl FnOnce(f64) -> f64) {
+/// motion carries its momentum, so only the rest is. Returns that energy.
+fn brake(data: &mut Data, now: &Sums, is_free: bool, amount: impl FnOnce(f64) -> f64) -> f64 {
     let kept = if is_free { now.rigid } else { Twist::ZERO };
     let available = now.kinetic - now.whole.kinetic_energy(&kept);
     let taken = amount(available);
@@ -97,6 +104,7 @@ fn brake(data: &mut Data, now: &Sums, is_free: bool, amount: impl FnOnce(f64) ->
         }
         data.now.coordinates.iter_mut().for_each(|state| state.rate *= scale);
     }
+    taken
 }
 
 /// Whether nothing works on the island, or stores energy that its sums lack.

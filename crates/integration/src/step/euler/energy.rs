@@ -11,6 +11,7 @@ use linkwork_math::{Twist, Vec3, Wrench};
 use super::attempt::Attempt;
 use super::predict::is_judged;
 use crate::state::Cause;
+use crate::step::compensation::GROSS_GAIN;
 use crate::step::data::{Data, LOOSE_GAP};
 use crate::step::rows::coordinate::races_near_lock;
 use crate::step::source::Source;
@@ -18,8 +19,6 @@ use crate::step::trial::Trial;
 
 /// The share of an island's energy that one step may add.
 const MOST_GAINED: f64 = 3e-3;
-/// A step that is committed with this share is reported.
-const GROSS_GAIN: f64 = 0.02;
 
 /// ½ vᵀ M v with the problem's masses.
 fn kinetic_energy(problem: &Problem, velocities: &[f64]) -> f64 {

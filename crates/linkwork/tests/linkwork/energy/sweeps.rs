@@ -138,7 +138,8 @@ fn passive_mechanisms_with_limits_contacts_and_restitution_gain_no_energy() {
         set_restitution(&mut simulation, [0.0, 0.5, 1.0][seed as usize % 3]);
         (format!("seed {seed}"), gain_of(aligned_energy, simulation, 3.0))
     };
-    assert_below(0.02, seeds(120, 2400).map(figure));
+    // In 1154 a step near gimbal lock gains more than can be taken back, and must say so.
+    assert_below(0.02, seeds(120, 2400).chain([1154]).map(figure));
 }
 
 /// Two thin rods on a ball joint. A blow from the floor can spin one by radians a step.
