@@ -33,8 +33,19 @@ impl NarrowPhase {
             return;
         }
         let triangles = std::mem::take(&mut self.triangles);
+        let mut piercing = None;
         for &index in &triangles {
-            self.collide_triangle(surface, &surface.triangle(index), &solid, &margin);
+            self.collide_triangle(
+                surface,
+                &surface.triangle(index),
+                &solid,
+                &margin,
+                &mut piercing,
+            );
+        }
+        // A slanted solid can pierce one triangle and reach deepest behind another, so that both miss it.
+        if self.points.is_empty() {
+            self.points.extend(piercing);
         }
         let is_only_expected = !self.points.is_empty() && least_gap(&self.points) > margin.slack;
         if is_only_expected
@@ -56,12 +67,14 @@ impl NarrowPhase {
         self.points.retain(|point| solid.shape.rolls() || turning.admits(point));
     }
 
+    /// `piercing` keeps the deepest overlap across an inner edge.
     fn collide_triangle(
         &mut self,
         surface: &Surface,
         triangle: &Triangle,
         solid: &Placed,
         margin: &Margin,
+        piercing: &mut Option<Point>,
     ) {
         let (origin, center) = (triangle.corners[0], solid.center());
         let is_behind = triangle.normal.dot(&(center - origin)) < 0.0;
@@ -106,6 +119,9 @@ impl NarrowPhase {
         }
         if solid.shape.is_strictly_convex() && nearest.gap > height.max(0.0) + tolerance {
             return;
+        }
+        if nearest.gap < piercing.map_or(-tolerance, |deepest| deepest.gap) {
+            *piercing = Some(Point { normal: face, ..nearest });
         }
         let start = self.points.len();
         self.clipper.along(&flat, solid, &face, height, margin, &mut self.points);

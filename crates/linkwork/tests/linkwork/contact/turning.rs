@@ -116,6 +116,12 @@ fn a_stick_that_whirls_above_a_table_keeps_its_energy() {
 }
 
 #[test]
+fn an_ellipsoid_that_turns_into_a_mesh_beside_an_inner_edge_stays_above_it() {
+    let [depth, gain] = soft_toss(370, "stable");
+    assert!(depth < 1e-3 && gain < 0.02, "{depth} {gain}");
+}
+
+#[test]
 fn a_pencil_that_spins_up_comes_to_lie_on_the_table() {
     let turn = |axis: Vec3, angle: f64| Pose::rotation(axis * angle);
     let pose =
