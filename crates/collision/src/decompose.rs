@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use linkwork_math::{Pose, Vec3};
 use parry3d_f64::math::Vector;
 
-use crate::shape::{check_size, check_volume};
+use crate::shape::{check_size, check_volume, longest_offset};
 use crate::{Mesh, Shape, ShapeError, convex_hull};
 use voxels::{Block, Hollow, Voxels};
 
@@ -158,12 +158,8 @@ fn solid_hull(mut points: Vec<Vector>, directions: u32) -> Option<Mesh> {
     let corners: Vec<Vec3> =
         found.into_iter().map(|index| points[index].to_array().into()).collect();
     let origin = *corners.first()?;
-    let longest = |measure: &dyn Fn(Vec3) -> Vec3| {
-        let offsets = corners.iter().map(|corner| measure(corner - origin));
-        offsets.max_by(|a, b| a.norm_squared().total_cmp(&b.norm_squared()))
-    };
-    let along = longest(&|offset| offset)?.try_normalize(SLIVER)?;
-    let normal = longest(&|offset| along.cross(&offset))?.try_normalize(SLIVER)?;
+    let along = longest_offset(&corners, &|offset| offset)?.try_normalize(SLIVER)?;
+    let normal = longest_offset(&corners, &|offset| along.cross(&offset))?.try_normalize(SLIVER)?;
     let is_flat =
         corners.iter().all(|own| normal.dot(&(own - origin)).abs() < SHEET_THICKNESS / 2.0);
     let thickened = || {

@@ -203,16 +203,20 @@ fn check_parts(parts: &[(Pose, Shape)]) -> Result<(), ShapeError> {
     Ok(())
 }
 
+/// The longest `measure` of any point's offset from the first.
+pub(crate) fn longest_offset(points: &[Vec3], measure: &dyn Fn(Vec3) -> Vec3) -> Option<Vec3> {
+    let offsets = points.iter().map(|point| measure(point - points[0]));
+    offsets.max_by(|a, b| a.norm_squared().total_cmp(&b.norm_squared()))
+}
+
 /// Checks that the points reach out along three independent directions.
 pub(crate) fn check_volume(points: &[Vec3]) -> Result<(), ShapeError> {
-    let origin = points.first().ok_or(ShapeError::FlatHull)?;
     let farthest = |measure: &dyn Fn(Vec3) -> Vec3| {
-        let offsets = points.iter().map(|p| measure(p - origin));
-        offsets.max_by(|a, b| a.norm_squared().total_cmp(&b.norm_squared())).unwrap_or_default()
+        longest_offset(points, measure).ok_or(ShapeError::FlatHull)
     };
-    let length = farthest(&|d| d);
+    let length = farthest(&|d| d)?;
     let [s, t] = perpendiculars(&length.normalize());
-    let normal = length.cross(&farthest(&|d| s * s.dot(&d) + t * t.dot(&d))).normalize();
-    let thickness = farthest(&|d| normal * normal.dot(&d)).norm();
+    let normal = length.cross(&farthest(&|d| s * s.dot(&d) + t * t.dot(&d))?).normalize();
+    let thickness = farthest(&|d| normal * normal.dot(&d))?.norm();
     if thickness > 1e-9 * length.norm() { Ok(()) } else { Err(ShapeError::FlatHull) }
 }

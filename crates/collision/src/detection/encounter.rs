@@ -24,7 +24,7 @@ const MOST_ADVANCES: usize = 10;
 /// An advance may overshoot by this share of the depth at which the way out changes sides.
 const OVERSHOOT: f64 = 0.25;
 /// Normals whose cosine exceeds this are the same.
-const SAME_NORMAL: f64 = 1.0 - 1e-12;
+pub const SAME_NORMAL: f64 = 1.0 - 1e-12;
 
 impl NarrowPhase {
     /// Replaces the points, which are those of the start, if the shapes meet otherwise.

@@ -7,15 +7,13 @@
 use linkwork_math::{Pose, Vec3};
 
 use super::convex::{Frame, Placed};
-use super::encounter::GRAZE;
+use super::encounter::{GRAZE, SAME_NORMAL};
 use super::margin::Margin;
 use super::narrow::{Geometry, NarrowPhase};
 use super::scene::{Piece, Scene};
 use super::{append, body_frame, place_of, sort_by_id};
 use crate::{Contact, Sweep};
 
-/// Normals whose cosine exceeds this are the same.
-const SAME_NORMAL: f64 = 1.0 - 1e-12;
 /// Faces whose normals' cosine exceeds this may be flush.
 const PARALLEL: f64 = 1.0 - 1e-8;
 

@@ -94,6 +94,12 @@ impl Material {
         Self { compliance: Some(compliance), ..self }
     }
 
+    /// Whether a contact of this material is a spring.
+    #[cfg(feature = "collision")]
+    pub(crate) fn is_soft(&self, softness: crate::Softness) -> bool {
+        super::Spring::choose(self.compliance, &self.impedance, softness).is_some()
+    }
+
     /// The material of a contact between two. The one of higher priority decides. Otherwise it has the
     /// larger of each coefficient, the sum of the adhesions, and the compliances in series. Margins
     /// and reaches add up in any case.

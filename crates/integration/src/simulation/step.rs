@@ -1,7 +1,6 @@
 //! One step, stage by stage.
 
 use linkwork_collision::executor::Executor;
-use linkwork_math::quat_from_rotation_vector;
 
 use super::Simulation;
 use super::collide::{Inputs, expect_room};
@@ -231,8 +230,7 @@ impl Simulation {
         let (model, all) = (&self.state.model, &mut self.state.variables);
         let bodies = || model.layout().kinematic_bodies.iter().map(|&body| body as usize);
         let moved = |all: &crate::state::Variables, body: usize| {
-            let motion = all.velocities[body] * h;
-            all.poses[body].moved(&motion.linear, &quat_from_rotation_vector(&motion.angular))
+            all.poses[body].after(&all.velocities[body], h)
         };
         let is_lost = |pose: linkwork_constraints::BodyPose| {
             !(pose.center().sum() + pose.orientation().w).is_finite()

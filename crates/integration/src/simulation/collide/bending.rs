@@ -3,7 +3,6 @@
 use linkwork_collision::Contact as Found;
 
 use super::Inputs;
-use crate::model::Spring;
 use crate::step::data::Data;
 use crate::step::local_contact::LocalContact;
 use crate::{Compliance, Material, State};
@@ -59,8 +58,7 @@ pub(super) fn soft_material(
 ) -> Option<Material> {
     let model = &state.model;
     let material = || model.geometry().material(model.parts(), contact.id.colliders);
-    let is_soft =
-        |own: &Material| Spring::choose(own.compliance, &own.impedance, options.softness).is_some();
+    let is_soft = |own: &Material| own.is_soft(options.softness);
     model.layout().surfaces.may_be_soft(options.softness).then(material).filter(is_soft)
 }
 

@@ -4,7 +4,6 @@ use linkwork_collision::{Contact as Found, Detector, Sweep};
 use linkwork_math::Pose;
 
 use super::Collisions;
-use crate::model::Spring;
 use crate::simulation::partition::Partition;
 use crate::simulation::threads::Threads;
 use crate::{Island, Model, Options, Softness, State};
@@ -137,7 +136,7 @@ pub fn close_seams(
         // A body that has sunk into a mat does strike a hard floor that is flush with it.
         let kind = |colliders| {
             let own = geometry.material(model.parts(), colliders);
-            let is_soft = Spring::choose(own.compliance, &own.impedance, softness).is_some();
+            let is_soft = own.is_soft(softness);
             (is_soft || surfaces.adheres && own.reach > 0.0).then_some(is_soft)
         };
         detector.close_seams(&geometry.scene, moment, &kind, found);

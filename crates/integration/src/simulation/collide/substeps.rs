@@ -6,7 +6,7 @@
 
 use linkwork_collision::{Contact as Found, Detector, Sweep};
 use linkwork_constraints::BodyPose;
-use linkwork_math::{Pose, Twist, Wrench, quat_from_rotation_vector};
+use linkwork_math::{Pose, Twist, Wrench};
 
 use super::bending::{Turning, may_have_passed, predicted_depth, soft_material, stored};
 use super::describe::describe;
@@ -233,9 +233,8 @@ impl Substeps {
         self.sweeps.clear();
         self.sweeps.resize(all.poses.len(), Sweep::default());
         for body in layout.kinematic_bodies.iter().map(|&body| body as usize) {
-            let (past, next) = (all.velocities[body] * elapsed, all.velocities[body] * h);
-            let pose =
-                all.poses[body].moved(&past.linear, &quat_from_rotation_vector(&past.angular));
+            let pose = all.poses[body].after(&all.velocities[body], elapsed);
+            let next = all.velocities[body] * h;
             self.sweeps[body] = Sweep::new(next.linear, 0.0).turning(next.angular, *pose.center());
             self.poses[body] = pose;
         }
