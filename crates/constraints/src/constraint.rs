@@ -78,6 +78,13 @@ pub trait Constraint: Debug + Send + Sync + 'static {
         let _ = (context, jacobian);
     }
 
+    /// Writes the same bits as the last two methods and returns true, if they depend on the poses alone
+    /// and cost less together.
+    #[doc(hidden)]
+    fn coordinates_with_jacobian(&self, _: &Context, _: &mut [f64], _: &mut Jacobian) -> bool {
+        false
+    }
+
     /// Whether the coordinates depend on their last values, which must then be kept up to date at
     /// every step even if nothing reads them.
     fn counts_turns(&self) -> bool {

@@ -93,12 +93,29 @@ impl Constraint for Cable {
     }
 
     fn coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
-        for (ends, divisor) in self.segments() {
-            let pull = chord(context, ends).try_normalize(1e-14).unwrap_or_default() / divisor;
-            for ((body, point), pull) in ends.iter().zip([-pull, pull]) {
-                jacobian.add_point(0, *body, &pull, &context.body(*body).arm(point));
+        self.coordinates_with_jacobian(context, &mut [0.0], jacobian);
+    }
+
+    fn coordinates_with_jacobian(
+        &self,
+        context: &Context,
+        values: &mut [f64],
+        jacobian: &mut Jacobian,
+    ) -> bool {
+        values[0] = 0.0;
+        for Branch { divisor, points } in &self.branches {
+            for [(first, from), (second, to)] in points.array_windows() {
+                let (a, b) = (context.body(*first), context.body(*second));
+                let arms = [a.arm(from), b.arm(to)];
+                let chord = (b.center() + arms[1]) - (a.center() + arms[0]);
+                let length = chord.norm();
+                let pull = chord * if length > 1e-14 { 1.0 / (length * divisor) } else { 0.0 };
+                jacobian.add_point(0, *first, &-pull, &arms[0]);
+                jacobian.add_point(0, *second, &pull, &arms[1]);
+                values[0] += length / divisor;
             }
         }
+        true
     }
 
     fn counts_turns(&self) -> bool {

@@ -24,6 +24,8 @@ pub enum Obstacle {
 pub struct Wrap {
     ends: [(usize, Vec3); 2],
     frame: (usize, Pose),
+    /// The frame's z, in its body.
+    axis: Vec3,
     obstacle: Obstacle,
     radius: f64,
     side: Option<(usize, Vec3)>,
@@ -40,7 +42,7 @@ impl Wrap {
         obstacle: Obstacle,
         radius: f64,
     ) -> Self {
-        Self { ends, frame, obstacle, radius, side: None }
+        Self { ends, frame, axis: frame.1.rotation * Vec3::z(), obstacle, radius, side: None }
     }
 
     /// Keeps the path on the side where this point is. A point inside the obstacle makes it a
@@ -50,14 +52,20 @@ impl Wrap {
         Self { side: Some((body, point)), ..self }
     }
 
-    /// The path, worked out in world axes about the obstacle's centre.
-    fn path(&self, context: &Context) -> Path {
-        let (carrier, turn) = (context.body(self.frame.0), &self.frame.1.rotation);
+    #[inline(always)]
+    fn end_points(&self, context: &Context) -> [Vec3; 2] {
+        let [(first, from), (second, to)] = &self.ends;
+        [context.body(*first).point(from), context.body(*second).point(to)]
+    }
+
+    /// The path between those points, worked out in world axes about the obstacle's centre.
+    fn path(&self, context: &Context, [from, to]: &[Vec3; 2]) -> Path {
+        let carrier = context.body(self.frame.0);
         let center = carrier.point(&self.frame.1.translation.vector);
-        let local = |(body, point): (usize, Vec3)| context.body(body).point(&point) - center;
-        let ([a, b], side) = (self.ends.map(local), self.side.map(local));
+        let side = self.side.map(|(body, point)| context.body(body).point(&point) - center);
+        let (a, b) = (from - center, to - center);
         let normal = match self.obstacle {
-            Obstacle::Cylinder => carrier.direction(&(turn * Vec3::z())),
+            Obstacle::Cylinder => carrier.direction(&self.axis),
             Obstacle::Sphere => [b, side.unwrap_or(b)]
                 .iter()
                 .find_map(|other| a.cross(other).try_normalize(1e-12 * a.norm() * other.norm()))
@@ -77,8 +85,9 @@ impl Wrap {
                 (length, [(first * plan - up) / length, (second * plan + up) / length])
             }
             None => {
-                let along = (b - a).try_normalize(0.0).unwrap_or_default();
-                ((b - a).norm(), [-along, along])
+                let length = (b - a).norm();
+                let along = (b - a) * if length > 0.0 { 1.0 / length } else { 0.0 };
+                (length, [-along, along])
             }
         }
     }
@@ -183,18 +192,30 @@ impl Constraint for Wrap {
     }
 
     fn coordinate_values(&self, context: &Context, values: &mut [f64]) {
-        values[0] = self.path(context).0;
+        values[0] = self.path(context, &self.end_points(context)).0;
+    }
+
+    fn coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
+        self.coordinates_with_jacobian(context, &mut [0.0], jacobian);
     }
 
     // The length depends only on where the ends are in the obstacle's frame, so the obstacle
     // takes the opposite of each end's pull, along the same line.
-    fn coordinate_jacobian(&self, context: &Context, jacobian: &mut Jacobian) {
-        for ((body, point), gradient) in self.ends.into_iter().zip(self.path(context).1) {
-            let point = context.body(body).point(&point);
-            for (body, pull) in [(body, gradient), (self.frame.0, -gradient)] {
+    fn coordinates_with_jacobian(
+        &self,
+        context: &Context,
+        values: &mut [f64],
+        jacobian: &mut Jacobian,
+    ) -> bool {
+        let points = self.end_points(context);
+        let (length, gradients) = self.path(context, &points);
+        for ((body, _), (point, gradient)) in self.ends.iter().zip(points.iter().zip(gradients)) {
+            for (body, pull) in [(*body, gradient), (self.frame.0, -gradient)] {
                 jacobian.add_point(0, body, &pull, &(point - context.body(body).center()));
             }
         }
+        values[0] = length;
+        true
     }
 
     fn counts_turns(&self) -> bool {
