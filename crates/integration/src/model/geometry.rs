@@ -9,6 +9,8 @@ use crate::{BodyId, Collider, Error, Material, ModelBuilder, Motion};
 
 pub(crate) struct Geometry {
     pub scene: Scene,
+    /// For each body, whether it has a collider that can touch anything.
+    pub is_solid: Vec<bool>,
     /// For each body, how far its surface can move towards another when it turns by one radian.
     pub turning_radii: Vec<f64>,
     /// For each body, the r with which a turn θ takes a gap up to ½ r θ² from its tangent.
@@ -38,7 +40,8 @@ impl Geometry {
         }
 
         let mut turning_radii = vec![0.0_f64; parts.bodies.items.len()];
-        let mut bending_radii = turning_radii.clone();
+        let (mut bending_radii, mut is_solid) =
+            (turning_radii.clone(), vec![false; turning_radii.len()]);
         for (index, collider) in parts.colliders.items.iter().enumerate() {
             let Some(filter) = collider.filter.or(is_paired[index].then_some(Filter::new(0, 0)))
             else {
@@ -46,6 +49,7 @@ impl Geometry {
             };
             let body = parts.bodies.index(collider.body)?;
             scene.collider(index, body, &collider.shape, &collider.pose, filter);
+            is_solid[body] = true;
             let radius = turning_radius(collider, &parts.bodies.items[body].mass.center);
             turning_radii[body] = turning_radii[body].max(radius);
             bending_radii[body] = bending_radii[body].max(radius * rim_factor(&collider.shape));
@@ -66,7 +70,7 @@ impl Geometry {
         let scene =
             scene.build().map_err(|error| Error::invalid("colliders", error.to_string()))?;
         let thicknesses = (0..is_paired.len() as u32).map(|index| scene.thickness(index)).collect();
-        Ok(Self { scene, turning_radii, bending_radii, thicknesses, pair_materials })
+        Ok(Self { scene, is_solid, turning_radii, bending_radii, thicknesses, pair_materials })
     }
 
     /// The material between two colliders, in ascending order.

@@ -33,17 +33,16 @@ impl Collisions {
     pub fn collide(&mut self, state: &State, options: &Options, threads: &Threads) {
         let (model, search) = (&state.model, &mut self.search);
         search.found.clear();
-        search.sweeps.clear();
         self.renewed.clear();
         let scene = &model.geometry().scene;
         if options.contacts && !scene.is_inert() {
-            search.poses.clear();
-            search.poses.extend(state.variables.poses.iter().map(|pose| pose.pose()));
-            search.sweeps.extend(expected_sweeps(state, options.timestep));
+            search.expect(state, options.timestep);
             widen(&mut search.sweeps, model, options);
             let Search { detector, poses, sweeps, found, .. } = search;
             detector.detect_with(threads, scene, poses, sweeps, found);
             close_seams(detector, (model, options.softness), (poses, sweeps), found);
+        } else {
+            search.sweeps.clear();
         }
         self.describe_found(state, options);
     }
@@ -100,6 +99,39 @@ impl Collisions {
 }
 
 impl Search {
+    /// Notes each solid body's pose, and its motion over the time `h` at its present velocity, with room
+    /// for gravity and surprises.
+    fn expect(&mut self, state: &State, h: f64) {
+        let (model, all) = (&state.model, &state.variables);
+        let (layout, geometry, fall) = (model.layout(), model.geometry(), fall(model, h));
+        self.poses.resize(all.poses.len(), Pose::identity());
+        self.sweeps.resize(all.poses.len(), Sweep::default());
+        let bodies = all.poses.iter().zip(&all.velocities).zip(&geometry.is_solid).enumerate();
+        for ((body, ((pose, velocity), is_solid)), (frame, sweep)) in
+            bodies.zip(self.poses.iter_mut().zip(&mut self.sweeps))
+        {
+            if !is_solid {
+                *sweep = Sweep::default();
+                continue;
+            }
+            let motion = *velocity * h;
+            let moved =
+                |slack| Sweep::new(motion.linear, slack).turning(motion.angular, *pose.center());
+            *frame = pose.pose();
+            *sweep = match layout.mechanism_of[body]
+                .map(|own| layout.mechanisms[own as usize].bodies.len())
+            {
+                None => moved(TOUCHING),
+                Some(1) => {
+                    let travel =
+                        motion.linear.norm() + geometry.turning_radii[body] * motion.angular.norm();
+                    moved(TOUCHING + fall + STRAYING * travel)
+                }
+                Some(_) => moved(TOUCHING + fall).with_relative_slack(STRAYING),
+            };
+        }
+    }
+
     /// Finds again what the bodies that strayed met on the way that they really took.
     fn detect_along_motions(
         &mut self,
@@ -155,36 +187,19 @@ pub fn fall(model: &Model, h: f64) -> f64 {
     1.5 * model.gravity().norm() * h * h
 }
 
-/// Each body's motion over the time `h` at its present velocity, with room for gravity and surprises.
-fn expected_sweeps(state: &State, h: f64) -> impl Iterator<Item = Sweep> {
-    let (model, all) = (&state.model, &state.variables);
-    let (layout, fall) = (model.layout(), fall(model, h));
-    let bodies = all.poses.iter().zip(&all.velocities).zip(&model.geometry().turning_radii);
-    bodies.zip(&layout.mechanism_of).map(move |(((pose, velocity), radius), mechanism)| {
-        let motion = *velocity * h;
-        let sweep =
-            |slack| Sweep::new(motion.linear, slack).turning(motion.angular, *pose.center());
-        match mechanism.map(|mechanism| layout.mechanisms[mechanism as usize].bodies.len()) {
-            None => sweep(TOUCHING),
-            Some(1) => {
-                let travel = motion.linear.norm() + radius * motion.angular.norm();
-                sweep(TOUCHING + fall + STRAYING * travel)
-            }
-            Some(_) => sweep(TOUCHING + fall).with_relative_slack(STRAYING),
-        }
-    })
-}
-
-/// The motion of each body of an island that has taken its step.
+/// The motion of each solid body of an island that has taken its step.
 #[inline]
 fn motions(state: &State, island: &Island) -> impl Iterator<Item = (usize, Sweep)> {
-    island.moving_bodies().zip(island.motion().0).map(|(body, end)| {
-        let start = &state.variables.poses[body];
-        let turn = end.orientation() * start.orientation().inverse();
-        // The start of the series of 2 asin, which will do for a sweep.
-        let turn = turn.imag() * (2.0 + turn.imag().norm_squared() / 3.0).copysign(turn.w);
-        (body, Sweep::new(end.center() - start.center(), 0.0).turning(turn, *start.center()))
-    })
+    let is_solid = &state.model.geometry().is_solid[..];
+    island.moving_bodies().zip(island.motion().0).filter(|own| is_solid[own.0]).map(
+        |(body, end)| {
+            let start = &state.variables.poses[body];
+            let turn = end.orientation() * start.orientation().inverse();
+            // The start of the series of 2 asin, which will do for a sweep.
+            let turn = turn.imag() * (2.0 + turn.imag().norm_squared() / 3.0).copysign(turn.w);
+            (body, Sweep::new(end.center() - start.center(), 0.0).turning(turn, *start.center()))
+        },
+    )
 }
 
 /// How far a body's surface has gone from where its sweep expected it.
