@@ -57,6 +57,8 @@ pub(crate) struct PlannedCoordinate {
     /// With the limits and the rest range moved by −offset, as the stored values are.
     pub properties: Coordinate,
     pub has_soft_limits: bool,
+    /// Whether it has any passive force, limit or friction.
+    pub takes_rows: bool,
 }
 
 /// An actuator's index in the model, and its coordinate in the island.
@@ -89,6 +91,7 @@ pub(crate) struct Plan {
     pub heaviest: f64,
     pub has_kinematic: bool,
     pub has_limits: bool,
+    pub has_springs: bool,
     /// Whether a load has springs, which are rows.
     pub has_stiff_loads: bool,
     /// Whether a limit has restitution.
@@ -104,8 +107,13 @@ pub(crate) struct Plan {
     pub units: Vec<Unit>,
     /// The same, but empty if all are hard.
     pub locks: Vec<Lock>,
-    /// Where those rows lie among the model's.
+    /// Where those rows lie among the model's. So do its moving bodies, its coordinates, those of them
+    /// that may have rows, and its actuators.
     pub model_rows: Runs,
+    pub model_bodies: Runs,
+    pub model_coordinates: Runs,
+    pub model_coordinates_with_rows: Runs,
+    pub model_actuators: Runs,
     /// The consecutive hard rows of one joint that are lengths, and those that are angles, each with
     /// the joint's index in the model.
     pub gap_rows: [Vec<(Span, u32)>; 2],
@@ -226,6 +234,9 @@ impl Plan {
         }
         (self.moving, self.inertials) = (self.bodies.len(), layout.inertials.clone());
 
+        for (own, &body) in self.bodies.iter().enumerate() {
+            self.model_bodies.push(Span::new(own, 1), body as usize);
+        }
         self.heaviest = self.inertials().fold(0.0, |most, body| body.mass.max(most));
 
         // In the model's order, so that a coupling comes after its terms.
@@ -239,6 +250,7 @@ impl Plan {
 
         for index in members().flat_map(|m| &m.actuators).map(|&index| index as usize) {
             let (_, coordinate) = self.locate(model, parts.actuators.items[index].coordinate);
+            self.model_actuators.push(Span::new(self.actuators.len(), 1), index);
             self.actuators.push(PlannedActuator { index, coordinate });
         }
         for index in members().flat_map(|m| &m.loads).map(|&index| index as usize) {
@@ -258,6 +270,10 @@ impl Plan {
         self.bodies.clear();
         self.held.clear();
         self.model_rows.clear();
+        self.model_bodies.clear();
+        self.model_coordinates.clear();
+        self.model_coordinates_with_rows.clear();
+        self.model_actuators.clear();
         self.gap_rows.iter_mut().for_each(Vec::clear);
         self.joints.clear();
         self.tracked.clear();
@@ -270,7 +286,7 @@ impl Plan {
         self.loads.clear();
         self.terms.clear();
         self.has_stiff_loads = false;
-        self.has_lively_stops = false;
+        (self.has_lively_stops, self.has_springs) = (false, false);
         (self.has_kinematic, self.has_limits, self.coordinate_entry_count) = (false, false, 0);
     }
 
@@ -325,6 +341,7 @@ impl Plan {
                 let shift = |range: [f64; 2]| range.map(|bound| bound - q.offset);
                 let (limits, rest) = (q.limits.map(shift), shift(q.rest));
                 self.has_limits |= limits.is_some();
+                self.has_springs |= q.stiffness > 0.0;
                 let has_soft_limits = limits.is_some() && q.limit_spring(softness).is_some();
                 let restitution = if has_soft_limits { 0.0 } else { q.restitution };
                 self.has_lively_stops |= limits.is_some() && restitution > 0.0;
@@ -335,6 +352,7 @@ impl Plan {
                     joint: self.joints.len(),
                     properties,
                     has_soft_limits,
+                    takes_rows: q.takes_rows(),
                 });
             }
         }
@@ -353,7 +371,9 @@ impl Plan {
             tracking,
             is_hard: self.locks.len() <= first_row,
         };
+        self.model_coordinates.push(planned.coordinates, layout.coordinates.start());
         if tracking >= Tracking::Rows {
+            self.model_coordinates_with_rows.push(planned.coordinates, layout.coordinates.start());
             self.coordinate_entry_count = planned.coordinate_entries().end;
         }
         self.joints.push(planned);
