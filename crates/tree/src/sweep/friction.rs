@@ -7,6 +7,10 @@ use crate::wide::Screw;
 /// The factors serve on while a sliding contact's derivatives change by less than this share.
 const STALE: f64 = 0.02;
 
+/// Whether friction holds or slides is judged as if its point were this many times as heavy as its links
+/// alone make it, since joints and other contacts hold those. The slip then has more say.
+const HEAVIER: f64 = 5.0;
+
 pub(crate) type Pair = [f64; 2];
 
 #[inline(always)]
@@ -80,14 +84,14 @@ impl Disc {
     #[inline(always)]
     pub fn assess(&mut self, load: f64, is_changed: &mut bool) -> f64 {
         let (p, u, w) = (self.impulse, self.velocity(self.impulse), self.inverse_mass);
-        let (trial, stiffness) = (plus(p, -1.0 / w, u), self.stiffness);
-        let share = self.share(trial, load);
-        let (mut gain, mut lead, mut error) =
-            ([0.0; 3], [0.0; 2], w * distance(p, times(share, trial)));
+        let near = plus(p, -1.0 / w, u);
+        let error = w * distance(p, times(self.share(near, load), near));
+        let (trial, w, stiffness) = (plus(p, -HEAVIER / w, u), w * (1.0 / HEAVIER), self.stiffness);
+        let (share, mut gain, mut lead) = (self.share(trial, load), [0.0; 3], [0.0; 2]);
         self.aim = [0.0; 2];
-        if share == 1.0 {
-            (gain, error) = ([stiffness, 0.0, stiffness], distance(u, [0.0; 2]));
-            self.aim = plus(p, -stiffness, u);
+        // Friction that would reverse must try to hold, or it could swing for ever.
+        if share == 1.0 || share > 0.0 && dot(self.lead, trial) < 0.0 {
+            (gain, self.aim) = ([stiffness, 0.0, stiffness], plus(p, -stiffness, u));
         } else if share > 0.0 {
             // Along the slip t the impulse is μ p_normal. Across it, the impulse turns with the slip.
             let t = times(share * (1.0 / (self.mu * load)), trial);
