@@ -5,11 +5,15 @@
 
 use crate::Tree;
 use crate::dense::Dense;
-use crate::lanes::{Simd, with_simd};
+use crate::lanes::Simd;
 use crate::pivot::Pivot;
 use crate::spatial::{Matrix, Six};
+use crate::ties::Ties;
 use crate::tree::NONE;
 use crate::wide::Screw;
+
+/// The sum over this many rows along lines is kept for the next factorisation.
+const WORTH_KEEPING: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Block {
@@ -54,7 +58,8 @@ impl Block {
     }
 }
 
-/// Use it in this order: [`tie`](Self::tie), [`arrange`](Self::arrange), `couple_*`.
+/// Use it in this order: [`untie`](Self::untie), [`tie_lines`](Self::tie_lines), [`tie`](Self::tie),
+/// [`arrange`](Self::arrange), [`couple_nodes`](Self::couple_nodes).
 #[derive(Default)]
 pub(crate) struct Blocks {
     /// The first `count` are in use.
@@ -62,20 +67,26 @@ pub(crate) struct Blocks {
     count: usize,
     /// For each freedom, its block and its place in that.
     places: Vec<[u32; 2]>,
-    has_ties: bool,
-    /// The places between two nodes, with their signed subspaces.
-    between: Vec<(u32, Six)>,
+    ties: Ties,
+    /// Those of the rows along lines, and whether they are up to date.
+    line_ties: Ties,
+    knows_lines: bool,
+    /// The `places` for which the blocks have kept those rows' gains; empty if they have not.
+    kept_places: Vec<[u32; 2]>,
+    /// The places between two nodes, each with its signed subspace S and with G S.
+    between: Vec<(u32, [Six; 2])>,
 }
 
 impl Blocks {
     pub fn resize(&mut self, freedoms: usize) {
         self.untie(|_| {});
         self.places.resize(freedoms, [NONE; 2]);
+        self.ties.clear(freedoms);
     }
 
     #[inline(always)]
     pub fn has_ties(&self) -> bool {
-        self.has_ties
+        self.count > 0
     }
 
     /// Dissolves the blocks, and visits their members.
@@ -85,50 +96,86 @@ impl Blocks {
             self.places[member as usize] = [NONE; 2];
             visit(member as usize);
         }
-        (self.count, self.has_ties) = (0, false);
+        self.count = 0;
+        self.ties.clear(self.places.len());
+    }
+
+    /// Says that the rows along lines, or their gains, are no longer those last arranged.
+    #[inline(always)]
+    pub fn forget_lines(&mut self) {
+        self.knows_lines = false;
+        self.kept_places.clear();
+    }
+
+    /// Ties the freedoms of each row along a line, given as its entries and its gain.
+    #[inline(always)]
+    pub fn tie_lines<'a>(
+        &mut self,
+        tree: &Tree,
+        rows: impl Iterator<Item = (&'a [(u32, f64)], f64)>,
+    ) {
+        if !std::mem::replace(&mut self.knows_lines, true) {
+            self.line_ties.clear(self.places.len());
+            rows.for_each(|(entries, _)| self.line_ties.add_line(tree, entries));
+        }
+        if !self.line_ties.is_empty() {
+            self.ties.copy(&self.line_ties);
+        }
     }
 
     /// Ties the freedoms between two nodes.
     #[inline(always)]
-    pub fn tie(&mut self, tree: &Tree, [mut a, mut b]: [u32; 2]) {
-        while a != b {
-            let node = if a > b { &mut a } else { &mut b };
-            (self.places[*node as usize - 1], self.has_ties) = ([0; 2], true);
-            *node = tree.parents[*node as usize - 1];
-        }
+    pub fn tie(&mut self, tree: &Tree, nodes: [u32; 2]) {
+        self.ties.add_path(tree, nodes);
     }
 
-    /// Ties freedoms that are connected in the tree, or through a node that carries them.
+    /// Sorts the tied freedoms into blocks, and starts those with Σ gain Jᵀ J of the same rows along lines.
     #[inline(always)]
-    pub fn tie_all(&mut self, entries: &[(u32, f64)]) {
-        entries.iter().for_each(|entry| self.places[entry.0 as usize] = [0; 2]);
-        self.has_ties |= !entries.is_empty();
+    pub fn arrange<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Tree,
+        rows: impl Iterator<Item = (&'a [(u32, f64)], f64)>,
+    ) {
+        if self.ties.is_empty() {
+            return;
+        }
+        self.sort(tree);
+        let (places, blocks) = (&self.places[..], &mut self.list[..self.count]);
+        if self.kept_places == places {
+            return blocks.iter_mut().for_each(|block| block.matrix.recall());
+        }
+        blocks.iter_mut().for_each(|block| block.matrix.reset(block.members.len()));
+        let mut count = 0;
+        for (entries, gain) in rows {
+            let Some(first) = entries.first() else { continue };
+            let placed = entries.iter().map(|&(j, entry)| (places[j as usize][1], entry));
+            blocks[places[first.0 as usize][0] as usize].matrix.add_square(simd, placed, gain);
+            count += 1;
+        }
+        self.kept_places.clear();
+        if count >= WORTH_KEEPING {
+            blocks.iter_mut().for_each(|block| block.matrix.keep());
+            self.kept_places.extend_from_slice(places);
+        }
     }
 
-    /// Sorts the tied freedoms into blocks of zeros.
-    pub fn arrange(&mut self, tree: &Tree) {
-        for freedom in 0..self.places.len() {
-            if !self.is_tied(freedom) {
-                continue;
+    /// Gives each tied freedom its block and its place.
+    fn sort(&mut self, tree: &Tree) {
+        let Self { list, count, places, ties, .. } = self;
+        let places = &mut places[..];
+        ties.for_each(tree, |freedom, lowest| {
+            if freedom == lowest {
+                (places[freedom][0], *count) = (*count as u32, *count + 1);
+                list.resize_with(list.len().max(*count), Block::default);
+                list[*count - 1].members.clear();
+                list[*count - 1].root = tree.parents[freedom];
             }
-            let root = tree.parents[freedom];
-            let parents =
-                self.places.get((root as usize).wrapping_sub(1)).filter(|place| place[0] != NONE);
-            let siblings = || self.list[..self.count].iter().position(|block| block.root == root);
-            let index =
-                parents.map(|place| place[0] as usize).or_else(siblings).unwrap_or(self.count);
-            if index == self.count {
-                self.count += 1;
-                self.list.resize_with(self.list.len().max(self.count), Block::default);
-                self.list[index].members.clear();
-                self.list[index].root = root;
-            }
-            self.places[freedom] = [index as u32, self.list[index].members.len() as u32];
-            self.list[index].members.push(freedom as u32);
-        }
-        self.list[..self.count]
-            .iter_mut()
-            .for_each(|block| block.matrix.reset(block.members.len()));
+            let (index, members) =
+                (places[lowest][0], &mut list[places[lowest][0] as usize].members);
+            places[freedom] = [index, members.len() as u32];
+            members.push(freedom as u32);
+        });
     }
 
     #[inline(always)]
@@ -154,41 +201,33 @@ impl Blocks {
         (place == 0).then(|| &mut self.list[block as usize])
     }
 
-    /// Adds `gain` Jᵀ J for a row whose freedoms were tied.
-    pub fn couple_row(&mut self, entries: &[(u32, f64)], gain: f64) {
-        let Some(first) = entries.first() else { return };
-        let (places, block) =
-            (&self.places, &mut self.list[self.places[first.0 as usize][0] as usize]);
-        let entries = entries.iter().map(|&(freedom, entry)| (places[freedom as usize][1], entry));
-        block.matrix.add_square(entries, gain);
-    }
-
     /// Adds an inertia on the twist of one node relative to another that it was tied to.
-    pub fn couple_nodes(
+    #[inline(always)]
+    pub fn couple_nodes<S: Simd>(
         &mut self,
+        simd: S,
         tree: &Tree,
         subspaces: &[Six],
         [mut a, mut b]: [u32; 2],
         gain: &Matrix,
     ) {
-        let mut block = None;
+        let (mut block, gain) = (NONE, gain.load(simd));
         self.between.clear();
         while a != b {
             let (node, sign) = if a > b { (&mut a, -1.0) } else { (&mut b, 1.0) };
             let freedom = *node as usize - 1;
-            self.between.push((self.places[freedom][1], subspaces[freedom] * sign));
-            (block, *node) = (Some(self.places[freedom][0]), tree.parents[freedom]);
+            let place;
+            ([block, place], *node) = (self.places[freedom], tree.parents[freedom]);
+            let (subspace, sign) = (&subspaces[freedom], simd.splat(sign));
+            let pair = [
+                subspace.load(simd).scaled(sign).store(),
+                gain.times(subspace).scaled(sign).store(),
+            ];
+            self.between.push((place, pair));
         }
-        let Some(matrix) = block.map(|block| &mut self.list[block as usize].matrix) else { return };
-        with_simd!(|simd| {
-            let gain = gain.load(simd);
-            for (j, subspace) in &self.between {
-                let (product, column) = (gain.times(subspace), matrix.column_mut(*j));
-                for (i, other) in &self.between {
-                    column[*i as usize] += other.load(simd).dot(product).first();
-                }
-            }
-        })
+        if let Some(block) = self.list.get_mut(block as usize) {
+            block.matrix.add_product(simd, &self.between);
+        }
     }
 
     /// Adds the entries of a tied freedom with itself and its tied ancestors. Returns its block if
@@ -206,15 +245,16 @@ impl Blocks {
         let ([block, place], mut node) = (self.places[freedom], tree.parents[freedom]);
         let Block { matrix, root, .. } = &mut self.list[block as usize];
         let (column, row) = (pivot.column.load(simd), pivot.row.load(simd));
-        matrix.column_mut(place)[place as usize] += diagonal;
-        while node != *root {
+        let (root, places, parents) = (*root, &self.places[..], &tree.parents[..]);
+        matrix.add(place, place, diagonal);
+        while node != root {
             let ancestor = node as usize - 1;
-            let (subspace, other) = (subspaces[ancestor].load(simd), self.places[ancestor][1]);
+            let (subspace, other) = (subspaces[ancestor].load(simd), places[ancestor][1]);
             let pairs = subspace.terms(column).pair_sums(subspace.terms(row));
             let [above, below, ..] = pairs.half_sums(pairs).1;
-            matrix.column_mut(place)[other as usize] += above;
-            matrix.column_mut(other)[place as usize] += below;
-            node = tree.parents[ancestor];
+            matrix.add(other, place, above);
+            matrix.add(place, other, below);
+            node = parents[ancestor];
         }
         self.ending_at(freedom)
     }

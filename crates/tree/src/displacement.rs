@@ -7,6 +7,7 @@ use crate::kinematics::{Placed, Station};
 use crate::lanes::{Lanes, Portable, Simd, Wide, with_simd};
 use crate::series::half_turn;
 use crate::tree::{Kind, Link};
+use crate::vectors::Vectors;
 use crate::wide::Screw;
 use crate::{Kinematics, Tree};
 
@@ -41,7 +42,7 @@ impl<'a> Start<'a> {
                 let arm = self.kinematics.origin - self.poses[link.parent as usize].center();
                 Displacement::new(&turn, &(velocity.linear * h + (turn * arm - arm)))
             }
-            _ => Displacement::new(&Quat::identity(), &Vec3::zeros()),
+            _ => Displacement::NONE,
         }
     }
 
@@ -64,13 +65,15 @@ impl<'a> Start<'a> {
 }
 
 /// A rigid motion: a turn about a point, as a quaternion, and that point's shift.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Displacement {
     turn: Lanes,
     shift: Lanes,
 }
 
 impl Displacement {
+    const NONE: Self = Self { turn: Lanes([0.0, 0.0, 0.0, 1.0]), shift: Lanes::ZERO };
+
     fn new(turn: &Quat, shift: &Vec3) -> Self {
         Self { turn: Lanes(turn.coords.into()), shift: Lanes::of(shift) }
     }
@@ -85,7 +88,8 @@ impl Displacement {
 
 #[derive(Default)]
 pub(crate) struct Displacements {
-    /// Of all beyond each freedom, about its pivot; and then of each root's base, by link.
+    /// Of all beyond each freedom, about its pivot; and then of each root's base, by link; and last
+    /// the identity.
     list: Vec<Displacement>,
     /// The cosine and the sine of half of each freedom's turn.
     cosines: Vec<[f64; 4]>,
@@ -93,10 +97,16 @@ pub(crate) struct Displacements {
 }
 
 impl Displacements {
+    /// The index of the displacement that moves nothing.
+    pub fn still(tree: &Tree) -> u32 {
+        (tree.moves.len() + tree.links.len()) as u32
+    }
+
     /// The motions in the time `h` at constant `rates`.
     pub fn set(&mut self, start: &Start, rates: &[[f64; 4]], h: f64) {
         let (Start { tree, kinematics, .. }, count) = (*start, start.tree.moves.len());
-        self.list.resize(count + tree.links.len(), Displacement::default());
+        self.list.resize(count + tree.links.len() + 1, Displacement::NONE);
+        self.list[count + tree.links.len()] = Displacement::NONE;
         self.cosines.resize(rates.len(), [0.0; 4]);
         self.sines.resize(rates.len(), [0.0; 4]);
         for &root in &tree.roots {
@@ -112,16 +122,17 @@ impl Displacements {
                 (&self.cosines.as_flattened()[..count], &self.sines.as_flattened()[..count]);
             let (stations, subspaces) =
                 (&kinematics.stations[..count], &kinematics.subspaces[..count]);
-            let (list, rates) = (&mut self.list[..], &rates.as_flattened()[..count]);
+            let (list, rates) =
+                (&mut self.list[..count + tree.links.len()], &rates.as_flattened()[..count]);
             let [mut turn, mut shift] = [simd.splat(0.0); 2];
             for (j, &kind) in tree.moves.iter().enumerate() {
-                if kind != Kind::Rest {
+                if !matches!(kind, Kind::Rest) {
                     [turn, shift] = list[stations[j].from as usize].at(simd, &stations[j]);
                 }
                 let Screw { linear, angular } = subspaces[j].load(simd);
-                if kind == Kind::Hinge {
+                if let Kind::Hinge = kind {
                     turn = turn.turned(angular * simd.splat(sines[j]), simd.splat(cosines[j]));
-                } else if kind == Kind::Slide {
+                } else if let Kind::Slide = kind {
                     shift = shift + turn.rotate(linear * simd.splat(h * rates[j]));
                 } else if let Kind::Ball { .. } = kind {
                     let mut half = simd.splat(0.0);
@@ -131,7 +142,7 @@ impl Displacements {
                     }
                     let [cos, sinc] = half_turn((half * half).sum());
                     turn = turn.turned(half * sinc, cos);
-                } else if kind == Kind::General {
+                } else if let Kind::General = kind {
                     let own = start.general_motion(j, rates, h);
                     (turn, shift) = (
                         turn.compose(simd.load(&own.turn)),
@@ -143,16 +154,18 @@ impl Displacements {
         })
     }
 
-    /// A link's turn and the shift of its centre.
+    /// The vector and the scalar parts of four displacements' turns, and their shifts.
     #[inline(always)]
-    pub fn of_link<S: Simd>(&self, simd: S, placed: &Placed) -> [Wide<S>; 2] {
-        self.list[placed.station.from as usize].at(simd, &placed.station)
+    pub fn four<S: Simd>(&self, simd: S, indices: [u32; 4]) -> (Vectors<S>, Wide<S>, Vectors<S>) {
+        let [a, b, c, d] = indices.map(|index| &self.list[index as usize]);
+        let (sine, cosine) = Vectors::of(simd, [&a.turn, &b.turn, &c.turn, &d.turn]);
+        (sine, cosine, Vectors::of(simd, [&a.shift, &b.shift, &c.shift, &d.shift]).0)
     }
 
     /// A link after its motion.
     #[inline]
     pub fn applied(&self, placed: &Placed, pose: &BodyPose) -> BodyPose {
-        let [turn, shift] = self.of_link(Portable, placed);
+        let [turn, shift] = self.list[placed.station.from as usize].at(Portable, &placed.station);
         pose.moved(&shift.lanes().vector(), &turn.quaternion())
     }
 }

@@ -55,14 +55,17 @@ impl Factors {
     #[inline]
     pub fn clear(&mut self, tree: &Tree) {
         let count = tree.freedoms.len();
-        if self.pivots.len() != count {
+        if self.pivots.len() < count {
             self.pivots.resize(count, Pivot::default());
-            self.records.resize(count, Record::default());
             self.added.resize(count, Matrix::ZERO);
             self.handed.resize(count, Matrix::ZERO);
+        }
+        if self.records.len() != count {
+            self.records.resize(count, Record::default());
             self.blocks.resize(count);
         }
         self.blocks.untie(|_| {});
+        self.blocks.forget_lines();
         self.records.iter_mut().for_each(Record::empty);
     }
 

@@ -218,6 +218,16 @@ impl Kinematics {
             }
         };
         let (rest, mut frame, mut given) = (simd.quaternion(&link.rest), turn, turn);
+        if let Some(half_turned) = &link.half_turned {
+            let j = link.first as usize;
+            let (axis, [sin, cos]) =
+                (turn.rotate(simd.vector(&tree.freedoms[j].axis)), &self.halves[j / 4]);
+            let own = (rest * simd.splat(cos.0[j % 4]))
+                .plus(simd.load(half_turned), simd.splat(sin.0[j % 4]));
+            self.subspaces[j] = Six([pivot.cross(axis).lanes(), axis.lanes()]);
+            self.stations[j].point = pivot.lanes();
+            return [turn.compose(own).lanes(), pivot.lanes()];
+        }
         if link.has_ball {
             let turned = turn_ball(link, &turn.quaternion());
             given = simd.quaternion(&turned.unwrap_or(*poses[link.body as usize].orientation()));

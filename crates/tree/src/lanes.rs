@@ -53,6 +53,7 @@ pub(crate) trait Simd: Copy {
     fn pair_sums(self, a: Four, b: Four) -> Four;
     /// (a₀ + a₂, a₁ + a₃, b₀ + b₂, b₁ + b₃).
     fn half_sums(self, a: Four, b: Four) -> Four;
+    fn transpose(self, rows: [Four; 4]) -> [Four; 4];
 
     #[inline(always)]
     fn load(self, lanes: &Lanes) -> Wide<Self> {
@@ -132,6 +133,11 @@ macro_rules! operations {
             fn half_sums(self, a: Four, b: Four) -> Four {
                 [a[0] + a[2], a[1] + a[3], b[0] + b[2], b[1] + b[3]]
             }
+
+            #[inline(always)]
+            fn transpose(self, [a, b, c, d]: [Four; 4]) -> [Four; 4] {
+                std::array::from_fn(|k| [a[k], b[k], c[k], d[k]])
+            }
         }
 
         #[cfg(target_arch = "x86_64")]
@@ -158,6 +164,19 @@ macro_rules! operations {
                 let (a, b) = (pulp::cast(a), pulp::cast(b));
                 let crossed = self.avx._mm256_permute2f128_pd::<0x21>(a, b);
                 pulp::cast(self.avx._mm256_add_pd(self.avx._mm256_blend_pd::<0b1100>(a, b), crossed))
+            }
+
+            #[inline(always)]
+            fn transpose(self, rows: [Four; 4]) -> [Four; 4] {
+                let (avx, [a, b, c, d]): (_, [std::arch::x86_64::__m256d; 4]) = (self.avx, pulp::cast(rows));
+                let even = [avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, d)];
+                let odd = [avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, d)];
+                pulp::cast([
+                    avx._mm256_permute2f128_pd::<0x20>(even[0], even[1]),
+                    avx._mm256_permute2f128_pd::<0x20>(odd[0], odd[1]),
+                    avx._mm256_permute2f128_pd::<0x31>(even[0], even[1]),
+                    avx._mm256_permute2f128_pd::<0x31>(odd[0], odd[1]),
+                ])
             }
         }
     };
@@ -244,16 +263,33 @@ impl<S: Simd> Wide<S> {
         Self(self.0, self.0.shuffle::<ORDER>(self.1))
     }
 
+    /// One lane in all four.
+    #[inline(always)]
+    pub fn lane(self, k: usize) -> Self {
+        match k {
+            0 => self.shuffle::<0x00>(),
+            1 => self.shuffle::<0x55>(),
+            2 => self.shuffle::<0xaa>(),
+            _ => self.shuffle::<0xff>(),
+        }
+    }
+
     /// Each of the first three lanes in all four.
     #[inline(always)]
     pub fn spread(self) -> [Self; 3] {
-        [self.shuffle::<0x00>(), self.shuffle::<0x55>(), self.shuffle::<0xaa>()]
+        [self.lane(0), self.lane(1), self.lane(2)]
     }
 
     /// The last lane in all four.
     #[inline(always)]
     pub fn last(self) -> Self {
-        self.shuffle::<0xff>()
+        self.lane(3)
+    }
+
+    #[inline(always)]
+    pub fn transpose([a, b, c, d]: [Self; 4]) -> [Self; 4] {
+        let [x, y, z, w] = a.0.transpose([a.1, b.1, c.1, d.1]);
+        [Self(a.0, x), Self(a.0, y), Self(a.0, z), Self(a.0, w)]
     }
 
     /// The sum of the lanes, in all four.
@@ -341,7 +377,8 @@ mod tests {
             c.plus(a, b),
             c.minus(a, b),
         ];
-        choices.iter().chain(&sums).chain(&a.spread()).map(|wide| wide.1).collect()
+        let moves = a.spread().into_iter().chain(Wide::transpose([a, b, c, -c]));
+        choices.into_iter().chain(sums).chain(moves).map(|wide| wide.1).collect()
     }
 
     #[test]

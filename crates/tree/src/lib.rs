@@ -11,7 +11,10 @@ mod pivot;
 mod series;
 mod spatial;
 mod sweep;
+mod ties;
+mod travel;
 mod tree;
+mod vectors;
 mod wide;
 
 pub use displacement::Start;

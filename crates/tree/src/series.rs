@@ -4,11 +4,11 @@ use std::f64::consts::TAU;
 
 use crate::lanes::{Simd, Wide};
 
-/// θ = 2 asin |u| · u / |u| of a quaternion, by a series that is right to 1e-9 up to half a radian.
+/// θ / s from s², where s = sin θ/2, by a series that is right to 1e-9 up to half a radian.
 #[inline(always)]
-pub(crate) fn rotation_vector<S: Simd>(turn: Wide<S>) -> Wide<S> {
+pub(crate) fn angle_per_sine<S: Simd>(squared: Wide<S>) -> Wide<S> {
     const SERIES: [f64; 6] = [63.0 / 1408.0, 35.0 / 576.0, 5.0 / 56.0, 3.0 / 20.0, 1.0 / 3.0, 2.0];
-    turn.axis() * polynomial((turn.axis() * turn).sum(), &SERIES)
+    polynomial(squared, &SERIES)
 }
 
 /// The highest coefficient comes first.

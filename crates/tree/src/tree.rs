@@ -6,6 +6,8 @@ use std::sync::Arc;
 use linkwork_constraints::{Axis, BodyPose, Constraint, Mobilizer};
 use linkwork_math::{MassProperties, Pose, Quat, Twist, Vec3};
 
+use crate::lanes::{Lanes, Portable, Simd};
+
 /// Stands for no link and no body.
 pub(crate) const NONE: u32 = u32::MAX;
 
@@ -27,6 +29,7 @@ pub enum TreeError {
 
 /// What one freedom does to the bodies beyond it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Kind {
     Slide,
     Hinge,
@@ -51,8 +54,6 @@ pub(crate) struct Freedom {
     pub own_axis: Vec3,
     /// From the last freedom's pivot, or from the link's anchor, to this one's.
     pub offset: Vec3,
-    /// The link's own inertia along it.
-    pub inertia: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,8 @@ pub(crate) struct Link {
     pub arm: Vec3,
     /// The body's orientation in its parent's, at zero coordinates.
     pub rest: Quat,
+    /// If its joint is one hinge, the same after half a turn: (axis, 0) ∘ `rest`.
+    pub half_turned: Option<Lanes>,
     /// Whether its orientation is given, and does not follow from coordinates.
     pub has_ball: bool,
     /// Which of its joint's two bodies it is.
@@ -124,6 +127,8 @@ pub struct Tree {
     pub(crate) link_of: Vec<u32>,
     /// For each freedom, the one that carries it and those that it carries.
     pub(crate) family: Vec<Family>,
+    /// For each freedom, its link's own inertia along it, padded with ones.
+    pub(crate) inertias: Vec<[f64; 4]>,
     /// The node of each link.
     pub(crate) nodes: Vec<u32>,
     /// The kind of each freedom, and the links that hang from no other.
@@ -144,6 +149,7 @@ impl Tree {
         self.parents.clear();
         self.link_of.clear();
         self.family.clear();
+        self.inertias.clear();
         self.nodes.clear();
         self.moves.clear();
         self.roots.clear();
@@ -205,6 +211,12 @@ impl Tree {
         first.is_some() && first == second
     }
 
+    /// The length of a list by link: whole fours, with at least one entry to spare.
+    #[inline(always)]
+    pub(crate) fn padded_links(&self) -> usize {
+        self.links.len() / 4 * 4 + 4
+    }
+
     /// The freedoms from a node to its root.
     #[inline(always)]
     pub(crate) fn path(&self, node: u32) -> impl Iterator<Item = usize> {
@@ -220,14 +232,10 @@ impl Tree {
         for (k, kind) in [Kind::Slide; 3].into_iter().chain(ball).enumerate() {
             let inertia = if k < 3 { mass.mass } else { mass.inertia.trace() / 3.0 };
             let (axis, offset) = (Vec3::ith(k % 3, 1.0), Vec3::zeros());
-            self.freedoms.push(Freedom {
-                kind,
-                coordinate: k as u8,
-                axis,
-                own_axis: axis,
-                offset,
+            self.push_freedom(
+                Freedom { kind, coordinate: k as u8, axis, own_axis: axis, offset },
                 inertia,
-            });
+            );
         }
         self.push(link);
         Ok(())
@@ -277,14 +285,12 @@ impl Tree {
             self.add_axes(&mut link, &mobilizer);
         } else if joint.relative_pose(&[0.0; 6][..count]).is_some() {
             link.general = Some(joint.clone());
-            self.freedoms.extend((0..count).map(|k| Freedom {
-                kind: if k == 0 { Kind::General } else { Kind::Rest },
-                coordinate: k as u8,
-                axis: Vec3::zeros(),
-                own_axis: Vec3::zeros(),
-                offset: Vec3::zeros(),
-                inertia: mass.mass.min(mass.inertia.trace()),
-            }));
+            let [axis, own_axis, offset] = [Vec3::zeros(); 3];
+            for coordinate in 0..count as u8 {
+                let kind = if coordinate == 0 { Kind::General } else { Kind::Rest };
+                let inertia = mass.mass.min(mass.inertia.trace());
+                self.push_freedom(Freedom { kind, coordinate, axis, own_axis, offset }, inertia);
+            }
         } else {
             return Err(TreeError::NotPlaced(body));
         }
@@ -311,6 +317,7 @@ impl Tree {
             anchor: Vec3::zeros(),
             arm: Vec3::zeros(),
             rest: Quat::identity(),
+            half_turned: None,
             has_ball: false,
             slot: 1,
             general: None,
@@ -347,7 +354,7 @@ impl Tree {
                 + link.mass.mass * axis.cross(&(center - pivot)).norm_squared();
             let inertia = if kind == Kind::Slide { link.mass.mass } else { turning };
             let (coordinate, offset) = (coordinate as u8, pivot - last);
-            self.freedoms.push(Freedom { kind, coordinate, axis, own_axis: own, offset, inertia });
+            self.push_freedom(Freedom { kind, coordinate, axis, own_axis: own, offset }, inertia);
             last = pivot;
         }
         link.arm = rest.rotation.inverse() * (center - last);
@@ -355,6 +362,16 @@ impl Tree {
             link.anchor += parent.arm - parent.mass.center;
         }
         (link.rest, link.has_ball) = (rest.rotation, mobilizer.ball.is_some());
+        if let [Freedom { kind: Kind::Hinge, axis, .. }] = &self.freedoms[link.first as usize..] {
+            let turned = Portable.vector(axis).compose(Portable.quaternion(&link.rest));
+            link.half_turned = Some(turned.lanes());
+        }
+    }
+
+    fn push_freedom(&mut self, freedom: Freedom, inertia: f64) {
+        self.inertias.resize(self.freedoms.len() / 4 + 1, [1.0; 4]);
+        self.inertias.as_flattened_mut()[self.freedoms.len()] = inertia;
+        self.freedoms.push(freedom);
     }
 
     /// Completes a link whose freedoms are in place.

@@ -20,9 +20,9 @@ impl Six {
         Screw { linear: simd.load(&self.0[0]), angular: simd.load(&self.0[1]) }
     }
 
-    /// Each of the six entries in all lanes.
+    /// One of the six entries in all lanes.
     #[inline(always)]
-    fn entry<S: Simd>(&self, simd: S, k: usize) -> Wide<S> {
+    pub fn entry<S: Simd>(&self, simd: S, k: usize) -> Wide<S> {
         simd.splat(self.0[k / 3].0[k % 3])
     }
 }

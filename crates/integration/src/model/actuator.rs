@@ -105,11 +105,29 @@ impl Actuator {
         Self { gain: [kp, 0.0, 0.0], bias: [0.0, -kp, -kd], ..Self::motor(name, coordinate, 1.0) }
     }
 
-    /// The activation that acts during a step of length `h`, and the one that the step ends with.
+    /// The activation that acts during a step.
+    #[inline(always)]
+    pub(crate) fn acting(&self, control: f64, activation: f64) -> f64 {
+        let [least, most] = self.control_range;
+        if matches!(self.dynamics, Dynamics::Instant) {
+            control.clamp(least, most)
+        } else {
+            activation
+        }
+    }
+
+    /// That activation, and the one that a step of length `h` ends with.
+    #[inline(always)]
     pub(crate) fn activate(&self, control: f64, activation: f64, h: f64) -> (f64, f64) {
+        let acting = self.acting(control, activation);
+        let is_instant = matches!(self.dynamics, Dynamics::Instant);
+        (acting, if is_instant { acting } else { self.follow(control, activation, h) })
+    }
+
+    fn follow(&self, control: f64, activation: f64, h: f64) -> f64 {
         let control = control.clamp(self.control_range[0], self.control_range[1]);
         let next = match self.dynamics {
-            Dynamics::Instant => return (control, control),
+            Dynamics::Instant => control,
             Dynamics::Integrator => activation + h * control,
             Dynamics::Filter(tau) => activation - (control - activation) * (-h / tau).exp_m1(),
             Dynamics::Muscle { rise, fall, blend } => {
@@ -118,7 +136,7 @@ impl Actuator {
                 activation - (control - activation) * (-h / tau).exp_m1()
             }
         };
-        (activation, next.clamp(self.activation_range[0], self.activation_range[1]))
+        next.clamp(self.activation_range[0], self.activation_range[1])
     }
 
     /// Where the activation ends if the control stays as it is. There is no such value for an
@@ -129,6 +147,7 @@ impl Actuator {
     }
 
     /// c₀, c₁ and c₂ of f = c₀ + c₁ l + c₂ l̇ at this activation, near this length and speed.
+    #[inline(always)]
     pub(crate) fn force_law(&self, activation: f64, length: f64, speed: f64) -> [f64; 3] {
         let mut law = [0, 1, 2].map(|k| self.gain[k] * activation + self.bias[k]);
         if let Some(muscle) = &self.muscle {
@@ -141,7 +160,7 @@ impl Actuator {
 
     /// f of an actuator of adhesion, which has no length and cannot push.
     pub(crate) fn pull(&self, state: &ActuatorState) -> f64 {
-        let (activation, _) = self.activate(state.control, state.activation, 0.0);
+        let activation = self.acting(state.control, state.activation);
         let [least, most] = self.force_range;
         self.force_law(activation, 0.0, 0.0)[0].clamp(least, most).max(0.0)
     }

@@ -12,6 +12,7 @@ use crate::model::Spring;
 use crate::step::data::{Data, Moment};
 use crate::step::loads::Loads;
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink};
+use crate::step::rows::subject::Subject;
 use crate::step::rows::view::{Rule, Travel, View};
 use crate::step::rows::{actuator, coordinate};
 use crate::step::source::Source;
@@ -99,10 +100,10 @@ impl Simulation {
                 bodies: Vec::new(),
             };
             let mut present = Present { data, forces };
-            for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
-                let (force, sums) = present.evaluate(k, coordinate::passive(&view, k));
+            for q in Subject::all(data) {
+                let (force, sums) = present.evaluate(q.index, coordinate::passive(&view, &q));
                 sums.passive = force;
-                coordinate::add_laws(&view, k, &mut present)?;
+                coordinate::add_laws(&view, &q, &mut present)?;
             }
             actuator::add_laws(&view, &mut present)?;
 

@@ -269,7 +269,7 @@ impl Data {
     }
 
     /// The force last recorded for the first row from `source`, which is a solve's warm start.
-    #[inline]
+    #[inline(always)]
     pub fn last_force(&self, source: Source) -> f64 {
         match source {
             Source::Joint { first_row, .. } => self.now.row_forces[first_row as usize],
@@ -301,7 +301,7 @@ impl Data {
     }
 
     /// Records the force of a law on one coordinate. Passive forces add up over a step's solves.
-    #[inline]
+    #[inline(always)]
     pub fn record_force(&mut self, source: Source, force: f64) {
         let now = &mut self.now;
         match source {
@@ -336,8 +336,9 @@ impl Data {
         for contact in &mut self.contacts {
             contact.gap += h * contact.separation(velocities);
         }
+        let items = &self.model.parts().actuators.items[..];
         for (planned, state) in self.plan.actuators.iter().zip(&mut self.now.actuators) {
-            let actuator = &self.model.parts().actuators.items[planned.index];
+            let actuator = &items[planned.index];
             (_, state.activation) = actuator.activate(state.control, state.activation, h);
         }
         self.now.time += h;

@@ -211,6 +211,21 @@ fn the_next_state_depends_on_positions_and_velocities_alone() {
 }
 
 #[test]
+fn mechanisms_that_take_turns_on_a_thread_have_the_bits_of_fresh_ones() {
+    let mut all: Vec<_> = (0..24).map(mechanism).collect();
+    for turn in 0..40 * all.len() {
+        let simulation = &mut all[turn % 24];
+        let mut fresh = Simulation::new(simulation.model());
+        fresh.set_options(simulation.options()).unwrap();
+        fresh.set_state(simulation.state()).unwrap();
+        // It has no memory but the state, and nor has its thread.
+        std::thread::scope(|scope| drop(scope.spawn(|| skip(&mut fresh, 1))));
+        skip(simulation, 1);
+        assert!(fresh.state().to_bytes() == simulation.state().to_bytes(), "turn {turn}");
+    }
+}
+
+#[test]
 fn a_floating_tree_keeps_its_momentum_and_its_joints() {
     for seed in (2..48).step_by(3) {
         let mut simulation = mechanism(seed);

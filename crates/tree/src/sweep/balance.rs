@@ -12,8 +12,8 @@ use crate::Start;
 use crate::displacement::Displacements;
 use crate::factors::Factors;
 use crate::lanes::{Simd, Wide, with_simd};
-use crate::series::rotation_vector;
 use crate::spatial::Six;
+use crate::travel::{Travel, Travellers};
 use crate::wide::Screw;
 
 /// Numbers by freedom, padded with zeros to a multiple of four.
@@ -26,27 +26,18 @@ pub(crate) struct Balance {
     pub rates: Chunks,
     pub resistances: Chunks,
     pub impulses: Chunks,
-    // By link, with a last entry of zeros for the bodies that are none.
+    // By link, and padded with zeros, which stand for the bodies that are none.
     pub supply: Vec<Six>,
     pub momenta: Vec<Six>,
     /// If there are contacts within a tree, the twists S x follow.
     pub twists: Vec<Six>,
     pub motions: Displacements,
+    pub travellers: Travellers,
     /// The last direction, by freedom and as each node's twist.
     pub steps: Chunks,
     pub changes: Vec<Six>,
     pub solves: usize,
     pub factorizations: usize,
-}
-
-/// What an evaluation of P(x) found.
-pub(crate) struct Travel {
-    /// How far the links' mean velocities are from the linear model's.
-    pub drift: f64,
-    /// The largest entry of any link's twist.
-    pub speed: f64,
-    /// The largest angle by which a link turns about any of the world's axes.
-    pub turn: f64,
 }
 
 impl Balance {
@@ -61,8 +52,8 @@ impl Balance {
         }
         self.changes.resize(freedoms + 1, Six::ZERO);
         for list in [&mut self.supply, &mut self.momenta, &mut self.twists] {
-            list.resize(links + 1, Six::ZERO);
-            list[links] = Six::ZERO;
+            list.resize(start.tree.padded_links(), Six::ZERO);
+            list[links..].fill(Six::ZERO);
         }
     }
 
@@ -70,7 +61,10 @@ impl Balance {
     pub fn set_inner_twists(&mut self, start: &Start) {
         let (Start { tree, kinematics, .. }, first) = (*start, self.momenta.len());
         self.twists.truncate(first);
-        for link in tree.links.iter().filter(|_| self.rows.contacts.has_inner) {
+        if !self.rows.contacts.has_inner {
+            return;
+        }
+        for link in &tree.links {
             let carried =
                 self.twists.get(first + link.parent_link as usize).copied().unwrap_or_default();
             let own =
@@ -84,58 +78,30 @@ impl Balance {
         let (Start { tree, kinematics, poses, velocities, .. }, rates) =
             (*start, self.rates.as_flattened());
         with_simd!(|simd| {
+            let count = tree.links.len();
+            let (twists, momenta) = (&mut self.twists[..count], &mut self.momenta[..count]);
             for (index, (link, placed)) in tree.links.iter().zip(&kinematics.placed).enumerate() {
-                let mut twist = match self.twists.get(link.parent_link as usize) {
+                let mut twist = match twists.get(link.parent_link as usize) {
                     Some(twist) => twist.load(simd),
                     None => kinematics.carried(link, poses, velocities).load(simd),
                 };
                 for j in link.freedoms() {
                     twist = twist.plus(kinematics.subspaces[j].load(simd), simd.splat(rates[j]));
                 }
-                (self.twists[index], self.momenta[index]) =
-                    (twist.store(), placed.momentum(twist).store());
+                (twists[index], momenta[index]) = (twist.store(), placed.momentum(twist).store());
             }
             self.rows.contacts.set_speeds(simd, &self.twists);
         })
     }
 
-    /// Sets the twists and momenta to those of a step of length `h`. A link that turns by θ = h ω has
-    /// the angular momentum (E + [θ]/2 + [θ]²/12) I ω, as in a variational integrator.
+    /// Sets the twists and momenta to those of a step of length `h`.
     pub fn set_travel(&mut self, start: &Start, h: f64) -> Travel {
         self.motions.set(start, &self.rates, h);
         with_simd!(|simd| {
-            let (rate, [mut drift, mut speed, mut spin]) =
-                (simd.splat(1.0 / h), [simd.splat(0.0); 3]);
-            // Short passes let the processor overlap its work on several links. Between them, each
-            // momentum's place holds the link's turn and the shift of its centre.
-            let placed = &start.kinematics.placed;
-            for (motion, placed) in self.momenta.iter_mut().zip(placed) {
-                let [turn, linear] = self.motions.of_link(simd, placed);
-                *motion = Screw { linear, angular: rotation_vector(turn) }.store();
-            }
-            for ((twist, motion), placed) in self.twists.iter_mut().zip(&self.momenta).zip(placed) {
-                let Screw { linear, angular } = motion.load(simd).scaled(rate);
-                let center = simd.load(&placed.station.point);
-                let mean = Screw { linear: linear + center.cross(angular), angular };
-                drift = (mean - twist.load(simd)).widen(drift);
-                (*twist, speed, spin) =
-                    (mean.store(), speed.max(mean.linear.abs()), spin.max(angular.abs()));
-            }
-            for (momentum, placed) in self.momenta.iter_mut().zip(placed) {
-                let Screw { linear: shift, angular: turn } = momentum.load(simd);
-                let own = turn.combine(&placed.inertia);
-                let push = shift * simd.splat(placed.mass);
-                let bent = turn
-                    .cross((own * simd.splat(0.5)).plus(turn.cross(own), simd.splat(1.0 / 12.0)));
-                let angular = own + simd.load(&placed.station.point).cross(push) + bent;
-                *momentum = Screw { linear: push, angular }.scaled(rate).store();
-            }
-            self.rows.contacts.set_speeds(simd, &self.twists);
-            Travel {
-                drift: drift.largest(),
-                speed: speed.max(spin).largest(),
-                turn: h * spin.largest(),
-            }
+            let Self { travellers, motions, twists, momenta, rows, .. } = self;
+            let travel = travellers.travel(simd, (motions, h), twists, momenta);
+            rows.contacts.set_speeds(simd, twists);
+            travel
         })
     }
 
@@ -164,11 +130,12 @@ impl Balance {
             for (step, ((impulse, resistance), rate)) in self.steps.iter_mut().zip(forces) {
                 *step = Wide(simd, *impulse).minus(Wide(simd, *resistance), Wide(simd, *rate)).1;
             }
-            self.changes.fill(Six::ZERO);
+            let changes = &mut self.changes[..];
+            changes.fill(Six::ZERO);
             for (&node, (supply, momentum)) in
                 start.tree.nodes.iter().zip(self.supply.iter().zip(&self.momenta))
             {
-                let sum = &mut self.changes[node as usize];
+                let sum = &mut changes[node as usize];
                 *sum = (sum.load(simd) + (supply.load(simd) - momentum.load(simd))).store();
             }
             self.rows.add_aims(simd, &mut self.steps, &mut self.changes);
@@ -191,12 +158,11 @@ impl Balance {
                 *rate = Wide(simd, *rate).plus(Wide(simd, *step), length).1;
             }
             for_each_group!(group in self.rows => group.advance(length));
-            for twists in self.twists.chunks_mut(start.tree.nodes.len() + 1) {
+            let changes = &self.changes[..];
+            for twists in self.twists.chunks_mut(start.tree.padded_links()) {
                 for (twist, &node) in twists.iter_mut().zip(&start.tree.nodes) {
-                    *twist = twist
-                        .load(simd)
-                        .plus(self.changes[node as usize].load(simd), length)
-                        .store();
+                    *twist =
+                        twist.load(simd).plus(changes[node as usize].load(simd), length).store();
                 }
             }
         })
@@ -205,9 +171,10 @@ impl Balance {
     /// Moves the momenta by the linear model.
     pub fn extrapolate(&mut self, start: &Start, length: f64) {
         with_simd!(|simd| {
-            let links = self.momenta.iter_mut().zip(&start.kinematics.placed);
+            let (links, changes) =
+                (self.momenta.iter_mut().zip(&start.kinematics.placed), &self.changes[..]);
             for ((momentum, placed), &node) in links.zip(&start.tree.nodes) {
-                let change = placed.momentum(self.changes[node as usize].load(simd));
+                let change = placed.momentum(changes[node as usize].load(simd));
                 *momentum = momentum.load(simd).plus(change, simd.splat(length)).store();
             }
         })
@@ -239,6 +206,7 @@ impl Balance {
     /// Writes the impulse that each link's joint passes to it, about its centre of mass.
     pub fn joint_impulses(&self, start: &Start, impulses: &mut Vec<Six>) {
         impulses.resize(self.momenta.len(), Six::ZERO);
+        let impulses = &mut impulses[..];
         with_simd!(|simd| {
             for (impulse, (momentum, supply)) in
                 impulses.iter_mut().zip(self.momenta.iter().zip(&self.supply))

@@ -114,14 +114,15 @@ impl Contacts {
         let (k, normal) =
             (self.list.len(), RowLaw::new([0.0, f64::INFINITY], bias[0], compliance[0]));
         self.normals.resize(k / 4 + 1, Group::UNUSED);
-        self.normals[k / 4].set(k % 4, number, &normal, inverse_masses[0], impulses[0]);
+        self.normals[k / 4].set(k % 4, number, &normal, impulses[0]);
+        self.normals[k / 4].inverse_mass.0[k % 4] = inverse_masses[0];
         let nodes = links.map(|link| link.map_or(0, |link| tree.links[link].node));
         let is_inner = tree.joins(bodies);
         let links = links.map(|link| link.unwrap_or(tree.links.len()) as u32);
         self.has_inner |= is_inner;
         self.list.push(Contact {
             twists: links
-                .map(|link| if is_inner { link + 1 + tree.links.len() as u32 } else { link }),
+                .map(|link| if is_inner { link + tree.padded_links() as u32 } else { link }),
             axis: axis(0),
             links,
             nodes,
@@ -279,13 +280,15 @@ impl Contacts {
         factors: &mut Factors,
         has_leads: bool,
     ) {
+        let mut tied = [0; 2];
         for (k, contact) in self.list.iter_mut().enumerate() {
             let gain = self.normals[k / 4].gain.0[k % 4];
             match (contact.nodes, std::mem::replace(&mut contact.factored, gain) != gain) {
                 ([0, 0], _) => {}
                 ([0, node] | [node, 0], true) => factors.remove_inertia(node),
-                (nodes, _) if gain > 0.0 && !nodes.contains(&0) => {
-                    factors.blocks.tie(tree, contact.nodes)
+                (nodes, _) if gain > 0.0 && !nodes.contains(&0) && nodes != tied => {
+                    factors.blocks.tie(tree, nodes);
+                    tied = nodes;
                 }
                 _ => {}
             }
@@ -326,7 +329,13 @@ impl Contacts {
                         self.add_gain(simd, contact, has_leads, &mut gain);
                     }
                 }
-                factors.blocks.couple_nodes(tree, &kinematics.subspaces, pair[0].nodes, &gain);
+                factors.blocks.couple_nodes(
+                    simd,
+                    tree,
+                    &kinematics.subspaces,
+                    pair[0].nodes,
+                    &gain,
+                );
             }
         }
     }

@@ -62,7 +62,7 @@ impl Trial<'_> {
     /// Sets the bias of the k-th row that was put on a line.
     pub fn set_bias(&mut self, k: usize, bias: f64) {
         let rows = &mut self.balance.rows;
-        rows.coupled[k / 4].bias.0[k % 4] = bias - rows.lines[rows.targets[k] as usize].known;
+        rows.coupled[k / 4].bias.0[k % 4] = bias - rows.targets[k].known;
     }
 
     /// Changes that bias so that J x − bias is `velocity`.
@@ -152,16 +152,16 @@ impl Iteration<'_, '_> {
     pub fn run(&mut self) -> Option<Outcome> {
         (self.balance.solves, self.balance.factorizations) = (0, 0);
         self.memory.first_rates.clone_from(&self.balance.rates);
-        self.balance.rows.begin();
+        self.balance.rows.begin(&self.start.tree.inertias, &self.balance.resistances);
         let speed = self.begin()?;
         let residual = match self.active_set_steps(self.h * speed) {
             Ok(residual) => residual,
             Err(Failure::Cycles) => self.proximal_steps()?,
             Err(Failure::Drifts) => return None,
         };
-        let mut freedoms = self.balance.rates.as_flattened().iter().zip(&self.start.tree.freedoms);
+        let mut freedoms = self.balance.rates.as_flattened().iter().zip(&self.start.tree.moves);
         let is_short = freedoms
-            .all(|(rate, own)| self.h * rate.abs() <= LARGEST_TURN || own.kind == Kind::Slide);
+            .all(|(rate, kind)| self.h * rate.abs() <= LARGEST_TURN || *kind == Kind::Slide);
         (is_short && residual.is_finite()).then(|| Outcome {
             is_converged: residual <= self.tolerance,
             residual,

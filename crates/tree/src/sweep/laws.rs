@@ -79,11 +79,10 @@ impl Group {
     };
 
     #[inline(always)]
-    pub fn set(&mut self, lane: usize, number: u32, law: &RowLaw, inverse_mass: f64, impulse: f64) {
+    pub fn set(&mut self, lane: usize, number: u32, law: &RowLaw, impulse: f64) {
         (self.lower.0[lane], self.upper.0[lane]) = (law.bounds[0], law.bounds[1]);
         (self.bias.0[lane], self.compliance.0[lane]) = (law.bias, law.compliance);
-        (self.inverse_mass.0[lane], self.anchor.0[lane], self.numbers[lane]) =
-            (inverse_mass, impulse, number);
+        (self.anchor.0[lane], self.numbers[lane]) = (impulse, number);
     }
 
     /// Starts from the guessed impulses.

@@ -32,7 +32,7 @@ pub(super) fn of_freedoms(
     for (freedom, entry) in terms {
         entries.push((freedom as u32, entry));
         inverse_mass += entry * entry
-            / (tree.freedoms[freedom].inertia + balance.resistances.as_flattened()[freedom]);
+            / (tree.inertias.as_flattened()[freedom] + balance.resistances.as_flattened()[freedom]);
     }
     // Zeros on the freedoms between them make the entries one connected set.
     for k in first + 1..entries.len() {

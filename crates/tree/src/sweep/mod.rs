@@ -20,6 +20,7 @@ pub use self::iteration::{Measure, Outcome, Trial};
 pub use self::laws::RowLaw;
 pub use self::lines::Direction;
 use self::loading::Loading;
+use crate::displacement::Displacements;
 use crate::lanes::{Simd, with_simd};
 use crate::spatial::Six;
 use crate::tree::{Kind, NONE};
@@ -41,8 +42,8 @@ use crate::{Start, Tree};
 /// tree than the step began with, or an index that it lacks.
 #[derive(Default)]
 pub struct Sweep {
-    balance: Balance,
-    memory: Memory,
+    balance: Box<Balance>,
+    memory: Box<Memory>,
     loading: Loading,
     sums: lines::Sums,
     h: f64,
@@ -71,11 +72,19 @@ impl Sweep {
         Self::default()
     }
 
+    /// Exchanges the memory in which problems are solved, so that many trees can take turns with one that
+    /// stays in the cache. What a sweep keeps of its accepted step stays with it.
+    pub fn swap_workspace(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.balance, &mut other.balance);
+        std::mem::swap(&mut self.memory, &mut other.memory);
+    }
+
     /// Starts a step of length `h`. `loads` has each body's wrench about its centre, with gravity. The
     /// links' velocities need not obey the joints, since only their momenta count.
     pub fn start_step(&mut self, start: &Start, h: f64, loads: &[Wrench]) {
         (self.h, self.phase) = (h, Phase::Step);
         self.balance.clear(start);
+        self.balance.travellers.set(&start.kinematics.placed, Displacements::still(start.tree));
         let (Start { tree, kinematics, velocities, .. }, supply) =
             (*start, &mut self.balance.supply);
         with_simd!(|simd| for ((link, placed), supply) in
@@ -117,10 +126,10 @@ impl Sweep {
         }
     }
 
-    /// Sets the first guess at a freedom's rate, which is zero otherwise.
+    /// The first guess at each freedom's rate, which is zero until it is set.
     #[inline]
-    pub fn guess(&mut self, freedom: usize, rate: f64) {
-        self.balance.rates.as_flattened_mut()[freedom] = rate;
+    pub fn guesses(&mut self) -> &mut [f64] {
+        self.balance.rates.as_flattened_mut()
     }
 
     /// Puts the impulse `impulse` − `resistance` · x on a freedom. It takes no row.
@@ -151,14 +160,10 @@ impl Sweep {
     }
 
     /// Adds a row, with a guess at its impulse.
-    #[inline]
-    pub fn add_row(&mut self, start: &Start, direction: Direction, law: RowLaw, impulse: f64) {
+    #[inline(always)]
+    pub fn add_row(&mut self, direction: Direction, law: RowLaw, impulse: f64) {
         match direction {
-            Direction::Freedom(j) => {
-                let inertia =
-                    start.tree.freedoms[j].inertia + self.balance.resistances.as_flattened()[j];
-                self.balance.rows.add_on_freedom(j, &law, 1.0 / inertia, impulse)
-            }
+            Direction::Freedom(j) => self.balance.rows.add_on_freedom(j, &law, impulse),
             Direction::Line(line) => self.balance.rows.add_on_line(line, law, impulse),
         }
     }
@@ -240,8 +245,11 @@ impl Sweep {
     pub fn impulses(&self, mut visit: impl FnMut(usize, &[f64])) {
         let rows = &self.balance.rows;
         for group in rows.layers.iter().map(|layer| &layer.rows).chain(&rows.coupled) {
-            let own = group.numbers.iter().zip(&group.impulse.0).filter(|row| *row.0 != NONE);
-            own.for_each(|(&number, &impulse)| visit(number as usize, &[impulse]));
+            for (&number, &impulse) in group.numbers.iter().zip(&group.impulse.0) {
+                if number != NONE {
+                    visit(number as usize, &[impulse]);
+                }
+            }
         }
         for (k, contact) in rows.contacts.list.iter().enumerate() {
             let normals = &rows.contacts.normals[k / 4];
@@ -262,7 +270,7 @@ impl Sweep {
         }
         self.step_rates.clone_from(&self.balance.rates);
         self.step_momenta.clone_from(&self.balance.momenta);
-        std::mem::swap(&mut self.step_supply, &mut self.balance.supply);
+        self.step_supply.clone_from(&self.balance.supply);
         self.origin = start.kinematics.origin;
         true
     }
@@ -283,7 +291,7 @@ impl Sweep {
         coordinates: &mut [f64],
         poses: &mut [BodyPose],
     ) {
-        let (Balance { rates, motions, .. }, h) = (&mut self.balance, self.h);
+        let (Balance { rates, motions, .. }, h) = (&mut *self.balance, self.h);
         let share = if self.phase == Phase::Easing { easing } else { 0.0 };
         let steps = self.step_rates.as_flattened().iter().zip(start.coordinates);
         for ((rate, end), (step, from)) in

@@ -39,7 +39,7 @@ pub(crate) struct Rows {
     first_layers: Vec<u32>,
     /// The rows along lines, and the line of each.
     pub coupled: Vec<Group>,
-    pub targets: Vec<u32>,
+    pub targets: Vec<Line>,
     pub lines: Vec<Line>,
     pub entries: Vec<(u32, f64)>,
     pub wrenches: Vec<(u32, Six)>,
@@ -48,6 +48,8 @@ pub(crate) struct Rows {
     /// Whether the gains differ from those last factored.
     pub is_changed: bool,
     diagonal: Vec<[f64; 4]>,
+    /// The gains of the rows along lines that the blocks have kept.
+    kept_gains: Vec<Lanes>,
 }
 
 /// Runs the body on every group of single rows, without a closure.
@@ -78,45 +80,43 @@ impl Rows {
         self.entries.clear();
         self.wrenches.clear();
         self.contacts.clear();
+        self.kept_gains.clear();
         (self.count, self.is_changed) = (0, true);
     }
 
-    #[inline]
-    pub fn add_on_freedom(
-        &mut self,
-        freedom: usize,
-        law: &RowLaw,
-        inverse_mass: f64,
-        impulse: f64,
-    ) {
-        let (chunk, lane) = (freedom / 4, freedom % 4);
-        let mut index = self.first_layers[chunk] as usize;
-        while let Some(layer) =
-            self.layers.get(index).filter(|layer| layer.rows.numbers[lane] != NONE)
-        {
-            index = layer.next as usize;
-        }
-        if index >= self.layers.len() {
-            index = self.layers.len();
-            let next = std::mem::replace(&mut self.first_layers[chunk], index as u32);
-            self.layers.push(Layer { rows: Group::UNUSED, chunk, next });
-        }
-        self.layers[index].rows.set(lane, self.count, law, inverse_mass, impulse);
+    #[inline(always)]
+    pub fn add_on_freedom(&mut self, freedom: usize, law: &RowLaw, impulse: f64) {
+        let (chunk, lane, number) = (freedom / 4, freedom % 4, self.count);
+        let mut index = self.first_layers[chunk];
         self.count += 1;
+        while let Some(layer) = self.layers.get_mut(index as usize) {
+            if layer.rows.numbers[lane] == NONE {
+                return layer.rows.set(lane, number, law, impulse);
+            }
+            index = layer.next;
+        }
+        self.add_layer(chunk).set(lane, number, law, impulse);
+    }
+
+    #[inline(never)]
+    fn add_layer(&mut self, chunk: usize) -> &mut Group {
+        let next = std::mem::replace(&mut self.first_layers[chunk], self.layers.len() as u32);
+        &mut self.layers.push_mut(Layer { rows: Group::UNUSED, chunk, next }).rows
     }
 
     pub fn add_on_line(&mut self, line: usize, mut law: RowLaw, impulse: f64) {
-        let k = self.targets.len();
-        law.bias -= self.lines[line].known;
+        let (k, line) = (self.targets.len(), &self.lines[line]);
+        law.bias -= line.known;
         self.coupled.resize(k / 4 + 1, Group::UNUSED);
-        self.coupled[k / 4].set(k % 4, self.count, &law, self.lines[line].inverse_mass, impulse);
-        self.targets.push(line as u32);
+        self.coupled[k / 4].set(k % 4, self.count, &law, impulse);
+        self.coupled[k / 4].inverse_mass.0[k % 4] = line.inverse_mass;
+        self.targets.push(line.clone());
         self.count += 1;
     }
 
     #[inline(always)]
     pub fn entries_of(&self, row: usize) -> &[(u32, f64)] {
-        &self.entries[self.lines[self.targets[row] as usize].entries.clone()]
+        &self.entries[self.targets[row].entries.clone()]
     }
 
     /// Every group of single rows.
@@ -128,9 +128,15 @@ impl Rows {
             .chain(&self.contacts.normals)
     }
 
-    /// Starts from the guessed impulses.
-    pub fn begin(&mut self) {
-        with_simd!(|simd| for_each_group!(group in self => group.begin(simd)))
+    /// Starts from the guessed impulses, where the freedoms have these inertias and resistances.
+    pub fn begin(&mut self, inertias: &[[f64; 4]], resistances: &[[f64; 4]]) {
+        with_simd!(|simd| {
+            for Layer { rows, chunk, .. } in &mut self.layers {
+                let inertia = Wide(simd, inertias[*chunk]) + Wide(simd, resistances[*chunk]);
+                rows.inverse_mass = simd.splat(1.0).div(inertia).lanes();
+            }
+            for_each_group!(group in self => group.begin(simd))
+        })
     }
 
     /// Sets how far held rows give way, as a share of their inverse mass: contacts, and the others.
@@ -171,8 +177,10 @@ impl Rows {
     /// Sets the speeds of the rows that are linear in the rates.
     pub fn set_speeds(&mut self, rates: &[[f64; 4]]) {
         self.layers.iter_mut().for_each(|layer| layer.rows.speed = Lanes(rates[layer.chunk]));
-        for k in 0..self.targets.len() {
-            self.coupled[k / 4].speed.0[k % 4] = along(self.entries_of(k), rates.as_flattened());
+        for (group, lines) in self.coupled.iter_mut().zip(self.targets.chunks(4)) {
+            for (speed, line) in group.speed.0.iter_mut().zip(lines) {
+                *speed = along(&self.entries[line.entries.clone()], rates.as_flattened());
+            }
         }
     }
 
@@ -183,10 +191,12 @@ impl Rows {
             impulses[layer.chunk] =
                 (Wide(simd, impulses[layer.chunk]) + simd.load(&layer.rows.aim)).1;
         }
-        for k in 0..self.targets.len() {
-            let aim = self.coupled[k / 4].aim.0[k % 4];
-            for &(freedom, entry) in self.entries_of(k) {
-                impulses.as_flattened_mut()[freedom as usize] += entry * aim;
+        let (entries, impulses) = (&self.entries[..], impulses.as_flattened_mut());
+        for (group, lines) in self.coupled.iter().zip(self.targets.chunks(4)) {
+            for (aim, line) in group.aim.0.into_iter().zip(lines) {
+                for &(freedom, entry) in &entries[line.entries.clone()] {
+                    impulses[freedom as usize] += entry * aim;
+                }
             }
         }
         self.contacts.add_aims(simd, wrenches);
@@ -195,8 +205,11 @@ impl Rows {
     /// Takes the impulses of the full step along a direction, given by freedom and by node.
     #[inline(always)]
     pub fn follow<S: Simd>(&mut self, simd: S, steps: &[[f64; 4]], changes: &[Six]) {
-        for k in 0..self.targets.len() {
-            self.coupled[k / 4].change.0[k % 4] = along(self.entries_of(k), steps.as_flattened());
+        let entries = &self.entries[..];
+        for (group, lines) in self.coupled.iter_mut().zip(self.targets.chunks(4)) {
+            for (change, line) in group.change.0.iter_mut().zip(lines) {
+                *change = along(&entries[line.entries.clone()], steps.as_flattened());
+            }
         }
         self.contacts.follow(simd, changes);
         for layer in &mut self.layers {
@@ -227,16 +240,20 @@ impl Rows {
                 self.diagonal[layer.chunk] =
                     (Wide(simd, self.diagonal[layer.chunk]) + simd.load(&layer.rows.gain)).1;
             }
-            self.contacts.add_gains(simd, tree, factors, has_leads);
-            let gains = self.coupled.iter().flat_map(|group| group.gain.0).enumerate();
-            for (k, _) in gains.clone().filter(|(_, gain)| *gain > 0.0) {
-                factors.blocks.tie_all(self.entries_of(k));
+            let gains = self.coupled.iter().map(|group| group.gain);
+            let is_kept = gains.clone().eq(self.kept_gains.iter().copied());
+            if !is_kept {
+                self.kept_gains.clear();
+                self.kept_gains.extend(gains);
+                factors.blocks.forget_lines();
             }
+            let held = self.kept_gains.iter().flat_map(|gains| gains.0).zip(&self.targets);
+            let held = held.filter(|(gain, _)| *gain > 0.0);
+            let held = held.map(|(gain, line)| (&self.entries[line.entries.clone()], gain));
+            factors.blocks.tie_lines(tree, held.clone());
+            self.contacts.add_gains(simd, tree, factors, has_leads);
+            factors.blocks.arrange(simd, tree, held);
             if factors.blocks.has_ties() {
-                factors.blocks.arrange(tree);
-                for (k, gain) in gains.filter(|(_, gain)| *gain > 0.0) {
-                    factors.blocks.couple_row(self.entries_of(k), gain);
-                }
                 self.contacts.couple(simd, tree, kinematics, factors, has_leads);
             }
             factors.factor(tree, kinematics, self.diagonal.as_flattened())
@@ -246,9 +263,9 @@ impl Rows {
     /// Takes from each link's wrench what contacts and lines put on that link.
     #[inline(always)]
     pub fn subtract_impulses<S: Simd>(&self, simd: S, wrenches: &mut [Six]) {
-        for (k, &line) in self.targets.iter().enumerate() {
+        for (k, line) in self.targets.iter().enumerate() {
             let impulse = simd.splat(self.coupled[k / 4].impulse.0[k % 4]);
-            for (link, wrench) in &self.wrenches[self.lines[line as usize].wrenches.clone()] {
+            for (link, wrench) in &self.wrenches[line.wrenches.clone()] {
                 wrenches[*link as usize] =
                     wrenches[*link as usize].load(simd).minus(wrench.load(simd), impulse).store();
             }

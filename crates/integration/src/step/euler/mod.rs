@@ -29,6 +29,7 @@ use super::jacobians::At;
 use super::rows::assembler::Assembler;
 use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
 use super::rows::joint::Aim;
+use super::rows::subject::Subject;
 use super::rows::view::{Rule, Travel};
 use super::soft_gauge::{SoftGauge, Velocities};
 use super::soft_law::SoftLock;
@@ -117,7 +118,9 @@ impl Euler {
         self.attempt.jacobians.evaluate(data, &self.attempt.trial, At::Start);
         if plan.has_limits {
             for &joint in &plan.tracked {
-                let is_near = |q: usize| STOPS.iter().any(|stop| is_in_reach(data, q, stop.0, h));
+                let is_near = |q: usize| {
+                    STOPS.iter().any(|stop| is_in_reach(data, &Subject::new(data, q), stop.0, h))
+                };
                 self.attempt.trial.is_near_stop[joint] =
                     plan.joints[joint].coordinates.range().any(is_near);
             }
@@ -166,7 +169,10 @@ impl Euler {
             let near = plan.tracked.iter().filter(|&&joint| trial.is_near_stop[joint]);
             let near = near.flat_map(|&joint| plan.joints[joint].coordinates.range());
             for q in near.filter(|&q| !plan.coordinates[q].has_soft_limits) {
-                for (side, _) in STOPS.into_iter().filter(|stop| is_in_reach(data, q, stop.0, h)) {
+                for (side, _) in STOPS
+                    .into_iter()
+                    .filter(|stop| is_in_reach(data, &Subject::new(data, q), stop.0, h))
+                {
                     gap = gap.max(-STOP_WEIGHT * trial_clearance(data, trial, q, side, h));
                 }
             }

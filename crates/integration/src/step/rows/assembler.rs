@@ -7,6 +7,7 @@ use linkwork_constraints::SoftRow;
 use super::coordinate::{self, STOPS};
 use super::joint::{self, Aim};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use super::subject::Subject;
 use super::view::View;
 use super::{actuator, contact};
 use crate::Error;
@@ -36,7 +37,9 @@ impl Assembler<'_> {
         for (index, joint) in data.plan.joints.iter().enumerate() {
             self.add_joint(index)?;
             if joint.tracking >= Tracking::Rows {
-                joint.coordinates.range().try_for_each(|k| coordinate::add_laws(&view, k, self))?;
+                for k in joint.coordinates.range() {
+                    coordinate::add_laws(&view, &Subject::new(data, k), self)?;
+                }
             }
         }
         actuator::add_laws(&view, self)?;
@@ -155,7 +158,7 @@ impl Assembler<'_> {
                 (armature * data.now.coordinates[coordinate].rate, armature)
             }
             _ => {
-                let law = coordinate::passive(&self.view, coordinate);
+                let law = coordinate::passive(&self.view, &Subject::new(data, coordinate));
                 (law.impulse, law.resistance)
             }
         };

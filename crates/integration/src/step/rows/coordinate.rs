@@ -6,12 +6,13 @@ use linkwork_math::Twist;
 use super::contact::{SLOWEST_IMPACT, rebound};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use super::soft;
+use super::subject::Subject;
 use super::view::{Rule, View};
-use crate::Error;
 use crate::state::Cause;
 use crate::step::data::Data;
 use crate::step::source::Source;
 use crate::step::trial::Trial;
+use crate::{Coordinate, Error};
 
 /// A stop gets a row if its coordinate could reach it within the step at twice its present rate
 /// plus this one, in rad/s or m/s. [`guard_overrun_stops`] catches the rest.
@@ -24,32 +25,35 @@ pub(crate) const STOPS: [(Stop, Cause); 2] =
 
 /// Armature a, damping d and a spring of stiffness k and force s:
 /// p = a (q̇₀ − q̇) / θ − h d q̇ + h s − θ h² k q̇. Without resistance it has no impulse either.
-#[inline]
-pub(crate) fn passive(view: &View, coordinate: usize) -> ForceLaw {
-    let (q, Rule { theta, h }) = (&view.data.plan.coordinates[coordinate].properties, view.rule);
-    let (spring, stiffness) = (view.spring(coordinate), taut_stiffness(view, coordinate));
-    let (change, speed) = (view.change(coordinate), view.speed(coordinate));
-    let at_rest = spring + stiffness * view.lead(coordinate) - q.damping * speed[1];
-    let impulse = h * at_rest - q.armature * change[1];
-    let resistance = q.armature * change[0] + h * (q.damping * speed[0] + theta * h * stiffness);
-    let (relief, last_rate) =
-        (relief(view, coordinate), view.data.now.coordinates[coordinate].rate);
-    let (impulse, resistance) = (impulse + relief * last_rate, resistance - relief);
+#[inline(always)]
+pub(crate) fn passive(view: &View, q: &Subject) -> ForceLaw {
+    let (&Coordinate { armature, damping, .. }, Rule { theta, h }) = (q.properties, view.rule);
+    let ([spring, stiffness], change, speed) = (spring(view, q), view.change(q), view.speed(q));
+    let at_rest = spring + stiffness * view.lead(q) - damping * speed[1];
+    let impulse = h * at_rest - armature * change[1];
+    let resistance = armature * change[0] + h * (damping * speed[0] + theta * h * stiffness);
+    let relief = relief(view, q);
+    let (impulse, resistance) = (impulse + relief * q.state.rate, resistance - relief);
     ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: impulse / h }
 }
 
-#[inline]
-fn taut_stiffness(view: &View, coordinate: usize) -> f64 {
-    let q = &view.data.plan.coordinates[coordinate].properties;
-    if q.rest[0] < q.rest[1] && view.spring(coordinate) == 0.0 { 0.0 } else { q.stiffness }
+/// A spring's force, and its stiffness unless it is slack.
+#[inline(always)]
+fn spring(view: &View, q: &Subject) -> [f64; 2] {
+    let &Coordinate { stiffness, rest, .. } = q.properties;
+    if !view.data.plan.has_springs {
+        return [0.0; 2];
+    }
+    let force = view.spring(q);
+    [force, if rest[0] < rest[1] && force == 0.0 { 0.0 } else { stiffness }]
 }
 
 /// Euler's rule damps a spring by θ h k. As far as the motion is smooth, that is taken back at the mean
 /// of q̇₀ and q̇, and what is left keeps ¼ k (q₀² + q²) with the kinetic energy. The spring then acts as
 /// an explicit one with this much more armature.
-#[inline]
-pub(crate) fn relief(view: &View, coordinate: usize) -> f64 {
-    0.5 * view.rule.h * view.rule.h * taut_stiffness(view, coordinate) * view.smoothness
+#[inline(always)]
+pub(crate) fn relief(view: &View, q: &Subject) -> f64 {
+    0.5 * view.rule.h * view.rule.h * spring(view, q)[1] * view.smoothness
 }
 
 /// Whether a gimbal's spring turns too far in a step of length `h`, and far faster than any body does.
@@ -75,43 +79,49 @@ pub(crate) fn races_near_lock(
 }
 
 /// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.
-#[inline]
-pub(crate) fn add_laws(view: &View, coordinate: usize, sink: &mut impl Sink) -> Result<(), Error> {
-    let (data, Rule { theta, h }) = (view.data, view.rule);
-    let state = &data.now.coordinates[coordinate];
+#[inline(always)]
+pub(crate) fn add_laws(view: &View, q: &Subject, sink: &mut impl Sink) -> Result<(), Error> {
+    let (data, Rule { theta, h }, coordinate) = (view.data, view.rule, q.index);
     let source = |cause| Source::Coordinate(coordinate as u32, cause);
-    if state.effort != 0.0 {
-        let law = ForceLaw::new(state.effort, 0.0, UNBOUNDED, h);
+    if q.state.effort != 0.0 {
+        let law = ForceLaw::new(q.state.effort, 0.0, UNBOUNDED, h);
         sink.force(Source::Effort(coordinate as u32), coordinate, law)?;
     }
-    if let Some(drive) = &state.drive {
-        let force = drive.force_at_rest(view.drive_error(coordinate) + view.lead(coordinate));
-        let [gain, offset] = view.speed(coordinate);
+    if let Some(drive) = &q.state.drive {
+        let force = drive.force_at_rest(view.drive_error(q) + view.lead(q));
+        let [gain, offset] = view.speed(q);
         let (force, slope) =
             (force - drive.damping * offset, drive.damping * gain + theta * h * drive.stiffness);
         let law = ForceLaw::new(force, slope, [-drive.max_force, drive.max_force], h);
         sink.force(source(Cause::Drive), coordinate, law)?;
     }
-    if let Some(law) = friction(data, coordinate, h) {
+    if let Some(law) = friction(q, h) {
         sink.rate(source(Cause::Friction), coordinate, law)?;
     }
-    for (side, cause) in STOPS {
-        if is_in_reach(data, coordinate, side, h) {
-            let law = match data.plan.coordinates[coordinate].has_soft_limits {
-                true => soft_stop(data, coordinate, side, view.rule),
-                false => None,
-            };
-            let law = law.unwrap_or_else(|| stop(data, coordinate, side, h));
-            sink.rate(source(cause), coordinate, law)?;
-        }
+    let in_reach = [Stop::Lower, Stop::Upper].map(|side| is_in_reach(data, q, side, h));
+    if in_reach == [false; 2] {
+        return Ok(());
+    }
+    for (side, cause) in
+        STOPS.into_iter().filter(|stop| in_reach[usize::from(stop.0 == Stop::Upper)])
+    {
+        let law = match data.plan.coordinates[coordinate].has_soft_limits {
+            true => soft_stop(data, coordinate, side, view.rule),
+            false => None,
+        };
+        sink.rate(
+            source(cause),
+            coordinate,
+            law.unwrap_or_else(|| stop(data, coordinate, side, h)),
+        )?;
     }
     Ok(())
 }
 
 /// Dry friction holds the coordinate still, with an impulse of at most h times its force.
-#[inline]
-pub(crate) fn friction(data: &Data, coordinate: usize, h: f64) -> Option<RateLaw> {
-    let grip = h * data.plan.coordinates[coordinate].properties.friction;
+#[inline(always)]
+pub(crate) fn friction(q: &Subject, h: f64) -> Option<RateLaw> {
+    let grip = h * q.properties.friction;
     (grip > 0.0).then_some(RateLaw { rate: 0.0, compliance: 0.0, bounds: [-grip, grip] })
 }
 
@@ -163,8 +173,7 @@ pub(crate) fn stop_rebound(
 /// How far inside a stop a coordinate starts; infinite if it has none.
 #[inline]
 pub(crate) fn start_clearance(data: &Data, coordinate: usize, side: Stop) -> f64 {
-    let limits = data.plan.coordinates[coordinate].properties.limits.as_ref();
-    limits.map_or(f64::INFINITY, |limits| side.clearance(data.now.values[coordinate], limits))
+    Subject::new(data, coordinate).clearance(side)
 }
 
 /// How much further than the trial a [`stop`] would let its coordinate go.
@@ -180,12 +189,11 @@ pub(crate) fn trial_clearance(
 }
 
 /// Whether a stop gets a row in this step.
-#[inline]
-pub(crate) fn is_in_reach(data: &Data, coordinate: usize, side: Stop, h: f64) -> bool {
-    let clearance = start_clearance(data, coordinate, side);
-    let approach = || (-side.inward() * data.now.coordinates[coordinate].rate).max(0.0);
-    clearance.is_finite()
-        && (clearance <= h * (2.0 * approach() + SURPRISE_RATE) || data.guarded[coordinate])
+#[inline(always)]
+pub(crate) fn is_in_reach(data: &Data, q: &Subject, side: Stop, h: f64) -> bool {
+    let (clearance, approach) = (q.clearance(side), -side.inward() * q.state.rate);
+    clearance <= h * (2.0 * approach.max(0.0) + SURPRISE_RATE)
+        || data.guarded[q.index] && clearance.is_finite()
 }
 
 /// Whether the trial is beyond a stop that seemed out of reach. If so, it is in reach from now on.
@@ -204,7 +212,7 @@ pub(crate) fn guard_stops(data: &mut Data, ends: &[f64], h: f64) -> bool {
         let Some(limits) = &data.plan.coordinates[coordinate].properties.limits else { continue };
         let is_overrun = |&(side, _): &(Stop, Cause)| {
             side.clearance(ends[coordinate], limits) < 0.0
-                && !is_in_reach(data, coordinate, side, h)
+                && !is_in_reach(data, &Subject::new(data, coordinate), side, h)
         };
         if STOPS.iter().any(is_overrun) {
             (data.guarded[coordinate], has_overrun) = (true, true);

@@ -12,6 +12,7 @@ pub(crate) mod easing;
 pub(crate) mod joint;
 pub(crate) mod sink;
 pub(crate) mod soft;
+pub(crate) mod subject;
 #[cfg(feature = "collision")]
 pub(crate) mod surface;
 pub(crate) mod view;

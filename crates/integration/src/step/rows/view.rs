@@ -2,6 +2,7 @@
 
 use linkwork_math::Vec3;
 
+use super::subject::Subject;
 use crate::Coordinate;
 use crate::step::data::Data;
 use crate::step::plan::PlannedJoint;
@@ -50,23 +51,31 @@ pub(crate) struct View<'a> {
     pub smoothness: f64,
     /// The guess: each coordinate's value at the end of the step.
     ends: &'a [f64],
-    travel: &'a Travel,
+    /// These are as in its [`Travel`].
+    mean_rates: &'a [f64],
+    springs: &'a [f64],
+    drive_errors: &'a [f64],
+    rates: Option<&'a [(f64, Vec<f64>); 2]>,
 }
 
 impl Travel {
     /// A view whose guess is that the coordinates stay where they are.
-    #[inline]
+    #[inline(always)]
     pub fn about_start<'a>(&'a mut self, data: &'a Data, rule: Rule) -> View<'a> {
         self.mean_rates.clear();
         self.springs.clear();
-        for joint in data.plan.joints_with_rows() {
-            self.measure_drive_errors(data, joint, None);
-            if joint.coordinates.len() >= 3 {
-                self.measure_start_springs(data, joint);
-            }
+        if data.now.coordinates.iter().any(|state| state.drive.is_some()) {
+            data.plan
+                .joints_with_rows()
+                .for_each(|joint| self.measure_drive_errors(data, joint, None));
         }
-        let smoothness = smoothness(data, rule.h);
-        View { data, rule, smoothness, ends: &data.now.values, travel: self }
+        if !data.plan.has_springs {
+            return self.view(data, rule, &data.now.values);
+        }
+        for joint in data.plan.joints_with_rows().filter(|joint| joint.coordinates.len() >= 3) {
+            self.measure_start_springs(data, joint);
+        }
+        View { smoothness: smoothness(data, rule.h), ..self.view(data, rule, &data.now.values) }
     }
 
     /// A view whose guess is that the coordinates end at `ends`.
@@ -88,7 +97,22 @@ impl Travel {
             moves.iter_mut().for_each(|distance| *distance /= rule.h);
             self.measure_drive_errors(data, joint, Some((rule.theta, end)));
         }
-        View { data, rule, smoothness: 0.0, ends, travel: self }
+        self.view(data, rule, ends)
+    }
+
+    #[inline(always)]
+    fn view<'a>(&'a self, data: &'a Data, rule: Rule, ends: &'a [f64]) -> View<'a> {
+        let Self { mean_rates, springs, drive_errors, rates, .. } = self;
+        View {
+            data,
+            rule,
+            smoothness: 0.0,
+            ends,
+            mean_rates,
+            springs,
+            drive_errors,
+            rates: rates.as_ref(),
+        }
     }
 
     /// The springs of a rotation vector act on each other's rows.
@@ -97,7 +121,8 @@ impl Travel {
         let has_springs = data.plan.coordinates[own()].iter().any(|q| q.properties.stiffness > 0.0);
         if let Some(constraint) = joint.constraint.as_ref().filter(|_| has_springs) {
             if self.springs.is_empty() {
-                self.springs.extend((0..values.len()).map(|k| start_spring(data, k)));
+                self.springs
+                    .extend((0..values.len()).map(|k| start_spring(&Subject::new(data, k))));
             }
             constraint.forces_along_rows(&values[own()], &mut self.springs[own()]);
         }
@@ -156,60 +181,54 @@ impl Travel {
 
 impl View<'_> {
     /// A coordinate's mean rate on its way to the guess, unless that is the start.
-    #[inline]
+    #[inline(always)]
     pub fn guessed_rate(&self, coordinate: usize) -> Option<f64> {
-        self.travel.mean_rates.get(coordinate).copied()
+        self.mean_rates.get(coordinate).copied()
     }
 
     /// h times a coordinate's acceleration when forces act, as gain · q̇ + offset.
-    #[inline]
-    pub fn change(&self, coordinate: usize) -> [f64; 2] {
-        match &self.travel.rates {
-            Some([(gain, offsets), _]) => [*gain, offsets.get(coordinate).copied().unwrap_or(0.0)],
+    #[inline(always)]
+    pub fn change(&self, q: &Subject) -> [f64; 2] {
+        match self.rates {
+            Some([(gain, offsets), _]) => [*gain, offsets.get(q.index).copied().unwrap_or(0.0)],
             None => {
                 let gain = 1.0 / self.rule.theta;
-                [gain, -gain * self.data.now.coordinates[coordinate].rate]
+                [gain, -gain * q.state.rate]
             }
         }
     }
 
     /// A coordinate's rate when forces act, as gain · q̇ + offset.
-    #[inline]
-    pub fn speed(&self, coordinate: usize) -> [f64; 2] {
-        match &self.travel.rates {
-            Some([_, (gain, offsets)]) => [*gain, offsets.get(coordinate).copied().unwrap_or(0.0)],
+    #[inline(always)]
+    pub fn speed(&self, q: &Subject) -> [f64; 2] {
+        match self.rates {
+            Some([_, (gain, offsets)]) => [*gain, offsets.get(q.index).copied().unwrap_or(0.0)],
             None => [1.0, 0.0],
         }
     }
 
     /// θ h times the guessed rate: how far the coordinate has moved when forces act.
-    #[inline]
-    pub fn lead(&self, coordinate: usize) -> f64 {
-        self.guessed_rate(coordinate).map_or(0.0, |rate| self.rule.theta * self.rule.h * rate)
+    #[inline(always)]
+    pub fn lead(&self, q: &Subject) -> f64 {
+        self.guessed_rate(q.index).map_or(0.0, |rate| self.rule.theta * self.rule.h * rate)
     }
 
     /// A coordinate's value when forces act, with its offset.
-    #[inline]
-    pub fn value(&self, coordinate: usize) -> f64 {
-        let (start, planned) =
-            (self.data.now.values[coordinate], &self.data.plan.coordinates[coordinate]);
-        start + self.rule.theta * (self.ends[coordinate] - start) + planned.properties.offset
+    #[inline(always)]
+    pub fn value(&self, q: &Subject) -> f64 {
+        q.value + self.rule.theta * (self.ends[q.index] - q.value) + q.properties.offset
     }
 
     /// The force of a coordinate's spring.
-    #[inline]
-    pub fn spring(&self, coordinate: usize) -> f64 {
-        self.travel
-            .springs
-            .get(coordinate)
-            .copied()
-            .unwrap_or_else(|| start_spring(self.data, coordinate))
+    #[inline(always)]
+    pub fn spring(&self, q: &Subject) -> f64 {
+        self.springs.get(q.index).copied().unwrap_or_else(|| start_spring(q))
     }
 
     /// How far a coordinate that has a drive is from its target when forces act.
-    #[inline]
-    pub fn drive_error(&self, coordinate: usize) -> f64 {
-        self.travel.drive_errors[coordinate]
+    #[inline(always)]
+    pub fn drive_error(&self, q: &Subject) -> f64 {
+        self.drive_errors[q.index]
     }
 }
 
@@ -239,10 +258,9 @@ fn smoothness(data: &Data, h: f64) -> f64 {
     if elastic < kinetic { 1.0 - (elastic / kinetic).powi(2) } else { 0.0 }
 }
 
-#[inline]
-fn start_spring(data: &Data, coordinate: usize) -> f64 {
-    let q = &data.plan.coordinates[coordinate].properties;
-    -q.stiffness * q.stretch(data.now.values[coordinate])
+#[inline(always)]
+fn start_spring(q: &Subject) -> f64 {
+    -q.properties.stiffness * q.properties.stretch(q.value)
 }
 
 #[inline]

@@ -37,6 +37,8 @@ pub(super) struct Forest {
     pub is_suited: bool,
     /// One for each coordinate.
     pub freedoms: Vec<Option<Freedom>>,
+    /// The coordinates that are integrals of freedoms, each with its freedom.
+    pub integrals: Vec<[u32; 2]>,
     /// The joints whose coordinates are measured from poses or from other coordinates.
     pub measured: Vec<usize>,
     /// Whether any of those has limits.
@@ -63,6 +65,7 @@ impl Forest {
         }
         self.tree.clear();
         self.untracked.clear();
+        self.integrals.clear();
         self.freedoms.clear();
         self.freedoms.resize(plan.coordinates.len(), None);
         self.bearings.clear();
@@ -153,6 +156,9 @@ impl Forest {
             if !coordinates.is_empty() {
                 self.freedoms[coordinates.start() + k] =
                     Some(Freedom { index: index as u16, is_integral });
+                self.integrals.extend(
+                    is_integral.then_some([(coordinates.start() + k) as u32, index as u32]),
+                );
             } else if is_integral && self.untracked.last() != Some(&body) {
                 self.untracked.push(body);
             }
@@ -169,11 +175,10 @@ impl Forest {
     /// stay as they are.
     #[inline]
     pub fn read_coordinates(&self, data: &Data, coordinates: &mut [f64]) {
-        for (coordinate, value) in data.now.values.iter().enumerate() {
-            self.integral_of(coordinate)
-                .into_iter()
-                .for_each(|freedom| coordinates[freedom] = *value);
-        }
+        let values = &data.now.values[..];
+        self.integrals
+            .iter()
+            .for_each(|&[k, freedom]| coordinates[freedom as usize] = values[k as usize]);
         for &body in &self.untracked {
             let Some(joint) = self.bearings[body].map(|own| &data.plan.joints[own.joint]) else {
                 continue;
@@ -186,7 +191,7 @@ impl Forest {
     }
 
     /// Writes the row forces with which a body's joint puts `load` on it, at these poses.
-    #[inline]
+    #[inline(always)]
     pub fn bear(
         &self,
         data: &Data,

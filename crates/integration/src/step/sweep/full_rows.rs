@@ -42,10 +42,7 @@ impl Record {
         self.numbers.extend(data.contacts.iter().map(|contact| contact.gap));
         stage.velocities(data, &mut self.mean_velocities);
         self.mean_rates.clear();
-        self.mean_rates.extend(stage.forest.freedoms.iter().enumerate().map(|(k, freedom)| {
-            let line = || stage.contents.lines[k].map_or(0.0, |line| stage.sweep.speed(line));
-            freedom.map_or_else(line, |own| stage.sweep.rates()[usize::from(own.index)])
-        }));
+        self.mean_rates.extend(stage.coordinate_rates(&[]));
     }
 
     /// Gives the island its new poses and values, and keeps the old ones.

@@ -8,12 +8,15 @@ mod energy;
 mod forest;
 mod full_rows;
 mod gauge;
+mod gradients;
 mod stage;
 mod writer;
 
+use std::cell::RefCell;
+
 use linkwork_math::{Twist, Vec3, Wrench};
 use linkwork_solvers::Status;
-use linkwork_tree::Outcome;
+use linkwork_tree::{Outcome, Sweep};
 
 use self::full_rows::Record;
 use self::stage::Stage;
@@ -22,6 +25,7 @@ use super::data::Data;
 use super::loads::Loads;
 use super::rows::coordinate::{self, STOPS};
 use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
+use super::rows::subject::Subject;
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
 use super::soft_gauge::{SoftGauge, Velocities};
@@ -36,6 +40,11 @@ use crate::state::Cause;
 const UNSOUND: f64 = 1e-3;
 /// After a refusal the sweep is tried again after 1, 2, 4, … steps, and at least this often.
 const LONGEST_WAIT: u32 = 64;
+
+thread_local! {
+    /// The islands of a thread take turns with one workspace, which thus stays in the cache.
+    static SPARE: RefCell<Sweep> = RefCell::default();
+}
 
 #[derive(Default)]
 pub(crate) struct Sweeper {
@@ -71,9 +80,19 @@ impl Sweeper {
             return Ok(false);
         }
         let is_due = data.refusals.count_ones() <= 1 || data.refusals.is_multiple_of(LONGEST_WAIT);
-        let is_taken = is_due && self.try_step(data, h)?;
+        let is_taken = is_due && self.try_in_spare(data, h)?;
         data.refusals = if is_taken { 0 } else { data.refusals.wrapping_add(1) };
         Ok(is_taken)
+    }
+
+    fn try_in_spare(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
+        SPARE.with_borrow_mut(|spare| self.stage.sweep.swap_workspace(spare));
+        let is_taken = self.try_step(data, h);
+        SPARE.with_borrow_mut(|spare| self.stage.sweep.swap_workspace(spare));
+        if !matches!(is_taken, Ok(true)) {
+            self.stage.forget_place();
+        }
+        is_taken
     }
 
     fn try_step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
@@ -154,25 +173,21 @@ impl Sweeper {
         let (data, view) = (&*data, self.travel.about_start(data, rule));
         self.rotors.clear();
         stage.write(data, Purpose::Step, h, |writer| {
-            writer
-                .forest
-                .unrated
-                .iter()
-                .for_each(|&body| writer.sweep.guess_from_velocities(writer.start, body));
-            for k in data.plan.joints_with_rows().flat_map(|joint| joint.coordinates.range()) {
-                if let Some(freedom) = writer.forest.freedoms[k] {
-                    writer.sweep.guess(freedom.index.into(), data.now.coordinates[k].rate);
+            let (forest, guesses) = (writer.forest, writer.sweep.guesses());
+            for (freedom, state) in forest.freedoms.iter().zip(&data.now.coordinates) {
+                freedom.iter().for_each(|own| guesses[usize::from(own.index)] = state.rate);
+            }
+            for &body in &forest.unrated {
+                writer.sweep.guess_from_velocities(writer.start, body);
+            }
+            for q in Subject::all(data) {
+                if q.properties.is_passive() {
+                    let source = Source::Coordinate(q.index as u32, Cause::Passive);
+                    writer.force(source, q.index, coordinate::passive(&view, &q))?;
+                    let inertia = q.properties.armature + coordinate::relief(&view, &q);
+                    self.rotors.push((q.index, inertia));
                 }
-                if data.plan.coordinates[k].properties.is_passive() {
-                    writer.force(
-                        Source::Coordinate(k as u32, Cause::Passive),
-                        k,
-                        coordinate::passive(&view, k),
-                    )?;
-                    let armature = data.plan.coordinates[k].properties.armature;
-                    self.rotors.push((k, armature + coordinate::relief(&view, k)));
-                }
-                coordinate::add_laws(&view, k, writer)?;
+                coordinate::add_laws(&view, &q, writer)?;
             }
             actuator::add_laws(&view, writer)?;
             writer.add_closures();
@@ -217,11 +232,9 @@ impl Sweeper {
             Source::Contact(k) => data.contacts[k as usize].record(impulses, h),
             source => data.record_force(source, impulses[0] * rate),
         });
+        let rates = sweep.rates();
         for &(source, freedom, [at_rest, resistance]) in &contents.forces {
-            data.record_force(
-                source,
-                at_rest - resistance * rate * sweep.rates()[freedom as usize],
-            );
+            data.record_force(source, at_rest - resistance * rate * rates[freedom as usize]);
         }
         if outcome.residual > data.report.residual {
             data.report.worst_row =
@@ -295,19 +308,17 @@ impl Sweeper {
         })?;
         let outcome = stage.solve(data, Purpose::Projection, data.tolerance(), h);
         stage.velocities(data, &mut self.velocities);
-        if let Some(body) = self.velocities.iter().position(|velocity| !velocity.is_finite()) {
+        if outcome.is_none()
+            && let Some(body) = self.velocities.iter().position(|own| !own.is_finite())
+        {
             return Err(data.non_finite(body));
         }
         stage.note(data, Phase::Projection, h);
         data.is_projected = outcome.is_some_and(|own| own.is_converged);
         data.now.velocities[..self.velocities.len()].copy_from_slice(&self.velocities);
         data.now.torques.fill(Default::default());
-        for (k, state) in data.now.coordinates.iter_mut().enumerate() {
-            let line =
-                || stage.contents.lines[k].map_or(mean_rates[k], |line| stage.sweep.speed(line));
-            state.rate = stage.forest.freedoms[k]
-                .map_or_else(line, |own| stage.sweep.rates()[usize::from(own.index)]);
-        }
+        let states = data.now.coordinates.iter_mut();
+        states.zip(stage.coordinate_rates(mean_rates)).for_each(|(state, rate)| state.rate = rate);
 
         let mut forces = std::mem::take(&mut data.now.row_forces);
         self.record.save_closures(data, &stage.forest, &forces);

@@ -6,6 +6,7 @@ use linkwork_tree::{Kinematics, Measure, Outcome, Start, Sweep, Trial};
 
 use super::forest::Forest;
 use super::gauge::Gauge;
+use super::gradients::Gradients;
 use super::writer::{Contents, Purpose, Writer};
 use crate::Error;
 use crate::step::data::Data;
@@ -20,6 +21,7 @@ pub(super) struct Stage {
     pub sweep: Sweep,
     pub contents: Contents,
     kinematics: Kinematics,
+    gradients: Gradients,
     /// Where the kinematics were placed: by freedom, and by body.
     coordinates: Vec<f64>,
     pub poses: Vec<BodyPose>,
@@ -33,8 +35,12 @@ pub(super) struct Stage {
 impl Stage {
     pub fn rebuild(&mut self, data: &Data) {
         self.forest.rebuild(data);
-        self.poses.clear();
+        self.forget_place();
         self.coordinates.resize(self.forest.tree.freedom_count(), 0.0);
+    }
+
+    pub fn forget_place(&mut self) {
+        self.poses.clear();
     }
 
     /// Places the tree at the start of a step, unless the last step left it there.
@@ -48,11 +54,17 @@ impl Stage {
             self.coordinates.clone_from(&self.other_coordinates);
             self.poses.clone_from(&data.now.poses);
             self.kinematics.place(&self.forest.tree, &self.coordinates, &mut self.poses);
+            // Of the links' earlier poses, placing reads only the signs of their quaternions.
+            self.other_poses.clone_from(&self.poses);
+            self.gradients.forget();
         }
         self.end_time = data.now.time + h;
         let moving = data.plan.moving();
+        if !self.gradients.is_empty() && self.poses[moving..] != data.now.poses[moving..] {
+            self.gradients.forget();
+        }
         self.poses[moving..].copy_from_slice(&data.now.poses[moving..]);
-        self.other_poses.clone_from(&self.poses);
+        self.other_poses[moving..].copy_from_slice(&data.now.poses[moving..]);
         if data.plan.has_kinematic {
             BodyPose::move_all(
                 &self.poses[moving..],
@@ -79,11 +91,12 @@ impl Stage {
         h: f64,
         write: impl FnOnce(&mut Writer) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Self { forest, kinematics, coordinates, poses, sweep, contents, .. } = self;
+        let Self { forest, kinematics, coordinates, poses, sweep, contents, gradients, .. } = self;
         let start = &Start::new(&forest.tree, kinematics, coordinates, poses, &data.now.velocities);
         write(&mut Writer {
             sweep,
             contents,
+            gradients,
             data,
             forest,
             start,
@@ -135,10 +148,8 @@ impl Stage {
         notes.is_swept = true;
         self.sweep.impulses(|row, own| notes.add(phase, plan, self.contents.sources[row], own));
         for &(source, freedom, [at_rest, resistance]) in &self.contents.forces {
-            if phase == Phase::Step {
-                let impulse = h * at_rest - resistance * self.sweep.rates()[freedom as usize];
-                notes.add(phase, plan, source, &[impulse]);
-            }
+            let impulse = h * at_rest - resistance * self.sweep.rates()[freedom as usize];
+            notes.add(phase, plan, source, &[impulse]);
         }
     }
 
@@ -147,6 +158,18 @@ impl Stage {
     pub fn velocities(&mut self, data: &Data, velocities: &mut Vec<Twist>) {
         velocities.resize(data.plan.moving(), Twist::ZERO);
         self.with(data, |sweep, start| sweep.velocities(start, velocities));
+    }
+
+    /// Each coordinate's rate in the present problem. One that has no part in it keeps its `last`, or zero.
+    #[inline(always)]
+    pub fn coordinate_rates(&self, last: &[f64]) -> impl Iterator<Item = f64> {
+        let (rates, lines) = (self.sweep.rates(), &self.contents.lines[..]);
+        self.forest.freedoms.iter().enumerate().map(move |(k, freedom)| match freedom {
+            Some(own) => rates[usize::from(own.index)],
+            None => {
+                lines[k].map_or(last.get(k).copied().unwrap_or(0.0), |line| self.sweep.speed(line))
+            }
+        })
     }
 
     /// After the projection, writes the forces of the tree's rows.
@@ -216,15 +239,9 @@ impl Stage {
         std::mem::swap(poses, other_poses);
         kinematics.place(&forest.tree, coordinates, poses);
 
-        for (coordinate, value) in values.iter_mut().enumerate() {
-            forest
-                .integral_of(coordinate)
-                .into_iter()
-                .for_each(|freedom| *value = coordinates[freedom]);
+        for &[coordinate, freedom] in &forest.integrals {
+            values[coordinate as usize] = coordinates[freedom as usize];
         }
-        let moment = data.moment(poses, data.now.time);
-        for &index in &forest.measured {
-            moment.measure_values(data, &data.plan.joints[index], values);
-        }
+        self.gradients.measure(data, &data.moment(poses, data.now.time), &forest.measured, values);
     }
 }

@@ -6,6 +6,7 @@ use linkwork_tree::{ContactLaw, Direction, RowLaw, Start, Sweep};
 
 use super::forest::Forest;
 use super::gauge::Measured;
+use super::gradients::Gradients;
 use crate::Error;
 use crate::state::Cause;
 use crate::step::data::{Data, Moment};
@@ -28,7 +29,7 @@ pub(super) enum Purpose {
 pub(super) struct Contents {
     /// One for each row.
     pub sources: Vec<Source>,
-    /// The forces that take no row, each with its freedom, its force at rest and its slope.
+    /// A step's forces that take no row, each with its freedom, its force at rest and its slope.
     pub forces: Vec<(Source, u32, [f64; 2])>,
     /// Each with its first place among the rows on lines.
     pub measured: Vec<(usize, Measured)>,
@@ -57,6 +58,7 @@ pub(super) struct Writer<'a> {
     pub contents: &'a mut Contents,
     pub data: &'a Data,
     pub forest: &'a Forest,
+    pub gradients: &'a Gradients,
     /// The tree, and the same instant for the joints outside it.
     pub start: &'a Start<'a>,
     pub moment: Moment<'a>,
@@ -76,11 +78,10 @@ impl Sink for Writer<'_> {
                     if is_soft { law.impulse } else { constant },
                     law.resistance,
                 );
-                self.contents.forces.push((
-                    source,
-                    freedom as u32,
-                    [law.force_at_rest, law.resistance],
-                ));
+                if self.purpose == Purpose::Step {
+                    let law = [law.force_at_rest, law.resistance];
+                    self.contents.forces.push((source, freedom as u32, law));
+                }
             }
             _ if is_soft => {
                 let compliance = 1.0 / law.resistance;
@@ -123,7 +124,7 @@ impl Writer<'_> {
             if self.purpose == Purpose::Step { self.h * self.data.last_force(source) } else { 0.0 };
         self.contents.rows_on_lines += usize::from(!matches!(direction, Direction::Freedom(_)));
         self.contents.sources.push(source);
-        self.sweep.add_row(self.start, direction, law, guess);
+        self.sweep.add_row(direction, law, guess);
     }
 
     #[inline(always)]
@@ -158,20 +159,19 @@ impl Writer<'_> {
     }
 
     /// Lists what a force of this size on a coordinate puts on the bodies.
+    #[inline(always)]
     fn add_wrenches(&mut self, coordinate: usize, force: f64) {
-        let Data { plan, model, now, .. } = self.data;
-        let joint = &plan.joints[plan.coordinates[coordinate].joint];
-        let Some(constraint) = &joint.constraint else {
-            let terms = plan.terms(model, joint, &now.values);
-            return terms.for_each(|(term, _, slope)| self.add_wrenches(term, force * slope));
-        };
-        let (Contents { entries, wrenches, .. }, count) =
-            (&mut *self.contents, joint.coordinates.len());
-        entries.resize(count * joint.slots.len(), [0.0; 6]);
-        constraint.coordinate_jacobian(
-            &self.moment.context(plan, joint),
-            &mut Jacobian::new(entries, count),
-        );
+        let (plan, Contents { entries, wrenches, .. }) = (&self.data.plan, &mut *self.contents);
+        let index = plan.coordinates[coordinate].joint;
+        let joint = &plan.joints[index];
+        let Some(constraint) = &joint.constraint else { return self.add_terms(joint, force) };
+        let count = joint.coordinates.len();
+        let entries = self.gradients.of(index, joint).unwrap_or_else(|| {
+            entries.resize(count * joint.slots.len(), [0.0; 6]);
+            let context = self.moment.context(plan, joint);
+            constraint.coordinate_jacobian(&context, &mut Jacobian::new(entries, count));
+            entries
+        });
         let row = row_of(self.data, joint, entries, count, coordinate - joint.coordinates.start());
         for (body, wrench) in row {
             // The pieces of a tendon share their bodies with their neighbours.
@@ -179,6 +179,15 @@ impl Writer<'_> {
                 Some(known) => known.1 += wrench * force,
                 None => wrenches.push((body, wrench * force)),
             }
+        }
+    }
+
+    /// The same for a coupling.
+    #[inline(never)]
+    fn add_terms(&mut self, joint: &PlannedJoint, force: f64) {
+        let Data { plan, model, now, .. } = self.data;
+        for (term, _, slope) in plan.terms(model, joint, &now.values) {
+            self.add_wrenches(term, force * slope);
         }
     }
 
@@ -295,6 +304,7 @@ impl Writer<'_> {
 }
 
 /// Row `k` of a joint's `count`, as a wrench on each of its bodies.
+#[inline(always)]
 fn row_of<'a>(
     data: &'a Data,
     joint: &PlannedJoint,
@@ -303,5 +313,5 @@ fn row_of<'a>(
     k: usize,
 ) -> impl Iterator<Item = (usize, Wrench)> + use<'a> {
     let bodies = data.plan.slots[joint.slots.range()].iter().map(|&body| body as usize);
-    bodies.zip(entries[k..].iter().step_by(count).map(|columns| Wrench::from(*columns)))
+    bodies.enumerate().map(move |(slot, body)| (body, Wrench::from(entries[slot * count + k])))
 }

@@ -17,6 +17,7 @@ use crate::step::exchange::gather;
 use crate::step::plan::Lock;
 use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
+use crate::step::rows::subject::Subject;
 use crate::step::rows::view::{Rule, Travel};
 use crate::step::rows::{actuator, contact, easing, soft, surface};
 use crate::step::soft_gauge::{SoftGauge, Velocities};
@@ -122,7 +123,9 @@ impl Laws {
                 let index = data.plan.coordinates[k].index as u32;
                 let is_pushed = |entry: &(Phase, Row, _)| matches!(entry.1, Row::LowerStop(own) | Row::UpperStop(own) if own == index);
                 data.guarded[k] = all_stops
-                    || STOPS.iter().any(|stop| is_in_reach(data, k, stop.0, h))
+                    || STOPS
+                        .iter()
+                        .any(|stop| is_in_reach(data, &Subject::new(data, k), stop.0, h))
                     || island.has_pushed_stops && trace.impulses.iter().any(is_pushed);
             }
         }
@@ -223,7 +226,7 @@ impl Laws {
             set_coordinates(data, values, rates);
             let view = self.travel.about_start(data, Rule::euler(trace.options.timestep));
             for (k, planned) in data.plan.coordinates.iter().enumerate() {
-                out[planned.index] += coordinate::relief(&view, k);
+                out[planned.index] += coordinate::relief(&view, &Subject::new(data, k));
             }
         }
     }
@@ -392,13 +395,12 @@ impl List<'_> {
         let (data, h) = (self.data, self.data.options.timestep);
         let mut view = travel.about_start(data, Rule::euler(h));
         view.smoothness = smoothness;
-        let joints = data.plan.joints_with_rows().take_while(|_| !only_actuators);
-        for k in joints.flat_map(|joint| joint.coordinates.range()) {
-            if data.plan.coordinates[k].properties.is_passive() {
-                let source = Source::Coordinate(k as u32, crate::state::Cause::Passive);
-                self.force(source, k, coordinate::passive(&view, k))?;
+        for q in Subject::all(data).take_while(|_| !only_actuators) {
+            if q.properties.is_passive() {
+                let source = Source::Coordinate(q.index as u32, crate::state::Cause::Passive);
+                self.force(source, q.index, coordinate::passive(&view, &q))?;
             }
-            coordinate::add_laws(&view, k, self)?;
+            coordinate::add_laws(&view, &q, self)?;
         }
         actuator::add_laws(&view, self)?;
         for (planned, state) in data.plan.actuators.iter().zip(&data.now.actuators) {
