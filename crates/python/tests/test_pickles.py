@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import os
 import pickle
 import subprocess
@@ -58,6 +59,26 @@ def test_results_of_version_1_still_load():
     )
     assert not report.converged and pickle.loads(pickle.dumps(report)) == report
     assert (energy.total, group) == (3.0, Group("cone", 3, friction=(0.5, 0.0, 0.0)))
+
+
+def test_pickles_of_version_2_still_load():
+    sim, report, results = pickle.loads((SAMPLES / "version-2.pickle").read_bytes())
+    settings = {
+        "solver": "newton",
+        "factorization": "dense",
+        "integrator": "generalized-alpha:0.5",
+        "budget": 10**9,
+        "softness": "file",
+    }
+    assert settings.items() <= sim.__reduce__()[1][1].items()
+    sim.step(10)
+    assert_allclose(sim.qd, [(2 * 9.81 + 2) / 2.1 * 0.04], rtol=1e-3)
+    assert (report.gave_way, report.gave_way_distance) == ("a contact", 0.25)
+    # There is one of each kind of result, and each field holds its own name.
+    assert len(results) == 21
+    for result in results:
+        fields = dataclasses.asdict(result)
+        assert all(fields[name] == name for name in vars(result))
 
 
 def test_a_foreign_or_cut_snapshot_is_refused(pendulum, crate):

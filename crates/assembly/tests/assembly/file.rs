@@ -45,6 +45,15 @@ fn without_checksum(text: &str) -> String {
 
 const VERSION_2: &str = include_str!("../samples/bodies-2.problem");
 
+/// Coulomb's law would stop the fall with half that impulse. Here the body also leaves at μ times its slip.
+#[test]
+fn the_sample_of_convex_friction_holds_its_answer() {
+    let (problem, warm) = Problem::from_text(include_str!("../samples/convex-2.problem")).unwrap();
+    let answer = problem.warm_start(&warm.unwrap()).unwrap();
+    assert!(problem.residual(&answer).value < 1e-15);
+    assert_eq!(answer.velocities[..3], [2.0, 0.0, 1.0]);
+}
+
 #[test]
 fn no_flipped_bit_changes_a_problem_in_silence() {
     let original = format!("{:?}", Problem::from_text(SAMPLES[0]).unwrap());

@@ -91,21 +91,50 @@ fn a_version_1_snapshot_opens_in_the_model_as_it_is_read_now() {
     run(&mut simulation, 0.1);
 }
 
+fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/linkwork/soft/cases/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}
+
 /// The customized file after 25 steps, with "spare" switched on and the target about to move.
 #[test]
 fn the_samples_of_version_2_open_whole() {
-    let sample = |ending: &str| {
-        let folder = env!("CARGO_MANIFEST_DIR");
-        std::fs::read(format!("{folder}/tests/linkwork/soft/cases/everything-2.{ending}")).unwrap()
-    };
     // A snapshot opens only in a model with all the same softness and surfaces.
-    for model in [model::from_bytes(&sample("lwm"), &mut ()).unwrap(), everything(&customized())] {
+    for model in [
+        model::from_bytes(&sample("everything-2.lwm"), &mut ()).unwrap(),
+        everything(&customized()),
+    ] {
         let mut simulation = start(&model, SCHEMES[0], Softness::File);
-        simulation.set_state(&State::from_bytes(&model, &sample("state")).unwrap()).unwrap();
+        simulation
+            .set_state(&State::from_bytes(&model, &sample("everything-2.state")).unwrap())
+            .unwrap();
         assert_near(&simulation, simulation.time(), 0.05, 1e-12);
         assert_eq!(simulation.controls().collect::<Vec<_>>(), [0.5, 0.1]);
         assert!(simulation.is_active(model.joint_named("spare").unwrap()).unwrap());
         run(&mut simulation, 0.1);
         assert_near(&simulation, position(&simulation, "target").x, 2.001, 1e-12);
     }
+}
+
+/// `sensed.xml` with a wheel whose angle is prescribed as 2 t. It took 50 steps of `generalized-alpha`
+/// with a control of 3, and then the crate's mass went from 2 to 4.
+#[test]
+fn the_samples_of_version_2_keep_sensors_prescribed_joints_and_a_schemes_memory() {
+    let model = model::from_bytes(&sample("sensed-2.lwm"), &mut ()).unwrap();
+    let mut simulation = start(&model, SCHEMES[4], Softness::Hard);
+    simulation.set_state(&State::from_bytes(&model, &sample("sensed-2.state")).unwrap()).unwrap();
+    let expect = |simulation: &Simulation, t: f64, mass: f64| {
+        let (a, wheel) = (3.0 - G, model.body_named("wheel").unwrap());
+        let offset = [-2.7, 0.2, -0.9 - 0.5 * a * t * t];
+        let expected =
+            [&[t, mass * G, 0.0, 0.0, 5.0, a * t, 3.0], &offset[..], &[4.0, 0.0, 0.0, 1.0]];
+        let (found, expected) = (simulation.sensordata().unwrap(), expected.concat());
+        assert_eq!(found.len(), expected.len());
+        found.into_iter().zip(expected).for_each(|(a, b)| assert_near(simulation, a, b, 1e-4));
+        assert_near(simulation, simulation.pose(wheel).unwrap().rotation.angle(), 2.0 * t, 1e-7);
+    };
+    // The touch is still that of the last step.
+    expect(&simulation, 0.1, 2.0);
+    run(&mut simulation, 0.1);
+    expect(&simulation, 0.2, 4.0);
 }
