@@ -11,7 +11,7 @@ use crate::vectors::Vectors;
 use crate::wide::Screw;
 use crate::{Kinematics, Tree};
 
-/// A tree at the start of a step. The lists are by body, but for the coordinates.
+/// A tree at the pose from which a problem starts: a step's first or, for the projection, its last. The lists are by body, but for the coordinates.
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
     pub(crate) tree: &'a Tree,

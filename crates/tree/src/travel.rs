@@ -12,7 +12,7 @@ use crate::vectors::Vectors;
 use crate::wide::Screw;
 
 /// What an evaluation of the links' travel found.
-pub(crate) struct Travel {
+pub(crate) struct Evaluation {
     /// How far the links' mean velocities are from the linear model's.
     pub drift: f64,
     /// The largest entry of any link's twist.
@@ -72,7 +72,7 @@ impl Travellers {
         (motions, h): (&Displacements, f64),
         twists: &mut [Six],
         momenta: &mut [Six],
-    ) -> Travel {
+    ) -> Evaluation {
         let (rate, [mut drift, mut speed, mut spin]) = (simd.splat(1.0 / h), [simd.splat(0.0); 3]);
         // Short passes let the processor overlap its work on several fours.
         for own in &mut self.0 {
@@ -105,7 +105,7 @@ impl Travellers {
                 *momentum = found.store();
             }
         }
-        Travel {
+        Evaluation {
             drift: drift.largest(),
             speed: speed.max(spin).largest(),
             turn: h * spin.largest(),

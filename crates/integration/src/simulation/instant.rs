@@ -11,8 +11,8 @@ use crate::error::finite;
 use crate::model::Spring;
 use crate::step::data::{Data, Moment};
 use crate::step::loads::Loads;
+use crate::step::rows::coordinate_view::CoordinateView;
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink};
-use crate::step::rows::subject::Subject;
 use crate::step::rows::view::{Rule, Travel, View};
 use crate::step::rows::{actuator, coordinate};
 use crate::step::source::Source;
@@ -100,7 +100,7 @@ impl Simulation {
                 bodies: Vec::new(),
             };
             let mut present = Present { data, forces };
-            for q in Subject::all(data) {
+            for q in CoordinateView::all(data) {
                 let (force, sums) = present.evaluate(q.index, coordinate::passive(&view, &q));
                 sums.passive = force;
                 coordinate::add_laws(&view, &q, &mut present)?;

@@ -210,11 +210,32 @@ fn the_next_state_depends_on_positions_and_velocities_alone() {
     }
 }
 
+/// A finger whose many tendons wrap round its links, from a base that moves.
+fn finger(seed: u64) -> Simulation {
+    let (rng, mut builder) = (&mut Rng::with_seed(seed), ModelBuilder::new("finger"));
+    let base = Body::kinematic("base").with_velocity(Twist::new(vector(rng), vector(rng)) * 0.2);
+    let mut bodies = vec![builder.add_body(base).unwrap()];
+    for k in 0..4 {
+        let knuckle = Vec3::x() * 0.3 * k as f64;
+        bodies.push(add_rod(&mut builder, 1.0, knuckle, knuckle + Vec3::x() * 0.3));
+        let joint = hinge(&builder, &format!("j{k}"), [bodies[k], bodies[k + 1]], knuckle);
+        builder.add_joint(joint.with_armature(0.01)).unwrap();
+    }
+    for k in 0..16 {
+        let ends = [(0, vector(rng) * 0.1 - Vec3::x() * 0.2), (2, vector(rng) * 0.02)];
+        let wrap = Wrap::new(ends, (1, Pose::identity()), Obstacle::Sphere, 0.08);
+        let tendon = Joint::new(format!("t{k}"), &[bodies[0], bodies[1], bodies[2 + k % 3]], wrap);
+        builder.add_joint(tendon.with_spring(5.0, 0.5).with_damping(0.5)).unwrap();
+    }
+    start(builder, 2e-3)
+}
+
 #[test]
 fn mechanisms_that_take_turns_on_a_thread_have_the_bits_of_fresh_ones() {
-    let mut all: Vec<_> = (0..24).map(mechanism).collect();
-    for turn in 0..40 * all.len() {
-        let simulation = &mut all[turn % 24];
+    let mut all: Vec<_> = (0..24).map(mechanism).chain((0..3).map(finger)).collect();
+    let count = all.len();
+    for turn in 0..40 * count {
+        let simulation = &mut all[turn % count];
         let mut fresh = Simulation::new(simulation.model());
         fresh.set_options(simulation.options()).unwrap();
         fresh.set_state(simulation.state()).unwrap();
@@ -223,6 +244,7 @@ fn mechanisms_that_take_turns_on_a_thread_have_the_bits_of_fresh_ones() {
         skip(simulation, 1);
         assert!(fresh.state().to_bytes() == simulation.state().to_bytes(), "turn {turn}");
     }
+    assert!(all[24..].iter().all(is_swept));
 }
 
 #[test]

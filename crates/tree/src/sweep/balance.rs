@@ -13,7 +13,7 @@ use crate::displacement::Displacements;
 use crate::factors::Factors;
 use crate::lanes::{Simd, Wide, with_simd};
 use crate::spatial::Six;
-use crate::travel::{Travel, Travellers};
+use crate::travel::{Evaluation, Travellers};
 use crate::wide::Screw;
 
 /// Numbers by freedom, padded with zeros to a multiple of four.
@@ -95,7 +95,7 @@ impl Balance {
     }
 
     /// Sets the twists and momenta to those of a step of length `h`.
-    pub fn set_travel(&mut self, start: &Start, h: f64) -> Travel {
+    pub fn set_travel(&mut self, start: &Start, h: f64) -> Evaluation {
         self.motions.set(start, &self.rates, h);
         with_simd!(|simd| {
             let Self { travellers, motions, twists, momenta, rows, .. } = self;

@@ -38,8 +38,8 @@ use crate::{Start, Tree};
 ///    [`advance`](Self::advance) in any case, and place the tree at its new pose.
 /// 3. [`start_projection`](Self::start_projection): the rates that have those momenta at the new pose.
 ///
-/// Rows are numbered in the order in which they are added. Methods panic if they are given another
-/// tree than the step began with, or an index that it lacks.
+/// Rows are numbered in the order in which they are added. Every method must be given the tree that
+/// the step began with. Lists of rates are padded with zeros to a multiple of four.
 #[derive(Default)]
 pub struct Sweep {
     balance: Box<Balance>,
@@ -183,9 +183,9 @@ impl Sweep {
         rows.count += 1;
     }
 
-    /// Iterates until every error is within `tolerance`, or for about `budget` Newton steps. `measure`
-    /// is for the rows whose velocity is a displacement over the step. It returns nothing if the step
-    /// turns a link too far for the iteration.
+    /// Iterates until every error is within `tolerance`. Each of its two methods takes at most `budget`
+    /// Newton steps. `measure` is for the rows whose velocity is a displacement over the step. It returns
+    /// nothing if the step is too long for the linear model, or the answer is not finite.
     pub fn solve(
         &mut self,
         start: &Start,
@@ -297,7 +297,7 @@ impl Sweep {
         for ((rate, end), (step, from)) in
             rates.as_flattened_mut().iter_mut().zip(coordinates).zip(steps)
         {
-            *rate = step + share * *rate;
+            *rate = if share == 0.0 { *step } else { step + share * *rate };
             *end = from + h * *rate;
         }
         let mut is_displaced = false;

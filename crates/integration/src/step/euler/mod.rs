@@ -28,8 +28,8 @@ use super::data::{Data, make_room};
 use super::jacobians::At;
 use super::rows::assembler::Assembler;
 use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
+use super::rows::coordinate_view::CoordinateView;
 use super::rows::joint::Aim;
-use super::rows::subject::Subject;
 use super::rows::view::{Rule, Travel};
 use super::soft_gauge::{SoftGauge, Velocities};
 use super::soft_law::SoftLock;
@@ -119,7 +119,9 @@ impl Euler {
         if plan.has_limits {
             for &joint in &plan.tracked {
                 let is_near = |q: usize| {
-                    STOPS.iter().any(|stop| is_in_reach(data, &Subject::new(data, q), stop.0, h))
+                    STOPS
+                        .iter()
+                        .any(|stop| is_in_reach(data, &CoordinateView::new(data, q), stop.0, h))
                 };
                 self.attempt.trial.is_near_stop[joint] =
                     plan.joints[joint].coordinates.range().any(is_near);
@@ -171,7 +173,7 @@ impl Euler {
             for q in near.filter(|&q| !plan.coordinates[q].has_soft_limits) {
                 for (side, _) in STOPS
                     .into_iter()
-                    .filter(|stop| is_in_reach(data, &Subject::new(data, q), stop.0, h))
+                    .filter(|stop| is_in_reach(data, &CoordinateView::new(data, q), stop.0, h))
                 {
                     gap = gap.max(-STOP_WEIGHT * trial_clearance(data, trial, q, side, h));
                 }

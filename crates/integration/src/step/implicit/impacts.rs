@@ -15,7 +15,7 @@ use crate::step::local_contact::LocalContact;
 use crate::step::project::Projection;
 use crate::step::rows::contact;
 use crate::step::rows::coordinate::{self, STOPS};
-use crate::step::rows::subject::Subject;
+use crate::step::rows::coordinate_view::CoordinateView;
 use crate::step::rows::view::Rule;
 use crate::step::source::Source;
 use crate::step::system::System;
@@ -176,8 +176,8 @@ fn assemble(
     arrival.impulses.resize(system.problem.row_count(), 0.0);
     for (k, state) in data.now.coordinates.iter().enumerate() {
         let stops = STOPS.map(|(side, cause)| (coordinate::stop(data, k, side, h), cause));
-        let friction =
-            coordinate::friction(&Subject::new(data, k), h).map(|law| (law, Cause::Friction));
+        let friction = coordinate::friction(&CoordinateView::new(data, k), h)
+            .map(|law| (law, Cause::Friction));
         for (law, cause) in stops.into_iter().chain(friction) {
             if state.forces[cause as usize] != 0.0
                 && !data.is_soft(Source::Coordinate(k as u32, cause))

@@ -5,9 +5,9 @@ use linkwork_assembly::{Law, MAX_GROUP_ROWS, with_row_count};
 use linkwork_constraints::SoftRow;
 
 use super::coordinate::{self, STOPS};
+use super::coordinate_view::CoordinateView;
 use super::joint::{self, Aim};
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
-use super::subject::Subject;
 use super::view::View;
 use super::{actuator, contact};
 use crate::Error;
@@ -38,7 +38,7 @@ impl Assembler<'_> {
             self.add_joint(index)?;
             if joint.tracking >= Tracking::Rows {
                 for k in joint.coordinates.range() {
-                    coordinate::add_laws(&view, &Subject::new(data, k), self)?;
+                    coordinate::add_laws(&view, &CoordinateView::new(data, k), self)?;
                 }
             }
         }
@@ -158,7 +158,7 @@ impl Assembler<'_> {
                 (armature * data.now.coordinates[coordinate].rate, armature)
             }
             _ => {
-                let law = coordinate::passive(&self.view, &Subject::new(data, coordinate));
+                let law = coordinate::passive(&self.view, &CoordinateView::new(data, coordinate));
                 (law.impulse, law.resistance)
             }
         };

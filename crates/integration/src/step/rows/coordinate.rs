@@ -4,9 +4,9 @@ use linkwork_constraints::{Stop, Unit};
 use linkwork_math::Twist;
 
 use super::contact::{SLOWEST_IMPACT, rebound};
+use super::coordinate_view::CoordinateView;
 use super::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use super::soft;
-use super::subject::Subject;
 use super::view::{Rule, View};
 use crate::state::Cause;
 use crate::step::data::Data;
@@ -26,7 +26,7 @@ pub(crate) const STOPS: [(Stop, Cause); 2] =
 /// Armature a, damping d and a spring of stiffness k and force s:
 /// p = a (q̇₀ − q̇) / θ − h d q̇ + h s − θ h² k q̇. Without resistance it has no impulse either.
 #[inline(always)]
-pub(crate) fn passive(view: &View, q: &Subject) -> ForceLaw {
+pub(crate) fn passive(view: &View, q: &CoordinateView) -> ForceLaw {
     let (&Coordinate { armature, damping, .. }, Rule { theta, h }) = (q.properties, view.rule);
     let ([spring, stiffness], change, speed) = (spring(view, q), view.change(q), view.speed(q));
     let at_rest = spring + stiffness * view.lead(q) - damping * speed[1];
@@ -39,7 +39,7 @@ pub(crate) fn passive(view: &View, q: &Subject) -> ForceLaw {
 
 /// A spring's force, and its stiffness unless it is slack.
 #[inline(always)]
-fn spring(view: &View, q: &Subject) -> [f64; 2] {
+fn spring(view: &View, q: &CoordinateView) -> [f64; 2] {
     let &Coordinate { stiffness, rest, .. } = q.properties;
     if !view.data.plan.has_springs {
         return [0.0; 2];
@@ -52,7 +52,7 @@ fn spring(view: &View, q: &Subject) -> [f64; 2] {
 /// of q̇₀ and q̇, and what is left keeps ¼ k (q₀² + q²) with the kinetic energy. The spring then acts as
 /// an explicit one with this much more armature.
 #[inline(always)]
-pub(crate) fn relief(view: &View, q: &Subject) -> f64 {
+pub(crate) fn relief(view: &View, q: &CoordinateView) -> f64 {
     0.5 * view.rule.h * view.rule.h * spring(view, q)[1] * view.smoothness
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn races_near_lock(
 
 /// Writes every law of a coordinate but the [`passive`] one, which a sink may want with its joint.
 #[inline(always)]
-pub(crate) fn add_laws(view: &View, q: &Subject, sink: &mut impl Sink) -> Result<(), Error> {
+pub(crate) fn add_laws(view: &View, q: &CoordinateView, sink: &mut impl Sink) -> Result<(), Error> {
     let (data, Rule { theta, h }, coordinate) = (view.data, view.rule, q.index);
     let source = |cause| Source::Coordinate(coordinate as u32, cause);
     if q.state.effort != 0.0 {
@@ -120,7 +120,7 @@ pub(crate) fn add_laws(view: &View, q: &Subject, sink: &mut impl Sink) -> Result
 
 /// Dry friction holds the coordinate still, with an impulse of at most h times its force.
 #[inline(always)]
-pub(crate) fn friction(q: &Subject, h: f64) -> Option<RateLaw> {
+pub(crate) fn friction(q: &CoordinateView, h: f64) -> Option<RateLaw> {
     let grip = h * q.properties.friction;
     (grip > 0.0).then_some(RateLaw { rate: 0.0, compliance: 0.0, bounds: [-grip, grip] })
 }
@@ -173,7 +173,7 @@ pub(crate) fn stop_rebound(
 /// How far inside a stop a coordinate starts; infinite if it has none.
 #[inline]
 pub(crate) fn start_clearance(data: &Data, coordinate: usize, side: Stop) -> f64 {
-    Subject::new(data, coordinate).clearance(side)
+    CoordinateView::new(data, coordinate).clearance(side)
 }
 
 /// How much further than the trial a [`stop`] would let its coordinate go.
@@ -190,7 +190,7 @@ pub(crate) fn trial_clearance(
 
 /// Whether a stop gets a row in this step.
 #[inline(always)]
-pub(crate) fn is_in_reach(data: &Data, q: &Subject, side: Stop, h: f64) -> bool {
+pub(crate) fn is_in_reach(data: &Data, q: &CoordinateView, side: Stop, h: f64) -> bool {
     let (clearance, approach) = (q.clearance(side), -side.inward() * q.state.rate);
     clearance <= h * (2.0 * approach.max(0.0) + SURPRISE_RATE)
         || data.guarded[q.index] && clearance.is_finite()
@@ -212,7 +212,7 @@ pub(crate) fn guard_stops(data: &mut Data, ends: &[f64], h: f64) -> bool {
         let Some(limits) = &data.plan.coordinates[coordinate].properties.limits else { continue };
         let is_overrun = |&(side, _): &(Stop, Cause)| {
             side.clearance(ends[coordinate], limits) < 0.0
-                && !is_in_reach(data, &Subject::new(data, coordinate), side, h)
+                && !is_in_reach(data, &CoordinateView::new(data, coordinate), side, h)
         };
         if STOPS.iter().any(is_overrun) {
             (data.guarded[coordinate], has_overrun) = (true, true);

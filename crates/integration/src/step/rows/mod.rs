@@ -8,11 +8,11 @@ pub(crate) mod actuator;
 pub(crate) mod assembler;
 pub(crate) mod contact;
 pub(crate) mod coordinate;
+pub(crate) mod coordinate_view;
 pub(crate) mod easing;
 pub(crate) mod joint;
 pub(crate) mod sink;
 pub(crate) mod soft;
-pub(crate) mod subject;
 #[cfg(feature = "collision")]
 pub(crate) mod surface;
 pub(crate) mod view;

@@ -2,7 +2,7 @@
 
 use linkwork_math::Vec3;
 
-use super::subject::Subject;
+use super::coordinate_view::CoordinateView;
 use crate::Coordinate;
 use crate::step::data::Data;
 use crate::step::plan::PlannedJoint;
@@ -122,7 +122,7 @@ impl Travel {
         if let Some(constraint) = joint.constraint.as_ref().filter(|_| has_springs) {
             if self.springs.is_empty() {
                 self.springs
-                    .extend((0..values.len()).map(|k| start_spring(&Subject::new(data, k))));
+                    .extend((0..values.len()).map(|k| start_spring(&CoordinateView::new(data, k))));
             }
             constraint.forces_along_rows(&values[own()], &mut self.springs[own()]);
         }
@@ -188,7 +188,7 @@ impl View<'_> {
 
     /// h times a coordinate's acceleration when forces act, as gain · q̇ + offset.
     #[inline(always)]
-    pub fn change(&self, q: &Subject) -> [f64; 2] {
+    pub fn change(&self, q: &CoordinateView) -> [f64; 2] {
         match self.rates {
             Some([(gain, offsets), _]) => [*gain, offsets.get(q.index).copied().unwrap_or(0.0)],
             None => {
@@ -200,7 +200,7 @@ impl View<'_> {
 
     /// A coordinate's rate when forces act, as gain · q̇ + offset.
     #[inline(always)]
-    pub fn speed(&self, q: &Subject) -> [f64; 2] {
+    pub fn speed(&self, q: &CoordinateView) -> [f64; 2] {
         match self.rates {
             Some([_, (gain, offsets)]) => [*gain, offsets.get(q.index).copied().unwrap_or(0.0)],
             None => [1.0, 0.0],
@@ -209,25 +209,25 @@ impl View<'_> {
 
     /// θ h times the guessed rate: how far the coordinate has moved when forces act.
     #[inline(always)]
-    pub fn lead(&self, q: &Subject) -> f64 {
+    pub fn lead(&self, q: &CoordinateView) -> f64 {
         self.guessed_rate(q.index).map_or(0.0, |rate| self.rule.theta * self.rule.h * rate)
     }
 
     /// A coordinate's value when forces act, with its offset.
     #[inline(always)]
-    pub fn value(&self, q: &Subject) -> f64 {
+    pub fn value(&self, q: &CoordinateView) -> f64 {
         q.value + self.rule.theta * (self.ends[q.index] - q.value) + q.properties.offset
     }
 
     /// The force of a coordinate's spring.
     #[inline(always)]
-    pub fn spring(&self, q: &Subject) -> f64 {
+    pub fn spring(&self, q: &CoordinateView) -> f64 {
         self.springs.get(q.index).copied().unwrap_or_else(|| start_spring(q))
     }
 
     /// How far a coordinate that has a drive is from its target when forces act.
     #[inline(always)]
-    pub fn drive_error(&self, q: &Subject) -> f64 {
+    pub fn drive_error(&self, q: &CoordinateView) -> f64 {
         self.drive_errors[q.index]
     }
 }
@@ -259,7 +259,7 @@ fn smoothness(data: &Data, h: f64) -> f64 {
 }
 
 #[inline(always)]
-fn start_spring(q: &Subject) -> f64 {
+fn start_spring(q: &CoordinateView) -> f64 {
     -q.properties.stiffness * q.properties.stretch(q.value)
 }
 

@@ -17,7 +17,7 @@ const FEW_TIES: usize = 24;
 
 /// A joint of the tree: its index in the island, and which of its two bodies it places.
 #[derive(Clone, Copy)]
-struct Bearing {
+struct TreeJoint {
     joint: usize,
     slot: usize,
 }
@@ -50,7 +50,7 @@ pub(super) struct Forest {
     /// The links whose rates are not among the island's coordinates.
     pub unrated: Vec<usize>,
     /// For each moving body, the joint that places it.
-    bearings: Vec<Option<Bearing>>,
+    bearings: Vec<Option<TreeJoint>>,
     /// The links that need coordinates which the island does not keep.
     untracked: Vec<usize>,
     order: Vec<(u32, usize)>,
@@ -113,7 +113,7 @@ impl Forest {
         };
         self.rate_readers.clear();
         self.rate_readers.extend((0..plan.coordinates.len()).filter(reads_rate));
-        let is_rated = |own: Bearing| plan.joints[own.joint].tracking >= Tracking::Rows;
+        let is_rated = |own: TreeJoint| plan.joints[own.joint].tracking >= Tracking::Rows;
         self.unrated.clear();
         self.unrated
             .extend((0..plan.moving()).filter(|&body| !self.bearings[body].is_some_and(is_rated)));
@@ -143,7 +143,7 @@ impl Forest {
                     mass,
                 )
                 .ok()?;
-            Some(Bearing { joint, slot: place.branch.slot })
+            Some(TreeJoint { joint, slot: place.branch.slot })
         });
         // A joint that is soft, or that the tree refuses, stays as rows. A free body that is new to it
         // cannot be refused.
@@ -200,7 +200,7 @@ impl Forest {
         load: &Wrench,
         forces: &mut [f64],
     ) {
-        let Some(Bearing { joint, slot }) = self.bearings[body] else { return };
+        let Some(TreeJoint { joint, slot }) = self.bearings[body] else { return };
         let joint = &data.plan.joints[joint];
         let context = Context::new(poses, &data.plan.slots[joint.slots.range()])
             .with_last_coordinates(&data.now.values[joint.coordinates.range()]);

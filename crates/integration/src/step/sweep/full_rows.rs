@@ -5,7 +5,7 @@ use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 
 use super::forest::Forest;
-use super::stage::Stage;
+use super::placed_tree::PlacedTree;
 use crate::state::Cause;
 use crate::step::data::Data;
 use crate::step::euler::Euler;
@@ -33,16 +33,16 @@ pub(super) struct Record {
 
 impl Record {
     /// Notes the start of a step that has just been solved.
-    pub fn save(&mut self, data: &Data, stage: &mut Stage, h: f64) {
+    pub fn save(&mut self, data: &Data, placed: &mut PlacedTree, h: f64) {
         (self.time, self.h) = (data.now.time, h);
         self.velocities.clone_from(&data.now.velocities);
         self.numbers.clear();
         self.numbers.extend(data.now.coordinates.iter().map(|state| state.rate));
         self.numbers.extend(data.now.actuators.iter().map(|state| state.activation));
         self.numbers.extend(data.contacts.iter().map(|contact| contact.gap));
-        stage.velocities(data, &mut self.mean_velocities);
+        placed.velocities(data, &mut self.mean_velocities);
         self.mean_rates.clear();
-        self.mean_rates.extend(stage.coordinate_rates(&[]));
+        self.mean_rates.extend(placed.coordinate_rates(&[]));
     }
 
     /// Gives the island its new poses and values, and keeps the old ones.
@@ -97,7 +97,7 @@ impl Record {
     }
 
     /// The last step's problem, linearised about its solution. `after` is the island as that step left it.
-    pub fn full_rows(&self, stage: &Stage, after: &Data) -> Result<(Data, System), Error> {
+    pub fn full_rows(&self, placed: &PlacedTree, after: &Data) -> Result<(Data, System), Error> {
         let h = self.h;
         let (mut data, mut euler) = (self.rewind(after), Euler::new(after.solver.as_ref()));
         euler.make_room(&data);
@@ -105,12 +105,12 @@ impl Record {
 
         // v* = v − M⁻¹ (what the rows gave), which has the sweep's gyroscopic term.
         let mut step_forces = vec![0.0; data.plan.units.len()];
-        closure_rows(&data, &stage.forest)
+        closure_rows(&data, &placed.forest)
             .zip(&self.closure_forces)
             .for_each(|(row, f)| step_forces[row] = *f);
         for (body, velocity) in self.mean_velocities.iter().enumerate() {
             let impulses =
-                stage.sweep.step_impulses(&stage.forest.tree, body, self.poses[body].center());
+                placed.sweep.step_impulses(&placed.forest.tree, body, self.poses[body].center());
             let (Some([gained, borne]), Form::Bodies(bodies)) =
                 (impulses, euler.attempt.system.problem.form())
             else {
@@ -120,7 +120,7 @@ impl Record {
             euler.attempt.system.problem.free_velocities_mut()[6 * body..][..6]
                 .copy_from_slice(&<[f64; 6]>::from(free));
             euler.attempt.trial.velocities[body] = *velocity;
-            stage.forest.bear(&data, &self.poses, body, &(borne * (1.0 / h)), &mut step_forces);
+            placed.forest.bear(&data, &self.poses, body, &(borne * (1.0 / h)), &mut step_forces);
         }
         euler.assemble(&data, h, Aim::Closed)?;
         let before = std::mem::replace(&mut data.now.velocities, self.mean_velocities.clone());
@@ -129,7 +129,7 @@ impl Record {
         let mut system = euler.attempt.system;
         system.release();
         self.refer_to_mean_rates(&data, &mut system);
-        self.refer_to_instant(stage, &data, &mut system);
+        self.refer_to_instant(placed, &data, &mut system);
 
         // The joints' forces include the projection's, which acts along their rows and so is a change of v*.
         let mut shifted = system.problem.cold_start();
@@ -145,14 +145,14 @@ impl Record {
     }
 
     /// A contact within a tree acts on the velocities of the instant, and not on the mean ones.
-    fn refer_to_instant(&self, stage: &Stage, data: &Data, system: &mut System) {
-        let instant = stage.instant_velocities(&self.poses, &self.velocities);
+    fn refer_to_instant(&self, placed: &PlacedTree, data: &Data, system: &mut System) {
+        let instant = placed.instant_velocities(&self.poses, &self.velocities);
         for (index, source) in system.sources.iter().enumerate() {
             let Source::Contact(k) = *source else { continue };
             let (contact, rows) =
                 (&data.contacts[k as usize], system.problem.groups()[index].rows());
             let bodies = contact.bodies.map(|body| body as usize);
-            if stage.forest.tree.joins(bodies) {
+            if placed.forest.tree.joins(bodies) {
                 let [a, b] = [0, 1].map(|k| {
                     (data.now.velocities[bodies[k]] - instant[bodies[k]]).shifted(&contact.arms[k])
                 });

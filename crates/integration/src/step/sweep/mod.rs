@@ -9,7 +9,7 @@ mod forest;
 mod full_rows;
 mod gauge;
 mod gradients;
-mod stage;
+mod placed_tree;
 mod writer;
 
 use std::cell::RefCell;
@@ -19,13 +19,13 @@ use linkwork_solvers::Status;
 use linkwork_tree::{Outcome, Sweep};
 
 use self::full_rows::Record;
-use self::stage::Stage;
+use self::placed_tree::PlacedTree;
 use self::writer::Purpose;
 use super::data::Data;
 use super::loads::Loads;
 use super::rows::coordinate::{self, STOPS};
+use super::rows::coordinate_view::CoordinateView;
 use super::rows::sink::{ForceLaw, Sink, UNBOUNDED};
-use super::rows::subject::Subject;
 use super::rows::view::{Rule, Travel};
 use super::rows::{actuator, contact, easing};
 use super::soft_gauge::{SoftGauge, Velocities};
@@ -48,8 +48,8 @@ thread_local! {
 
 #[derive(Default)]
 pub(crate) struct Sweeper {
-    stage: Stage,
-    /// Whether the stage is that of the island's present members.
+    placed: PlacedTree,
+    /// Whether the tree is that of the island's present members.
     is_planned: bool,
     record: Record,
     travel: Travel,
@@ -70,13 +70,13 @@ impl Sweeper {
         self.is_planned = false;
     }
 
-    /// Takes and commits a step, if it can do so safely. Otherwise nothing has moved: the refusal is
-    /// counted, and the rates of tendons are at most renewed from the velocities.
+    /// Takes and commits a step, if it can do so safely. Otherwise nothing has moved, and the refusal is
+    /// counted. The rates of tendons may have been renewed, and the forces that serve as a warm start.
     pub fn step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
         if !std::mem::replace(&mut self.is_planned, true) {
-            self.stage.rebuild(data);
+            self.placed.rebuild(data);
         }
-        if !self.stage.forest.is_suited || !data.held.is_empty() {
+        if !self.placed.forest.is_suited || !data.held.is_empty() {
             return Ok(false);
         }
         let is_due = data.refusals.count_ones() <= 1 || data.refusals.is_multiple_of(LONGEST_WAIT);
@@ -86,29 +86,29 @@ impl Sweeper {
     }
 
     fn try_in_spare(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
-        SPARE.with_borrow_mut(|spare| self.stage.sweep.swap_workspace(spare));
+        SPARE.with_borrow_mut(|spare| self.placed.sweep.swap_workspace(spare));
         let is_taken = self.try_step(data, h);
-        SPARE.with_borrow_mut(|spare| self.stage.sweep.swap_workspace(spare));
+        SPARE.with_borrow_mut(|spare| self.placed.sweep.swap_workspace(spare));
         if !matches!(is_taken, Ok(true)) {
-            self.stage.forget_place();
+            self.placed.forget_place();
         }
         is_taken
     }
 
     fn try_step(&mut self, data: &mut Data, h: f64) -> Result<bool, Error> {
         let Some(outcome) = self.solve(data, h)? else { return Ok(false) };
-        let report = energy::is_brisk(self.stage.sweep.rates(), h).then_some(data.report);
-        self.record.save(data, &mut self.stage, h);
+        let report = energy::is_brisk(self.placed.sweep.rates(), h).then_some(data.report);
+        self.record.save(data, &mut self.placed, h);
         self.record_forces(data, &outcome, h);
-        self.stage.note(data, Phase::Step, h);
-        for (k, speed) in self.stage.sweep.inner_speeds() {
+        self.placed.note(data, Phase::Step, h);
+        for (k, speed) in self.placed.sweep.inner_speeds() {
             let contact = &mut data.contacts[k];
             contact.gap += h * (speed - contact.separation(&self.record.mean_velocities));
         }
         data.pass_time(&self.record.mean_velocities, h);
         let easing = self.ease(data, h)?;
-        self.stage.advance(data, easing, &mut self.values);
-        self.record.swap_positions(data, &self.stage.poses, &mut self.values);
+        self.placed.advance(data, easing, &mut self.values);
+        self.record.swap_positions(data, &self.placed.poses, &mut self.values);
         self.project(data, h)?;
         if let Some(report) = report
             && energy::has_gained(data, &self.record, &self.weights, &self.rotors, h)
@@ -126,12 +126,12 @@ impl Sweeper {
     /// The last step's problem in full rows, with the island at its start. `after` is the island as that
     /// step left it.
     pub fn full_rows(&self, after: &Data) -> Result<(Data, System), Error> {
-        self.record.full_rows(&self.stage, after)
+        self.record.full_rows(&self.placed, after)
     }
 
     /// Finds the mean rates, and leaves the limited coordinates' values at the end of the step.
     fn solve(&mut self, data: &mut Data, h: f64) -> Result<Option<Outcome>, Error> {
-        self.stage.place(data, h);
+        self.placed.place(data, h);
         self.weights.clear();
         self.weights.extend(
             data.plan.inertials().map(|own| Wrench::new(own.gravity * own.mass, Vec3::zeros())),
@@ -143,36 +143,37 @@ impl Sweeper {
         );
         self.weights.iter_mut().zip(loads).for_each(|(sum, load)| *sum += *load);
         loop {
-            self.pose(data, h)?;
-            let outcome = self.stage.solve(data, Purpose::Step, data.tolerance(), h);
-            let most = if self.stage.forest.closures.is_empty() { UNSOUND } else { 0.0 };
+            self.write_problem(data, h)?;
+            let outcome = self.placed.solve(data, Purpose::Step, data.tolerance(), h);
+            let most = if self.placed.forest.closures.is_empty() { UNSOUND } else { 0.0 };
             let Some(outcome) = outcome.filter(|own| own.is_converged || own.residual <= most)
             else {
                 return Ok(None);
             };
-            self.overrun = self.stage.end_values(data, h, &mut self.values);
+            self.overrun = self.placed.end_values(data, h, &mut self.values);
             if self.overrun == 0.0 || !coordinate::guard_stops(data, &self.values, h) {
                 let is_safe = !self.bounces(data, h)
-                    && self.stage.with(data, |sweep, start| sweep.accept(start));
+                    && self.placed.with(data, |sweep, start| sweep.accept(start));
                 return Ok(is_safe.then_some(outcome));
             }
         }
     }
 
-    fn pose(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
-        let (stage, rule) = (&mut self.stage, Rule::euler(h));
-        stage.with(data, |sweep, start| sweep.start_step(start, h, &self.weights));
-        stage.contents.clear(&stage.forest);
+    /// Starts the problem of the mean rates, and gives it every law.
+    fn write_problem(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
+        let (placed, rule) = (&mut self.placed, Rule::euler(h));
+        placed.with(data, |sweep, start| sweep.start_step(start, h, &self.weights));
+        placed.contents.clear(&placed.forest);
         // The rates of tendons and the like follow from the velocities, whatever the last step left.
-        for index in 0..stage.forest.rate_readers.len() {
-            let k = stage.forest.rate_readers[index];
+        for index in 0..placed.forest.rate_readers.len() {
+            let k = placed.forest.rate_readers[index];
             data.now.coordinates[k].rate =
-                stage.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
+                placed.write(data, Purpose::Step, h, |writer| Ok(writer.new_line(k).1))?;
         }
         self.soft_gauge.measure(data, rule.into(), Velocities::Present);
         let (data, view) = (&*data, self.travel.about_start(data, rule));
         self.rotors.clear();
-        stage.write(data, Purpose::Step, h, |writer| {
+        placed.write(data, Purpose::Step, h, |writer| {
             let (forest, guesses) = (writer.forest, writer.sweep.guesses());
             for (freedom, state) in forest.freedoms.iter().zip(&data.now.coordinates) {
                 freedom.iter().for_each(|own| guesses[usize::from(own.index)] = state.rate);
@@ -180,7 +181,7 @@ impl Sweeper {
             for &body in &forest.unrated {
                 writer.sweep.guess_from_velocities(writer.start, body);
             }
-            for q in Subject::all(data) {
+            for q in CoordinateView::all(data) {
                 if q.properties.is_passive() {
                     let source = Source::Coordinate(q.index as u32, Cause::Passive);
                     writer.force(source, q.index, coordinate::passive(&view, &q))?;
@@ -207,8 +208,8 @@ impl Sweeper {
     fn bounces(&self, data: &Data, h: f64) -> bool {
         let (mut bounces, rule) = (false, Rule::euler(h));
         if data.has_restitution() {
-            self.stage.sweep.impulses(|row, impulses| {
-                let rebound = match self.stage.contents.sources[row] {
+            self.placed.sweep.impulses(|row, impulses| {
+                let rebound = match self.placed.contents.sources[row] {
                     Source::Contact(k) if data.contacts[k as usize].restitution > 0.0 => {
                         contact::rebound_speed(data, &data.contacts[k as usize], rule)
                     }
@@ -223,7 +224,7 @@ impl Sweeper {
     }
 
     fn record_forces(&self, data: &mut Data, outcome: &Outcome, h: f64) {
-        let (Stage { sweep, contents, .. }, rate) = (&self.stage, 1.0 / h);
+        let (PlacedTree { sweep, contents, .. }, rate) = (&self.placed, 1.0 / h);
         data.clear_forces();
         sweep.impulses(|row, impulses| match contents.sources[row] {
             Source::Joint { first_row, .. } => {
@@ -259,10 +260,10 @@ impl Sweeper {
         {
             return Ok(0.0);
         }
-        let stage = &mut self.stage;
-        stage.with(data, |sweep, start| sweep.start_easing(start));
-        stage.contents.clear(&stage.forest);
-        stage.write(data, Purpose::Easing, h, |writer| {
+        let placed = &mut self.placed;
+        placed.with(data, |sweep, start| sweep.start_easing(start));
+        placed.contents.clear(&placed.forest);
+        placed.write(data, Purpose::Easing, h, |writer| {
             for k in 0..self.values.len() {
                 for (clearance, (side, cause)) in clearances(k).into_iter().flatten().zip(STOPS) {
                     if let Some(law) = easing::stop(data, k, clearance, side, h) {
@@ -277,14 +278,14 @@ impl Sweeper {
             }
             Ok(())
         })?;
-        let Some(outcome) = stage.solve(data, Purpose::Easing, easing::tolerance(data, h), h)
+        let Some(outcome) = placed.solve(data, Purpose::Easing, easing::tolerance(data, h), h)
         else {
             return Ok(0.0);
         };
         count(data, &outcome);
-        stage.velocities(data, &mut self.velocities);
+        placed.velocities(data, &mut self.velocities);
         if data.notes.is_on {
-            stage.note(data, Phase::Easing, h);
+            placed.note(data, Phase::Easing, h);
             data.notes.add_twists(Phase::Easing, &data.plan, self.velocities.iter().copied());
         }
         let share = easing::limit(&mut self.velocities, h, easing::reach(h));
@@ -294,10 +295,10 @@ impl Sweeper {
 
     /// Finds the velocities at the end of the step, and the forces of the joints.
     fn project(&mut self, data: &mut Data, h: f64) -> Result<(), Error> {
-        let (stage, mean_rates, rate) = (&mut self.stage, &self.record.mean_rates, 1.0 / h);
-        stage.with(data, |sweep, end| sweep.start_projection(end));
-        stage.contents.clear(&stage.forest);
-        stage.write(data, Purpose::Projection, h, |writer| {
+        let (placed, mean_rates, rate) = (&mut self.placed, &self.record.mean_rates, 1.0 / h);
+        placed.with(data, |sweep, end| sweep.start_projection(end));
+        placed.contents.clear(&placed.forest);
+        placed.write(data, Purpose::Projection, h, |writer| {
             for &(k, resistance) in self.rotors.iter().filter(|own| own.1 > 0.0) {
                 let impulse = resistance * mean_rates[k];
                 let law = ForceLaw { impulse, resistance, bounds: UNBOUNDED, force_at_rest: 0.0 };
@@ -306,39 +307,39 @@ impl Sweeper {
             writer.add_closures();
             Ok(())
         })?;
-        let outcome = stage.solve(data, Purpose::Projection, data.tolerance(), h);
-        stage.velocities(data, &mut self.velocities);
+        let outcome = placed.solve(data, Purpose::Projection, data.tolerance(), h);
+        placed.velocities(data, &mut self.velocities);
         if outcome.is_none()
             && let Some(body) = self.velocities.iter().position(|own| !own.is_finite())
         {
             return Err(data.non_finite(body));
         }
-        stage.note(data, Phase::Projection, h);
+        placed.note(data, Phase::Projection, h);
         data.is_projected = outcome.is_some_and(|own| own.is_converged);
         data.now.velocities[..self.velocities.len()].copy_from_slice(&self.velocities);
         data.now.torques.fill(Default::default());
         let states = data.now.coordinates.iter_mut();
-        states.zip(stage.coordinate_rates(mean_rates)).for_each(|(state, rate)| state.rate = rate);
+        states.zip(placed.coordinate_rates(mean_rates)).for_each(|(state, rate)| state.rate = rate);
 
         let mut forces = std::mem::take(&mut data.now.row_forces);
-        self.record.save_closures(data, &stage.forest, &forces);
-        stage.sweep.impulses(|row, impulses| {
-            if let Source::Joint { first_row, .. } = stage.contents.sources[row] {
+        self.record.save_closures(data, &placed.forest, &forces);
+        placed.sweep.impulses(|row, impulses| {
+            if let Source::Joint { first_row, .. } = placed.contents.sources[row] {
                 forces[first_row as usize] += impulses[0] * rate;
             }
         });
-        stage.bearings(data, rate, &mut forces);
+        placed.bearings(data, rate, &mut forces);
         data.now.row_forces = forces;
         Ok(())
     }
 
     /// The tree's joints are closed by construction, so only the others are measured.
     fn measure_gap(&mut self, data: &mut Data) {
-        if !self.stage.forest.closures.is_empty() {
+        if !self.placed.forest.closures.is_empty() {
             self.errors.clear();
             self.errors.resize(data.plan.units.len(), 0.0);
             let moment = data.moment(&data.now.poses, data.now.time);
-            for joint in self.stage.forest.closures.iter().map(|&index| &data.plan.joints[index]) {
+            for joint in self.placed.forest.closures.iter().map(|&index| &data.plan.joints[index]) {
                 moment.measure_errors(&data.plan, joint, &data.now.values, &mut self.errors);
             }
             data.report.gap = gap_of(data, &self.errors);

@@ -16,8 +16,8 @@ use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotro
 use crate::step::exchange::gather;
 use crate::step::plan::Lock;
 use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
+use crate::step::rows::coordinate_view::CoordinateView;
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
-use crate::step::rows::subject::Subject;
 use crate::step::rows::view::{Rule, Travel};
 use crate::step::rows::{actuator, contact, easing, soft, surface};
 use crate::step::soft_gauge::{SoftGauge, Velocities};
@@ -125,7 +125,7 @@ impl Laws {
                 data.guarded[k] = all_stops
                     || STOPS
                         .iter()
-                        .any(|stop| is_in_reach(data, &Subject::new(data, k), stop.0, h))
+                        .any(|stop| is_in_reach(data, &CoordinateView::new(data, k), stop.0, h))
                     || island.has_pushed_stops && trace.impulses.iter().any(is_pushed);
             }
         }
@@ -226,7 +226,7 @@ impl Laws {
             set_coordinates(data, values, rates);
             let view = self.travel.about_start(data, Rule::euler(trace.options.timestep));
             for (k, planned) in data.plan.coordinates.iter().enumerate() {
-                out[planned.index] += coordinate::relief(&view, &Subject::new(data, k));
+                out[planned.index] += coordinate::relief(&view, &CoordinateView::new(data, k));
             }
         }
     }
@@ -395,7 +395,7 @@ impl List<'_> {
         let (data, h) = (self.data, self.data.options.timestep);
         let mut view = travel.about_start(data, Rule::euler(h));
         view.smoothness = smoothness;
-        for q in Subject::all(data).take_while(|_| !only_actuators) {
+        for q in CoordinateView::all(data).take_while(|_| !only_actuators) {
             if q.properties.is_passive() {
                 let source = Source::Coordinate(q.index as u32, crate::state::Cause::Passive);
                 self.force(source, q.index, coordinate::passive(&view, &q))?;

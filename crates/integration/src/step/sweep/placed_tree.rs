@@ -16,7 +16,7 @@ use crate::step::trace::Phase;
 const BUDGET: usize = 300;
 
 #[derive(Default)]
-pub(super) struct Stage {
+pub(super) struct PlacedTree {
     pub forest: Forest,
     pub sweep: Sweep,
     pub contents: Contents,
@@ -32,7 +32,7 @@ pub(super) struct Stage {
     numbers: Vec<f64>,
 }
 
-impl Stage {
+impl PlacedTree {
     pub fn rebuild(&mut self, data: &Data) {
         self.forest.rebuild(data);
         self.forget_place();
@@ -54,7 +54,7 @@ impl Stage {
             self.coordinates.clone_from(&self.other_coordinates);
             self.poses.clone_from(&data.now.poses);
             self.kinematics.place(&self.forest.tree, &self.coordinates, &mut self.poses);
-            // Of the links' earlier poses, placing reads only the signs of their quaternions.
+            // Later it may be a step old, since it only chooses the sign of each link's next quaternion.
             self.other_poses.clone_from(&self.poses);
             self.gradients.forget();
         }

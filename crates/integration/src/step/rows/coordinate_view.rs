@@ -7,7 +7,7 @@ use crate::state::CoordinateState;
 use crate::step::data::Data;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct CoordinateView<'a> {
     /// Its place in the island.
     pub index: usize,
     pub properties: &'a Coordinate,
@@ -16,7 +16,7 @@ pub(crate) struct Subject<'a> {
     pub value: f64,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CoordinateView<'a> {
     #[inline(always)]
     pub fn new(data: &'a Data, index: usize) -> Self {
         let properties = &data.plan.coordinates[index].properties;
