@@ -105,6 +105,7 @@ impl Law {
 
     /// Moves a group's impulses to the admissible point y that minimises Σ w (y − p)², for positive
     /// `weights` w. Both rows of a disc take the first one's weight, and a missing weight is 1.
+    #[doc(hidden)]
     pub fn project_weighted(&self, weights: &[f64], impulses: &mut [f64]) {
         let (Self::Cone { sliding, torsional, rolling }
         | Self::ConvexCone { sliding, torsional, rolling }) = *self

@@ -30,6 +30,7 @@ const SLIVER: f64 = 1e-5;
 impl Mesh {
     /// The volume of the convex hull over that of the solid, if the surface is closed. It is one for
     /// a convex mesh.
+    #[doc(hidden)]
     pub fn hull_ratio(&self) -> Option<f64> {
         let solid = self.mass_properties(1.0).ok()?.mass;
         Some(convex_hull(self.vertices()).ok()?.mass_properties(1.0).ok()?.mass / solid)

@@ -34,6 +34,7 @@ impl Mobilizer {
 
 /// [J; J_q] over one body's columns, for a joint of two bodies whose rows and coordinates add up to
 /// six. With the other body at rest, it takes this body's velocity to (φ̇, q̇).
+#[doc(hidden)]
 pub fn stacked_jacobian<C: Constraint + ?Sized>(
     joint: &C,
     context: &Context,

@@ -20,7 +20,7 @@ const NUDGE: f64 = 0.5;
 /// Where a frame should be in the world. What is `None` is left free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Target {
+pub struct IkTarget {
     /// A link, a site or any other frame.
     pub frame: FrameId,
     /// Of its origin.
@@ -29,7 +29,7 @@ pub struct Target {
     pub orientation: Option<Quat>,
 }
 
-impl Target {
+impl IkTarget {
     /// A target for one frame.
     pub fn new(frame: FrameId, position: Option<Vec3>, orientation: Option<Quat>) -> Self {
         Self { frame, position, orientation }
@@ -86,7 +86,11 @@ struct Unknown {
 
 impl InverseKinematics {
     /// Searches from the simulation's pose, which it does not change.
-    pub fn solve(&self, simulation: &Simulation, targets: &[Target]) -> Result<IkSolution, Error> {
+    pub fn solve(
+        &self,
+        simulation: &Simulation,
+        targets: &[IkTarget],
+    ) -> Result<IkSolution, Error> {
         self.check(targets)?;
         let (model, mut trial) = (simulation.model(), simulation.clone());
         let unknowns = self.unknowns(model)?;
@@ -140,8 +144,8 @@ impl InverseKinematics {
         Ok(IkSolution { qpos: best.qpos, converged, position_error, orientation_error, iterations })
     }
 
-    fn check(&self, targets: &[Target]) -> Result<(), Error> {
-        let is_finite = |target: &Target| {
+    fn check(&self, targets: &[IkTarget]) -> Result<(), Error> {
+        let is_finite = |target: &IkTarget| {
             let turn = target.orientation.iter().flat_map(|turn| &turn.coords);
             target.position.iter().flatten().chain(turn).all(|x| x.is_finite())
         };
@@ -176,7 +180,7 @@ impl InverseKinematics {
     fn linearize(
         &self,
         simulation: &Simulation,
-        targets: &[Target],
+        targets: &[IkTarget],
         unknowns: &[Unknown],
         qpos: Vec<f64>,
     ) -> Result<Linearized, Error> {

@@ -11,7 +11,7 @@ mod tracker;
 pub use balance::Balance;
 pub use character::Character;
 pub use efforts::Efforts;
-pub use inverse_kinematics::{IkSolution, InverseKinematics, Target};
+pub use inverse_kinematics::{IkSolution, IkTarget, InverseKinematics};
 pub use linkage::Linkage;
 pub use linkwork_integration::{self as integration, Error};
 pub use linkwork_math as math;

@@ -87,6 +87,7 @@ impl Error {
 
     /// Nothing of this kind is called `name`. The error offers the nearest of the `known` names.
     #[cold]
+    #[doc(hidden)]
     pub fn unknown_name<'a>(
         kind: &'static str,
         name: &str,

@@ -259,15 +259,15 @@ impl Island {
         self.has_reached(Stage::Assembled) && self.euler.joints_add_energy(&self.data)
     }
 
-    /// Whether the trial has over 0.3% more energy than the forces put in. The rows are those of the
+    /// Whether the trial has noticeably more energy than the forces put in. The rows are those of the
     /// start, so that happens where they turn fast, as near gimbal lock. A shorter step helps. If a
-    /// trial with over 2% is committed all the same, the step is reported as not converged.
+    /// trial with a gross gain is committed all the same, the step is reported as not converged.
     pub fn gains_energy(&mut self, h: f64) -> bool {
         self.has_reached(Stage::Advanced) && self.euler.gains_energy(&self.data, h)
     }
 
     /// Runs `steps`, which commit steps of symplectic Euler that add up to `h`. If nothing works on the
-    /// island and it has gained energy all the same, it is slowed by that much. An island of over 24 bodies
+    /// island and it has gained energy all the same, it is slowed by that much. A large island
     /// with joints alone is left as it is.
     pub fn without_gain(
         &mut self,

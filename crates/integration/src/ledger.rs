@@ -45,6 +45,7 @@ impl Ledger {
     }
 
     /// Each field with its name.
+    #[doc(hidden)]
     pub fn entries(&self) -> [(&'static str, f64); 9] {
         [
             ("actuators", self.actuators),
@@ -59,8 +60,8 @@ impl Ledger {
         ]
     }
 
-    /// Whether the remainder is within 5% of the peak kinetic energy, or too small to lift the bodies
-    /// by 0.05 mm.
+    /// Whether the remainder is negligible. At present that is within 5% of the peak kinetic energy, or
+    /// too small to lift the bodies by 0.05 mm.
     pub fn is_balanced(&self) -> bool {
         self.remainder.abs() <= (TRUSTED_SHARE * self.peak_kinetic).max(self.resolution)
     }

@@ -18,7 +18,7 @@ pub struct Rollout<E = Error> {
     pub sensordata: Vec<f64>,
     /// For each member, how many of its steps did not converge, or the error at which it stopped.
     /// Its entries from there on are NaN.
-    pub unconverged: Vec<Result<usize, E>>,
+    pub outcomes: Vec<Result<usize, E>>,
 }
 
 impl Batch {
@@ -30,6 +30,7 @@ impl Batch {
 
     /// The same, with `advance` in place of one step. It may hold the controls for several, push the
     /// member, or stop it with an error.
+    #[doc(hidden)]
     pub fn rollout_with<E: From<Error> + Send>(
         &mut self,
         steps: usize,
@@ -58,7 +59,7 @@ impl Batch {
         let mut share = |k: usize| rests[k].split_off_mut(..steps * lengths[k]).unwrap_or_default();
         // Each is locked by its member alone.
         let shares: Vec<_> = (0..size).map(|_| Mutex::new([0, 1, 2].map(&mut share))).collect();
-        let unconverged = self.map(|index, member| {
+        let outcomes = self.map(|index, member| {
             let mut own = shares[index].lock().unwrap_or_else(PoisonError::into_inner);
             (0..steps).try_fold(0, |missed, step| {
                 member.set_controls(&controls[(index * steps + step) * nu..][..nu])?;
@@ -72,7 +73,7 @@ impl Batch {
         });
         drop(shares);
         let [qpos, qvel, sensordata] = lists;
-        Ok(Rollout { qpos, qvel, sensordata, unconverged })
+        Ok(Rollout { qpos, qvel, sensordata, outcomes })
     }
 }
 

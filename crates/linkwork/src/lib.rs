@@ -25,7 +25,6 @@ pub use linkwork_integration as integration;
 pub use linkwork_math as math;
 pub use linkwork_replay as replay;
 pub use linkwork_solvers as solvers;
-pub use linkwork_tree as tree;
 pub use names::{
     UnknownMethod, built_in_integrators, built_in_solvers, factorization_named, integrator_named,
     solver_named,

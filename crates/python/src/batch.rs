@@ -606,7 +606,7 @@ impl Batch {
         this.native().members_mut().iter_mut().for_each(|sim| sim.pace_moves(steps as u64));
         let rollout = roll_out(py, this.native(), has_scripts, steps, &values)?;
         let (mut unconverged, mut failures) = (Vec::new(), Vec::new());
-        for (member, outcome) in rollout.unconverged.into_iter().enumerate() {
+        for (member, outcome) in rollout.outcomes.into_iter().enumerate() {
             match outcome {
                 Ok(count) => unconverged.push(count),
                 Err(failure) => failures.push((member, failure)),

@@ -283,7 +283,7 @@ pub fn inverse_kinematics<'py>(
     let found = with(sim, |sim| {
         let target = |given: &PyRef<Target>| {
             let frame = one_frame(sim.model(), given.names.each_ref().map(Option::as_deref))?;
-            Ok(native::Target::new(frame, given.position, given.orientation))
+            Ok(native::IkTarget::new(frame, given.position, given.orientation))
         };
         Ok(solver.solve(sim, &targets.iter().map(target).collect::<Result<Vec<_>>>()?)?)
     })?;

@@ -9,6 +9,7 @@ const STYLE: &str = include_str!("../viewer/report.css");
 /// How a row of a table stands out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Emphasis {
     /// Not at all.
     Plain,
@@ -47,6 +48,7 @@ impl ReportPage {
 
     /// The same, with an emphasis for each row after the header.
     #[must_use]
+    #[doc(hidden)]
     pub fn emphasised_table(mut self, rows: &[Vec<String>], emphases: &[Emphasis]) -> Self {
         self.body += "<figure><table>\n";
         for (i, row) in rows.iter().enumerate() {

@@ -190,7 +190,6 @@ impl Tree {
 
     /// The rate of a link's joint, if that is one hinge. With its axis a in the parent and b in the
     /// link, which differ only while it is open, q̇ = 2 (a + b) · (ω₁ − ω₀) / |a + b|².
-    #[doc(hidden)]
     #[inline]
     pub fn hinge_rate(&self, body: usize, poses: &[BodyPose], velocities: &[Twist]) -> Option<f64> {
         let link = &self.links[self.link(body)?];

@@ -2,7 +2,7 @@
 
 use linkwork_control::integration::constraints::Ball;
 use linkwork_control::integration::{Frame, FrameId};
-use linkwork_control::{InverseKinematics, Target};
+use linkwork_control::{IkTarget, InverseKinematics};
 
 use super::*;
 
@@ -31,7 +31,7 @@ fn two_links_bend_by_the_law_of_cosines_or_as_far_as_they_may() {
     let reach = |limit: f64, point: Vec3| {
         let (simulation, tip) = arm(&[(Some(Vec3::z()), 3.0), (Some(Vec3::z()), limit)]);
         InverseKinematics::default()
-            .solve(&simulation, &[Target::new(tip, Some(point), None)])
+            .solve(&simulation, &[IkTarget::new(tip, Some(point), None)])
             .unwrap()
     };
     let point = Vec3::new(0.6, 0.8, 0.0);
@@ -56,7 +56,7 @@ fn a_redundant_arm_reaches_whole_poses_with_the_joints_that_it_may_move() {
         let mut posed = simulation.clone();
         posed.set_qpos(&simulation.model().advance_qpos(&start, &motion).unwrap()).unwrap();
         let goal = posed.frame_pose(tip).unwrap();
-        let target = Target::new(tip, Some(goal.translation.vector), Some(goal.rotation));
+        let target = IkTarget::new(tip, Some(goal.translation.vector), Some(goal.rotation));
         let solution = solver.solve(&simulation, &[target]).unwrap();
         posed.set_qpos(&solution.qpos).unwrap();
         let miss = posed.frame_pose(tip).unwrap().to_matrix() - goal.to_matrix();
@@ -77,7 +77,7 @@ fn a_straight_arm_bends_to_reach_along_itself_whichever_way_its_elbow_goes() {
             let (radius, angle) =
                 ([0.7, 1.5, 1.95][k % 3], (k / 3) as f64 * std::f64::consts::FRAC_PI_8);
             let point = Vec3::new(angle.cos(), angle.sin(), 0.0) * radius;
-            let targets = [Target::new(tip, Some(point), None)];
+            let targets = [IkTarget::new(tip, Some(point), None)];
             let found = InverseKinematics::default().solve(&simulation, &targets).unwrap();
             let bend = 2.0 * (0.5 * radius).acos();
             assert!(found.converged && (found.qpos[1].abs() - bend).abs() < 1e-4, "{k} {found:?}");

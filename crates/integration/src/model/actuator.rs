@@ -72,6 +72,7 @@ pub struct Actuator {
     /// Surfaces whose contacts share f as a pull. The gear is then zero, so that q plays no part.
     pub adhesion: Option<Adhesion>,
     /// Whether it only keeps its place among the controls. The gear is then zero, and q may be any.
+    #[doc(hidden)]
     pub is_idle: bool,
 }
 
@@ -141,6 +142,7 @@ impl Actuator {
 
     /// Where the activation ends if the control stays as it is. There is no such value for an
     /// integrator that has a control and no bound.
+    #[doc(hidden)]
     pub fn settled_activation(&self, control: f64, activation: f64) -> Option<f64> {
         const FOR_EVER: f64 = 1e200;
         Some(self.activate(control, activation, FOR_EVER).1).filter(|end| end.abs() < 1e100)

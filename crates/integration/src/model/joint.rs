@@ -132,9 +132,11 @@ pub struct Joint {
     /// Those rows' softness under [`Softness::File`], where they have no compliance.
     pub impedance: [Option<Impedance>; 2],
     /// If its bodies are fused from several links, those whose inverse masses scale that softness.
+    #[doc(hidden)]
     pub links: [Option<FrameId>; 2],
     /// Whether MJCF calls its child simple: a last link that only slides along its own axes. While
     /// that link's mass is centred and aligned, impedances take its inverse mass to be 1 / m.
+    #[doc(hidden)]
     pub is_simple: bool,
     /// Whether its impedance always acts, since it leads a body to a target that may be out of reach.
     /// That keeps it out of the tree.

@@ -95,13 +95,11 @@ impl Configuration {
     }
 
     /// The point of the world about which [`subspaces`](Self::subspaces) are given.
-    #[doc(hidden)]
     pub fn origin(&self) -> &Vec3 {
         &self.kinematics.origin
     }
 
     /// Each freedom's place, with the twist that its unit rate gives to all beyond it.
-    #[doc(hidden)]
     #[inline]
     pub fn subspaces(&self) -> impl Iterator<Item = (usize, Twist)> {
         let twists = self.kinematics.subspaces.iter();
@@ -109,7 +107,6 @@ impl Configuration {
     }
 
     /// The places of the freedoms that move a body, from its own to its root's.
-    #[doc(hidden)]
     pub fn path(&self, body: usize) -> impl Iterator<Item = usize> {
         let node = self.tree.link(body).map_or(0, |link| self.tree.links[link].node);
         self.tree.path(node).map(|freedom| self.places[freedom])
