@@ -84,7 +84,7 @@ impl ContactRows {
 
     /// Writes the columns of `body` (0 or 1), whose centre of mass is `arm` short of the point, for
     /// as many rows as `block` has.
-    #[inline]
+    #[inline(always)]
     pub fn jacobian(&self, body: usize, arm: &Vec3, block: &mut [[f64; 6]]) {
         let sign = if body == 0 { -1.0 } else { 1.0 };
         for (k, row) in block.iter_mut().enumerate() {

@@ -100,8 +100,8 @@ impl Partition {
         let mechanisms_of =
             |bodies: [usize; 2]| bodies.map(|body| layout.mechanism_of[body].map(|m| m as usize));
         self.joined.clone_from(&self.separate);
-        for contact in contacts {
-            if let [Some(a), Some(b)] = mechanisms_of(contact.bodies) {
+        for pair in contacts.chunk_by(|a, b| a.bodies == b.bodies) {
+            if let [Some(a), Some(b)] = mechanisms_of(pair[0].bodies) {
                 self.joined.connect(a, b);
             }
         }

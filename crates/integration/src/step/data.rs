@@ -164,7 +164,9 @@ impl Data {
         properties: &ContactProperties,
     ) {
         let local = |body| self.plan.local(&self.model, body).map_or(u32::MAX, |k| k as u32);
-        let (arms, bodies) = (contact.arms, properties.bodies.map(local));
+        let last = self.contacts.last().filter(|last| last.colliders == contact.colliders);
+        let (arms, bodies) =
+            (contact.arms, last.map_or_else(|| properties.bodies.map(local), |last| last.bodies));
         let known = |k: usize| match bodies[k] {
             u32::MAX => state.variables.velocities[properties.bodies[k]].shifted(&arms[k]),
             _ => Twist::ZERO,

@@ -91,11 +91,11 @@ impl System {
         [bias, compliance]: [&[f64; 6]; 2],
     ) -> Result<(), Error> {
         with_row_count!(count, |N| {
-            let blocks = (0..2).filter(|&k| contact.bodies[k] != u32::MAX).map(|k| {
-                let mut block = [[0.0; 6]; N];
-                contact.rows.jacobian(k, &contact.arms[k], &mut block);
-                (contact.bodies[k] as usize, block)
-            });
+            let mut blocks = [[[0.0; 6]; N]; 2];
+            contact.rows.jacobian(0, &contact.arms[0], &mut blocks[0]);
+            contact.rows.jacobian(1, &contact.arms[1], &mut blocks[1]);
+            let blocks = contact.bodies.iter().zip(&blocks).filter(|own| *own.0 != u32::MAX);
+            let blocks = blocks.map(|(&body, block)| (body as usize, block));
             let first = |all: &[f64; 6]| std::array::from_fn::<_, N, _>(|k| all[k]);
             self.problem.add_sized_group(law, first(bias), first(compliance), blocks)?
         });
