@@ -56,7 +56,6 @@ impl Runs {
     #[inline(always)]
     pub fn push(&mut self, own: Span, start: usize) {
         match self.0.last_mut() {
-            _ if own.is_empty() => {}
             Some((last, at))
                 if last.start + last.len == own.start && *at + last.len == start as u32 =>
             {
@@ -64,19 +63,6 @@ impl Runs {
             }
             _ => self.0.push((own, start as u32)),
         }
-    }
-
-    /// Replaces the list with its entries of the longer one.
-    #[inline(always)]
-    pub fn gather<T: Copy>(&self, list: &mut Vec<T>, longer: &[T]) {
-        list.clear();
-        self.iter().for_each(|(_, places)| list.extend_from_slice(&longer[places]));
-    }
-
-    /// Writes the list's entries into the longer one.
-    #[inline(always)]
-    pub fn scatter<T: Copy>(&self, list: &[T], longer: &mut [T]) {
-        self.iter().for_each(|(own, places)| longer[places].copy_from_slice(&list[own]));
     }
 
     /// Each run's place in the list, and in the longer one.

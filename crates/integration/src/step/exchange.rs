@@ -4,35 +4,34 @@ use linkwork_constraints::BodyPose;
 use linkwork_math::Twist;
 
 use super::data::Data;
-use crate::model::{FNV_START, fnv};
+use crate::model::{FNV_START, Tracking, fnv};
 use crate::state::{ActuatorState, CoordinateState, Variables};
 use crate::torque::Torque;
 use crate::{Contact, State};
 
+fn pick<T: Copy>(into: &mut Vec<T>, from: &[T], indices: impl Iterator<Item = usize>) {
+    into.clear();
+    into.extend(indices.map(|index| from[index]));
+}
+
 /// Starts a step from `state`, with no contacts yet.
 pub(crate) fn gather(data: &mut Data, state: &State) {
     let (plan, now, all) = (&data.plan, &mut data.now, &state.variables);
+    let bodies = || plan.bodies.iter().map(|&body| body as usize);
+    let coordinates = || plan.coordinates.iter().map(|coordinate| coordinate.index);
     now.time = all.time;
-    plan.model_bodies.gather(&mut now.poses, &all.poses);
-    plan.model_bodies.gather(&mut now.velocities, &all.velocities);
-    for &held in &plan.bodies[plan.moving()..] {
-        now.poses.push(all.poses[held as usize]);
-        now.velocities.push(all.velocities[held as usize]);
-    }
-    plan.model_bodies.gather(&mut now.torques, &all.torques);
-    match all.applied.is_empty() {
-        true => now.applied.clear(),
-        false => plan.model_bodies.gather(&mut now.applied, &all.applied),
-    }
-    plan.model_coordinates.gather(&mut now.values, &all.values);
+    pick(&mut now.poses, &all.poses, bodies());
+    pick(&mut now.velocities, &all.velocities, bodies());
+    pick(&mut now.torques, &all.torques, bodies().take(plan.moving()));
+    pick(&mut now.applied, &all.applied, bodies().take(plan.moving().min(all.applied.len())));
+    pick(&mut now.values, &all.values, coordinates());
     now.coordinates.clear();
-    for (own, places) in plan.model_coordinates.iter() {
-        let [start, end] = [places.start, places.end].map(|k| k.min(all.coordinates.len()));
-        now.coordinates.extend_from_slice(&all.coordinates[start..end]);
-        now.coordinates.resize(own.end, CoordinateState::default());
+    now.coordinates.extend(coordinates().map(|index| all.coordinate(index)));
+    pick(&mut now.actuators, &all.actuators, plan.actuators.iter().map(|actuator| actuator.index));
+    now.row_forces.clear();
+    for (_, rows) in plan.model_rows.iter() {
+        now.row_forces.extend_from_slice(&all.row_forces[rows]);
     }
-    plan.model_actuators.gather(&mut now.actuators, &all.actuators);
-    plan.model_rows.gather(&mut now.row_forces, &all.row_forces);
     let refusals = plan.mechanisms.iter().map(|&own| state.refusals[own as usize]);
     data.refusals = refusals.max().unwrap_or(0);
     data.begin_step();
@@ -85,17 +84,28 @@ pub(crate) fn scatter(data: &Data, output: &mut Output) {
     let (plan, now) = (&data.plan, &data.now);
     match output {
         Output::Positions(poses, values) => {
-            plan.model_bodies.scatter(&now.poses, poses);
-            plan.model_coordinates.scatter(&now.values, values);
+            data.moving_bodies().zip(&now.poses).for_each(|(body, pose)| poses[body] = *pose);
+            for (coordinate, value) in plan.coordinates.iter().zip(&now.values) {
+                values[coordinate.index] = *value;
+            }
         }
         Output::Coordinates(coordinates) => {
-            plan.model_coordinates_with_rows.scatter(&now.coordinates, coordinates)
+            for (coordinate, local) in plan.coordinates.iter().zip(&now.coordinates) {
+                if plan.joints[coordinate.joint].tracking >= Tracking::Rows {
+                    coordinates[coordinate.index] = *local;
+                }
+            }
         }
         Output::Motion { velocities, torques, row_forces, actuators, contacts } => {
-            plan.model_bodies.scatter(&now.velocities, velocities);
-            plan.model_bodies.scatter(&now.torques, torques);
-            plan.model_rows.scatter(&now.row_forces, row_forces);
-            plan.model_actuators.scatter(&now.actuators, actuators);
+            for (local, body) in data.moving_bodies().enumerate() {
+                (velocities[body], torques[body]) = (now.velocities[local], now.torques[local]);
+            }
+            for (own, rows) in plan.model_rows.iter() {
+                row_forces[rows].copy_from_slice(&now.row_forces[own]);
+            }
+            for (actuator, local) in plan.actuators.iter().zip(&now.actuators) {
+                actuators[actuator.index] = *local;
+            }
             for contact in &data.contacts {
                 if let Some(recorded) = contacts.get_mut(contact.index) {
                     recorded.wrench = contact.wrench;

@@ -107,13 +107,8 @@ pub(crate) struct Plan {
     pub units: Vec<Unit>,
     /// The same, but empty if all are hard.
     pub locks: Vec<Lock>,
-    /// Where those rows lie among the model's. So do its moving bodies, its coordinates, those of them
-    /// that may have rows, and its actuators.
+    /// Where those rows lie among the model's.
     pub model_rows: Runs,
-    pub model_bodies: Runs,
-    pub model_coordinates: Runs,
-    pub model_coordinates_with_rows: Runs,
-    pub model_actuators: Runs,
     /// The consecutive hard rows of one joint that are lengths, and those that are angles, each with
     /// the joint's index in the model.
     pub gap_rows: [Vec<(Span, u32)>; 2],
@@ -234,9 +229,6 @@ impl Plan {
         }
         (self.moving, self.inertials) = (self.bodies.len(), layout.inertials.clone());
 
-        for (own, &body) in self.bodies.iter().enumerate() {
-            self.model_bodies.push(Span::new(own, 1), body as usize);
-        }
         self.heaviest = self.inertials().fold(0.0, |most, body| body.mass.max(most));
 
         // In the model's order, so that a coupling comes after its terms.
@@ -250,7 +242,6 @@ impl Plan {
 
         for index in members().flat_map(|m| &m.actuators).map(|&index| index as usize) {
             let (_, coordinate) = self.locate(model, parts.actuators.items[index].coordinate);
-            self.model_actuators.push(Span::new(self.actuators.len(), 1), index);
             self.actuators.push(PlannedActuator { index, coordinate });
         }
         for index in members().flat_map(|m| &m.loads).map(|&index| index as usize) {
@@ -270,10 +261,6 @@ impl Plan {
         self.bodies.clear();
         self.held.clear();
         self.model_rows.clear();
-        self.model_bodies.clear();
-        self.model_coordinates.clear();
-        self.model_coordinates_with_rows.clear();
-        self.model_actuators.clear();
         self.gap_rows.iter_mut().for_each(Vec::clear);
         self.joints.clear();
         self.tracked.clear();
@@ -371,9 +358,7 @@ impl Plan {
             tracking,
             is_hard: self.locks.len() <= first_row,
         };
-        self.model_coordinates.push(planned.coordinates, layout.coordinates.start());
         if tracking >= Tracking::Rows {
-            self.model_coordinates_with_rows.push(planned.coordinates, layout.coordinates.start());
             self.coordinate_entry_count = planned.coordinate_entries().end;
         }
         self.joints.push(planned);
