@@ -10,7 +10,7 @@ const ONE: Lanes = Lanes([1.0; 4]);
 /// Added to a divisor that may be zero.
 const TINY: Lanes = Lanes([1e-150; 4]);
 /// How much softer a sliding contact is made, since only those can make a problem unstable.
-const SLIDING_SOFTNESS: f64 = 2.0;
+const SLIDING_SOFTNESS: f64 = 2.5;
 
 /// What the impulses are confined to. The disc also grows by μ times the first row's impulse.
 #[derive(Clone, Copy, Default)]
@@ -45,6 +45,8 @@ pub(super) struct Batch {
     trial: Rows,
     target: Projection,
     anchor: Rows,
+    /// The trial at which the laws are linearised. Each step takes it towards the true one.
+    centre: Rows,
     /// The impulses that the last step would have reached at full length.
     expected: Rows,
     /// Δp and J Δv of the step. Until it is solved, the first is its value at Δv = 0.
@@ -97,10 +99,10 @@ fn difference(a: &Rows, b: &Rows) -> Rows {
     [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
 }
 
-/// Projects `z`, with friction limited by the normal impulse `load`.
+/// Projects `z`, with friction limited by its own normal impulse.
 #[inline(always)]
-fn project(z: &Rows, limits: &Limits, mu: Lanes, load: Lanes) -> Projection {
-    let (radius, size) = (limits.radius + mu * load.max(ZERO), (z[1] * z[1] + z[2] * z[2]).sqrt());
+fn project(z: &Rows, limits: &Limits, mu: Lanes) -> Projection {
+    let (radius, size) = (limits.radius + mu * z[0].max(ZERO), (z[1] * z[1] + z[2] * z[2]).sqrt());
     let inverse = ONE / (size + TINY);
     let shrink = radius.if_above(size, ONE, radius * inverse);
     let first = z[0].if_above(limits.upper, limits.upper, z[0].max(limits.lower));
@@ -132,6 +134,9 @@ impl Batch {
         }
         batch.inverse_scale = batch.scale.map(|w| ONE / w);
         [batch.start, batch.anchor, batch.best] = [batch.impulses; 3];
+        // The problem's own projection stands in for an earlier problem of the series.
+        (batch.gain, batch.trial) = (batch.inverse_scale, batch.own_trial());
+        batch.target = project(&batch.trial, &batch.own_limits, batch.mu);
         batch
     }
 
@@ -189,8 +194,12 @@ impl Batch {
 
     /// Starts a problem with R = `softness` · w, or more where a contact slides. `earlier` is the
     /// [anchor](Self::anchor) of the batch before.
+    ///
+    /// The new trial overshoots: it repeats the last problem's change of impulse, times the factor by
+    /// which R shrank. If that problem `is_solved`, the centre therefore keeps its target and its slip,
+    /// and the first step follows the tangent of the path of solutions.
     #[inline(always)]
-    pub fn soften(&mut self, softness: Lanes, earlier: Lanes) {
+    pub fn soften(&mut self, softness: Lanes, earlier: Lanes, is_solved: bool) {
         self.limits = self.limits_under(earlier);
         let Projection { point, inverse_size, .. } = self.target;
         let softer = Lanes::splat(SLIDING_SOFTNESS) * softness;
@@ -200,35 +209,39 @@ impl Batch {
         let greater = yields[1].max(yields[2]);
         (yields[1], yields[2]) =
             (self.if_joint(yields[1], greater), self.if_joint(yields[2], greater));
+        let centre = rows(|k| point[k] + (self.trial[k] - point[k]) / (self.gain[k] * yields[k]));
         self.gain = rows(|k| ONE / yields[k]);
         self.trial = rows(|k| {
             self.gain[k] * ((yields[k] - self.compliance[k]) * self.anchor[k] - self.speeds[k])
         });
-        self.target = project(&self.trial, &self.limits, self.mu, self.trial[0]);
+        self.target = self.project(&self.trial);
+        self.centre = if is_solved { centre } else { self.trial };
         self.expected = self.impulses;
     }
 
-    /// Sets the gains, as [`proximal`](super::proximal) does, and returns p − p₀ + a. Friction
-    /// follows the load unless it `is_frozen`.
+    /// Sets the gains at the centre, as [`proximal`](super::proximal) does at the trial, and returns
+    /// p − p₀ + a.
     #[inline(always)]
-    pub fn linearise(&mut self, is_frozen: bool) -> Rows {
-        let Projection { point, shrink, inverse_size } = self.target;
+    pub fn linearise(&mut self) -> Rows {
+        let Projection { point, shrink, inverse_size } = self.project(&self.centre);
         let Limits { lower, upper, radius } = self.limits;
         let normal = point[0].if_above(lower, upper.if_above(point[0], self.gain[0], ZERO), ZERO);
         let friction = [shrink * self.gain[1], shrink * self.gain[2]];
-        let t = [inverse_size * self.trial[1], inverse_size * self.trial[2]];
+        let t = [inverse_size * self.centre[1], inverse_size * self.centre[2]];
         let [load, x, y] = self.expected;
         let reach = radius + self.mu * load;
         let limit = (x * x + y * y).sqrt().max(reach) + TINY;
         let share = reach.if_above(ZERO, ONE / limit, ZERO);
         let q = [share * x, share * y];
-        let lead = if is_frozen { ZERO } else { self.mu * normal };
+        let lead = self.mu * normal;
         let cross = Lanes::splat(-0.5) * friction[0] * (q[0] * t[1] + q[1] * t[0]);
         self.gains = [
             [normal, ZERO, ZERO],
             [lead * t[0], friction[0] * (ONE - q[0] * t[0]), cross],
             [lead * t[1], cross, friction[1] * (ONE - q[1] * t[1])],
         ];
+        let offset = rows(|k| (self.trial[k] - self.centre[k]) / self.gain[k]);
+        let point = rows(|k| point[k] + dot(&self.gains[k], &offset));
         self.step = difference(&point, &self.impulses);
         difference(&point, &self.start)
     }
@@ -249,10 +262,8 @@ impl Batch {
 
     /// Δvᵀ Jᵀ times the target at `length` along the step.
     #[inline(always)]
-    pub fn target_work(&self, length: Lanes, is_frozen: bool) -> Lanes {
-        let z = self.trial_at(length);
-        let load = if is_frozen { self.trial[0] } else { z[0] };
-        dot(&self.step_speeds, &project(&z, &self.limits, self.mu, load).point)
+    pub fn target_work(&self, length: Lanes) -> Lanes {
+        dot(&self.step_speeds, &self.project(&self.trial_at(length)).point)
     }
 
     /// Goes `length` along the step. `earlier` are the first impulses of the batch before, which has
@@ -262,8 +273,10 @@ impl Batch {
         self.expected = rows(|k| self.impulses[k] + self.step[k]);
         self.impulses = rows(|k| self.impulses[k] + length * self.step[k]);
         self.speeds = rows(|k| self.speeds[k] + length * self.step_speeds[k]);
+        let end = self.trial_at(ONE);
+        self.centre = rows(|k| self.centre[k] + length * (end[k] - self.centre[k]));
         self.trial = self.trial_at(length);
-        self.target = project(&self.trial, &self.limits, self.mu, self.trial[0]);
+        self.target = self.project(&self.trial);
         let (inner, outer) = (
             difference(&self.target.point, &self.impulses),
             difference(&self.target.point, &self.anchor),
@@ -274,14 +287,23 @@ impl Batch {
         tally.residual = tally.residual.max(self.residuals(earlier));
     }
 
+    #[inline(always)]
+    fn project(&self, z: &Rows) -> Projection {
+        project(z, &self.limits, self.mu)
+    }
+
+    /// p − u / w, the trial of the problem itself.
+    #[inline(always)]
+    fn own_trial(&self) -> Rows {
+        let p = &self.impulses;
+        rows(|k| p[k] - (self.speeds[k] + self.compliance[k] * p[k]) * self.inverse_scale[k])
+    }
+
     /// The residuals in the problem itself.
     #[inline(always)]
     fn residuals(&self, earlier: Lanes) -> Lanes {
-        let p = &self.impulses;
-        let z =
-            rows(|k| p[k] - (self.speeds[k] + self.compliance[k] * p[k]) * self.inverse_scale[k]);
-        let [normal, x, y] =
-            difference(p, &project(&z, &self.limits_under(earlier), self.mu, z[0]).point);
+        let target = project(&self.own_trial(), &self.limits_under(earlier), self.mu);
+        let [normal, x, y] = difference(&self.impulses, &target.point);
         (self.scale[0] * normal.abs()).max((self.scale[1] * x.abs()).max(self.scale[2] * y.abs()))
     }
 }

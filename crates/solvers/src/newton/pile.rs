@@ -10,14 +10,17 @@ use super::batch::Batch;
 use super::call::Call;
 use super::lane::{Lane, cut_into_lanes};
 use super::pile_steps::{LEAST_SOFTNESS, PileSteps};
-use super::schedule::Schedule;
+use super::schedule::{Bounds, Schedule};
 use crate::Settings;
 use crate::best::copy;
 
 /// With fewer bodies, the general method is as cheap.
 const FEWEST_BODIES: usize = 8;
 /// The most R / w for the first problem.
-const FIRST_SOFTNESS: f64 = 1e-2;
+const FIRST_SOFTNESS: f64 = 2e-2;
+/// The problems can be solved loosely, as each starts along the tangent of the last.
+const BOUNDS: Bounds =
+    Bounds { least: LEAST_SOFTNESS, least_if_easy: 0.2 * LEAST_SOFTNESS, tolerance: 0.7 };
 /// The share of the loaded contacts that slide in a pile that is slipping.
 const SLIPPING: f64 = 0.05;
 /// A pile is still if no velocity exceeds the tolerance by this factor.
@@ -52,12 +55,13 @@ impl Pile {
         self.load(call.problem, system, solution, residual.value);
         // The nearer the start, the stiffer the first problem.
         let first =
-            (0.1 * (residual.value / self.steps.mean_load(call.team)).sqrt()).min(FIRST_SOFTNESS);
-        let mut schedule = Schedule::new(first, LEAST_SOFTNESS);
+            (0.05 * (residual.value / self.steps.mean_load(call.team)).sqrt()).min(FIRST_SOFTNESS);
+        let (mut schedule, mut is_solved) = (Schedule::new(first, BOUNDS), true);
         let tolerance = call.settings.tolerance;
         while !call.is_exhausted() {
-            self.steps.soften(call.team, schedule.softness);
+            self.steps.soften(call.team, schedule.softness, is_solved);
             let Ok(steps) = self.steps.solve_proximal(call, schedule.tolerance()) else { break };
+            is_solved = steps.is_some();
             if self.steps.best_residual <= tolerance {
                 residual = self.store(call.problem, solution, residual);
                 let is_slow = residual.value <= tolerance && schedule.is_slow();
@@ -86,7 +90,7 @@ impl Pile {
         self.steps.batches.clear();
         let fours = self.lanes.chunks(4);
         self.steps.batches.extend(fours.map(|lanes| Batch::new(problem, lanes, solution)));
-        self.steps.best_residual = residual;
+        (self.steps.residual, self.steps.best_residual) = (residual, residual);
         // Coupling those about to close from the start saves ordering the matrix again.
         let separations = self.steps.batches.iter().flat_map(|batch| batch.separations().0);
         let is_near = |(_, speed): &(usize, f64)| *speed < NEAR * residual;

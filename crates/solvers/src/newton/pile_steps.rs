@@ -9,7 +9,7 @@ use crate::simd::{Lanes, ZERO, vectorized};
 use crate::space::{ContactSpace, Part};
 use crate::team::reduce;
 
-/// The least R / w that factors in single precision bear.
+/// The least R / w at which factors in single precision still find the rows' modes.
 pub(super) const LEAST_SOFTNESS: f64 = 1.2e-5;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
@@ -18,7 +18,7 @@ const LEAST_LOAD: f64 = 5e-3;
 const TURNING_SOFTNESS: f64 = 10.0;
 /// That of a joint as a multiple of the problem's. It never switches.
 const JOINT_SOFTNESS: f64 = 0.1;
-const SEARCH: Search = Search { overshoot: 1.3, final_slope: 0.6 };
+const SEARCH: Search = Search { overshoot: 1.17, final_slope: 0.5 };
 
 #[derive(Default)]
 pub(super) struct PileSteps {
@@ -69,8 +69,9 @@ impl PileSteps {
         if total > 0.0 { total / count } else { 1.0 }
     }
 
-    /// Starts a problem. A heavily loaded contact is made stiffer, as it has the furthest to go.
-    pub fn soften(&mut self, team: Option<&dyn Team>, softness: f64) {
+    /// Starts a problem, after one that `is_solved` or is not. A heavily loaded contact is made
+    /// stiffer, as it has the furthest to go.
+    pub fn soften(&mut self, team: Option<&dyn Team>, softness: f64, is_solved: bool) {
         let mean = self.mean_load(team);
         let soften = |batches: &mut [Batch], _: Part| {
             vectorized!(|_s| {
@@ -87,6 +88,7 @@ impl PileSteps {
                             own,
                         ),
                         earlier,
+                        is_solved,
                     );
                     (earlier, earlier_softness) = (batch.anchor(), own);
                 }
@@ -96,19 +98,21 @@ impl PileSteps {
     }
 
     /// Takes Newton steps on the present problem. If they solve it, this moves the anchors and
-    /// returns their number.
+    /// returns their number. A step that goes uphill ends them, since a softer problem is more stable.
     pub fn solve_proximal(
         &mut self,
         call: &mut Call,
         tolerance: f64,
     ) -> Result<Option<usize>, NonFinite> {
-        let (mut is_frozen, team) = (false, call.team);
+        let team = call.team;
         for steps in 1..=INNER_STEPS {
-            let has_room = self.assemble(team, is_frozen);
+            let has_room = self.assemble(team);
             self.space.solve(team, has_room);
             call.record_factorization(self.space.operations());
-            let length = self.search(team, is_frozen)?;
-            is_frozen = length == 0.0;
+            let Some(length) = self.search(team)? else {
+                call.record(call.problem.row_count(), self.residual);
+                break;
+            };
             let tally = self.advance(team, length);
             let residual = tally.residual.greatest();
             call.record(call.problem.row_count(), residual);
@@ -132,12 +136,12 @@ impl PileSteps {
     }
 
     /// Sets up a step's system, and returns whether the factors have room for it.
-    fn assemble(&mut self, team: Option<&dyn Team>, is_frozen: bool) -> bool {
+    fn assemble(&mut self, team: Option<&dyn Team>) -> bool {
         let assemble = |batches: &mut [Batch], mut part: Part| {
             let mut has_room = true;
             part.begin();
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
-                part.push(s, index, &batch.linearise(is_frozen));
+                part.push(s, index, &batch.linearise());
                 has_room &= part.stiffen(index, &batch.gains);
             });
             has_room
@@ -145,8 +149,8 @@ impl PileSteps {
         self.by_parts(team, assemble, |a, b| a && b)
     }
 
-    /// Completes the step and returns its length.
-    fn search(&mut self, team: Option<&dyn Team>, is_frozen: bool) -> Result<f64, NonFinite> {
+    /// Completes the step and returns its length, unless it goes uphill.
+    fn search(&mut self, team: Option<&dyn Team>) -> Result<Option<f64>, NonFinite> {
         let [start, work, rate] = self.sum(team, |batches, part| {
             let mut sums = [ZERO; 3];
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
@@ -159,13 +163,13 @@ impl PileSteps {
             let [target_work] = self.sum(team, |batches, _| {
                 let mut sum = ZERO;
                 vectorized!(|_s| for batch in batches.iter() {
-                    sum = sum + batch.target_work(Lanes::splat(length), is_frozen);
+                    sum = sum + batch.target_work(Lanes::splat(length));
                 });
                 [sum]
             });
             work + length * rate - target_work
         };
-        (start + rate).is_finite().then(|| SEARCH.length(start, slope, is_frozen)).ok_or(NonFinite)
+        (start + rate).is_finite().then(|| SEARCH.length(start, slope)).ok_or(NonFinite)
     }
 
     fn advance(&mut self, team: Option<&dyn Team>, length: f64) -> Tally {

@@ -9,7 +9,7 @@ use super::call::Call;
 use super::iterate::Iterate;
 use super::laws::Laws;
 use super::piece::{Kind, Mode, Pair, Piece, add_scaled, dot, scaled, worse};
-use super::schedule::{INNER_STEPS, Schedule};
+use super::schedule::{Bounds, INNER_STEPS, Schedule};
 use super::search::Search;
 use crate::error::SolveError;
 use crate::space::{Point, Space};
@@ -17,6 +17,8 @@ use crate::space::{Point, Space};
 /// R / w of the first problem, and the least that factors in double precision bear.
 const FIRST_SOFTNESS: f64 = 0.3;
 const LEAST_SOFTNESS: f64 = 1e-10;
+const BOUNDS: Bounds =
+    Bounds { least: LEAST_SOFTNESS, least_if_easy: LEAST_SOFTNESS, tolerance: 0.22 };
 /// A residual of this many tolerances is no matter of round-off.
 const FAR: f64 = 1e3;
 /// Below this softness a space that loses digits needs a step of refinement.
@@ -57,7 +59,7 @@ impl Proximal {
         let settings = call.settings;
         self.anchor.clone_from(&x.point.p);
         self.target.clone_from(&x.point.p);
-        let mut schedule = Schedule::new(FIRST_SOFTNESS, LEAST_SOFTNESS);
+        let mut schedule = Schedule::new(FIRST_SOFTNESS, BOUNDS);
         while !call.is_exhausted() && x.best_residual > settings.target {
             let before = x.best_residual;
             (self.softness, self.tolerance) = (schedule.softness, schedule.tolerance());
@@ -218,7 +220,7 @@ impl Proximal {
         }
     }
 
-    /// The length to go along a step.
+    /// The length to go along a step. It is zero if that goes uphill, unless it was frozen already.
     fn search(&mut self, laws: &Laws, x: &Point, step: &Point) -> f64 {
         self.line.clear();
         for piece in &laws.pieces {
@@ -229,7 +231,8 @@ impl Proximal {
             };
             self.line.push([z, scaled(speed, -gain), piece.get(&x.p), dp, speed]);
         }
-        SEARCH.length(self.slope(laws, 0.0), |length| self.slope(laws, length), self.frozen)
+        let length = SEARCH.length(self.slope(laws, 0.0), |length| self.slope(laws, length));
+        length.unwrap_or(if self.frozen { 1.0 } else { 0.0 })
     }
 
     /// Δvᵀ Jᵀ (p − target) at `length` along the step: the slope of the problem's energy, or of

@@ -2,8 +2,6 @@
 
 /// Newton steps allowed on one problem.
 pub(super) const INNER_STEPS: usize = 16;
-/// See [`Schedule::tolerance`].
-const INNER_TOLERANCE: f64 = 0.22;
 /// R / w after a restart, for each [`PATIENCE`] that has passed in vain, and at most.
 const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
 /// The steps without halving the residual after which the series first starts again, and after
@@ -22,10 +20,19 @@ const FLAT: f64 = 0.02;
 /// each other.
 const CONTRADICTION: f64 = 1e-8;
 
+/// How far a series may go.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    /// The least softness that the factors bear, and the same once each problem takes one step.
+    pub least: f64,
+    pub least_if_easy: f64,
+    /// See [`Schedule::tolerance`].
+    pub tolerance: f64,
+}
+
 pub(super) struct Schedule {
     pub softness: f64,
-    /// The least softness that the factors bear.
-    least: f64,
+    bounds: Bounds,
     /// The residual when it last halved.
     milestone: f64,
     /// The steps since then, and since then or the last restart.
@@ -39,11 +46,10 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// Starts at this softness, and never goes below the least.
-    pub fn new(softness: f64, least: f64) -> Self {
+    pub fn new(softness: f64, bounds: Bounds) -> Self {
         Self {
-            softness: softness.max(least),
-            least,
+            softness: softness.max(bounds.least),
+            bounds,
             milestone: f64::INFINITY,
             steps: 0,
             steps_since_restart: 0,
@@ -56,7 +62,7 @@ impl Schedule {
     /// A problem is solved when the impulses are this much nearer to their target than the anchor
     /// is. The longer the series has made no progress, the more closely it is followed.
     pub fn tolerance(&self) -> f64 {
-        INNER_TOLERANCE / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
+        self.bounds.tolerance / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
     }
 
     /// Whether the residual falls too slowly to be worth following past the tolerance.
@@ -72,16 +78,18 @@ impl Schedule {
     /// Moves on from a problem that took this many steps to reach this residual, or failed. Returns
     /// whether to go on.
     pub fn follow(&mut self, steps: Option<usize>, residual: f64, best_residual: f64) -> bool {
-        let is_easy = steps == Some(1) && self.softness == self.least;
+        let Bounds { least, least_if_easy, .. } = self.bounds;
+        let is_easy = steps == Some(1) && self.softness <= least;
         self.easy_problems = if is_easy { self.easy_problems + 1 } else { 0 };
         let is_flat = steps.is_some() && (residual - self.residual).abs() < FLAT * residual;
         (self.flat_problems, self.residual) =
             (if is_flat { self.flat_problems + 1 } else { 0 }, residual);
         // Only a stiffer problem crosses a plateau faster.
-        let can_stiffen = is_flat && self.softness > self.least;
+        let can_stiffen = is_flat && self.softness > least;
         let change =
             steps.map_or(15.0, |steps| if can_stiffen { 0.2 } else { 0.2 + 0.15 * steps as f64 });
-        self.softness = (change * self.softness).clamp(self.least, 1.0);
+        let floor = if self.easy_problems > 1 { least_if_easy } else { least };
+        self.softness = (change * self.softness).clamp(floor, 1.0);
         self.steps += steps.unwrap_or(INNER_STEPS);
         self.steps_since_restart += steps.unwrap_or(INNER_STEPS);
         if best_residual < 0.5 * self.milestone {

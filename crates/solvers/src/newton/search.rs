@@ -11,13 +11,12 @@ pub(super) struct Search {
 impl Search {
     /// The length of a step, from where the `slope` along it, which is `start` at first, changes sign.
     ///
-    /// It is zero if the step goes uphill, as it can where friction locks a wedge. The next step
-    /// should then hold the friction limits fixed, which makes it a descent. `is_frozen` says that
-    /// this one did.
-    pub fn length(&self, start: f64, mut slope: impl FnMut(f64) -> f64, is_frozen: bool) -> f64 {
-        if start >= 0.0 {
-            return if is_frozen { 1.0 } else { 0.0 };
-        }
+    /// There is none if the step goes uphill, as it can where friction locks a wedge.
+    pub fn length(&self, start: f64, slope: impl FnMut(f64) -> f64) -> Option<f64> {
+        (start < 0.0).then(|| self.descend(start, slope))
+    }
+
+    fn descend(&self, start: f64, mut slope: impl FnMut(f64) -> f64) -> f64 {
         let (mut low, mut high) = ((0.0, start), (1.0, slope(1.0)));
         if high.1 <= -self.final_slope * start {
             return 1.0;
