@@ -9,8 +9,11 @@ use crate::space::{Gains, Rows};
 const ONE: Lanes = Lanes([1.0; 4]);
 /// Added to a divisor that may be zero.
 const TINY: Lanes = Lanes([1e-150; 4]);
-/// How much softer a sliding contact is made, since only those can make a problem unstable.
-const SLIDING_SOFTNESS: f64 = 2.5;
+/// How much softer the normal of a sliding contact is made, since only those can make a problem unstable.
+const SLIDING_SOFTNESS: f64 = 3.0;
+/// How much softer still a lane is made for turning a step uphill, and what each problem keeps of that.
+const PENALTY: f64 = 8.0;
+const PENALTY_KEPT: f64 = 0.8;
 
 /// What the impulses are confined to. The disc also grows by μ times the first row's impulse.
 #[derive(Clone, Copy, Default)]
@@ -27,8 +30,8 @@ pub(super) struct Batch {
     mu: Lanes,
     spin: Lanes,
     roll: Lanes,
-    /// The limits in this problem of the series, which holds those of spin and rolling fixed.
-    limits: Limits,
+    /// The first row of the batch before, whose impulse limits spin and rolling.
+    load: Load,
     compliance: Rows,
     /// The diagonal w of J M⁻¹ Jᵀ + C, and its inverse. The rows of a disc share their mean.
     scale: Rows,
@@ -39,6 +42,8 @@ pub(super) struct Batch {
     pub best: Rows,
     /// J v − b.
     speeds: Rows,
+    /// The share by which R is raised for steps that went uphill.
+    penalty: Lanes,
     /// 1 / (R + C).
     gain: Rows,
     /// The impulses that solve u + R (p − r) = 0 at these speeds, and their projection.
@@ -52,7 +57,29 @@ pub(super) struct Batch {
     /// Δp and J Δv of the step. Until it is solved, the first is its value at Δv = 0.
     step: Rows,
     step_speeds: Rows,
-    pub gains: Gains,
+    gains: Gains,
+}
+
+/// A copy of the normal row of a contact, which its spin and rolling follow.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    gain: Lanes,
+    trial: Lanes,
+    centre: Lanes,
+    step_speed: Lanes,
+}
+
+impl Load {
+    #[inline(always)]
+    fn trial_at(&self, length: Lanes) -> Lanes {
+        self.trial - length * self.gain * self.step_speed
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, length: Lanes) {
+        self.centre = self.centre + length * (self.trial_at(ONE) - self.centre);
+        self.trial = self.trial_at(length);
+    }
 }
 
 /// An impulse within the friction cone.
@@ -163,10 +190,10 @@ impl Batch {
         }
     }
 
-    /// The anchor's impulses on the first rows.
+    /// The first rows, for the batch after.
     #[inline(always)]
-    pub fn anchor(&self) -> Lanes {
-        self.anchor[0]
+    pub fn load(&self) -> Load {
+        Load { gain: self.gain[0], trial: self.trial[0], centre: self.centre[0], step_speed: ZERO }
     }
 
     /// The sizes of those of contacts and bounds, as velocities.
@@ -193,18 +220,20 @@ impl Batch {
     }
 
     /// Starts a problem with R = `softness` · w, or more where a contact slides. `earlier` is the
-    /// [anchor](Self::anchor) of the batch before.
+    /// [load](Self::load) of the batch before.
     ///
     /// The new trial overshoots: it repeats the last problem's change of impulse, times the factor by
     /// which R shrank. If that problem `is_solved`, the centre therefore keeps its target and its slip,
     /// and the first step follows the tangent of the path of solutions.
     #[inline(always)]
-    pub fn soften(&mut self, softness: Lanes, earlier: Lanes, is_solved: bool) {
-        self.limits = self.limits_under(earlier);
+    pub fn soften(&mut self, softness: Lanes, earlier: Load, is_solved: bool) {
+        self.load = earlier;
         let Projection { point, inverse_size, .. } = self.target;
-        let softer = Lanes::splat(SLIDING_SOFTNESS) * softness;
-        let softness = (self.mu * point[0] * inverse_size).if_above(ZERO, softer, softness);
+        let softness = softness * (ONE + self.penalty);
+        self.penalty = self.penalty * Lanes::splat(PENALTY_KEPT);
         let mut yields = rows(|k| softness * self.scale[k] + self.compliance[k]);
+        let softer = Lanes::splat(SLIDING_SOFTNESS) * softness * self.scale[0] + self.compliance[0];
+        yields[0] = (self.mu * point[0] * inverse_size).if_above(ZERO, softer, yields[0]);
         // The projection on a disc needs one gain for both its rows.
         let greater = yields[1].max(yields[2]);
         (yields[1], yields[2]) =
@@ -214,7 +243,7 @@ impl Batch {
         self.trial = rows(|k| {
             self.gain[k] * ((yields[k] - self.compliance[k]) * self.anchor[k] - self.speeds[k])
         });
-        self.target = self.project(&self.trial);
+        self.target = self.project(&self.trial, self.load.trial);
         self.centre = if is_solved { centre } else { self.trial };
         self.expected = self.impulses;
     }
@@ -223,8 +252,9 @@ impl Batch {
     /// p − p₀ + a.
     #[inline(always)]
     pub fn linearise(&mut self) -> Rows {
-        let Projection { point, shrink, inverse_size } = self.project(&self.centre);
-        let Limits { lower, upper, radius } = self.limits;
+        let Projection { point, shrink, inverse_size } =
+            self.project(&self.centre, self.load.centre);
+        let Limits { lower, upper, radius } = self.limits_under(self.load.centre);
         let normal = point[0].if_above(lower, upper.if_above(point[0], self.gain[0], ZERO), ZERO);
         let friction = [shrink * self.gain[1], shrink * self.gain[2]];
         let t = [inverse_size * self.centre[1], inverse_size * self.centre[2]];
@@ -235,21 +265,42 @@ impl Batch {
         let q = [share * x, share * y];
         let lead = self.mu * normal;
         let cross = Lanes::splat(-0.5) * friction[0] * (q[0] * t[1] + q[1] * t[0]);
+        // Spin and rolling that are at their limits follow the load.
+        let load = self.load.centre.if_above(ZERO, self.load.gain, ZERO);
+        let spin = upper.if_above(point[0], ZERO, self.spin);
+        let spin = point[0].if_above(lower, spin, ZERO - self.spin);
         self.gains = [
-            [normal, ZERO, ZERO],
-            [lead * t[0], friction[0] * (ONE - q[0] * t[0]), cross],
-            [lead * t[1], cross, friction[1] * (ONE - q[1] * t[1])],
+            [normal, ZERO, ZERO, spin * load],
+            [lead * t[0], friction[0] * (ONE - q[0] * t[0]), cross, self.roll * t[0] * load],
+            [lead * t[1], cross, friction[1] * (ONE - q[1] * t[1]), self.roll * t[1] * load],
         ];
         let offset = rows(|k| (self.trial[k] - self.centre[k]) / self.gain[k]);
-        let point = rows(|k| point[k] + dot(&self.gains[k], &offset));
+        let load_offset = (self.load.trial - self.load.centre) / (self.load.gain + TINY);
+        let change = self.response(&offset, load_offset);
+        let point = rows(|k| point[k] + change[k]);
         self.step = difference(&point, &self.impulses);
         difference(&point, &self.start)
     }
 
-    /// Completes the step from its J Δv. Returns Δvᵀ Jᵀ times p − target, p and Δp.
     #[inline(always)]
-    pub fn complete_step(&mut self, speeds: Rows) -> [Lanes; 3] {
-        self.step = rows(|k| self.step[k] - dot(&self.gains[k], &speeds));
+    pub fn gains(&self) -> &Gains {
+        &self.gains
+    }
+
+    /// K times some speeds, and that of the load.
+    #[inline(always)]
+    fn response(&self, speeds: &Rows, load: Lanes) -> Rows {
+        let [a, b, c] = &self.gains;
+        let row =
+            |k: &[Lanes; 4]| k[0] * speeds[0] + k[1] * speeds[1] + k[2] * speeds[2] + k[3] * load;
+        [a[0] * speeds[0] + a[3] * load, row(b), row(c)]
+    }
+
+    /// Completes the step from its J Δv, and that of the load. Returns Δvᵀ Jᵀ times p − target, p and Δp.
+    #[inline(always)]
+    pub fn complete_step(&mut self, speeds: Rows, earlier: Lanes) -> [Lanes; 3] {
+        self.load.step_speed = earlier;
+        self.step = difference(&self.step, &self.response(&speeds, earlier));
         self.step_speeds = speeds;
         let mismatch = difference(&self.impulses, &self.target.point);
         [dot(&speeds, &mismatch), dot(&speeds, &self.impulses), dot(&speeds, &self.step)]
@@ -263,7 +314,19 @@ impl Batch {
     /// Δvᵀ Jᵀ times the target at `length` along the step.
     #[inline(always)]
     pub fn target_work(&self, length: Lanes) -> Lanes {
-        dot(&self.step_speeds, &self.project(&self.trial_at(length)).point)
+        let target = self.project(&self.trial_at(length), self.load.trial_at(length));
+        dot(&self.step_speeds, &target.point)
+    }
+
+    /// The work by which the lanes' own gains drive the step on. It is positive where friction wedges.
+    pub fn instability(&self) -> Lanes {
+        ZERO - dot(&self.step_speeds, &self.response(&self.step_speeds, ZERO))
+    }
+
+    /// Softens the lanes whose instability exceeds a limit, for the next few problems.
+    pub fn penalise(&mut self, limit: Lanes) {
+        let raised = (ONE + self.penalty) * Lanes::splat(PENALTY) - ONE;
+        self.penalty = self.instability().if_above(limit, raised, self.penalty);
     }
 
     /// Goes `length` along the step. `earlier` are the first impulses of the batch before, which has
@@ -274,9 +337,10 @@ impl Batch {
         self.impulses = rows(|k| self.impulses[k] + length * self.step[k]);
         self.speeds = rows(|k| self.speeds[k] + length * self.step_speeds[k]);
         let end = self.trial_at(ONE);
+        self.load.advance(length);
         self.centre = rows(|k| self.centre[k] + length * (end[k] - self.centre[k]));
         self.trial = self.trial_at(length);
-        self.target = self.project(&self.trial);
+        self.target = self.project(&self.trial, self.load.trial);
         let (inner, outer) = (
             difference(&self.target.point, &self.impulses),
             difference(&self.target.point, &self.anchor),
@@ -288,8 +352,8 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn project(&self, z: &Rows) -> Projection {
-        project(z, &self.limits, self.mu)
+    fn project(&self, z: &Rows, load: Lanes) -> Projection {
+        project(z, &self.limits_under(load), self.mu)
     }
 
     /// p − u / w, the trial of the problem itself.

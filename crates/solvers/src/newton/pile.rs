@@ -19,8 +19,15 @@ const FEWEST_BODIES: usize = 8;
 /// The most R / w for the first problem.
 const FIRST_SOFTNESS: f64 = 2e-2;
 /// The problems can be solved loosely, as each starts along the tangent of the last.
-const BOUNDS: Bounds =
-    Bounds { least: LEAST_SOFTNESS, least_if_easy: 0.2 * LEAST_SOFTNESS, tolerance: 0.7 };
+const BOUNDS: Bounds = Bounds {
+    least: LEAST_SOFTNESS,
+    least_if_easy: 0.2 * LEAST_SOFTNESS,
+    tolerance: 0.7,
+    stall: 1000,
+};
+/// After this many steps a problem that fails softens its wedges, and the other rows only by this factor.
+const ORDINARY_STEPS: usize = 60;
+const LOCAL_RETREAT: f64 = 3.0;
 /// The share of the loaded contacts that slide in a pile that is slipping.
 const SLIPPING: f64 = 0.05;
 /// A pile is still if no velocity exceeds the tolerance by this factor.
@@ -57,7 +64,7 @@ impl Pile {
         let first =
             (0.05 * (residual.value / self.steps.mean_load(call.team)).sqrt()).min(FIRST_SOFTNESS);
         let (mut schedule, mut is_solved) = (Schedule::new(first, BOUNDS), true);
-        let tolerance = call.settings.tolerance;
+        let (tolerance, ordinary) = (call.settings.tolerance, call.iterations + ORDINARY_STEPS);
         while !call.is_exhausted() {
             self.steps.soften(call.team, schedule.softness, is_solved);
             let Ok(steps) = self.steps.solve_proximal(call, schedule.tolerance()) else { break };
@@ -70,6 +77,10 @@ impl Pile {
                 }
                 // Round-off may have left the impulses and the velocities apart, which a step mends.
                 self.steps.best_residual = residual.value;
+            }
+            if !is_solved && call.iterations > ordinary {
+                self.steps.penalise_wedges();
+                schedule.retreat = LOCAL_RETREAT;
             }
             if !schedule.follow(steps, self.steps.residual, self.steps.best_residual) {
                 break;

@@ -18,6 +18,8 @@ const LEAST_LOAD: f64 = 5e-3;
 const TURNING_SOFTNESS: f64 = 10.0;
 /// That of a joint as a multiple of the problem's. It never switches.
 const JOINT_SOFTNESS: f64 = 0.1;
+/// A lane is blamed for a step that goes uphill if it has this share of the greatest instability.
+const BLAMED: f64 = 0.15;
 const SEARCH: Search = Search { overshoot: 1.17, final_slope: 0.5 };
 
 #[derive(Default)]
@@ -75,7 +77,7 @@ impl PileSteps {
         let mean = self.mean_load(team);
         let soften = |batches: &mut [Batch], _: Part| {
             vectorized!(|_s| {
-                let (mut earlier, mut earlier_softness) = (ZERO, ZERO);
+                let (mut earlier, mut earlier_softness) = (Default::default(), ZERO);
                 for batch in batches {
                     let share = batch.loads() / Lanes::splat(mean) + Lanes::splat(LEAST_LOAD);
                     let own = batch.if_turning(
@@ -90,7 +92,7 @@ impl PileSteps {
                         earlier,
                         is_solved,
                     );
-                    (earlier, earlier_softness) = (batch.anchor(), own);
+                    (earlier, earlier_softness) = (batch.load(), own);
                 }
             })
         };
@@ -135,6 +137,13 @@ impl PileSteps {
         Ok(None)
     }
 
+    /// Softens the contacts at which the last step wedged. Their loads then change slowly while the
+    /// rest keep up, which breaks the cycles that several wedges can drive each other through.
+    pub fn penalise_wedges(&mut self) {
+        let most = self.batches.iter().map(Batch::instability).fold(ZERO, Lanes::max).greatest();
+        self.batches.iter_mut().for_each(|batch| batch.penalise(Lanes::splat(BLAMED * most)));
+    }
+
     /// Sets up a step's system, and returns whether the factors have room for it.
     fn assemble(&mut self, team: Option<&dyn Team>) -> bool {
         let assemble = |batches: &mut [Batch], mut part: Part| {
@@ -142,7 +151,7 @@ impl PileSteps {
             part.begin();
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
                 part.push(s, index, &batch.linearise());
-                has_room &= part.stiffen(index, &batch.gains);
+                has_room &= part.stiffen(index, batch.gains());
             });
             has_room
         };
@@ -152,9 +161,11 @@ impl PileSteps {
     /// Completes the step and returns its length, unless it goes uphill.
     fn search(&mut self, team: Option<&dyn Team>) -> Result<Option<f64>, NonFinite> {
         let [start, work, rate] = self.sum(team, |batches, part| {
-            let mut sums = [ZERO; 3];
+            let (mut sums, mut earlier) = ([ZERO; 3], ZERO);
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
-                let [a, b, c] = batch.complete_step(part.speeds(s, index));
+                let speeds = part.speeds(s, index);
+                let [a, b, c] =
+                    batch.complete_step(speeds, std::mem::replace(&mut earlier, speeds[0]));
                 sums = [sums[0] + a, sums[1] + b, sums[2] + c];
             });
             sums

@@ -18,7 +18,7 @@ use crate::space::{Point, Space};
 const FIRST_SOFTNESS: f64 = 0.3;
 const LEAST_SOFTNESS: f64 = 1e-10;
 const BOUNDS: Bounds =
-    Bounds { least: LEAST_SOFTNESS, least_if_easy: LEAST_SOFTNESS, tolerance: 0.22 };
+    Bounds { least: LEAST_SOFTNESS, least_if_easy: LEAST_SOFTNESS, tolerance: 0.22, stall: 300 };
 /// A residual of this many tolerances is no matter of round-off.
 const FAR: f64 = 1e3;
 /// Below this softness a space that loses digits needs a step of refinement.
@@ -78,6 +78,7 @@ impl Proximal {
             {
                 break;
             }
+            schedule.restart_if_circling();
         }
         Ok(())
     }

@@ -4,15 +4,15 @@
 pub(super) const INNER_STEPS: usize = 16;
 /// R / w after a restart, for each [`PATIENCE`] that has passed in vain, and at most.
 const RESTART_SOFTNESS: [f64; 2] = [1e-3, 3e-2];
-/// The steps without halving the residual after which the series first starts again, and after
-/// which it is given up.
+/// The steps without halving the residual after which the series first starts again.
 const PATIENCE: usize = 20;
-const STALL: usize = 300;
-/// The same once the tolerance is met.
+/// The same after which it is not followed past the tolerance.
 const SLOW: usize = 6;
-/// It is also given up after this many problems in a row that are easy at the least softness, yet
-/// do not halve the residual. Those need stiffer rows.
+/// It is given up after this many problems in a row that are easy at the least softness, yet do not
+/// halve the residual. Those need stiffer rows.
 const CRAWL: usize = 30;
+/// The factor by which a problem that fails is softened.
+const RETREAT: f64 = 15.0;
 /// The series is on a *plateau* while a problem changes the residual by less than this share. The
 /// impulses then drift in a direction that moves nothing, until some row changes its mode.
 const FLAT: f64 = 0.02;
@@ -28,10 +28,14 @@ pub(super) struct Bounds {
     pub least_if_easy: f64,
     /// See [`Schedule::tolerance`].
     pub tolerance: f64,
+    /// The steps without halving the residual after which it is given up.
+    pub stall: usize,
 }
 
 pub(super) struct Schedule {
     pub softness: f64,
+    /// See [`RETREAT`].
+    pub retreat: f64,
     bounds: Bounds,
     /// The residual when it last halved.
     milestone: f64,
@@ -43,12 +47,15 @@ pub(super) struct Schedule {
     residual: f64,
     /// The problems solved since a plateau began.
     flat_problems: usize,
+    /// Whether the last problem was easy, or on a plateau that a stiffer one would cross.
+    is_drifting: bool,
 }
 
 impl Schedule {
     pub fn new(softness: f64, bounds: Bounds) -> Self {
         Self {
             softness: softness.max(bounds.least),
+            retreat: RETREAT,
             bounds,
             milestone: f64::INFINITY,
             steps: 0,
@@ -56,6 +63,7 @@ impl Schedule {
             easy_problems: 0,
             residual: f64::INFINITY,
             flat_problems: 0,
+            is_drifting: false,
         }
     }
 
@@ -86,8 +94,12 @@ impl Schedule {
             (if is_flat { self.flat_problems + 1 } else { 0 }, residual);
         // Only a stiffer problem crosses a plateau faster.
         let can_stiffen = is_flat && self.softness > least;
+        self.is_drifting = is_easy || can_stiffen;
         let change =
-            steps.map_or(15.0, |steps| if can_stiffen { 0.2 } else { 0.2 + 0.15 * steps as f64 });
+            steps.map_or(
+                self.retreat,
+                |steps| if can_stiffen { 0.2 } else { 0.2 + 0.15 * steps as f64 },
+            );
         let floor = if self.easy_problems > 1 { least_if_easy } else { least };
         self.softness = (change * self.softness).clamp(floor, 1.0);
         self.steps += steps.unwrap_or(INNER_STEPS);
@@ -95,15 +107,16 @@ impl Schedule {
         if best_residual < 0.5 * self.milestone {
             (self.milestone, self.steps, self.steps_since_restart, self.easy_problems) =
                 (best_residual, 0, 0, 0);
-        } else if self.steps_since_restart > PATIENCE + self.steps * 3 / 10
-            && !is_easy
-            && !can_stiffen
-        {
-            // The series is going in circles. Each new one starts softer and lasts longer.
+        }
+        self.steps < self.bounds.stall && self.easy_problems < CRAWL
+    }
+
+    /// Starts the series again if it is going in circles. Each new one starts softer and lasts longer.
+    pub fn restart_if_circling(&mut self) {
+        if self.steps_since_restart > PATIENCE + self.steps * 3 / 10 && !self.is_drifting {
             let [rate, most] = RESTART_SOFTNESS;
             self.softness = (rate * self.steps as f64 / PATIENCE as f64).min(most);
             self.steps_since_restart = 0;
         }
-        self.steps < STALL && self.easy_problems < CRAWL
     }
 }

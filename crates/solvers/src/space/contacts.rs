@@ -20,8 +20,8 @@ use crate::simd::{Lanes, Simd, Single, ZERO};
 /// The normal row and the two friction rows of a batch, with one contact in each lane.
 pub(crate) type Rows = [Lanes; 3];
 
-/// K of a batch, by rows.
-pub(crate) type Gains = [Rows; 3];
+/// K of a batch, by rows. The last column is for the first row of the batch before.
+pub(crate) type Gains = [[Lanes; 4]; 3];
 
 /// The batches are cut into parts that threads can share: at most this many, and none shorter than
 /// this. The cuts depend on the problem alone, and so do all sums.

@@ -15,10 +15,12 @@ const MANY_BODIES: u32 = 400;
 
 /// K of one lane.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))]
 pub(super) struct Gain {
     /// By rows, without the two zeros of the first.
     entries: [f32; 7],
+    /// The column for the first row of the lane four places earlier, and whether any of it is not zero.
+    leads: [f32; 3],
+    follows: bool,
     is_closed: bool,
     /// Whether the next analysis is to couple its bodies, and whether the last one did.
     pub is_coupled: bool,
@@ -29,7 +31,9 @@ impl Gain {
     /// Returns whether the factors have room for it.
     #[inline(always)]
     pub fn set(&mut self, entry: impl Fn(usize, usize) -> f64) -> bool {
-        self.is_closed = entry(0, 0) + entry(1, 1) + entry(2, 2) != 0.0;
+        self.leads = [entry(0, 3) as f32, entry(1, 3) as f32, entry(2, 3) as f32];
+        self.follows = self.leads != [0.0; 3];
+        self.is_closed = self.follows || entry(0, 0) + entry(1, 1) + entry(2, 2) != 0.0;
         self.is_coupled |= self.is_closed;
         for (k, (i, j)) in
             [(0, 0), (1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2)].into_iter().enumerate()
@@ -137,8 +141,30 @@ impl Links {
                 if position > 0 {
                     pairs[position as usize].add_outer(s, &rows[1 - side], &weighted);
                 }
+                if self.gains[lane].follows {
+                    let own = self.lead(s, lane, side);
+                    let opposite = [s.exchanged(own[0]), s.exchanged(own[1]), s.exchanged(own[2])];
+                    let opposite = [Spread::new(s, &opposite)];
+                    pairs[0].add_outer(s, &[own], &opposite);
+                    if position > 0 {
+                        let other = self.lead(s, lane, 1 - side);
+                        pairs[position as usize].add_outer(s, &[other], &opposite);
+                    }
+                }
             }
         }
+    }
+
+    /// The two vectors of one side whose outer product a lane adds for following a load: Gᵀ times its
+    /// leads, and the load's row of G.
+    #[inline(always)]
+    fn lead(&self, s: impl Single, lane: usize, side: usize) -> Twin {
+        let mut sum = Twin::default();
+        add_product(s, &mut sum, &self.rows[lane.saturating_sub(4)][side][0], [0.0, 1.0, 0.0, 1.0]);
+        for (row, lead) in self.rows[lane][side].iter().zip(self.gains[lane].leads) {
+            add_product(s, &mut sum, row, [lead, 0.0, lead, 0.0]);
+        }
+        sum
     }
 }
 
