@@ -350,7 +350,7 @@ impl Substeps {
             let spent = island.data.report.operations;
             island.gather(state);
             gather_memory(&mut island.data, state, integrator.name());
-            island.data.report.operations = spent;
+            (island.data.report.operations, island.data.retaken_in) = (spent, count);
             self.starts.push(sum_up(&island.data));
             // A trace keeps the whole step that was tried first, whose contacts it has.
             island.data.notes.is_on = false;
