@@ -9,9 +9,7 @@ use crate::space::{Gains, Rows};
 const ONE: Lanes = Lanes([1.0; 4]);
 /// Added to a divisor that may be zero.
 const TINY: Lanes = Lanes([1e-150; 4]);
-/// How much softer the normal of a sliding contact is made, since only those can make a problem unstable.
-const SLIDING_SOFTNESS: f64 = 3.0;
-/// How much softer still a lane is made for turning a step uphill, and what each problem keeps of that.
+/// How much softer a lane is made for turning a step uphill, and what each problem keeps of that.
 const PENALTY: f64 = 8.0;
 const PENALTY_KEPT: f64 = 0.8;
 
@@ -50,8 +48,9 @@ pub(super) struct Batch {
     trial: Rows,
     target: Projection,
     anchor: Rows,
-    /// The trial at which the laws are linearised. Each step takes it towards the true one.
-    centre: Rows,
+    /// The laws are linearised at the *centre*, the trial at speeds this much greater. A full step
+    /// takes the offset to zero.
+    offset: Rows,
     /// The impulses that the last step would have reached at full length.
     expected: Rows,
     /// Δp and J Δv of the step. Until it is solved, the first is its value at Δv = 0.
@@ -65,7 +64,7 @@ pub(super) struct Batch {
 pub(super) struct Load {
     gain: Lanes,
     trial: Lanes,
-    centre: Lanes,
+    offset: Lanes,
     step_speed: Lanes,
 }
 
@@ -77,7 +76,7 @@ impl Load {
 
     #[inline(always)]
     fn advance(&mut self, length: Lanes) {
-        self.centre = self.centre + length * (self.trial_at(ONE) - self.centre);
+        self.offset = (ONE - length) * self.offset;
         self.trial = self.trial_at(length);
     }
 }
@@ -131,10 +130,11 @@ fn difference(a: &Rows, b: &Rows) -> Rows {
 fn project(z: &Rows, limits: &Limits, mu: Lanes) -> Projection {
     let (radius, size) = (limits.radius + mu * z[0].max(ZERO), (z[1] * z[1] + z[2] * z[2]).sqrt());
     let inverse = ONE / (size + TINY);
-    let shrink = radius.if_above(size, ONE, radius * inverse);
+    // The division is used on both sides, or the compiler would branch around it lane by lane.
+    let shrink = ONE.if_above(radius * inverse, radius * inverse, ONE);
     let first = z[0].if_above(limits.upper, limits.upper, z[0].max(limits.lower));
     let point = [first, shrink * z[1], shrink * z[2]];
-    Projection { point, shrink, inverse_size: radius.if_above(size, ZERO, inverse) }
+    Projection { point, shrink, inverse_size: ONE.if_above(shrink, inverse, ZERO) }
 }
 
 impl Batch {
@@ -193,7 +193,7 @@ impl Batch {
     /// The first rows, for the batch after.
     #[inline(always)]
     pub fn load(&self) -> Load {
-        Load { gain: self.gain[0], trial: self.trial[0], centre: self.centre[0], step_speed: ZERO }
+        Load { gain: self.gain[0], trial: self.trial[0], offset: self.offset[0], step_speed: ZERO }
     }
 
     /// The sizes of those of contacts and bounds, as velocities.
@@ -219,20 +219,20 @@ impl Batch {
         }
     }
 
-    /// Starts a problem with R = `softness` · w, or more where a contact slides. `earlier` is the
-    /// [load](Self::load) of the batch before.
+    /// Starts a problem with R = `softness` · w, times `sliding` for the normal of a contact that
+    /// slides. `earlier` is the [load](Self::load) of the batch before.
     ///
     /// The new trial overshoots: it repeats the last problem's change of impulse, times the factor by
     /// which R shrank. If that problem `is_solved`, the centre therefore keeps its target and its slip,
     /// and the first step follows the tangent of the path of solutions.
     #[inline(always)]
-    pub fn soften(&mut self, softness: Lanes, earlier: Load, is_solved: bool) {
+    pub fn soften(&mut self, [softness, sliding]: [Lanes; 2], earlier: Load, is_solved: bool) {
         self.load = earlier;
         let Projection { point, inverse_size, .. } = self.target;
         let softness = softness * (ONE + self.penalty);
         self.penalty = self.penalty * Lanes::splat(PENALTY_KEPT);
         let mut yields = rows(|k| softness * self.scale[k] + self.compliance[k]);
-        let softer = Lanes::splat(SLIDING_SOFTNESS) * softness * self.scale[0] + self.compliance[0];
+        let softer = sliding * softness * self.scale[0] + self.compliance[0];
         yields[0] = (self.mu * point[0] * inverse_size).if_above(ZERO, softer, yields[0]);
         // The projection on a disc needs one gain for both its rows.
         let greater = yields[1].max(yields[2]);
@@ -244,7 +244,8 @@ impl Batch {
             self.gain[k] * ((yields[k] - self.compliance[k]) * self.anchor[k] - self.speeds[k])
         });
         self.target = self.project(&self.trial, self.load.trial);
-        self.centre = if is_solved { centre } else { self.trial };
+        self.offset =
+            if is_solved { rows(|k| (self.trial[k] - centre[k]) * yields[k]) } else { [ZERO; 3] };
         self.expected = self.impulses;
     }
 
@@ -252,21 +253,22 @@ impl Batch {
     /// p − p₀ + a.
     #[inline(always)]
     pub fn linearise(&mut self) -> Rows {
-        let Projection { point, shrink, inverse_size } =
-            self.project(&self.centre, self.load.centre);
-        let Limits { lower, upper, radius } = self.limits_under(self.load.centre);
+        let centre = rows(|k| self.trial[k] - self.gain[k] * self.offset[k]);
+        let load_centre = self.load.trial - self.load.gain * self.load.offset;
+        let Projection { point, shrink, inverse_size } = self.project(&centre, load_centre);
+        let Limits { lower, upper, radius } = self.limits_under(load_centre);
         let normal = point[0].if_above(lower, upper.if_above(point[0], self.gain[0], ZERO), ZERO);
         let friction = [shrink * self.gain[1], shrink * self.gain[2]];
-        let t = [inverse_size * self.centre[1], inverse_size * self.centre[2]];
+        let t = [inverse_size * centre[1], inverse_size * centre[2]];
         let [load, x, y] = self.expected;
         let reach = radius + self.mu * load;
         let limit = (x * x + y * y).sqrt().max(reach) + TINY;
-        let share = reach.if_above(ZERO, ONE / limit, ZERO);
+        let share = reach.if_above(ZERO, ONE, ZERO) / limit;
         let q = [share * x, share * y];
         let lead = self.mu * normal;
         let cross = Lanes::splat(-0.5) * friction[0] * (q[0] * t[1] + q[1] * t[0]);
         // Spin and rolling that are at their limits follow the load.
-        let load = self.load.centre.if_above(ZERO, self.load.gain, ZERO);
+        let load = load_centre.if_above(ZERO, self.load.gain, ZERO);
         let spin = upper.if_above(point[0], ZERO, self.spin);
         let spin = point[0].if_above(lower, spin, ZERO - self.spin);
         self.gains = [
@@ -274,9 +276,7 @@ impl Batch {
             [lead * t[0], friction[0] * (ONE - q[0] * t[0]), cross, self.roll * t[0] * load],
             [lead * t[1], cross, friction[1] * (ONE - q[1] * t[1]), self.roll * t[1] * load],
         ];
-        let offset = rows(|k| (self.trial[k] - self.centre[k]) / self.gain[k]);
-        let load_offset = (self.load.trial - self.load.centre) / (self.load.gain + TINY);
-        let change = self.response(&offset, load_offset);
+        let change = self.response(&self.offset, self.load.offset);
         let point = rows(|k| point[k] + change[k]);
         self.step = difference(&point, &self.impulses);
         difference(&point, &self.start)
@@ -336,9 +336,8 @@ impl Batch {
         self.expected = rows(|k| self.impulses[k] + self.step[k]);
         self.impulses = rows(|k| self.impulses[k] + length * self.step[k]);
         self.speeds = rows(|k| self.speeds[k] + length * self.step_speeds[k]);
-        let end = self.trial_at(ONE);
         self.load.advance(length);
-        self.centre = rows(|k| self.centre[k] + length * (end[k] - self.centre[k]));
+        self.offset = rows(|k| (ONE - length) * self.offset[k]);
         self.trial = self.trial_at(length);
         self.target = self.project(&self.trial, self.load.trial);
         let (inner, outer) = (

@@ -99,6 +99,7 @@ impl Pile {
         }
         self.steps.space.restart();
         self.steps.batches.clear();
+        self.steps.is_wedged = false;
         let fours = self.lanes.chunks(4);
         self.steps.batches.extend(fours.map(|lanes| Batch::new(problem, lanes, solution)));
         (self.steps.residual, self.steps.best_residual) = (residual, residual);

@@ -13,6 +13,9 @@ use crate::team::reduce;
 pub(super) const LEAST_SOFTNESS: f64 = 1.2e-5;
 /// The share of the mean load that a contact with none is softened for.
 const LEAST_LOAD: f64 = 5e-3;
+/// How much softer the normal of a sliding contact is made, since only those can make a problem
+/// unstable, and the same once contacts have been blamed for that.
+const SLIDING_SOFTNESS: [f64; 2] = [2.5, 8.0];
 /// The softness of spin and rolling as a multiple of their contact's. Their limits are small, so they
 /// would otherwise switch between holding and slipping at the least change of speed.
 const TURNING_SOFTNESS: f64 = 10.0;
@@ -29,6 +32,8 @@ pub(super) struct PileSteps {
     /// The least residual so far, and that after the last step.
     pub best_residual: f64,
     pub residual: f64,
+    /// Whether this solve has had to [penalise wedges](Self::penalise_wedges).
+    pub is_wedged: bool,
 }
 
 impl PileSteps {
@@ -75,6 +80,7 @@ impl PileSteps {
     /// stiffer, as it has the furthest to go.
     pub fn soften(&mut self, team: Option<&dyn Team>, softness: f64, is_solved: bool) {
         let mean = self.mean_load(team);
+        let sliding = Lanes::splat(SLIDING_SOFTNESS[usize::from(self.is_wedged)]);
         let soften = |batches: &mut [Batch], _: Part| {
             vectorized!(|_s| {
                 let (mut earlier, mut earlier_softness) = (Default::default(), ZERO);
@@ -84,14 +90,8 @@ impl PileSteps {
                         earlier_softness * Lanes::splat(TURNING_SOFTNESS),
                         Lanes::splat(softness) / share.sqrt(),
                     );
-                    batch.soften(
-                        batch.if_joint(
-                            Lanes::splat((JOINT_SOFTNESS * softness).max(LEAST_SOFTNESS)),
-                            own,
-                        ),
-                        earlier,
-                        is_solved,
-                    );
+                    let joint = Lanes::splat((JOINT_SOFTNESS * softness).max(LEAST_SOFTNESS));
+                    batch.soften([batch.if_joint(joint, own), sliding], earlier, is_solved);
                     (earlier, earlier_softness) = (batch.load(), own);
                 }
             })
@@ -140,6 +140,7 @@ impl PileSteps {
     /// Softens the contacts at which the last step wedged. Their loads then change slowly while the
     /// rest keep up, which breaks the cycles that several wedges can drive each other through.
     pub fn penalise_wedges(&mut self) {
+        self.is_wedged = true;
         let most = self.batches.iter().map(Batch::instability).fold(ZERO, Lanes::max).greatest();
         self.batches.iter_mut().for_each(|batch| batch.penalise(Lanes::splat(BLAMED * most)));
     }
@@ -151,6 +152,9 @@ impl PileSteps {
             part.begin();
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
                 part.push(s, index, &batch.linearise());
+            });
+            // In one loop with the above, the rounding would keep the compiler from vectorising that.
+            vectorized!(|_s| for (index, batch) in batches.iter().enumerate() {
                 has_room &= part.stiffen(index, batch.gains());
             });
             has_room
@@ -160,17 +164,25 @@ impl PileSteps {
 
     /// Completes the step and returns its length, unless it goes uphill.
     fn search(&mut self, team: Option<&dyn Team>) -> Result<Option<f64>, NonFinite> {
-        let [start, work, rate] = self.sum(team, |batches, part| {
-            let (mut sums, mut earlier) = ([ZERO; 3], ZERO);
+        let [start, work, rate, full_work] = self.sum(team, |batches, part| {
+            let (mut sums, mut earlier) = ([ZERO; 4], ZERO);
             vectorized!(|s| for (index, batch) in batches.iter_mut().enumerate() {
                 let speeds = part.speeds(s, index);
                 let [a, b, c] =
                     batch.complete_step(speeds, std::mem::replace(&mut earlier, speeds[0]));
-                sums = [sums[0] + a, sums[1] + b, sums[2] + c];
+                sums = [
+                    sums[0] + a,
+                    sums[1] + b,
+                    sums[2] + c,
+                    sums[3] + batch.target_work(Lanes::splat(1.0)),
+                ];
             });
             sums
         });
         let slope = |length: f64| {
+            if length == 1.0 {
+                return work + rate - full_work;
+            }
             let [target_work] = self.sum(team, |batches, _| {
                 let mut sum = ZERO;
                 vectorized!(|_s| for batch in batches.iter() {

@@ -93,7 +93,7 @@ impl ContactSpace {
 
     /// Asks for room in the factors for a contact, when they are next laid out.
     pub fn couple(&mut self, contact: usize) {
-        self.links.gains[contact].is_coupled = true;
+        self.links.gains[contact / 4].is_coupled[contact % 4] = true;
     }
 
     /// The batches in each part but the last. It is even, so a contact stays with its turning.
@@ -103,8 +103,7 @@ impl ContactSpace {
 
     pub fn parts(&mut self) -> impl DoubleEndedIterator<Item = Part<'_>> + ExactSizeIterator {
         let (length, motion) = (self.part_length(), &self.motion[..]);
-        let own =
-            self.links.gains.chunks_mut(4 * length).zip(self.momenta.chunks_mut(motion.len()));
+        let own = self.links.gains.chunks_mut(length).zip(self.momenta.chunks_mut(motion.len()));
         let parts = self.batches.chunks(length).zip(own);
         parts.map(move |(batches, (gains, momenta))| Part { batches, gains, momenta, motion })
     }
@@ -159,11 +158,7 @@ impl Part<'_> {
     /// Sets K of one batch. Returns whether the factors have room for it.
     #[inline(always)]
     pub fn stiffen(&mut self, batch: usize, gains: &Gains) -> bool {
-        let mut has_room = true;
-        for (lane, gain) in self.gains[4 * batch..][..4].iter_mut().enumerate() {
-            has_room &= gain.set(|i, j| gains[i][j][lane]);
-        }
-        has_room
+        self.gains[batch].set(gains)
     }
 
     /// G Δy of one batch.

@@ -1,10 +1,11 @@
 //! What the lanes of a [pile](super::contacts) add to its matrix: Gᵀ K G, in single precision.
 
+use super::Gains;
 use crate::buffers::{bucket, refill, span};
 use crate::linear::Graph;
 use crate::linear::pair::{Pair, Spread, Twin, add_product, doubled};
 use crate::linear::paired::PairedMatrix;
-use crate::simd::Single;
+use crate::simd::{Quad, Single};
 
 /// Entries of G below this share of their row's largest are lost in the matrix anyway, and their
 /// products would be subnormal, which is slow.
@@ -13,34 +14,40 @@ const NEGLIGIBLE: f64 = 1e-9;
 /// The factors of this many bodies outgrow the cache, and may be shared by threads.
 const MANY_BODIES: u32 = 400;
 
-/// K of one lane.
+/// The entries of K that may not be zero: those of a lane's own rows, then its leads.
+const ENTRIES: [[usize; 2]; 10] =
+    [[0, 0], [1, 0], [1, 1], [1, 2], [2, 0], [2, 1], [2, 2], [0, 3], [1, 3], [2, 3]];
+
+/// K of four lanes.
 #[derive(Clone, Copy, Default)]
+#[repr(align(16))]
 pub(super) struct Gain {
-    /// By rows, without the two zeros of the first.
-    entries: [f32; 7],
-    /// The column for the first row of the lane four places earlier, and whether any of it is not zero.
-    leads: [f32; 3],
-    follows: bool,
-    is_closed: bool,
+    entries: [Quad; 10],
+    /// Whether any entry is not zero, and whether a lead is. The leads multiply the first row of the
+    /// lane four places earlier.
+    is_closed: [bool; 4],
+    follows: [bool; 4],
     /// Whether the next analysis is to couple its bodies, and whether the last one did.
-    pub is_coupled: bool,
-    has_room: bool,
+    pub is_coupled: [bool; 4],
+    has_room: [bool; 4],
 }
 
 impl Gain {
     /// Returns whether the factors have room for it.
     #[inline(always)]
-    pub fn set(&mut self, entry: impl Fn(usize, usize) -> f64) -> bool {
-        self.leads = [entry(0, 3) as f32, entry(1, 3) as f32, entry(2, 3) as f32];
-        self.follows = self.leads != [0.0; 3];
-        self.is_closed = self.follows || entry(0, 0) + entry(1, 1) + entry(2, 2) != 0.0;
-        self.is_coupled |= self.is_closed;
-        for (k, (i, j)) in
-            [(0, 0), (1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2)].into_iter().enumerate()
-        {
-            self.entries[k] = entry(i, j) as f32;
+    pub fn set(&mut self, gains: &Gains) -> bool {
+        for (entry, [i, j]) in self.entries.iter_mut().zip(ENTRIES) {
+            *entry = std::array::from_fn(|lane| gains[i][j][lane] as f32);
         }
-        self.has_room | !self.is_closed
+        let leads = gains[0][3].abs() + gains[1][3].abs() + gains[2][3].abs();
+        let all = gains[0][0] + gains[1][1] + gains[2][2] + leads;
+        let mut has_room = true;
+        for lane in 0..4 {
+            (self.is_closed[lane], self.follows[lane]) = (all[lane] != 0.0, leads[lane] > 0.0);
+            self.is_coupled[lane] |= self.is_closed[lane];
+            has_room &= self.has_room[lane] | !self.is_closed[lane];
+        }
+        has_room
     }
 }
 
@@ -55,8 +62,8 @@ struct End {
 
 #[derive(Default)]
 pub(super) struct Links {
-    // By lane, and then by side. A side that cannot move has the spare body.
     pub gains: Vec<Gain>,
+    // By lane, and then by side. A side that cannot move has the spare body.
     rows: Vec<[[Twin; 3]; 2]>,
     sides: Vec<[u32; 2]>,
     spare: u32,
@@ -72,7 +79,7 @@ pub(super) struct Links {
 impl Links {
     /// Makes it this many lanes that move nothing.
     pub fn reset(&mut self, lanes: usize, spare: u32) {
-        refill(&mut self.gains, lanes, Gain::default());
+        refill(&mut self.gains, lanes.div_ceil(4), Gain::default());
         refill(&mut self.rows, lanes, Default::default());
         refill(&mut self.sides, lanes, [spare; 2]);
         self.spare = spare;
@@ -98,8 +105,8 @@ impl Links {
         self.graph.clear();
         self.graph.is_gathered = spare >= MANY_BODIES;
         (0..spare).for_each(|_| _ = self.graph.add_node(1, false));
-        for (&[a, b], gain) in self.sides.iter().zip(&self.gains) {
-            if gain.is_coupled && b != spare {
+        for (lane, &[a, b]) in self.sides.iter().enumerate() {
+            if self.gains[lane / 4].is_coupled[lane % 4] && b != spare {
                 self.graph.connect(a, b);
             }
         }
@@ -108,14 +115,15 @@ impl Links {
         self.bodies.resize(spare as usize, 0);
         (0..spare).for_each(|body| self.bodies[pattern.tile(body) as usize] = body);
         self.unsorted.clear();
-        for (lane, (sides, gain)) in (0..).zip(self.sides.iter().zip(&mut self.gains)) {
-            gain.has_room = true;
+        for (lane, sides) in (0..).zip(&self.sides) {
+            let has_room = &mut self.gains[lane as usize / 4].has_room[lane as usize % 4];
+            *has_room = true;
             let end = |side: bool, position| End { index: 2 * lane + u32::from(side), position };
             match sides.map(|body| (body != spare).then(|| pattern.tile(body))) {
                 [Some(a), Some(b)] => {
                     let (earlier, later) = (a.min(b), a.max(b));
                     let slot = pattern.find(later, earlier);
-                    gain.has_room = slot.is_some();
+                    *has_room = slot.is_some();
                     if let Some(slot) = slot {
                         let position = (slot - pattern.diagonal(earlier)) as u32;
                         self.unsorted
@@ -134,14 +142,15 @@ impl Links {
     pub fn fill(&self, s: impl Single, column: usize, pairs: &mut [Pair]) {
         for &End { index, position } in &self.ends[span(&self.end_start, column)] {
             let (lane, side) = (index as usize / 2, index as usize % 2);
-            if self.gains[lane].is_closed {
+            let (gain, at) = (&self.gains[lane / 4], lane % 4);
+            if gain.is_closed[at] {
                 let rows = &self.rows[lane];
-                let weighted = weigh(s, &self.gains[lane], &rows[side]);
+                let weighted = weigh(s, gain, at, &rows[side]);
                 pairs[0].add_outer(s, &rows[side], &weighted);
                 if position > 0 {
                     pairs[position as usize].add_outer(s, &rows[1 - side], &weighted);
                 }
-                if self.gains[lane].follows {
+                if gain.follows[at] {
                     let own = self.lead(s, lane, side);
                     let opposite = [s.exchanged(own[0]), s.exchanged(own[1]), s.exchanged(own[2])];
                     let opposite = [Spread::new(s, &opposite)];
@@ -160,9 +169,9 @@ impl Links {
     #[inline(always)]
     fn lead(&self, s: impl Single, lane: usize, side: usize) -> Twin {
         let mut sum = Twin::default();
-        add_product(s, &mut sum, &self.rows[lane.saturating_sub(4)][side][0], [0.0, 1.0, 0.0, 1.0]);
-        for (row, lead) in self.rows[lane][side].iter().zip(self.gains[lane].leads) {
-            add_product(s, &mut sum, row, [lead, 0.0, lead, 0.0]);
+        add_product(s, &mut sum, &self.rows[lane - 4][side][0], [0.0, 1.0, 0.0, 1.0]);
+        for (row, lead) in self.rows[lane][side].iter().zip(&self.gains[lane / 4].entries[7..]) {
+            add_product(s, &mut sum, row, [lead[lane % 4], 0.0, lead[lane % 4], 0.0]);
         }
         sum
     }
@@ -176,8 +185,9 @@ fn rounded(row: [f64; 6]) -> [f32; 6] {
 
 /// The rows of K G and of Kᵀ G.
 #[inline(always)]
-fn weigh(s: impl Single, gain: &Gain, rows: &[Twin; 3]) -> [Spread; 3] {
-    let ([a, b, c, d, e, f, g], mut weighted) = (gain.entries, [Spread::default(); 3]);
+fn weigh(s: impl Single, gain: &Gain, at: usize, rows: &[Twin; 3]) -> [Spread; 3] {
+    let [a, b, c, d, e, f, g] = std::array::from_fn(|k| gain.entries[k][at]);
+    let mut weighted = [Spread::default(); 3];
     let gain = [[a, 0.0, 0.0], [b, c, d], [e, f, g]];
     for i in 0..3 {
         let mut sum = Twin::default();
