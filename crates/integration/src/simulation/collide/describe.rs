@@ -9,12 +9,12 @@ use crate::step::local_contact::ContactProperties;
 use crate::{Contact, Model, Options, State};
 
 impl Collisions {
-    /// Gives each contact found its material, and the force that it had in the last step.
-    pub(super) fn describe_found(&mut self, state: &State, options: &Options) {
+    /// Gives each contact found its material, and the force that it had among the `earlier` ones.
+    pub(super) fn describe_found(&mut self, state: &State, options: &Options, earlier: &[Contact]) {
         let lists = (&mut self.contacts, &mut self.properties);
         describe(
             &self.search.found,
-            (&state.variables.poses, &state.contacts),
+            (&state.variables.poses, earlier),
             &state.model,
             options,
             lists,

@@ -6,7 +6,7 @@ use linkwork_math::Pose;
 use super::Collisions;
 use crate::simulation::partition::Partition;
 use crate::simulation::threads::Threads;
-use crate::{Island, Model, Options, Softness, State};
+use crate::{Contact, Island, Model, Options, Softness, State};
 
 /// Surfaces this close always have a contact, m.
 pub const TOUCHING: f64 = 1e-5;
@@ -26,6 +26,7 @@ pub(super) struct Search {
     has_strayed: Vec<bool>,
     pub found: Vec<Found>,
     found_again: Vec<Found>,
+    tried: Vec<Contact>,
 }
 
 impl Collisions {
@@ -44,7 +45,7 @@ impl Collisions {
         } else {
             search.sweeps.clear();
         }
-        self.describe_found(state, options);
+        self.describe_found(state, options, &state.contacts);
     }
 
     /// Whether a body of an island that has taken its step went further than its sweep allowed for.
@@ -93,8 +94,21 @@ impl Collisions {
         found.retain(|contact| !is_renewed(contact.bodies));
         found.append(found_again);
         found.sort_unstable_by_key(|contact| contact.id);
-        self.describe_found(state, options);
+        self.describe_again(state, options, partition);
         true
+    }
+
+    /// Describes the contacts with the forces of the try just made, which are nearer than the last step's.
+    fn describe_again(&mut self, state: &State, options: &Options, partition: &Partition) {
+        for slot in partition.slots.iter().filter(|slot| !slot.is_asleep) {
+            let own = slot.island.data.contacts.iter();
+            own.for_each(|own| self.contacts[own.index].wrench = own.wrench);
+        }
+        self.subtract_adhesion(state);
+        let tried = std::mem::take(&mut self.search.tried);
+        let tried = std::mem::replace(&mut self.contacts, tried);
+        self.describe_found(state, options, &tried);
+        self.search.tried = tried;
     }
 }
 
