@@ -23,6 +23,7 @@ const BOUNDS: Bounds = Bounds {
     least: LEAST_SOFTNESS,
     least_if_easy: 0.2 * LEAST_SOFTNESS,
     tolerance: 0.7,
+    tightening: 0.15,
     stall: 1000,
 };
 /// After this many steps a problem that fails softens its wedges, and the other rows only by this factor.

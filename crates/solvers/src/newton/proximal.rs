@@ -17,8 +17,13 @@ use crate::space::{Point, Space};
 /// R / w of the first problem, and the least that factors in double precision bear.
 const FIRST_SOFTNESS: f64 = 0.3;
 const LEAST_SOFTNESS: f64 = 1e-10;
-const BOUNDS: Bounds =
-    Bounds { least: LEAST_SOFTNESS, least_if_easy: LEAST_SOFTNESS, tolerance: 0.22, stall: 300 };
+const BOUNDS: Bounds = Bounds {
+    least: LEAST_SOFTNESS,
+    least_if_easy: LEAST_SOFTNESS,
+    tolerance: 0.22,
+    tightening: 0.5,
+    stall: 300,
+};
 /// A residual of this many tolerances is no matter of round-off.
 const FAR: f64 = 1e3;
 /// Below this softness a space that loses digits needs a step of refinement.

@@ -26,8 +26,9 @@ pub(super) struct Bounds {
     /// The least softness that the factors bear, and the same once each problem takes one step.
     pub least: f64,
     pub least_if_easy: f64,
-    /// See [`Schedule::tolerance`].
+    /// The first [tolerance](Schedule::tolerance), and what each [`PATIENCE`] in vain adds to its divisor.
     pub tolerance: f64,
+    pub tightening: f64,
     /// The steps without halving the residual after which it is given up.
     pub stall: usize,
 }
@@ -70,7 +71,7 @@ impl Schedule {
     /// A problem is solved when the impulses are this much nearer to their target than the anchor
     /// is. The longer the series has made no progress, the more closely it is followed.
     pub fn tolerance(&self) -> f64 {
-        self.bounds.tolerance / (1.0 + 0.5 * (self.steps / PATIENCE) as f64)
+        self.bounds.tolerance / (1.0 + self.bounds.tightening * (self.steps / PATIENCE) as f64)
     }
 
     /// Whether the residual falls too slowly to be worth following past the tolerance.

@@ -119,6 +119,20 @@ fn a_workspace_forgets_earlier_piles_and_needs_no_new_memory_for_a_repeat() {
     }
 }
 
+/// It takes about four times the steps, and twelve times if a step leaves out how the limits of spin
+/// and rolling follow the load.
+#[test]
+fn strong_rolling_friction_follows_its_load() {
+    let steps = |law| -> usize {
+        let mut rng = Rng::with_seed(5);
+        let mut one = || solved(&Auto::new(), &packing(&mut rng, 4, law, 1.0), 1e-8).1.iterations;
+        (0..12).map(|_| one()).sum()
+    };
+    let sliding = steps(Law::coulomb(0.3));
+    let rolling = steps(Law::Cone { sliding: 0.3, torsional: 0.2, rolling: 0.2 });
+    assert!(rolling < 7 * sliding, "{rolling} against {sliding}");
+}
+
 /// A packing with a hinge and a bounded drive between its first bodies, and one heavy body.
 fn with_a_mechanism(problem: Problem) -> Problem {
     let bodies = problem.free_velocities().len() / 6;

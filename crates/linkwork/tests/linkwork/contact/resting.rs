@@ -75,6 +75,18 @@ fn a_poured_pile_converges_and_rests_without_overlap() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_pile_that_falls_in_long_steps_has_the_budget_for_its_substeps() {
+    let (mut simulation, _) = scene("pile");
+    let mut options = simulation.options();
+    options.timestep = 1.0 / 60.0;
+    simulation.set_options(options).unwrap();
+    let reports: Vec<_> = (0..48).map(|_| simulation.step().unwrap()).collect();
+    assert!(reports.iter().any(|report| report.substeps >= 16));
+    assert_eq!(reports.iter().filter(|report| !report.converged()).count(), 0);
+}
+
+#[test]
 fn a_pile_that_starts_deeply_overlapped_eases_apart() {
     let mut world = World::floor();
     let shapes = [
