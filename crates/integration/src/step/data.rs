@@ -43,8 +43,8 @@ pub(crate) struct Data {
     /// For each coordinate, whether its stops get rows however far away they are.
     pub guarded: Vec<bool>,
     pub report: StepReport,
-    /// The substeps with contacts of their own in which the step is being taken again, or zero.
-    pub retaken_in: u32,
+    /// The substeps of a step taken again that each add to its default budget.
+    pub funded_substeps: u32,
     /// For how many steps in a row the tree sweep has not been taken where it suits.
     pub refusals: u32,
     /// Whether the step's velocities obey the joints at its end.
@@ -124,7 +124,7 @@ impl Data {
             held,
             guarded,
             report,
-            retaken_in: 0,
+            funded_substeps: 0,
             refusals: 0,
             is_projected: false,
             elapsed,
@@ -149,7 +149,7 @@ impl Data {
     #[inline]
     pub fn begin_step(&mut self) {
         (self.elapsed, self.report) = (0.0, StepReport::default());
-        (self.is_projected, self.retaken_in) = (true, 0);
+        (self.is_projected, self.funded_substeps) = (true, 0);
         self.contacts.clear();
         self.surfaces.clear();
         self.held.clear();
@@ -258,7 +258,7 @@ impl Data {
         let bodies = self.plan.moving() as f64 + 10.0;
         let rows = self.plan.units.len() + self.plan.coordinates.len() + 3 * self.contacts.len();
         let passes = if self.plan.units.is_empty() { 1.0 } else { 4.0 };
-        let passes = passes * (1.0 + f64::from(self.retaken_in) / 16.0);
+        let passes = passes * (1.0 + f64::from(self.funded_substeps) / 16.0);
         let default = (passes * (2e5 * bodies * bodies.sqrt() + 1e5 * rows as f64)) as u64;
         self.options.budget.unwrap_or(default).saturating_sub(self.report.operations)
     }

@@ -348,9 +348,11 @@ impl Substeps {
         for &index in &self.slots {
             let island = &mut slots[index].island;
             let spent = island.data.report.operations;
+            // What a kinematic body pushes may be jammed, and would spend any budget in vain.
+            let funded = if island.data.is_disturbed() { 0 } else { count };
             island.gather(state);
             gather_memory(&mut island.data, state, integrator.name());
-            (island.data.report.operations, island.data.retaken_in) = (spent, count);
+            (island.data.report.operations, island.data.funded_substeps) = (spent, funded);
             self.starts.push(sum_up(&island.data));
             // A trace keeps the whole step that was tried first, whose contacts it has.
             island.data.notes.is_on = false;
