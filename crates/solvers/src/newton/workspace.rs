@@ -15,6 +15,8 @@ const NEARLY: f64 = 10.0;
 /// An unconverged iterate is kept if its residual is this much below the soft answer's, or if it is
 /// below at all and its impulses are not this much greater.
 const MARGIN: f64 = 10.0;
+/// With greater impulses than that it is a jam, and is not kept if it throws a body this much faster.
+const THROWN: f64 = 2.0;
 
 pub(crate) struct NewtonWorkspace {
     name: &'static str,
@@ -58,7 +60,9 @@ impl NewtonWorkspace {
         let soft = problem.residual(&candidate);
         let is_moderate =
             softened.size(&solution.impulses) <= MARGIN * softened.size(&candidate.impulses);
-        if hard.value * if is_moderate { 1.0 } else { MARGIN } < soft.value {
+        let fastest = |own: &Solution| own.velocities.iter().fold(0.0, |most, v| v.abs().max(most));
+        let is_calm = fastest(solution) <= THROWN * fastest(&candidate);
+        if is_moderate && hard.value < soft.value || is_calm && MARGIN * hard.value < soft.value {
             self.exact.prepare(problem);
             return Ok(hard);
         }

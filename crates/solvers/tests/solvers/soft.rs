@@ -37,6 +37,23 @@ fn rows_that_contradict_each_other_share_the_error_and_the_rest_hold() {
     }
 }
 
+/// A smooth, narrow wedge that closes slowly would shoot its body out at 50 m/s. Another body is
+/// crushed very slightly, so there is no solution, and the iterate that is nearest to one is that shot.
+#[test]
+fn a_jam_that_has_no_solution_throws_nothing() {
+    let (mut scene, closing, slope) = (Mechanism::default(), 0.05, 1e-3);
+    for (body, speed, lean) in [(0, closing, slope), (1, 1e-4, 0.0)] {
+        scene.body(2.0, Vec3::zeros(), [0.0; 6]);
+        for side in [-1.0, 1.0] {
+            let normal = Vec3::new(lean, 0.0, side).normalize();
+            scene.rows(Law::coulomb(0.0), (body, None), (-normal, speed), &frame(normal), &[]);
+        }
+    }
+    let (solution, report) = Auto::new().solve(&scene.problem, &yielding()).unwrap();
+    assert!(report.gave_way, "{report:?}");
+    assert!(solution.velocities[0] < 0.1 * closing / slope, "{solution:?}");
+}
+
 #[test]
 fn what_has_a_solution_never_gives_way() {
     let problem = packing(&mut Rng::with_seed(1), 4, Law::coulomb(0.5), 1.0);
