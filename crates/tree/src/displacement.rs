@@ -11,7 +11,8 @@ use crate::vectors::Vectors;
 use crate::wide::Screw;
 use crate::{Kinematics, Tree};
 
-/// A tree at the pose from which a problem starts: a step's first or, for the projection, its last. The lists are by body, but for the coordinates.
+/// A tree at the pose from which a problem starts: a step's first or, for the projection, its last.
+/// The lists are by body, but for the coordinates.
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
     pub(crate) tree: &'a Tree,
@@ -105,8 +106,9 @@ impl Displacements {
     /// The motions in the time `h` at constant `rates`.
     pub fn set(&mut self, start: &Start, rates: &[[f64; 4]], h: f64) {
         let (Start { tree, kinematics, .. }, count) = (*start, start.tree.moves.len());
-        self.list.resize(count + tree.links.len() + 1, Displacement::NONE);
-        self.list[count + tree.links.len()] = Displacement::NONE;
+        let still = Self::still(tree) as usize;
+        self.list.resize(still + 1, Displacement::NONE);
+        self.list[still] = Displacement::NONE;
         self.cosines.resize(rates.len(), [0.0; 4]);
         self.sines.resize(rates.len(), [0.0; 4]);
         for &root in &tree.roots {
@@ -122,8 +124,7 @@ impl Displacements {
                 (&self.cosines.as_flattened()[..count], &self.sines.as_flattened()[..count]);
             let (stations, subspaces) =
                 (&kinematics.stations[..count], &kinematics.subspaces[..count]);
-            let (list, rates) =
-                (&mut self.list[..count + tree.links.len()], &rates.as_flattened()[..count]);
+            let (list, rates) = (&mut self.list[..still], &rates.as_flattened()[..count]);
             let [mut turn, mut shift] = [simd.splat(0.0); 2];
             for (j, &kind) in tree.moves.iter().enumerate() {
                 if !matches!(kind, Kind::Rest) {

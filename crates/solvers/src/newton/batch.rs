@@ -365,7 +365,7 @@ impl Batch {
     /// The residuals in the problem itself.
     #[inline(always)]
     fn residuals(&self, earlier: Lanes) -> Lanes {
-        let target = project(&self.own_trial(), &self.limits_under(earlier), self.mu);
+        let target = self.project(&self.own_trial(), earlier);
         let [normal, x, y] = difference(&self.impulses, &target.point);
         (self.scale[0] * normal.abs()).max((self.scale[1] * x.abs()).max(self.scale[2] * y.abs()))
     }

@@ -45,7 +45,7 @@ pub(crate) struct ContactSpace {
     /// Each part's Gᵀ (p − p₀ + a), then Δy and y, of each body and of the spare one.
     momenta: Vec<[f64; 6]>,
     motion: Vec<[f64; 6]>,
-    pub changes: Vec<[f64; 6]>,
+    changes: Vec<[f64; 6]>,
 }
 
 /// Consecutive batches, which are numbered from its first.

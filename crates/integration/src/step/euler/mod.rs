@@ -27,8 +27,7 @@ use self::predict::Inertia;
 use super::data::{Data, make_room};
 use super::jacobians::At;
 use super::rows::assembler::Assembler;
-use super::rows::coordinate::{STOPS, is_in_reach, trial_clearance};
-use super::rows::coordinate_view::CoordinateView;
+use super::rows::coordinate::{STOPS, stops_in_reach, trial_clearance};
 use super::rows::joint::Aim;
 use super::rows::view::{Rule, Travel};
 use super::soft_gauge::{SoftGauge, Velocities};
@@ -118,11 +117,7 @@ impl Euler {
         self.attempt.jacobians.evaluate(data, &self.attempt.trial, At::Start);
         if plan.has_limits {
             for &joint in &plan.tracked {
-                let is_near = |q: usize| {
-                    STOPS
-                        .iter()
-                        .any(|stop| is_in_reach(data, &CoordinateView::new(data, q), stop.0, h))
-                };
+                let is_near = |q: usize| stops_in_reach(data, q, h).next().is_some();
                 self.attempt.trial.is_near_stop[joint] =
                     plan.joints[joint].coordinates.range().any(is_near);
             }
@@ -171,10 +166,7 @@ impl Euler {
             let near = plan.tracked.iter().filter(|&&joint| trial.is_near_stop[joint]);
             let near = near.flat_map(|&joint| plan.joints[joint].coordinates.range());
             for q in near.filter(|&q| !plan.coordinates[q].has_soft_limits) {
-                for (side, _) in STOPS
-                    .into_iter()
-                    .filter(|stop| is_in_reach(data, &CoordinateView::new(data, q), stop.0, h))
-                {
+                for side in stops_in_reach(data, q, h) {
                     gap = gap.max(-STOP_WEIGHT * trial_clearance(data, trial, q, side, h));
                 }
             }

@@ -188,9 +188,15 @@ pub(crate) fn trial_clearance(
     trial.clearance(data, coordinate, side, h * stop(data, coordinate, side, h).rate)
 }
 
-/// Whether a stop gets a row in this step.
+/// The stops of a coordinate that get a row in this step.
+#[inline]
+pub(crate) fn stops_in_reach(data: &Data, coordinate: usize, h: f64) -> impl Iterator<Item = Stop> {
+    let q = CoordinateView::new(data, coordinate);
+    [Stop::Lower, Stop::Upper].into_iter().filter(move |&side| is_in_reach(data, &q, side, h))
+}
+
 #[inline(always)]
-pub(crate) fn is_in_reach(data: &Data, q: &CoordinateView, side: Stop, h: f64) -> bool {
+fn is_in_reach(data: &Data, q: &CoordinateView, side: Stop, h: f64) -> bool {
     let (clearance, approach) = (q.clearance(side), -side.inward() * q.state.rate);
     clearance <= h * (2.0 * approach.max(0.0) + SURPRISE_RATE)
         || data.guarded[q.index] && clearance.is_finite()

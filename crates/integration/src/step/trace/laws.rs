@@ -15,7 +15,7 @@ use crate::step::data::Data;
 use crate::step::euler::gyroscopic::{half_impulse, half_impulse_about, is_isotropic};
 use crate::step::exchange::gather;
 use crate::step::plan::Lock;
-use crate::step::rows::coordinate::{self, STOPS, is_in_reach, start_clearance};
+use crate::step::rows::coordinate::{self, STOPS, start_clearance, stops_in_reach};
 use crate::step::rows::coordinate_view::CoordinateView;
 use crate::step::rows::sink::{ForceLaw, RateLaw, Sink, UNBOUNDED};
 use crate::step::rows::view::{Rule, Travel};
@@ -123,9 +123,7 @@ impl Laws {
                 let index = data.plan.coordinates[k].index as u32;
                 let is_pushed = |entry: &(Phase, Row, _)| matches!(entry.1, Row::LowerStop(own) | Row::UpperStop(own) if own == index);
                 data.guarded[k] = all_stops
-                    || STOPS
-                        .iter()
-                        .any(|stop| is_in_reach(data, &CoordinateView::new(data, k), stop.0, h))
+                    || stops_in_reach(data, k, h).next().is_some()
                     || island.has_pushed_stops && trace.impulses.iter().any(is_pushed);
             }
         }

@@ -91,22 +91,19 @@ fn a_version_1_snapshot_opens_in_the_model_as_it_is_read_now() {
     run(&mut simulation, 0.1);
 }
 
-fn sample(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/tests/linkwork/soft/cases/{name}", env!("CARGO_MANIFEST_DIR")))
-        .unwrap()
-}
-
 /// The customized file after 25 steps, with "spare" switched on and the target about to move.
 #[test]
 fn the_samples_of_version_2_open_whole() {
     // A snapshot opens only in a model with all the same softness and surfaces.
     for model in [
-        model::from_bytes(&sample("everything-2.lwm"), &mut ()).unwrap(),
+        model::from_bytes(include_bytes!("cases/everything-2.lwm"), &mut ()).unwrap(),
         everything(&customized()),
     ] {
         let mut simulation = start(&model, SCHEMES[0], Softness::File);
         simulation
-            .set_state(&State::from_bytes(&model, &sample("everything-2.state")).unwrap())
+            .set_state(
+                &State::from_bytes(&model, include_bytes!("cases/everything-2.state")).unwrap(),
+            )
             .unwrap();
         assert_near(&simulation, simulation.time(), 0.05, 1e-12);
         assert_eq!(simulation.controls().collect::<Vec<_>>(), [0.5, 0.1]);
@@ -120,9 +117,11 @@ fn the_samples_of_version_2_open_whole() {
 /// with a control of 3, and then the crate's mass went from 2 to 4.
 #[test]
 fn the_samples_of_version_2_keep_sensors_prescribed_joints_and_a_schemes_memory() {
-    let model = model::from_bytes(&sample("sensed-2.lwm"), &mut ()).unwrap();
+    let model = model::from_bytes(include_bytes!("cases/sensed-2.lwm"), &mut ()).unwrap();
     let mut simulation = start(&model, SCHEMES[4], Softness::Hard);
-    simulation.set_state(&State::from_bytes(&model, &sample("sensed-2.state")).unwrap()).unwrap();
+    simulation
+        .set_state(&State::from_bytes(&model, include_bytes!("cases/sensed-2.state")).unwrap())
+        .unwrap();
     let expect = |simulation: &Simulation, t: f64, mass: f64| {
         let (a, wheel) = (3.0 - G, model.body_named("wheel").unwrap());
         let offset = [-2.7, 0.2, -0.9 - 0.5 * a * t * t];
